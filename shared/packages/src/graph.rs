@@ -8,16 +8,7 @@ use domain::inventory::Project;
 /// The copies that can lead to `copy`, itself included, in ascending order. A copy whose
 /// dependencies are unknown can lead anywhere.
 pub fn leading_to(project: &Project, copy: usize) -> Vec<usize> {
-    leading_within(project, copy, Scope::Development)
-}
-
-/// The same, without what packages list only for their own development.
-pub fn needing(project: &Project, copy: usize) -> Vec<usize> {
-    leading_within(project, copy, Scope::Production)
-}
-
-fn leading_within(project: &Project, copy: usize, scope: Scope) -> Vec<usize> {
-    let dependants = dependants(project, scope);
+    let dependants = dependants(project, Scope::Development);
     let mut leads: Vec<bool> = (project.copies.iter().enumerate())
         .map(|(index, other)| index == copy || other.dependencies.is_none())
         .collect();

@@ -19,10 +19,6 @@ const WORKSPACE_FOLDERS: &str = "packages apps libs services plugins";
 /// Below these, `test` may be an address that is served.
 const ROUTE_FOLDERS: &str = "app api pages routes views controllers";
 
-/// What a web server hands to browsers, at the top or in one of the folders after it.
-const ASSET_FOLDERS: &str = "assets static";
-const ASSET_PARENTS: &str = "resources public www";
-
 const SCRIPT_EXTENSIONS: &str = "js jsx mjs cjs ts tsx mts cts";
 const SCRIPT_SUFFIXES: &str = "test spec stories cy bench test-d e2e-spec";
 const BUILD_TOOLS: &str = "webpack rspack rollup vite vitest tsup esbuild babel jest karma ava \
@@ -74,12 +70,6 @@ pub fn is_installed_path(path: &str) -> bool {
         parent = part;
         in_environment || is_one_of(part, INSTALL_FOLDERS)
     })
-}
-
-/// Whether a path lies among files for browsers, where only npm's packages can be.
-pub fn is_asset_path(path: &str) -> bool {
-    let mut parts = path.split('/').skip_while(|part| is_one_of(part, ASSET_PARENTS));
-    parts.next().is_some_and(|part| is_one_of(part, ASSET_FOLDERS))
 }
 
 /// Whether a folder with manifests of its own does not ship. `dir` is relative to the enclosing project.

@@ -43,13 +43,7 @@ pub fn presence(inventory: &Inventory, tree: &Tree, wanted: &[PackageId]) -> Pre
         presence.manifests.extend_from_slice(&project.manifests);
         presence.lock_files.extend_from_slice(&project.lock_files);
     }
-    let is_for_browsers = wanted.iter().any(|package| *package.ecosystem() == Ecosystem::Npm);
-    let unlisted = inventory.gaps.iter().filter(|gap| {
-        is_for_browsers
-            || gap.kind != GapKind::SourceUnavailable
-            || !layout::is_asset_path(&gap.subject)
-    });
-    presence.gaps.extend(unlisted.map(|gap| InventoryGap {
+    presence.gaps.extend(inventory.gaps.iter().map(|gap| InventoryGap {
         scope: lock::development_if(layout::is_development_path(&gap.subject)),
         gap: gap.clone(),
     }));

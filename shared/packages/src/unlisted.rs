@@ -71,7 +71,6 @@ pub fn vendored_copy(
         let committed = *package.ecosystem() == Ecosystem::Npm && file.path.ends_with(&installed);
         ((resembles && !layout::is_installed_path(&file.path)) || (committed && !within(&locked)))
             && !layout::is_development_path(&file.path)
-            && !listed.contains(file.path.as_str())
     })?;
     let gap = Gap::new(
         GapKind::UnlistedCopy,
@@ -82,11 +81,12 @@ pub fn vendored_copy(
     Some(InventoryGap { scope: Scope::Production, gap })
 }
 
-/// The files that lie in none of these folders, which often hold most of the tree.
-fn outside<'t>(tree: &'t Tree, dirs: &HashSet<&str>) -> impl Iterator<Item = &'t File> + use<'t> {
+/// The files that are none of these files and lie in none of these folders, which often hold most
+/// of the tree.
+fn outside<'t>(tree: &'t Tree, listed: &HashSet<&str>) -> impl Iterator<Item = &'t File> + use<'t> {
     let mut is_outside = vec![true; tree.files().len()];
-    for dir in dirs {
-        let inside = tree.files_in(dir);
+    for path in listed {
+        let inside = tree.file(path).map_or_else(|| tree.files_in(path), std::slice::from_ref);
         let first =
             inside.first().map(|first| tree.files().partition_point(|it| it.path < first.path));
         is_outside[first.unwrap_or_default()..][..inside.len()].fill(false);

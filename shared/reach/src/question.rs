@@ -8,7 +8,7 @@ use domain::evidence::Fix;
 use domain::inventory::Version;
 use domain::{Advisory, Gap, GapKind, Inventory, Scope};
 
-use packages::layout::{is_asset_path, is_installed_path};
+use packages::layout::is_installed_path;
 
 use source::paths;
 use source::tree::Skip;
@@ -120,8 +120,7 @@ impl Question<'_> {
                 Ok(_)
                     if unit != self.unit
                         && self.declared.contains(&unit)
-                        && matches!(copy.version, Version::Unresolved { .. })
-                        && chain::relies_on(self.index, unit, self.unit) =>
+                        && matches!(copy.version, Version::Unresolved { .. }) =>
                 {
                     let cause =
                         "only its newest release was searched, and another may be installed";
@@ -180,11 +179,7 @@ fn unlisted(world: &World) -> Vec<Gap> {
     let gap = |entry: &source::tree::Skipped| {
         let (cause, remedy) = match &entry.why {
             Skip::Symlink { .. } => crate::symlinks::hidden_by(world, &entry.path)?,
-            Skip::Submodule
-                if is_asset_path(&entry.path) && !world.language().traits().runs_in_pages =>
-            {
-                return None;
-            }
+
             Skip::Submodule => (
                 "it is a submodule, whose files are not in the commit".to_owned(),
                 "scan a checkout with its submodules",

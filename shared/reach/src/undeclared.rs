@@ -11,8 +11,14 @@ use crate::index::{Owners, is_shipped};
 use crate::language::{self, Language};
 use crate::memo::Memo;
 
-/// The files whose text seems to import each name, which is in lower case.
-type Importers = HashMap<String, Vec<usize>>;
+/// Shipped files, as indexes into the tree.
+#[derive(Default)]
+pub struct Importers {
+    /// Those whose text seems to import each name, which is in lower case.
+    by_name: HashMap<String, Vec<usize>>,
+    /// These may import anything.
+    unread: Vec<usize>,
+}
 /// By the tree's fingerprint, so that a scan reads it once and not for each advisory.
 pub type Known = Memo<(String, Ecosystem, Owners), Arc<Importers>>;
 
@@ -50,28 +56,39 @@ pub fn find(known: &Known, tree: &Tree, inventory: &Inventory, package: &Package
     }
     let key = (tree.fingerprint().to_owned(), package.ecosystem().clone(), owners.clone());
     let importers = known.get_or(key, || Arc::new(importers(language, tree, &owners)));
-    let files = names.iter().filter_map(|name| importers.get(&name.to_ascii_lowercase()));
-    let files: BTreeSet<usize> = files.flatten().copied().collect();
-    let (path, line) = files.into_iter().find_map(|file| {
+    let files = names.iter().filter_map(|name| importers.by_name.get(&name.to_ascii_lowercase()));
+    let files: BTreeSet<usize> = files.flatten().chain(&importers.unread).copied().collect();
+    files.into_iter().find_map(|file| {
         let path = &tree.files()[file].path;
-        Some((path, import_line(language, path, &tree.read_text(path).ok()?, &names)?))
-    })?;
-    let cause = format!("it imports {package}, which no manifest lists");
-    Some(Gap::new(
-        GapKind::UnlistedCopy,
-        format!("{path}:{line}"),
-        cause,
-        "declare it, so that its version is known",
-    ))
+        Some(match tree.read_text(path) {
+            Ok(text) => Gap::new(
+                GapKind::UnlistedCopy,
+                format!("{path}:{}", import_line(language, path, &text, &names)?),
+                format!("it imports {package}, which no manifest lists"),
+                "declare it, so that its version is known",
+            ),
+            Err(cause) => Gap::new(
+                GapKind::UnreadableFile,
+                path,
+                format!("it could not be read, and may import {package}: {cause}"),
+                "review it by hand",
+            ),
+        })
+    })
 }
 
 fn importers(language: &dyn Language, tree: &Tree, owners: &Owners) -> Importers {
-    let mut importers = Importers::new();
+    let mut importers = Importers::default();
     for (index, file) in tree.files().iter().enumerate() {
-        if language.is_source(&file.path) && is_shipped(owners, &file.path) {
-            for name in language.imported_names(&tree.read_text(&file.path).unwrap_or_default()) {
-                importers.entry(name.to_ascii_lowercase()).or_default().push(index);
-            }
+        if !(language.is_source(&file.path) && is_shipped(owners, &file.path)) {
+            continue;
+        }
+        let Ok(text) = tree.read_text(&file.path) else {
+            importers.unread.push(index);
+            continue;
+        };
+        for name in language.imported_names(&text) {
+            importers.by_name.entry(name.to_ascii_lowercase()).or_default().push(index);
         }
     }
     importers

@@ -45,19 +45,8 @@ fn an_ecosystem_that_is_not_read_is_a_gap_for_itself_alone() {
 
 #[test]
 fn a_submodule_that_was_not_fetched_could_hold_anything() {
-    let files = [(".gitmodules", "[submodule \"lib\"]\n\tpath = lib\n")];
+    let files = [(".gitmodules", "[submodule \"assets\"]\n\tpath = assets\n")];
+    assert_eq!(look_for(&files, Ecosystem::PyPI, "web").1, [domain::GapKind::SourceUnavailable]);
     assert!(holds_any(&read(&files), &Npm));
     assert_eq!(look_for(&files, Npm, "web").1, [domain::GapKind::SourceUnavailable]);
-}
-
-#[test]
-fn a_submodule_of_assets_can_hold_only_packages_for_browsers() {
-    let gaps = |path: &str, ecosystem| {
-        let modules = format!("[submodule \"part\"]\n\tpath = {path}\n");
-        look_for(&[(".gitmodules", &modules)], ecosystem, "web").1.len()
-    };
-    assert_eq!(gaps("resources/assets", Npm), 1);
-    assert_eq!(gaps("resources/assets", Ecosystem::PyPI), 0);
-    assert_eq!(gaps("static/theme", Ecosystem::PyPI), 0);
-    assert_eq!(gaps("services/assets", Ecosystem::PyPI), 1);
 }

@@ -46,6 +46,8 @@ pub struct Function {
     pub parameters: Vec<Parameter>,
     /// It can read arguments that no parameter names.
     pub reads_all_arguments: bool,
+    /// How many results a method declares, where that decides which interfaces it implements.
+    pub results: Option<u32>,
     pub slots: u32,
     pub steps: Vec<Step>,
     /// The named function or datum that an anonymous function's text counts towards.
@@ -300,6 +302,13 @@ impl FileFacts {
 
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id as usize]
+    }
+}
+
+impl Function {
+    /// A variadic parameter is listed many times, and counts once.
+    pub fn declared_parameters(&self) -> usize {
+        self.parameters.chunk_by(|one, next| one.var == next.var).count()
     }
 }
 

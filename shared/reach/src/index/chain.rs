@@ -1,13 +1,12 @@
 //! Which packages can lead to the vulnerable one. Only those are linked.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use domain::Scope;
-use packages::graph::{leading_to, needing};
+use packages::graph::leading_to;
 use rayon::prelude::*;
 
-use super::{Code, Index, UnitId, unit_for};
+use super::{Index, UnitId, unit_for};
 
 /// The copy and those that depend on it.
 pub fn declared(index: &Index, unit: UnitId) -> BTreeSet<UnitId> {
@@ -48,15 +47,6 @@ pub fn widened(index: &Index, packages: &BTreeSet<UnitId>) -> BTreeSet<UnitId> {
         .copied()
         .chain(users.difference(packages).flat_map(|user| dependants(index, *user)))
         .collect()
-}
-
-/// Whether more than the extras for its own tests and docs tie `user` to `unit`.
-pub fn relies_on(index: &Index, user: UnitId, unit: UnitId) -> bool {
-    let imports = |code: &Arc<Code>| {
-        index.import_names(unit).iter().any(|name| code.imported_names().contains(name))
-    };
-    needing(&index.project, unit as usize - 1).contains(&(user as usize - 1))
-        || index.code(user).is_ok_and(imports)
 }
 
 fn dependants(index: &Index, unit: UnitId) -> Vec<UnitId> {

@@ -17,7 +17,7 @@ use domain::{Ecosystem, PackageId};
 
 use source::Tree;
 
-use crate::facts::{FileFacts, Pattern};
+use crate::facts::{FileFacts, Function, Pattern};
 use crate::index::{Code, FileRef, UnitId, World};
 
 pub fn of(ecosystem: &Ecosystem) -> Option<&'static dyn Language> {
@@ -163,8 +163,8 @@ pub trait Language: Send + Sync {
         false
     }
 
-    /// Whether a function with this many parameters can be that member.
-    fn fits_protocol(&self, _member: &str, _parameters: usize) -> bool {
+    /// Whether a function's signature lets it be that member.
+    fn fits_protocol(&self, _member: &str, _function: &Function) -> bool {
         true
     }
 

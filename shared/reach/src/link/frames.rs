@@ -4,6 +4,7 @@ use domain::code::Link;
 
 use super::calls::CallSite;
 use super::cells::CellId;
+use super::guesses::Pool;
 use super::members::{Load, Store};
 use super::mentions::Text;
 use super::rules::{Guess, Rule};
@@ -167,7 +168,9 @@ impl Linker<'_> {
             Op::Generated { value } => {
                 self.cells.watch(cell(self, value), Rule::Guess(Guess::Generated, site))
             }
-            Op::Global { name } => self.use_name(self.file_symbol(file, *name), false, false, site),
+            Op::Global { name } => {
+                self.use_name(self.file_symbol(file, *name), Pool::Anywhere, false, site)
+            }
             Op::Import { to, specifier, default } => {
                 self.import(file, facts.name(*specifier), *default, cell(self, to), site)
             }

@@ -11,13 +11,22 @@ use super::{Linker, Site, Symbol};
 use crate::facts::{CallKind, ObjectKind, Var};
 use crate::index::{PROJECT, UnitId};
 
+/// Whose members a name is matched against.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Pool {
+    /// Those stored on something unknown, which any holder may therefore have.
+    Anywhere,
+    /// Those, and the members of loose holders.
+    Loose,
+    /// Those that traits lend to the platform's types.
+    Lent,
+}
+
 /// Members by name alone.
 #[derive(Default)]
 pub struct Names {
-    /// With true, the members of loose holders. With false, only those stored on something unknown,
-    /// which any holder may therefore have.
-    pools: FxHashMap<(Symbol, bool), CellId>,
-    used: FxHashSet<(Symbol, bool, bool)>,
+    pools: FxHashMap<(Symbol, Pool), CellId>,
+    used: FxHashSet<(Symbol, Pool, bool)>,
     /// Computed names that are used on something unknown.
     patterns: Vec<(u32, Site)>,
     constructed: FxHashSet<ValueId>,
@@ -27,14 +36,14 @@ pub struct Names {
 }
 
 impl Linker<'_> {
-    fn pool(&mut self, name: Symbol, loose: bool) -> CellId {
-        if let Some(pool) = self.names.pools.get(&(name, loose)) {
+    fn pool(&mut self, name: Symbol, which: Pool) -> CellId {
+        if let Some(pool) = self.names.pools.get(&(name, which)) {
             return *pool;
         }
         let pool = self.cells.unbounded();
-        self.names.pools.insert((name, loose), pool);
-        if loose {
-            let anywhere = self.pool(name, false);
+        self.names.pools.insert((name, which), pool);
+        if which == Pool::Loose {
+            let anywhere = self.pool(name, Pool::Anywhere);
             self.cells.watch(anywhere, Rule::Copy(pool));
             for (pattern, site) in self.names.patterns.clone() {
                 self.match_pattern(pattern, name, pool, site);
@@ -55,17 +64,17 @@ impl Linker<'_> {
         }
     }
 
-    /// A member is read; with `loose`, from something unknown.
-    pub(super) fn use_name(&mut self, name: Symbol, loose: bool, chained: bool, site: Site) {
-        if self.names.used.insert((name, loose, chained)) && !self.is_prototype(name) {
-            let pool = self.pool(name, loose);
+    /// A member is read from something that may have any of that pool's.
+    pub(super) fn use_name(&mut self, name: Symbol, which: Pool, chained: bool, site: Site) {
+        if self.names.used.insert((name, which, chained)) && !self.is_prototype(name) {
+            let pool = self.pool(name, which);
             self.cells.watch(pool, Rule::Guess(Guess::Named { chained }, site));
         }
     }
 
     pub(super) fn call_bare(&mut self, name: Symbol, site: Site) {
         if self.names.called_bare.insert(name) {
-            let pool = self.pool(name, true);
+            let pool = self.pool(name, Pool::Loose);
             self.cells.watch(pool, Rule::Guess(Guess::Bare, site));
         }
     }
@@ -74,8 +83,8 @@ impl Linker<'_> {
         if self.is_prototype(name) {
             return self.cells.watch(from, Rule::Sweep(Sweep::Loosen, site));
         }
-        self.pool(name, true);
-        let pool = self.pool(name, false);
+        self.pool(name, Pool::Loose);
+        let pool = self.pool(name, Pool::Anywhere);
         self.cells.watch(from, Rule::Copy(pool));
         if self.is_protocol(name) {
             self.cells.watch(from, Rule::escape(site));
@@ -121,9 +130,8 @@ impl Linker<'_> {
 
             Guess::Protocol(name) => {
                 let fits = |closure: Closure| {
-                    let parameters =
-                        self.graph.file(closure.file).1.function(closure.function).parameters.len();
-                    self.world.language().fits_protocol(self.text_of(name), parameters)
+                    let function = self.graph.file(closure.file).1.function(closure.function);
+                    self.world.language().fits_protocol(self.text_of(name), function)
                 };
                 if !matches!(self.kind(value), Kind::Function(closure) if !fits(closure)) {
                     self.escape(value, Distance::Near, Link::Escapes, site);
@@ -209,7 +217,7 @@ impl Linker<'_> {
                 // Whoever has it can set the exports.
                 if let Some(exports) = self.traits.exports_member {
                     let exports = self.symbol(exports);
-                    self.use_name(exports, false, false, site);
+                    self.use_name(exports, Pool::Anywhere, false, site);
                 }
                 Distance::Outside
             }
@@ -268,7 +276,7 @@ impl Linker<'_> {
                         .names
                         .pools
                         .iter()
-                        .filter(|(key, _)| key.1)
+                        .filter(|(key, _)| key.1 == Pool::Loose)
                         .map(|(key, pool)| (key.0, *pool))
                         .collect();
                     pools.sort_unstable();
@@ -361,7 +369,7 @@ impl Linker<'_> {
     ) {
         match sweep {
             Sweep::Loosen => {
-                let pool = self.pool(name, true);
+                let pool = self.pool(name, Pool::Loose);
                 self.cells.watch(cell, Rule::Copy(pool));
                 let is_module = matches!(self.kind(holder), Kind::Module(_));
                 if self.traits.typed && self.kind(holder) == Kind::Class {
@@ -374,6 +382,10 @@ impl Linker<'_> {
                 if !is_module && self.is_protocol(name) {
                     self.cells.watch(cell, Rule::Guess(Guess::Protocol(name), site));
                 }
+            }
+            Sweep::Lend => {
+                let pool = self.pool(name, Pool::Lent);
+                self.cells.watch(cell, Rule::Copy(pool));
             }
             Sweep::Expose(distance, link) => {
                 self.cells.watch(cell, Rule::Guess(Guess::Escape(distance, link), site))

@@ -4,6 +4,7 @@ use domain::code::Link;
 use rustc_hash::FxHashMap;
 
 use super::cells::CellId;
+use super::guesses::Pool;
 use super::rules::{Caller, Guess, Rule, Sweep};
 use super::values::{FOREIGN, INHERITED, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
@@ -59,7 +60,7 @@ impl Load {
 impl Linker<'_> {
     pub(super) fn add_load(&mut self, load: Load) -> u32 {
         if load.usage != Usage::Implied && (!self.traits.typed || load.usage == Usage::Called) {
-            self.use_name(load.name, false, load.usage == Usage::Chained, load.site);
+            self.use_name(load.name, Pool::Anywhere, load.usage == Usage::Chained, load.site);
         }
         self.members.loads.push(load);
         self.members.loads.len() as u32 - 1
@@ -90,6 +91,8 @@ impl Linker<'_> {
                 self.cells.add(load.to, if holder == INHERITED { UNKNOWN } else { holder });
                 if holder != PLATFORM {
                     self.load_by_name(load);
+                } else if load.usage != Usage::Implied {
+                    self.use_name(load.name, Pool::Lent, false, load.site);
                 }
                 return;
             }
@@ -118,7 +121,7 @@ impl Linker<'_> {
         if load.bare {
             self.call_bare(load.name, load.site);
         } else if load.usage != Usage::Implied {
-            self.use_name(load.name, true, load.usage == Usage::Chained, load.site);
+            self.use_name(load.name, Pool::Loose, load.usage == Usage::Chained, load.site);
         }
     }
 

@@ -6,6 +6,7 @@ use domain::Scope;
 use domain::code::{EntryKind, Link};
 
 use super::cells::CellId;
+use super::guesses::Pool;
 use super::members::Load;
 use super::rules::{Caller, Distance, Guess, Rule, Sweep};
 use super::{Linker, Site};
@@ -90,7 +91,7 @@ impl Linker<'_> {
     fn follow_word(&mut self, from: &FileRef, word: &str, site: Site) {
         if !word.contains(['/', '@', '-']) {
             let name = self.symbol(word.rsplit(['.', ':']).next().unwrap_or(word));
-            self.use_name(name, true, false, site);
+            self.use_name(name, Pool::Loose, false, site);
         }
         // A tool's settings name tests and examples, which does not make them ship.
         let ships = |reference: &Reference| !matches!(&reference.module, Place::File(file) if file.unit == PROJECT && !self.world.ships(&file.path));

@@ -88,6 +88,8 @@ pub enum Distance {
 pub enum Sweep {
     /// They can be reached by name, through a value of unknown type.
     Loosen,
+    /// They can be reached by name, through one of the platform's types.
+    Lend,
     /// They all escape.
     Expose(Distance, Link),
     /// Those that fit the pattern escape; with `downward`, those of its loose heirs too.
@@ -198,10 +200,11 @@ impl Linker<'_> {
                 _ => self.bind(value, holder),
             },
             Rule::Child(parents, how, site) => match value {
-                UNKNOWN => self.cells.watch(parents, Rule::Sweep(Sweep::Loosen, site)),
-                PLATFORM if how == Inheritance::Trait => {
-                    self.cells.watch(parents, Rule::Sweep(Sweep::Loosen, site))
+                UNKNOWN | PLATFORM if how == Inheritance::Trait => {
+                    self.cells.watch(parents, Rule::Sweep(Sweep::Loosen, site));
+                    self.cells.watch(parents, Rule::Sweep(Sweep::Lend, site));
                 }
+                UNKNOWN => self.cells.watch(parents, Rule::Sweep(Sweep::Loosen, site)),
                 PLATFORM | FOREIGN => self.cells.watch(
                     parents,
                     Rule::Guess(Guess::Escape(Distance::Outside, Link::Escapes), site),

@@ -49,7 +49,7 @@ fn cached_and_damaged_facts_give_the_same_answer() {
 }
 
 #[test]
-fn an_unpinned_package_is_a_gap_only_if_an_install_ties_it_to_the_vulnerable_one() {
+fn an_unpinned_package_is_a_gap_even_if_only_an_extra_ties_it_to_the_vulnerable_one() {
     let outcome = |scope, text| {
         let mut case = Case::new(Ecosystem::PyPI, "weak", &[("weak.py", "def flaw(): pass")])
             .package("middle", &[0], &[("middle.py", "import weak")])
@@ -62,7 +62,7 @@ fn an_unpinned_package_is_a_gap_only_if_an_install_ties_it_to_the_vulnerable_one
     };
     assert_eq!(outcome(Scope::Production, "import middle"), Open);
     assert_eq!(outcome(Scope::Development, "import weak"), Open);
-    assert_eq!(outcome(Scope::Development, "import middle"), Clear);
+    assert_eq!(outcome(Scope::Development, "import middle"), Open);
 }
 
 #[test]
@@ -77,4 +77,19 @@ fn the_main_of_an_example_project_is_no_entry() {
     };
     assert_eq!(outcome(Scope::Production), Resolved);
     assert_eq!(outcome(Scope::Development), Clear);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_may_import_anything() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("app.py"), "import os").unwrap();
+    let tree = source::Tree::folder(folder.path()).unwrap();
+    std::fs::remove_file(folder.path().join("app.py")).unwrap();
+    let (case, package) = (library(), [PackageId::new(Ecosystem::PyPI, "python-dateutil")]);
+    let analyzer = case.analyzer();
+    let gaps = analyzer.undeclared(&tree, &case.inventory, &package);
+    assert_eq!((gaps[0].kind, gaps[0].subject.as_str()), (GapKind::UnreadableFile, "app.py"));
+
+    std::fs::write(folder.path().join("app.py"), "import os").unwrap();
+    assert_eq!(analyzer.undeclared(&tree, &case.inventory, &package), []);
 }

@@ -129,3 +129,23 @@ fn a_list_of_mere_wrappers_clears_no_other_way_into_the_package() {
     assert_eq!(outcome("Dump", "Stream"), Clear);
     assert_eq!(outcome("Check", "Stream"), Clear);
 }
+
+#[test]
+fn the_standard_library_calls_only_methods_with_its_own_signatures() {
+    let outcome = |method: &str| {
+        let text = format!(
+            "package lib\ntype T struct{{}}\nfunc (t T) {method} {{ flaw() }}\nfunc flaw() {{}}"
+        );
+        let main = "package main\nimport \"example.com/lib\"\nfunc main() { _ = lib.T{} }";
+        Case::new(Ecosystem::Go, "example.com/lib", &[("lib.go", &text)])
+            .symbol("example.com/lib.flaw")
+            .file("main.go", main)
+            .outcome()
+    };
+    for method in ["WriteString(s string) (n, m int)", "Sum32() uint32", "Swap(i, j int)"] {
+        assert_eq!(outcome(method), Possible, "{method}");
+    }
+    for method in ["WriteString(s string) error", "Close(now bool) error"] {
+        assert_eq!(outcome(method), Clear, "{method}");
+    }
+}

@@ -89,3 +89,21 @@ fn a_type_that_a_macro_declares_keeps_its_members_to_itself() {
     );
     case.check("src/main.rs", &[Clear], &["fn main() { keys::init(); std::vec::Vec::new(); }"]);
 }
+
+#[test]
+fn a_standard_type_has_only_the_functions_that_traits_lend_it() {
+    let root = "pub struct Key;\nimpl Key { pub fn new() { weak() } }\nfn weak() {}\n\
+        pub trait Hex { fn from_hex(); fn parse_hex() { weak() } }\n\
+        impl Hex for Vec<u8> { fn from_hex() { weak() } }\n\
+        pub trait Seed { fn seeded(); }\nimpl<T: Default> Seed for T { fn seeded() { weak() } }";
+    let files = [("Cargo.toml", "[lib]\nname = \"keys\""), ("src/lib.rs", root)];
+    let case = Case::new(Ecosystem::CratesIo, "keys", &files).symbol("keys::weak");
+    let lent = [
+        "use keys::Hex;\nfn main() { Vec::from_hex() }",
+        "use keys::Hex;\nfn main() { std::vec::Vec::<u8>::parse_hex() }",
+        "use keys::Seed;\nfn main() { std::path::PathBuf::seeded() }",
+        "use keys::Key as String;\nfn main() { String::new() }",
+    ];
+    case.check("src/main.rs", &[Resolved, Possible], &lent);
+    case.check("src/main.rs", &[Clear], &["fn main() { keys::Key; String::new(); Vec::new(); }"]);
+}

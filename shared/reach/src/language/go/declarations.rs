@@ -131,7 +131,9 @@ impl<'a> Lowering<'a> {
             .map_or("", |receiver| self.b.text(receiver).trim_start_matches(['*', '(', ' ']));
         let class = class.split(['[', ')']).next().unwrap_or(class);
         self.path = format!("{class}.{name}");
+        let id = self.b.facts.functions.len();
         let function = self.function(node, true);
+        self.b.facts.functions[id].results = (!node.has_error()).then(|| result_count(node));
         let class = self.b.load(Var::MODULE, class, Usage::Implied);
         self.b.store(class, name, function);
     }
@@ -232,6 +234,14 @@ pub(super) fn specs(declaration: Node) -> Vec<Node> {
         .into_iter()
         .flat_map(|part| if flatten(part) { part.parts() } else { vec![part] })
         .collect()
+}
+
+fn result_count(function: Node) -> u32 {
+    let Some(result) = function.field("result") else { return 0 };
+    if result.kind() != "parameter_list" {
+        return 1;
+    }
+    result.parts().into_iter().map(|part| part.fields("name").len().max(1) as u32).sum()
 }
 
 /// What a package at this path is likely to call itself.

@@ -246,7 +246,7 @@ impl Lowering<'_> {
         if text.contains("{{") {
             for member in TEMPLATE_MEMBER.captures_iter(text).filter_map(|found| found.get(1)) {
                 let method = self.b.load(Var::UNKNOWN, member.as_str(), Usage::Called);
-                if listed(knowledge::NULLARY, member.as_str()) {
+                if listed(knowledge::TEMPLATE_GETTERS, member.as_str()) {
                     self.b.call(method, Vec::new(), CallKind::Implicit);
                 }
             }

@@ -39,24 +39,51 @@ pub const GENERIC_FUNCTIONS: &str = "OnceValue OnceValues";
 pub const REGISTERING: &str =
     "Handle HandleFunc Get Post Put Patch Delete GET POST PUT PATCH DELETE Any Mount";
 
-/// The methods of the standard library's interfaces, which it calls on what it is handed.
-pub const PROTOCOL: &str = "Error Unwrap Is As Timeout Temporary String GoString Format Scan Value LogValue Set Get IsBoolFlag \
-    Read Write Close Seek ReadAt WriteAt ReadFrom WriteTo ReadByte WriteByte UnreadByte ReadRune UnreadRune WriteString Flush Reset \
-    MarshalJSON UnmarshalJSON MarshalText UnmarshalText AppendText MarshalBinary UnmarshalBinary AppendBinary MarshalXML UnmarshalXML \
-    MarshalXMLAttr UnmarshalXMLAttr Token GobEncode GobDecode IsZero Len Less Swap Push Pop Lock Unlock Deadline Done Err AfterFunc \
-    ServeHTTP RoundTrip CloseIdleConnections CancelRequest Header WriteHeader Hijack Cookies SetCookies PublicSuffix \
-    Accept Addr Network LocalAddr RemoteAddr SetDeadline SetReadDeadline SetWriteDeadline CloseWrite SyscallConn Control \
-    Open Stat ReadDir Readdir ReadFile Glob Sub Name Size Mode ModTime IsDir Sys Type Info Signal \
-    Sum BlockSize Encrypt Decrypt CryptBlocks XORKeyStream Seal NonceSize Overhead Public Sign HashFunc Equal Put \
-    Params IsOnCurve Add Double ScalarMult ScalarBaseMult Int63 Uint64 Seed ColorModel Bounds At RGBA Convert Opaque Draw Quantize \
-    Enabled Handle WithAttrs WithGroup Start Next Visit Import \
-    OpenConnector Connect Driver Ping Prepare PrepareContext Begin BeginTx Commit Rollback Exec ExecContext Query QueryContext \
-    NumInput Columns LastInsertId RowsAffected ResetSession IsValid CheckNamedValue ColumnConverter ConvertValue HasNextResultSet \
-    NextResultSet ColumnTypeScanType ColumnTypeDatabaseTypeName ColumnTypeLength ColumnTypeNullable ColumnTypePrecisionScale \
-    ReadRequestHeader ReadRequestBody WriteResponse WriteRequest ReadResponseHeader ReadResponseBody";
+/// The methods of the standard library's interfaces, which it calls on what it is handed, by how many
+/// parameters and results they have. A method with another signature implements none of them.
+#[rustfmt::skip]
+pub const PROTOCOL: &[(usize, usize, &str)] = &[
+    (0, 0, "CloseIdleConnections Flush Lock Reset RuntimeError Signal SkipSpace Unlock"),
+    (0, 1, "Addr BaseContext BlockSize Bounds Close CloseNotify CloseWrite ColorModel Columns Commit Common \
+        ConnectionState Done Driver EnableFullDuplex End Err Error Flush FlushError Get GoString \
+        HasNextResultSet HashFunc Header Int63 IsBoolFlag IsDir IsValid IsZero Len Level LocalAddr \
+        LogValue ModTime Mode Name Network NextResultSet NonceSize NumInput Opaque Overhead Params Pop \
+        Pos Public RemoteAddr Rollback RoundTripErr Size String Sum32 Sum64 Sys Temporary Timeout Type \
+        Uint64 Underlying UnreadByte UnreadRune Unwrap Value"),
+    (0, 2, "Accept Begin Clone Deadline Gname GobEncode Info LastInsertId MarshalBinary MarshalJSON \
+        MarshalText Next Pop Precision ReadByte RowsAffected Stat SyscallConn Token Uname Value Width"),
+    (0, 3, "Hijack ReadRune"),
+    (0, 4, "RGBA"),
+    (1, 0, "CancelRequest Error Open Push Put Seed Seek SetIV Stat WriteHeader"),
+    (1, 1, "AfterFunc Alignof As CheckNamedValue ColumnConverter ColumnTypeDatabaseTypeName \
+        ColumnTypeScanType ConstantTimeSum Control Convert Cookies Double Equal Flag GobDecode Inverse \
+        Is MarshalJSONTo NewCBCDecrypter NewCBCEncrypter NewCTR Next Offsetsof Ping PublicSuffix Read \
+        ReadRequestBody ReadRequestHeader ReadResponseBody ReadResponseHeader Reset ResetSession Scan \
+        Set SetDeadline SetReadDeadline SetWriteDeadline Sizeof Sum Uint16 Uint32 Uint64 \
+        UnmarshalBinary UnmarshalJSON UnmarshalJSONFrom UnmarshalText UnmarshalXMLAttr Value Visit \
+        WithAttrs WithGroup Write WriteByte"),
+    (1, 2, "AppendBinary AppendText ColumnTypeLength ColumnTypeNullable Connect ConvertValue Exec Get Glob \
+        Import Lstat MarshalXMLAttr Open OpenConnector Peek Prepare Query Read ReadDir ReadFile \
+        ReadFrom ReadLink Readdir RoundTrip ScalarBaseMult Stat Sub Unmarshal UnmarshalCompressed Write \
+        WriteString WriteTo"),
+    (1, 3, "ColumnTypePrecisionScale ReadFrom Start"),
+    (1, 4, "Decompose"),
+    (2, 0, "CryptBlocks Decrypt Encrypt Format Put PutUint16 PutUint32 PutUint64 ServeHTTP SetCookies Swap \
+        XORKeyStream"),
+    (2, 1, "Add AfterFunc AppendUint16 AppendUint32 AppendUint64 At ColorIndexAt Enabled Generate Handle \
+        IsOnCurve Less MarshalXML Push Quantize RGBA64At Reset Scan ScanColumn UnmarshalXML \
+        WriteRequest WriteResponse"),
+    (2, 2, "BeginTx Double Exec ExecContext NewGCM Next PrepareContext Query QueryContext ReadAt ScalarMult \
+        Seek Token WriteAt WriteString WriteTo"),
+    (3, 0, "Set SetRGBA64"),
+    (3, 2, "Decrypt ExecContext ImportFrom QueryContext ScalarMult Sign SignMessage"),
+    (4, 0, "Draw"),
+    (4, 1, "Compose Seal"),
+    (4, 2, "Add CombinedMult Open"),
+];
 
-/// Those of them that take no argument.
-pub const NULLARY: &str =
+/// Names that a template is taken to call with no argument. Any other may be given some.
+pub const TEMPLATE_GETTERS: &str =
     "Error Unwrap String GoString Close Len Flush Name Size Type Err Done Token Public Params";
 
 /// The member by which a package is found under the name that it gives itself.

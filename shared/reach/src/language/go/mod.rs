@@ -17,7 +17,7 @@ use source::{Tree, paths};
 
 use super::syntax::{self, listed};
 use super::{Entry, Language, Place, Traits};
-use crate::facts::{Builder, FileFacts, Var};
+use crate::facts::{Builder, FileFacts, Function, Var};
 use crate::index::{Code, FileRef, World};
 
 static QUOTED_PATH: LazyLock<Regex> =
@@ -125,7 +125,7 @@ impl Language for Go {
     }
 
     fn is_protocol(&self, member: &str) -> bool {
-        listed(knowledge::PROTOCOL, member)
+        knowledge::PROTOCOL.iter().any(|(_, _, names)| listed(names, member))
     }
 
     fn has_closed_platform(&self) -> bool {
@@ -136,8 +136,11 @@ impl Language for Go {
         true
     }
 
-    fn fits_protocol(&self, member: &str, parameters: usize) -> bool {
-        parameters == 0 || !listed(knowledge::NULLARY, member)
+    fn fits_protocol(&self, member: &str, function: &Function) -> bool {
+        let Some(results) = function.results else { return true };
+        let signature = (function.declared_parameters(), results as usize);
+        (knowledge::PROTOCOL.iter())
+            .any(|(taken, given, names)| (*taken, *given) == signature && listed(names, member))
     }
 
     fn is_private(&self, member: &str) -> bool {

@@ -21,6 +21,9 @@ pub const TRAITS: Traits = Traits {
 
 pub const STANDARD_CRATES: &str = "std core alloc proc_macro";
 
+/// The standard library's types that need no import.
+pub const PRELUDE_TYPES: &str = "String Vec Box Option Result";
+
 /// Types that are followed as the values in them.
 pub const WRAPPERS: &str = "Option Result Box Arc Rc Weak Pin Cow Cell RefCell Mutex RwLock OnceCell OnceLock LazyLock Lazy \
     Vec VecDeque HashMap BTreeMap Poll MutexGuard";

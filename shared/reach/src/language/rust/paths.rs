@@ -2,9 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::{Lowering, crates};
+use super::{Lowering, crates, knowledge};
 use crate::facts::{Inheritance, ObjectKind, Op, Usage, Var};
-use crate::language::syntax::Syntax;
+use crate::language::syntax::{Syntax, listed};
 
 /// The member that holds what a module offers with `pub use`.
 const OFFERED: &str = "<offered>";
@@ -103,6 +103,8 @@ impl<'a> Lowering<'a> {
         let mut others: Vec<Var> =
             self.globs.clone().into_iter().map(|glob| self.b.load(glob, name, usage)).collect();
         others.extend(local);
+        let is_standard = may_be_crate && listed(knowledge::PRELUDE_TYPES, name);
+        others.extend(is_standard.then_some(Var::PLATFORM));
         others.extend((may_be_crate && is_lower).then(|| self.b.import(name, false)));
         others.into_iter().for_each(|other| self.b.copy(value, other));
         value
