@@ -9,6 +9,8 @@ use crate::persist::{FINISHED, decode, shelf};
 use crate::{Job, Jobs, Result, Status};
 
 pub(crate) const PAGE: usize = 100;
+/// Each read waits its turn behind all others, so a long queue is read in few.
+const QUEUE_PAGE: usize = 1_000;
 
 pub struct Listing {
     pub jobs: Vec<Job>,
@@ -55,9 +57,9 @@ impl Jobs {
     /// Up to `limit` jobs of an unfinished status, oldest first.
     pub(crate) async fn with_status(&self, status: Status, limit: usize) -> Result<Vec<Job>> {
         let mut jobs = Vec::new();
-        let mut query = Query::new(By::Index, shelf(status), PAGE);
+        let mut query = Query::new(By::Index, shelf(status), QUEUE_PAGE);
         while jobs.len() < limit {
-            query.limit = PAGE.min(limit - jobs.len());
+            query.limit = QUEUE_PAGE.min(limit - jobs.len());
             let page = self.stores.records.list(&query).await?;
             jobs.extend(page.records.iter().filter_map(readable));
             query.after = page.next;

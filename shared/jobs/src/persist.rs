@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use store::records::{Key, Record, Revision, Write};
 
@@ -27,15 +27,17 @@ pub(crate) fn encode(data: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T> {
-    let damaged = |error| Error::damaged(what, error);
-    let Versioned { format, data } =
-        serde_json::from_slice::<Versioned<&serde_json::value::RawValue>>(bytes)
-            .map_err(damaged)?;
+    let read = serde_json::from_slice::<Versioned<T>>(bytes);
+    // Data that does not fit may be a later release's.
+    let format = match &read {
+        Ok(read) => read.format,
+        Err(_) => serde_json::from_slice::<Versioned<IgnoredAny>>(bytes).map_or(0, |it| it.format),
+    };
     if format > FORMAT {
         let what = what.to_owned();
         return Err(store::Error::NewerFormat { what, found: format, known: FORMAT }.into());
     }
-    serde_json::from_str(data.get()).map_err(damaged)
+    read.map(|read| read.data).map_err(|error| Error::damaged(what, error))
 }
 
 fn key(id: &JobId) -> Key {

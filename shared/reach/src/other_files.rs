@@ -1,6 +1,7 @@
 //! What a project's files that are not source say about its code.
 
 use std::collections::HashSet;
+use std::io;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -50,16 +51,16 @@ pub enum Role {
     Command,
 }
 
-/// The files that mention anything, each with its distinct mentions.
-pub fn mentions(world: &World) -> Vec<(String, Vec<Mention>)> {
+/// The files that may mention anything, each with its distinct mentions.
+pub fn mentions(world: &World) -> Vec<(String, io::Result<Vec<Mention>>)> {
     let read = |path: &String| {
         let found = in_file(world, path)?;
-        (!found.is_empty()).then(|| (path.clone(), found))
+        (!found.as_ref().is_ok_and(Vec::is_empty)).then(|| (path.clone(), found))
     };
     world.other_files().iter().filter_map(read).collect()
 }
 
-fn in_file(world: &World, path: &str) -> Option<Vec<Mention>> {
+fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
     let (name, extension) = (paths::file_name(path), paths::extension(path).to_ascii_lowercase());
     let traits = world.language().traits();
     let is_code = listed(traits.embedding_extensions, &extension);
@@ -75,7 +76,10 @@ fn in_file(world: &World, path: &str) -> Option<Vec<Mention>> {
     if !(is_code || (is_small && (is_launcher || is_setting || is_template))) {
         return None;
     }
-    let text = world.tree().read_text(path).ok()?;
+    let text = match world.tree().read_text(path) {
+        Ok(text) => text,
+        Err(error) => return Some(Err(error)),
+    };
     let mut found = Found {
         text: &text,
         line_starts: text.match_indices('\n').map(|(at, _)| at).collect(),
@@ -112,7 +116,7 @@ fn in_file(world: &World, path: &str) -> Option<Vec<Mention>> {
         };
         found.add(value, &TOKEN, Role::Name, is_reference);
     }
-    Some(found.mentions)
+    Some(Ok(found.mentions))
 }
 
 /// The lines, as they would be if each of JSON's keys started one.

@@ -72,7 +72,7 @@ fn with_users(
             declares(index, *unit, &unnamed)
                 || index
                     .code(*unit)
-                    .is_ok_and(|code| names.iter().any(|name| code.imported_names().contains(name)))
+                    .is_ok_and(|code| names.iter().any(|name| code.may_import(name)))
         };
         let rest = candidates.par_iter().copied().filter(|unit| !members.contains(unit));
         newest = index.shelf.parallel(|| rest.filter(uses).collect());

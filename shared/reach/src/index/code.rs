@@ -27,7 +27,8 @@ pub struct Code {
     facts: Memo<String, Result<Arc<FileFacts>, String>>,
     manifests: Memo<String, Arc<dyn Any + Send + Sync>>,
     holders: OnceLock<HashMap<String, Vec<String>>>,
-    imported_names: OnceLock<HashSet<String>>,
+    /// None if a file could not be read.
+    imported_names: OnceLock<Option<HashSet<String>>>,
     pub(crate) catalog: OnceLock<Arc<Catalog>>,
 }
 
@@ -123,19 +124,17 @@ impl Code {
         }
     }
 
-    /// The import names that its source seems to use.
-    pub fn imported_names(&self) -> &HashSet<String> {
-        self.imported_names.get_or_init(|| {
-            let texts = self.shipped_sources().filter_map(|path| self.text(path).ok());
-            let names = |text: String| {
-                self.language
-                    .imported_names(&text)
-                    .into_iter()
-                    .map(str::to_owned)
-                    .collect::<HashSet<_>>()
-            };
-            texts.flat_map(names).collect()
-        })
+    /// Whether its source seems to use this import name. A file that cannot be read may use any.
+    pub fn may_import(&self, name: &str) -> bool {
+        let read = || {
+            let mut names = HashSet::new();
+            for path in self.shipped_sources() {
+                let text = self.text(path).ok()?;
+                names.extend(self.language.imported_names(&text).into_iter().map(str::to_owned));
+            }
+            Some(names)
+        };
+        self.imported_names.get_or_init(read).as_ref().is_none_or(|names| names.contains(name))
     }
 
     /// A manifest, read once for each folder.

@@ -151,6 +151,13 @@ impl Linker<'_> {
 
     pub(super) fn read_other_files(&mut self) {
         for (path, mentions) in other_files::mentions(self.world) {
+            let mentions = match mentions {
+                Ok(mentions) => mentions,
+                Err(error) => {
+                    self.graph.unreadable.push((FileRef::new(PROJECT, &path), error.to_string()));
+                    continue;
+                }
+            };
             let (root, node) =
                 (self.root(EntryKind::Configured), self.named_node(Subject::Mention(path)));
             self.edge(root, node, Link::Computed);

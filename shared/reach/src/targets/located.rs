@@ -54,7 +54,7 @@ pub fn find(
         true => {
             (copy.files_at.is_some() && !folders.is_empty()).then(|| Aim::Absent(symbols.to_vec()))
         }
-        false => Some(Aim::Definitions { chosen, native: false }),
+        false => Some(Aim::Definitions { chosen, beyond_source: false }),
     }
 }
 

@@ -32,10 +32,10 @@ pub struct Sought {
 }
 
 enum Aim {
-    /// `native` adds the package's binaries, which may hold the flaw too.
+    /// With `beyond_source`, a binary or another file that is not read may hold the flaw too.
     Definitions {
         chosen: Vec<Chosen>,
-        native: bool,
+        beyond_source: bool,
     },
     /// Without the source, only the advisory's names for its API.
     Names {
@@ -105,6 +105,7 @@ pub fn find(index: &Index, unit: UnitId, advisory: &Advisory, fix: &Fix) -> Soug
         }
         None => {}
     }
+    let has_other_changes = changes.as_ref().is_some_and(|(changes, _)| changes.beyond_source);
     let selection = selection::choose(&Clues {
         language: index.language,
         catalog: &catalog,
@@ -115,7 +116,8 @@ pub fn find(index: &Index, unit: UnitId, advisory: &Advisory, fix: &Fix) -> Soug
     });
     let aim = match selection {
         Ok((chosen, is_placed)) => {
-            Aim::Definitions { chosen, native: !is_placed && has_binaries(code) }
+            let beyond_source = !is_placed && (has_other_changes || has_binaries(code));
+            Aim::Definitions { chosen, beyond_source }
         }
         Err(why) => Aim::WholePackage(why),
     };
@@ -183,19 +185,22 @@ impl Sought {
         }
         let named = self.named(graph);
         let of = |node: NodeId| match (&graph.node(node).subject, &self.aim) {
-            (Subject::Function { file, function }, Aim::Definitions { native, .. }) => {
+            (Subject::Function { file, function }, Aim::Definitions { beyond_source, .. }) => {
                 let (path, facts) = graph.file(*file);
-                // Mangled names cannot be compared, and a binary can be loaded from anywhere.
-                let otherwise =
-                    if facts.minified || *native { Suspicion::Loaded } else { Suspicion::None };
+                // Mangled names cannot be compared, and any code can load another file.
+                let otherwise = if facts.minified || *beyond_source {
+                    Suspicion::Loaded
+                } else {
+                    Suspicion::None
+                };
                 marks
                     .get(&place_of(&path.path, facts.function(*function)))
                     .copied()
                     .unwrap_or(otherwise)
             }
-            (Subject::Opaque { name, .. }, Aim::Definitions { chosen, native }) => {
+            (Subject::Opaque { name, .. }, Aim::Definitions { chosen, beyond_source }) => {
                 let is_named = chosen.iter().any(|chosen| chosen.definition.short_name() == name);
-                if *native || is_named { Suspicion::Possible } else { Suspicion::None }
+                if *beyond_source || is_named { Suspicion::Possible } else { Suspicion::None }
             }
             (_, Aim::Absent(_)) => Suspicion::None,
             (Subject::Opaque { .. }, _) if named.contains(&node) => Suspicion::Certain,

@@ -157,6 +157,10 @@ impl Case {
     }
 
     pub fn evidence(&self) -> CodeEvidence {
+        self.evidence_in(&self.tree())
+    }
+
+    pub fn evidence_in(&self, tree: &Tree) -> CodeEvidence {
         let affected = AffectedPackage {
             package: self.inventory.projects[0].copies[0].package.clone(),
             intervals: Vec::new(),
@@ -179,7 +183,7 @@ impl Case {
             references: Vec::new(),
             threat: Default::default(),
         };
-        self.analyzer().analyze(&self.tree(), &self.inventory, (0, 0), &advisory, &self.fix)
+        self.analyzer().analyze(tree, &self.inventory, (0, 0), &advisory, &self.fix)
     }
 
     pub fn outcome(&self) -> Outcome {

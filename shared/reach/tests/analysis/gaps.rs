@@ -82,9 +82,7 @@ fn the_main_of_an_example_project_is_no_entry() {
 #[test]
 fn a_file_that_cannot_be_read_may_import_anything() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("app.py"), "import os").unwrap();
-    let tree = source::Tree::folder(folder.path()).unwrap();
-    std::fs::remove_file(folder.path().join("app.py")).unwrap();
+    let tree = tree_without(folder.path(), &[("app.py", "import os")], "app.py");
     let (case, package) = (library(), [PackageId::new(Ecosystem::PyPI, "python-dateutil")]);
     let analyzer = case.analyzer();
     let gaps = analyzer.undeclared(&tree, &case.inventory, &package);
@@ -92,4 +90,34 @@ fn a_file_that_cannot_be_read_may_import_anything() {
 
     std::fs::write(folder.path().join("app.py"), "import os").unwrap();
     assert_eq!(analyzer.undeclared(&tree, &case.inventory, &package), []);
+}
+
+/// A tree that lists every file, of which `lost` can no longer be read.
+fn tree_without(folder: &std::path::Path, files: &[(&str, &str)], lost: &str) -> source::Tree {
+    files.iter().for_each(|(path, text)| std::fs::write(folder.join(path), text).unwrap());
+    let tree = source::Tree::folder(folder).unwrap();
+    std::fs::remove_file(folder.join(lost)).unwrap();
+    tree
+}
+
+#[test]
+fn a_settings_file_that_cannot_be_read_is_a_gap() {
+    let folder = tempfile::tempdir().unwrap();
+    let tree =
+        tree_without(folder.path(), &[("app.py", "import weak"), ("app.ini", "")], "app.ini");
+    let case = Case::new(Ecosystem::PyPI, "weak", &[("weak.py", "def flaw(): pass")]);
+    let gaps = case.symbol("flaw").evidence_in(&tree).gaps;
+    assert_eq!((gaps[0].kind, gaps[0].subject.as_str()), (GapKind::UnreadableFile, "app.ini"));
+}
+
+#[test]
+fn a_package_with_a_file_that_cannot_be_read_may_use_the_vulnerable_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let middle = tree_without(folder.path(), &[("middle.py", "")], "middle.py");
+    let case = Case::new(Ecosystem::PyPI, "weak", &[("weak.py", "def flaw(): pass")])
+        .package("middle", &[0], &[("middle.py", "")])
+        .symbol("flaw")
+        .file("app.py", "import middle");
+    assert_eq!(case.outcome(), Clear);
+    assert_eq!(case.release("middle", "1.0.0", middle).outcome(), Open);
 }

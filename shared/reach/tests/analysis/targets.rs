@@ -72,6 +72,24 @@ fn a_fix_that_cannot_be_downloaded_blocks_a_clearing() {
 }
 
 #[test]
+fn a_changed_template_or_data_file_may_hold_the_flaw_when_nothing_places_it() {
+    let before = format!("{BEFORE}RULES = 'rules.yaml'");
+    let after = before.replace("text.strip()", "text");
+    let changing = |path| {
+        Case::new(Ecosystem::PyPI, "txt", &[("txt.py", &before), (path, "old")])
+            .fixed(&[("txt.py", &after), (path, "new")])
+    };
+    for path in ["txt/page.html", "txt/static/form.js", "txt/rules.yaml"] {
+        assert_eq!(outcomes(&changing(path)), [Possible, Possible, Resolved], "{path}");
+    }
+    for path in ["README.md", "docs/page.html", "mkdocs.yml"] {
+        assert_eq!(outcomes(&changing(path)), [Clear, Clear, Resolved], "{path}");
+    }
+    let placed = changing("txt/page.html").details("`trim()` is too slow.");
+    assert_eq!(outcomes(&placed), [Clear, Clear, Resolved]);
+}
+
+#[test]
 fn a_binary_may_hold_the_flaw_when_nothing_places_it() {
     let after = BEFORE.replace("text.strip()", "text");
     let case = Case::new(Ecosystem::PyPI, "txt", &[("txt.py", BEFORE), ("_txt.so", "")])
