@@ -56,6 +56,11 @@ impl Ecosystem {
         }
     }
 
+    /// Whether its installer takes a package's name in any letter case.
+    pub fn ignores_case(&self) -> bool {
+        matches!(self, Self::NuGet | Self::Packagist)
+    }
+
     /// Whether its manifests are read. An advisory for any other gets no verdict.
     pub fn is_supported(&self) -> bool {
         !matches!(self, Self::Other(_))
@@ -80,7 +85,7 @@ impl fmt::Display for Ecosystem {
     }
 }
 
-/// A package without a version. Two spellings of one package give equal ids.
+/// A package without a version. Two spellings of one package give equal [`Self::folded`] ids.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PackageId {
     ecosystem: Ecosystem,
@@ -103,6 +108,15 @@ impl PackageId {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// For comparing: in lower case where the ecosystem ignores case.
+    pub fn folded(&self) -> Self {
+        let mut folded = self.clone();
+        if self.ecosystem.ignores_case() {
+            folded.name.make_ascii_lowercase();
+        }
+        folded
     }
 
     /// Whether a label such as a component's name is this package's name.

@@ -7,6 +7,7 @@ mod cargo;
 mod composer;
 mod conan;
 mod demands;
+mod fetched;
 mod foreign;
 mod gaps;
 mod go;
@@ -37,5 +38,6 @@ mod wants;
 mod xml;
 
 pub use demands::demands;
+pub use fetched::unsearchable;
 pub use presence::{holds_any, presence};
 pub use read::{close, needs_closing, read};

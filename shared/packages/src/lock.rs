@@ -137,6 +137,11 @@ pub fn project(ecosystem: Ecosystem, dir: &str) -> Project {
     }
 }
 
+/// For what one file lists apart from any code. Its folder holds none of the tree's files.
+pub fn project_of_file(ecosystem: Ecosystem, file: &str) -> Project {
+    Project { manifests: vec![file.to_owned()], ..project(ecosystem, &format!("<{file}>")) }
+}
+
 pub fn development_if(development: bool) -> Scope {
     if development { Scope::Development } else { Scope::Production }
 }

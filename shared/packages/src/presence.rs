@@ -66,8 +66,7 @@ pub fn presence(inventory: &Inventory, tree: &Tree, wanted: &[PackageId]) -> Pre
 }
 
 fn copies(project: &Project, project_index: usize, package: &PackageId) -> Vec<FoundCopy> {
-    let ignores_case =
-        matches!(project.ecosystem, Ecosystem::NuGet | Ecosystem::Packagist | Ecosystem::Go);
+    let ignores_case = project.ecosystem.ignores_case() || project.ecosystem == Ecosystem::Go;
     let is_wanted = |copy: &Installed| {
         copy.package == *package
             || (ignores_case && copy.package.name().eq_ignore_ascii_case(package.name()))

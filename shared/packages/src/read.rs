@@ -11,8 +11,8 @@ use source::{Tree, paths};
 use crate::input::Files;
 use crate::layout::{self, is_one_of};
 use crate::{
-    cargo, composer, conan, foreign, gaps, go, gradle, lock, maven, npm, nuget, packaged, python,
-    ruby, scope,
+    cargo, composer, conan, fetched, foreign, gaps, go, gradle, lock, maven, npm, nuget, packaged,
+    python, ruby, scope,
 };
 
 type Reader = fn(&Files, &[&str]) -> Vec<Project>;
@@ -51,6 +51,7 @@ pub fn read(tree: &Tree) -> Inventory {
     }
     packaged::attach(&files, &mut projects);
     projects.sort_by(|a, b| a.dir.cmp(&b.dir));
+    projects.extend(fetched::projects(&files, &own_paths, &projects));
     projects.extend(foreign::projects(&files, &own_paths));
     Inventory { projects, gaps: unlisted_parts(&files) }
 }

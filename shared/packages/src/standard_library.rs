@@ -25,10 +25,10 @@ const DOTNET: [&str; 8] = [
     "microsoft.net.",
 ];
 
-/// The gap for such a package in a project that lists no copy of its own.
-pub fn gap(project: &Project, package: &PackageId) -> Option<InventoryGap> {
+/// The platform that the package can come with.
+pub fn platform_of(package: &PackageId) -> Option<&'static str> {
     let name = package.name().to_ascii_lowercase();
-    let (platform, comes_with_it) = match project.ecosystem {
+    let (platform, comes_with_it) = match package.ecosystem() {
         Ecosystem::Go => ("Go", is_one_of(&name, "stdlib toolchain")),
         Ecosystem::CratesIo => ("Rust", is_one_of(&name, "std core alloc rustc rustdoc cargo")),
         Ecosystem::Npm => ("Node.js", is_one_of(&name, "node npm")),
@@ -37,7 +37,12 @@ pub fn gap(project: &Project, package: &PackageId) -> Option<InventoryGap> {
         Ecosystem::NuGet => (".NET", DOTNET.iter().any(|prefix| name.starts_with(prefix))),
         _ => return None,
     };
-    comes_with_it.then(|| InventoryGap {
+    comes_with_it.then_some(platform)
+}
+
+/// The gap for such a package in a project that lists no copy of its own.
+pub fn gap(project: &Project, package: &PackageId) -> Option<InventoryGap> {
+    platform_of(package).map(|platform| InventoryGap {
         scope: project.scope,
         gap: Gap::new(
             GapKind::UnlistedCopy,

@@ -85,15 +85,25 @@ impl Shelf {
         if files.is_empty() {
             return Err(ShelfError::Content("it holds no advisories".to_owned()));
         }
-        let query = "SELECT json FROM keys JOIN records USING (number) WHERE key = ?";
-        let mut queries =
-            files.iter().map(|file| file.prepare(query)).collect::<rusqlite::Result<Vec<_>>>()?;
+        let mut queries = Vec::new();
+        for (file, ecosystem) in files.iter().zip(&held) {
+            let query = "SELECT json FROM keys JOIN records USING (number) WHERE key";
+            // Ignoring case scans the keys, so it is done for that ecosystem's packages alone.
+            let any_case = ecosystem.ignores_case().then(|| format!("{ecosystem} "));
+            let (exact, folded) = (format!("{query} = ?"), format!("{query} = ? COLLATE NOCASE"));
+            queries.push((any_case, file.prepare(&exact)?, file.prepare(&folded)?));
+        }
         let (mut asked, mut loaded) = (HashSet::new(), HashSet::new());
         while let Some(key) = keys.pop() {
             if !asked.insert(key.clone()) {
                 continue;
             }
-            for query in &mut queries {
+            for (any_case, exact, folded) in &mut queries {
+                let query = if any_case.as_ref().is_some_and(|start| key.starts_with(start)) {
+                    folded
+                } else {
+                    exact
+                };
                 for json in query.query_map([&key], text)? {
                     let json = json?;
                     if !loaded.contains(&json) {

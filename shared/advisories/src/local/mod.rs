@@ -80,7 +80,7 @@ impl Database {
                 self.by_id.entry(id.clone()).or_default().push(index);
             }
             for entry in &record.affected {
-                let records = self.by_package.entry(entry.package.clone()).or_default();
+                let records = self.by_package.entry(entry.package.folded()).or_default();
                 if records.last() != Some(&index) {
                     records.push(index);
                 }
@@ -135,10 +135,11 @@ impl Database {
     pub fn matching(&self, packages: &[(PackageId, Option<String>)]) -> Matches {
         let mut ids = BTreeSet::new();
         for (package, version) in packages {
-            let version = version.clone().map(Version::Resolved);
-            for &index in self.by_package.get(package).into_iter().flatten() {
+            let (package, version) = (package.folded(), version.clone().map(Version::Resolved));
+            for &index in self.by_package.get(&package).into_iter().flatten() {
                 let record = &self.records[index].1;
-                let mut entries = record.affected.iter().filter(|entry| entry.package == *package);
+                let mut entries =
+                    record.affected.iter().filter(|entry| entry.package.folded() == package);
                 let applies = entries.any(|entry| {
                     (version.as_ref())
                         .is_none_or(|v| check(entry, v).status != RangeStatus::OutOfRange)

@@ -68,3 +68,17 @@ async fn offline_with_no_database_names_the_remedy() {
     assert!(failed.failures().next().unwrap().remedy.contains("--advisories"));
     assert!(Sources::offline().matching(&[]).await.is_err());
 }
+
+#[tokio::test]
+async fn a_nuget_package_matches_in_any_letter_case() {
+    let mut published = record(GHSA, &[], "Corp.Json");
+    published["affected"][0]["package"]["ecosystem"] = json!("NuGet");
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.json"), published.to_string()).unwrap();
+    let shelf = agentyzer_advisories::Shelf::at(&folder.path().join("shelf"));
+    shelf.put_osv(&Ecosystem::NuGet, &folder.path().join("a.json")).unwrap();
+    let typed = [(PackageId::new(Ecosystem::NuGet, "corp.JSON"), None)];
+    for sources in [database(&[published]), Sources::indexed(shelf)] {
+        assert_eq!(sources.matching(&typed).await.unwrap().advisories.len(), 1);
+    }
+}

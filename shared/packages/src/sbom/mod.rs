@@ -78,7 +78,7 @@ impl Sbom {
             let ecosystem = package.ecosystem().clone();
             let project = projects
                 .entry(ecosystem.clone())
-                .or_insert_with(|| project(&ecosystem, &self.label));
+                .or_insert_with(|| lock::project_of_file(ecosystem.clone(), &self.label));
             let index = *known.entry((package.clone(), version.clone())).or_insert_with(|| {
                 project.copies.push(Installed {
                     scope: Scope::Development,
@@ -150,14 +150,6 @@ fn read(input: &Input) -> Result<(Vec<Component>, Vec<Link>), Unreadable> {
         }
         Marks { spdx_version: Some(_), .. } => spdx::from_json(input),
         _ => Err(Unreadable("it has neither `bomFormat` nor `spdxVersion`".to_owned())),
-    }
-}
-
-/// Its folder is one that holds none of the tree's files.
-fn project(ecosystem: &Ecosystem, label: &str) -> Project {
-    Project {
-        manifests: vec![label.to_owned()],
-        ..lock::project(ecosystem.clone(), &format!("<{label}>"))
     }
 }
 

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use domain::inventory::Project;
 use domain::{Ecosystem, PackageId, Scope};
 
-use super::{copy, project, purl};
-use crate::lock::edge;
+use super::{copy, purl};
+use crate::lock::{edge, project_of_file};
 
 /// One project for each of the wanted packages that a chain names.
 pub fn named_projects(label: &str, chains: &[Vec<String>], wanted: &[PackageId]) -> Vec<Project> {
@@ -16,7 +16,7 @@ pub fn named_projects(label: &str, chains: &[Vec<String>], wanted: &[PackageId])
 
 fn of_package(label: &str, chains: &[Vec<String>], package: &PackageId) -> Option<Project> {
     let ecosystem = package.ecosystem();
-    let mut project = project(ecosystem, label);
+    let mut project = project_of_file(ecosystem.clone(), label);
     let mut by_version: HashMap<String, usize> = HashMap::new();
     for chain in chains {
         let named =

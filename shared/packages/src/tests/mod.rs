@@ -3,6 +3,7 @@
 mod cargo;
 mod composer;
 mod conan;
+mod fetched;
 mod go;
 mod gradle;
 mod maven;

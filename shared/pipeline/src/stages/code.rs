@@ -21,7 +21,8 @@ pub(super) fn scan_code(step: &Step) -> Result {
             let inventory =
                 if copy.index.0 < as_read.projects.len() { &as_read } else { &extended };
             let mut code = analyzer.analyze(tree, inventory, copy.index, &advisory, &fix);
-            code.gaps.extend(shipped_by_itself(&inventory.projects[copy.index.0], copy));
+            let project = &inventory.projects[copy.index.0];
+            code.gaps.extend(shipped_by_itself(project, copy).or(packages::unsearchable(project)));
             code
         };
         // No path could decide these, so their code is not even downloaded.

@@ -209,6 +209,28 @@ async fn finding_no_advisory_clears_only_a_complete_inventory() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn only_its_version_clears_what_a_recipe_or_a_page_fetches() {
+    let bench = Bench::new("parser==2.0\n");
+    let verdict = async |path, text, id| {
+        write(&bench.dir.path().join("app"), path, text);
+        bench.assess(bench.question(id)).await.verdict()
+    };
+    for (path, vulnerable, fixed, id) in [
+        ("Dockerfile", "RUN pip install web==1.0", "RUN pip install web==2.0", "CVE-2099-0002"),
+        (
+            "a.html",
+            "<script src=//a.example/pad@1.0.0>",
+            "<script src=//a.example/pad@2.0.0>",
+            "CVE-2099-0003",
+        ),
+    ] {
+        assert_eq!(verdict(path, vulnerable, id).await, Verdict::ProbablyAffected);
+        assert_eq!(verdict(path, vulnerable, "").await, Verdict::ProbablyAffected);
+        assert_eq!(verdict(path, fixed, id).await, Verdict::NotAffected);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn the_filter_ends_what_cannot_apply() {
     let bench = Bench::new("parser==1.5\n");
     let stopped = Rule::Unassessable;
