@@ -112,7 +112,7 @@ pub enum Obstacle {
     Blocked(Gap),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Snapshot {
     pub origin: SnapshotOrigin,
     /// Changes whenever a file does.
@@ -120,7 +120,7 @@ pub struct Snapshot {
     pub files: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SnapshotOrigin {
     Folder(PathBuf),

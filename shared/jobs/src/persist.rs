@@ -3,41 +3,24 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use store::records::{Key, Record, Revision, Write};
 
 use crate::{Error, Job, JobId, Jobs, Result, Status};
 
 /// Covers records, messages, and the shapes of the stage outputs that a record names.
-const FORMAT: u32 = 1;
+const FORMAT: store::Format = store::Format(1);
 pub(crate) const MAX_WRITE_TRIES: u32 = 40;
 
 pub(crate) const FINISHED: &str = "finished";
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    data: T,
-}
-
 pub(crate) fn encode(data: &impl Serialize) -> Result<Vec<u8>> {
-    serde_json::to_vec(&Versioned { format: FORMAT, data })
-        .map_err(|error| Error::damaged("the job", error))
+    FORMAT.encode(data).map_err(|error| Error::damaged("the job", error))
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T> {
-    let read = serde_json::from_slice::<Versioned<T>>(bytes);
-    // Data that does not fit may be a later release's.
-    let format = match &read {
-        Ok(read) => read.format,
-        Err(_) => serde_json::from_slice::<Versioned<IgnoredAny>>(bytes).map_or(0, |it| it.format),
-    };
-    if format > FORMAT {
-        let what = what.to_owned();
-        return Err(store::Error::NewerFormat { what, found: format, known: FORMAT }.into());
-    }
-    read.map(|read| read.data).map_err(|error| Error::damaged(what, error))
+    FORMAT.decode(what, bytes)?.map_err(|error| Error::damaged(what, error))
 }
 
 fn key(id: &JobId) -> Key {

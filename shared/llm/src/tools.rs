@@ -53,6 +53,14 @@ impl Arguments {
 }
 
 impl Tool {
+    pub const fn new(
+        name: &'static str,
+        parameters: &'static [&'static str],
+        about: &'static str,
+    ) -> Self {
+        Self { name, about, parameters, max_calls: None }
+    }
+
     pub(crate) fn schema(&self) -> Value {
         let properties: Map<_, _> =
             self.parameters.iter().map(|&name| (name.to_owned(), schema::text())).collect();

@@ -1,7 +1,6 @@
 //! The assessment stages, and the worker loop that runs them.
 
 mod cache;
-mod memo;
 mod stages;
 pub mod worker;
 mod workspace;

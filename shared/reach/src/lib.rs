@@ -9,7 +9,6 @@ mod graph;
 mod index;
 mod language;
 mod link;
-mod memo;
 mod other_files;
 mod question;
 mod search;
@@ -25,10 +24,9 @@ use domain::code::{Answer, CodeEvidence, Coverage, Reach, Targets};
 use domain::evidence::Fix;
 use domain::{Advisory, Gap, GapKind, Inventory, PackageId};
 use source::published::Releases;
-use source::{Cache, Tree};
+use source::{Cache, Memo, Tree};
 
 use crate::index::Index;
-use crate::memo::Memo;
 use crate::shelf::Shelf;
 
 const INDEXES_KEPT: usize = 16;

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use domain::code::{CallPath, EntryKind, Excerpt, Hop, Link};
+use source::Memo;
 
 use crate::graph::{Edge, Graph, NodeId, Subject};
 use crate::index::{FileRef, PROJECT, UnitId, World};
-use crate::memo::Memo;
 
 const ROUTES_KEPT: usize = 8;
 const MAX_CODE_CHARS: usize = 200;

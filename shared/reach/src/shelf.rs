@@ -5,12 +5,11 @@ use std::sync::Arc;
 use domain::PackageId;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use source::published::{Releases, Unavailable, Want};
-use source::{Cache, Tree};
+use source::{Cache, Memo, Tree};
 
 use crate::index::Code;
 use crate::index::pack::Pack;
 use crate::language::Language;
-use crate::memo::Memo;
 use crate::targets::Catalog;
 
 /// Lowering recurses as deep as the syntax, up to its limit.

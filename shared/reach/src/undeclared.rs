@@ -4,12 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use domain::{Ecosystem, Gap, GapKind, Inventory, PackageId};
-use source::Tree;
+use source::{Memo, Tree};
 
 use crate::facts::Op;
 use crate::index::{Owners, is_shipped};
 use crate::language::{self, Language};
-use crate::memo::Memo;
 
 /// Shipped files, as indexes into the tree.
 #[derive(Default)]

@@ -3,6 +3,7 @@
 pub mod archives;
 pub mod git;
 mod login;
+mod memo;
 pub mod paths;
 pub mod published;
 mod refresh;
@@ -13,6 +14,7 @@ mod text;
 pub mod tree;
 mod turns;
 
+pub use memo::Memo;
 pub use published::{Cache, NoCache, Sealed, Turn};
 pub use refresh::refresh_all;
 pub use text::{decode, read_text};

@@ -11,6 +11,7 @@ pub mod queue;
 pub mod records;
 mod sqlite;
 pub mod suite;
+mod versioned;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub use memory::MemoryBlobs;
 pub use queue::{Delivery, Queue};
 pub use records::Records;
 pub use sqlite::Sqlite;
+pub use versioned::Format;
 
 /// One adapter of each kind. Cheap to clone.
 #[derive(Clone)]

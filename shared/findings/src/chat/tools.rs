@@ -11,27 +11,19 @@ use crate::{Asker, Error, Findings, Result};
 
 const ROWS: Window = Window { offset: 0, limit: 20 };
 
-const fn tool(
-    name: &'static str,
-    parameters: &'static [&'static str],
-    about: &'static str,
-) -> Tool {
-    Tool { name, about, parameters, max_calls: None }
-}
-
 const TOOLS: [Tool; 4] = [
-    tool(
+    Tool::new(
         "corpus_overview",
         &[],
         "Exact counts of all reports and findings, by severity and verdict",
     ),
-    tool(
+    Tool::new(
         "find_findings",
         &["keyword", "severity", "verdict", "report_id"],
         "The exact total of the findings with all these words, or * for any, and the worst 20",
     ),
-    tool("list_reports", &[], "The exact total of reports, and the latest 20"),
-    tool("get_finding", &["id"], "All about one finding"),
+    Tool::new("list_reports", &[], "The exact total of reports, and the latest 20"),
+    Tool::new("get_finding", &["id"], "All about one finding"),
 ];
 
 pub(super) struct Queries<'a> {

@@ -1,17 +1,15 @@
 //! The PDF door. Each step of its errand reads one part; findings appear only when all are read.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
 use jobs::Next;
 use llm::prompts::Bundle;
-use llm::schema::{list, object, one_of, text};
-use llm::{Answer, Conversation, Prompt, Task};
+use llm::{Conversation, Prompt, Task};
 use serde::{Deserialize, Serialize};
 
+use super::listed::{Listed, merged};
 use super::{DocumentMetadata, ExtractionProgress, Label, ReportFormat};
-use crate::content::{AffectedPackage, Attack, FindingContent, Severity, StatedCvss, filled};
+use crate::content::{FindingContent, filled};
 use crate::errands::{Chore, WAIT_FOR_MODEL};
 use crate::trail::{Action, decode, encode, place};
 use crate::view::{Report, ReportStatus};
@@ -35,121 +33,6 @@ struct Draft {
     findings: Vec<FindingContent>,
 }
 
-#[derive(Deserialize)]
-struct Listed {
-    findings: Vec<Found>,
-    // Metadata of any shape is let through, so that it cannot fail a report.
-    #[serde(default)]
-    title: serde_json::Value,
-    #[serde(default)]
-    author: serde_json::Value,
-    #[serde(default)]
-    date: serde_json::Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Found {
-    title: String,
-    severity: String,
-    description: String,
-    impact: String,
-    remediation: String,
-    steps: String,
-    locations: Vec<String>,
-    vuln_ids: Vec<String>,
-    package: String,
-    version: String,
-    cwes: Vec<String>,
-    cvss_vector: String,
-    cvss_score: String,
-    attack_techniques: Vec<String>,
-}
-
-impl Answer for Listed {
-    fn schema() -> serde_json::Value {
-        let finding = object([
-            ("title", text()),
-            ("severity", one_of(&["critical", "high", "medium", "low", "info", "unknown"])),
-            ("description", text()),
-            ("impact", text()),
-            ("remediation", text()),
-            ("steps", text()),
-            ("locations", list(text())),
-            ("vuln_ids", list(text())),
-            ("package", text()),
-            ("version", text()),
-            ("cwes", list(text())),
-            ("cvss_vector", text()),
-            ("cvss_score", text()),
-            ("attack_techniques", list(text())),
-        ]);
-        object([
-            ("title", text()),
-            ("author", text()),
-            ("date", text()),
-            ("findings", list(finding)),
-        ])
-    }
-
-    fn check(&self) -> std::result::Result<(), &'static str> {
-        let has_titles = self.findings.iter().all(|finding| !finding.title.trim().is_empty());
-        has_titles.then_some(()).ok_or("a finding has no title")
-    }
-}
-
-impl Found {
-    /// Whether a value is stated is looked up in the document, never taken from the model. An id
-    /// that is not in it is dropped, since a retest would assess another flaw.
-    fn content(self, part: &str) -> FindingContent {
-        let part = squeezed(part);
-        let is_stated = |value: &str| !value.trim().is_empty() && part.contains(&squeezed(value));
-        let score = self
-            .cvss_score
-            .trim()
-            .replace(',', ".")
-            .parse()
-            .ok()
-            .filter(|_| is_stated(&self.cvss_score));
-        let metrics = self.cvss_vector.find("AV:").map_or("", |at| &self.cvss_vector[at..]);
-        let cvss = match (is_stated(metrics), score) {
-            (true, _) => StatedCvss::stated([(self.cvss_vector.clone(), score)]),
-            (false, Some(_)) => StatedCvss::stated([(String::new(), score)]),
-            (false, None) => StatedCvss::inferred(&self.cvss_vector),
-        };
-        let techniques = || self.attack_techniques.iter().filter_map(|it| Attack::technique(it));
-        let cwe = |it: &String| it.trim().to_uppercase().trim_start_matches("CWE-").parse().ok();
-        FindingContent {
-            severity: Severity::parse(&self.severity).unwrap_or_default(),
-            vuln_ids: self.vuln_ids.iter().filter(|id| is_stated(id)).cloned().collect(),
-            id_source: None,
-            package: AffectedPackage::new(&self.package, &self.version, ""),
-            cwes: self
-                .cwes
-                .iter()
-                .filter_map(cwe)
-                .filter(|cwe| is_stated(&format!("CWE-{cwe}")))
-                .collect(),
-            cvss,
-            attack: Attack::of(techniques().filter(|it| is_stated(it)), false)
-                .or_else(|| Attack::of(techniques(), true)),
-            title: self.title,
-            description: self.description,
-            impact: self.impact,
-            remediation: self.remediation,
-            steps: self.steps,
-            locations: self.locations,
-        }
-        .tidied()
-    }
-}
-
-/// Without what a line break, a table's cell or a typographic dash puts into a value.
-fn squeezed(text: &str) -> String {
-    let counts = |c: &char| c.is_alphanumeric() || ":/.,".contains(*c);
-    text.chars().filter(counts).map(|c| c.to_ascii_lowercase()).collect()
-}
-
 /// Each at most `bytes` long, and cut before a heading or else at a line's end where there is one.
 fn parts(mut text: &str, bytes: usize) -> Vec<String> {
     let mut parts = Vec::new();
@@ -164,49 +47,6 @@ fn parts(mut text: &str, bytes: usize) -> Vec<String> {
     }
     parts.extend((!text.trim().is_empty()).then(|| text.to_owned()));
     parts
-}
-
-/// A summary table and a finding's own section may fall into different parts. Findings of one
-/// title stay apart if they name other places or other flaws.
-fn merged(findings: &[FindingContent]) -> Vec<Arc<FindingContent>> {
-    let mut by_title: IndexMap<String, Vec<FindingContent>> = IndexMap::new();
-    let agree = |a: &[String], b: &[String]| {
-        a.is_empty() || b.is_empty() || a.iter().any(|it| b.contains(it))
-    };
-    for new in findings.iter().cloned() {
-        let alike = by_title.entry(squeezed(&new.title)).or_default();
-        let is_twin = |old: &&mut FindingContent| {
-            agree(&old.locations, &new.locations) && agree(&old.vuln_ids, &new.vuln_ids)
-        };
-        match alike.iter_mut().find(is_twin) {
-            Some(old) => *old = joined(std::mem::take(old), new),
-            None => alike.push(new),
-        }
-    }
-    by_title.into_values().flatten().map(Arc::new).collect()
-}
-
-fn joined(old: FindingContent, new: FindingContent) -> FindingContent {
-    let longer = |a: String, b: String| if b.len() > a.len() { b } else { a };
-    FindingContent {
-        severity: old.severity.max(new.severity),
-        description: longer(old.description, new.description),
-        impact: longer(old.impact, new.impact),
-        remediation: longer(old.remediation, new.remediation),
-        steps: longer(old.steps, new.steps),
-        locations: [old.locations, new.locations].concat(),
-        vuln_ids: [old.vuln_ids, new.vuln_ids].concat(),
-        package: old.package.or(new.package),
-        cwes: [old.cwes, new.cwes].concat(),
-        cvss: old
-            .cvss
-            .into_iter()
-            .chain(new.cvss)
-            .min_by_key(|it| (it.inferred, it.vector.is_none())),
-        attack: old.attack.into_iter().chain(new.attack).min_by_key(|it| it.inferred),
-        ..old
-    }
-    .tidied()
 }
 
 impl Findings {
@@ -338,19 +178,5 @@ mod tests {
             assert_eq!(parts.concat(), text);
             assert!(parts.iter().all(|it| it.len() + it.matches('\n').count() <= 2000), "{unit:?}");
         }
-    }
-
-    #[test]
-    fn one_title_is_one_finding_unless_the_places_differ() {
-        let finding = |title: &str, place: &str| {
-            let locations = vec![place.to_owned()];
-            FindingContent { title: title.into(), locations, ..FindingContent::default() }.tidied()
-        };
-        let found = merged(&[
-            finding("Stored XSS", ""),
-            finding("stored  XSS", "/a"),
-            finding("Stored XSS", "/b"),
-        ]);
-        assert_eq!(found.iter().map(|it| it.locations.concat()).collect::<Vec<_>>(), ["/a", "/b"]);
     }
 }

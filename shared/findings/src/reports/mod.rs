@@ -2,6 +2,7 @@
 
 mod enrichment;
 mod extraction;
+mod listed;
 mod uploads;
 
 use std::fmt;

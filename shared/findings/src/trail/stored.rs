@@ -1,34 +1,20 @@
 //! The bytes of all that the workspace stores, and a report's blobs.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use store::BlobKey;
 
 use crate::{Error, Findings, Result, blocking};
 
-const FORMAT: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    data: T,
-}
+const FORMAT: store::Format = store::Format(1);
 
 pub(crate) fn encode(data: &impl Serialize) -> Result<Vec<u8>> {
-    serde_json::to_vec(&Versioned { format: FORMAT, data })
-        .map_err(|error| Error::damaged("What is to be stored", error))
+    FORMAT.encode(data).map_err(|error| Error::damaged("What is to be stored", error))
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T> {
-    let damaged = |error| Error::damaged(what, error);
-    let stored: Versioned<&RawValue> = serde_json::from_slice(bytes).map_err(damaged)?;
-    if stored.format > FORMAT {
-        let (what, found) = (what.to_owned(), stored.format);
-        return Err(store::Error::NewerFormat { what, found, known: FORMAT }.into());
-    }
-    serde_json::from_str(stored.data.get()).map_err(damaged)
+    FORMAT.decode(what, bytes)?.map_err(|error| Error::damaged(what, error))
 }
 
 pub(crate) fn digest(bytes: &[u8]) -> String {

@@ -7,9 +7,9 @@ use domain::Inventory;
 use domain::inventory::Project;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use source::Memo;
 
 use super::Workspace;
-use crate::memo::Memo;
 use crate::worker::StageError;
 
 const KEPT: usize = 8;
@@ -48,23 +48,20 @@ impl Workspace {
         let projects = self.listed().projects.iter().enumerate();
         let open = projects.filter(|(_, p)| packages::needs_closing(p) && chosen(p));
         let open: Vec<usize> = open.map(|(index, _)| index).collect();
-        if self.graphs.0.get(&open).is_some_and(|(made, _)| made.elapsed() > FRESH_FOR) {
-            self.graphs.0.forget(&open);
-        }
-        self.closed(&open)
+        self.closed(&open, FRESH_FOR)
     }
 
     pub fn graph_again(&self, id: &GraphId) -> Result<Arc<Inventory>, StageError> {
         let same = |graph: Graph| (graph.id == *id).then_some(graph.inventory);
         (self.graphs.0.get(&id.closed).and_then(|(_, graph)| same(graph)))
             .or_else(|| self.stored(id))
-            .or_else(|| same(self.closed(&id.closed)))
+            .or_else(|| same(self.closed(&id.closed, Duration::MAX)))
             .ok_or_else(|| {
                 StageError::fatal("the dependencies changed during the assessment; ask again")
             })
     }
 
-    fn closed(&self, open: &[usize]) -> Graph {
+    fn closed(&self, open: &[usize], fresh_for: Duration) -> Graph {
         if open.is_empty() {
             return Graph {
                 id: self.graph_id(open, String::new()),
@@ -86,7 +83,7 @@ impl Workspace {
             self.services.cache.put(&id.cache_key(), &json);
             (Instant::now(), Graph { id, inventory: Arc::new(inventory) })
         };
-        self.graphs.0.get_or_make(open.to_vec(), close).1
+        self.graphs.0.refreshed(open.to_vec(), |(made, _)| made.elapsed() > fresh_for, close).1
     }
 
     fn graph_id(&self, closed: &[usize], digest: String) -> GraphId {

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use domain::evidence::{Snapshot, SnapshotOrigin};
 use domain::question::Location;
 use domain::{CommitId, Gap, GapKind, Question};
-use source::Tree;
 use source::git::{History, HistoryError};
 use source::repos::Remote;
 use source::tree::FolderError;
+use source::{Memo, Tree};
 
 use super::Workspace;
 use crate::Services;
-use crate::memo::Memo;
 use crate::worker::StageError;
 
 const KEPT: usize = 8;
@@ -97,7 +96,7 @@ impl Workspaces {
         };
         let fingerprint = tree.fingerprint().to_owned();
         let snapshot = Snapshot { origin, fingerprint, files: tree.files().len() };
-        Ok(self.kept.get_or_make(snapshot.clone(), || {
+        Ok(self.kept.get_or(snapshot.clone(), || {
             Arc::new(Workspace::new(self.services.clone(), snapshot, tree))
         }))
     }

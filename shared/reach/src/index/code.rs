@@ -7,12 +7,11 @@ use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
 
 use packages::layout::is_installed_path;
-use source::{Tree, paths};
+use source::{Memo, Tree, paths};
 
 use super::pack::Pack;
 use crate::facts::FileFacts;
 use crate::language::Language;
-use crate::memo::Memo;
 use crate::targets::Catalog;
 
 /// A larger source file is not parsed; loading it is a gap.

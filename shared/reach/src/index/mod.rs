@@ -12,12 +12,11 @@ use std::sync::{Arc, OnceLock};
 
 use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Gap, GapKind};
-use source::Tree;
 use source::published::Want;
+use source::{Memo, Tree};
 
 use crate::graph::Graph;
 use crate::language::Language;
-use crate::memo::Memo;
 use crate::shelf::Shelf;
 
 pub use code::Code;

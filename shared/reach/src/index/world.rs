@@ -6,13 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use domain::inventory::{Dependency, Installed, Member, Project};
 
-use source::{Tree, paths};
+use source::{Memo, Tree, paths};
 
 use super::{Code, FileRef, Index, Owners, PROJECT, UnitId, shipped, unit_for};
 use crate::facts::FileFacts;
 use crate::language::nominal::Directory;
 use crate::language::{Language, Place};
-use crate::memo::Memo;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Selection {

@@ -80,18 +80,24 @@ impl Outside {
 impl Tools for Outside {
     fn list(&self) -> Vec<Tool> {
         let Some(web) = &self.web else { return Vec::new() };
-        let tool = |name, parameters, about| Tool { name, about, parameters, max_calls: None };
+
         let clone = Tool {
             max_calls: Some(self.settings.clones),
-            ..tool(
+            ..Tool::new(
                 "clone_repository",
                 &["repository_url", "focus", "revision"],
                 "The lines with these words in a public Git repository, at a branch or tag",
             )
         };
         let tools = [
-            (self.settings.web, tool("fetch_url", &["url"], "The text of a public https page")),
-            (self.settings.web && web.can_search(), tool("search_web", &["query"], "A web search")),
+            (
+                self.settings.web,
+                Tool::new("fetch_url", &["url"], "The text of a public https page"),
+            ),
+            (
+                self.settings.web && web.can_search(),
+                Tool::new("search_web", &["query"], "A web search"),
+            ),
             (self.settings.clones > 0, clone),
         ];
         tools.into_iter().filter_map(|(is_on, tool)| is_on.then_some(tool)).collect()

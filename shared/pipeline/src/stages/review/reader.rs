@@ -10,15 +10,15 @@ use llm::tools::{Arguments, Tool, Tools};
 
 use super::answers::Citation;
 use super::library::Library;
-use super::research::{run, tool};
+use super::research::run;
 use crate::stages::{Stages, blocking};
 use crate::workspace::Workspace;
 
 const MAX_LISTED: usize = 150;
 const TOOLS: [Tool; 3] = [
-    tool("list_files", &["text"], "The files whose path has this text, or * for all"),
-    tool("search_code", &["text"], "Lines with this text, in any case"),
-    tool("read_file", &["path", "line"], "80 lines of a file"),
+    Tool::new("list_files", &["text"], "The files whose path has this text, or * for all"),
+    Tool::new("search_code", &["text"], "Lines with this text, in any case"),
+    Tool::new("read_file", &["path", "line"], "80 lines of a file"),
 ];
 
 pub(crate) struct Reader {

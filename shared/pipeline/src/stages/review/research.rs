@@ -20,34 +20,30 @@ const MAX_HITS: usize = 30;
 const MAX_LISTED: usize = 80;
 const MAX_PUBLISHED_FILE_BYTES: u64 = 1 << 20;
 
-pub(super) const fn tool(
-    name: &'static str,
-    parameters: &'static [&'static str],
-    about: &'static str,
-) -> Tool {
-    Tool { name, about, parameters, max_calls: None }
-}
-
 const READING: [Tool; 2] = [
-    tool(
+    Tool::new(
         "read_file",
         &["path", "line", "package"],
         "80 lines of a file of the project, or of an installed package",
     ),
-    tool(
+    Tool::new(
         "search_code",
         &["text", "package"],
         "Lines with this text in the project, or in an installed package",
     ),
 ];
 const OF_PACKAGES: [Tool; 3] = [
-    tool(
+    Tool::new(
         "find_path",
         &["function", "package"],
         "A call path from the project to a function of an installed package",
     ),
-    tool("fetch_package", &["package"], "The metadata and file list of a published name@version"),
-    tool(
+    Tool::new(
+        "fetch_package",
+        &["package"],
+        "The metadata and file list of a published name@version",
+    ),
+    Tool::new(
         "fetch_source",
         &["package", "focus"],
         "A file, or the lines with these words, of a published name@version",
