@@ -107,3 +107,41 @@ fn a_standard_type_has_only_the_functions_that_traits_lend_it() {
     case.check("src/main.rs", &[Resolved, Possible], &lent);
     case.check("src/main.rs", &[Clear], &["fn main() { keys::Key; String::new(); Vec::new(); }"]);
 }
+
+#[test]
+fn a_path_with_leading_colons_may_start_at_the_crates_root() {
+    let root = "#[macro_use] mod macros;\nmod buffer;\npub mod pem;\n\
+        pub struct Key;\nimpl Key { pub fn new() { weak() } }\nfn weak() {}";
+    let pem = "pub fn plain() { ::buffer::Buffer::new(); }\npub fn by_macro() { fresh!() }\n\
+        pub fn key() { ::Key::new() }\npub fn flush() { ::buffer::flush() }";
+    let buffer = "pub struct Buffer;\nimpl Buffer { pub fn new() {} }\npub fn flush() { ::weak() }";
+    let files = [
+        ("Cargo.toml", "[lib]\nname = \"keys\""),
+        ("src/lib.rs", root),
+        ("src/macros.rs", "macro_rules! fresh { () => { ::buffer::Buffer::new() } }"),
+        ("src/buffer.rs", buffer),
+        ("src/pem.rs", pem),
+    ];
+    let case = Case::new(Ecosystem::CratesIo, "keys", &files).symbol("keys::weak");
+    let reaching = ["fn main() { keys::pem::key() }", "fn main() { ::keys::pem::flush() }"];
+    case.check("src/main.rs", &[Resolved], &reaching);
+    let clear = "fn main() { keys::Key; keys::pem::plain(); keys::pem::by_macro() }";
+    case.check("src/main.rs", &[Clear], &[clear]);
+}
+
+#[test]
+fn an_optional_crate_that_is_not_installed_has_none_of_anothers_functions() {
+    let keys = "pub struct Key;\nimpl Key { pub fn new() { weak() } }\nfn weak() {}";
+    let client =
+        "pub fn other() { keys::Key; tls::Config::new(); }\npub fn own() { keys::Key::new() }";
+    let case = |declared: &str| {
+        let manifest = format!("[dependencies]\nkeys = {{ optional = true }}\n{declared}");
+        Case::new(Ecosystem::CratesIo, "keys", &[("src/lib.rs", keys)])
+            .package("client", &[0], &[("Cargo.toml", &manifest), ("src/lib.rs", client)])
+            .symbol("keys::weak")
+    };
+    let optional = case("tls = { optional = true }");
+    optional.check("src/main.rs", &[Clear], &["fn main() { client::other() }"]);
+    optional.check("src/main.rs", &[Resolved], &["fn main() { client::own() }"]);
+    case("").check("src/main.rs", &[Possible], &["fn main() { client::other() }"]);
+}

@@ -56,13 +56,19 @@ impl Manifest {
             .collect()
     }
 
+    fn declarations(&self, name: &str) -> impl Iterator<Item = &toml::Value> {
+        let all = [self].into_iter().chain(self.target.values());
+        let all = all.flat_map(|manifest| &manifest.dependencies);
+        all.filter_map(move |(key, value)| is_same(key, name).then_some(value))
+    }
+
     /// The package that a dependency of this name really is.
     fn renamed(&self, name: &str) -> Option<&str> {
-        let mut all = [self]
-            .into_iter()
-            .chain(self.target.values())
-            .flat_map(|manifest| &manifest.dependencies);
-        all.find_map(|(key, value)| value.get("package").filter(|_| is_same(key, name))?.as_str())
+        self.declarations(name).find_map(|value| value.get("package")?.as_str())
+    }
+
+    fn is_optional(&self, name: &str) -> bool {
+        self.declarations(name).any(|value| value.get("optional") == Some(&true.into()))
     }
 }
 
@@ -149,6 +155,14 @@ fn other_crate(world: &World, code: &Code, from: &FileRef, name: &str) -> Vec<Pl
         } else {
             world.installed(from.unit).dependencies.iter().flatten().collect()
         };
+    // No feature brought it in, so the code that names it is not compiled.
+    let is_left_out = from.unit != PROJECT
+        && manifest.is_optional(name)
+        && world.installed(from.unit).dependencies.is_some()
+        && !dependencies.iter().any(|dependency| is_same(&dependency.name, package));
+    if is_left_out {
+        return vec![Place::Platform];
+    }
     for dependency in dependencies {
         let real = world.project().copies[dependency.copy].package.name();
         let real = if is_same(&dependency.name, name) { package } else { real };

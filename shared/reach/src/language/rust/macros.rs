@@ -2,6 +2,7 @@
 
 use tree_sitter::{Node, Range};
 
+use super::paths::ROOTED;
 use super::{Lowering, crates, knowledge};
 use crate::facts::{CallKind, FunctionKind, Op, Usage, Var};
 use crate::language::syntax::{self, Syntax, listed};
@@ -172,6 +173,12 @@ impl<'a> Lowering<'a> {
                 "." => self.b.load(receiver, &format!("#{}", segments[0]), Usage::Value),
                 "::" if segments.len() == 1 => {
                     self.b.load(Var::UNKNOWN, segments[0], Usage::Called)
+                }
+                "::" if !at
+                    .checked_sub(2 * segments.len() + 1)
+                    .is_some_and(|at| text(at).ends_with('>')) =>
+                {
+                    self.token_path(&[&[ROOTED], &segments[..]].concat(), is_called)
                 }
                 _ => self.token_path(&segments, is_called),
             };

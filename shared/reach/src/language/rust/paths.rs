@@ -8,6 +8,8 @@ use crate::language::syntax::{Syntax, listed};
 
 /// The member that holds what a module offers with `pub use`.
 const OFFERED: &str = "<offered>";
+/// The first segment of a path that starts with it.
+pub(super) const ROOTED: &str = "::";
 
 impl<'a> Lowering<'a> {
     pub(super) fn module(&self) -> Var {
@@ -21,6 +23,7 @@ impl<'a> Lowering<'a> {
             let inner = match node.kind() {
                 "scoped_identifier" | "scoped_type_identifier" => {
                     segments.push(self.b.text(node.field("name")?));
+                    segments.extend(node.field("path").is_none().then_some(ROOTED));
                     node.field("path")
                 }
                 "generic_type" | "generic_type_with_turbofish" | "generic_function" => {
@@ -58,6 +61,8 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn follow(&mut self, segments: &[&str], usage: Usage) -> Var {
+        let unrooted = segments.strip_prefix(&[ROOTED]);
+        let segments = unrooted.unwrap_or(segments);
         let Some((first, rest)) = segments.split_first() else { return Var::UNKNOWN };
         // Looking a name up on the way says nothing about its namesakes.
         let on_the_way = if usage == Usage::Implied { usage } else { Usage::Chained };
@@ -66,6 +71,12 @@ impl<'a> Lowering<'a> {
             if rest.is_empty() { usage } else { Usage::Implied },
             !rest.is_empty(),
         );
+        if unrooted.is_some() {
+            // Before the 2018 edition, it starts at the crate's root.
+            let root = self.b.import(crates::ROOT, false);
+            let at_root = self.b.load(root, first, Usage::Implied);
+            value = self.b.either([value, at_root]);
+        }
         let mut depth = self.modules.len().saturating_sub(2);
         for (at, segment) in rest.iter().enumerate() {
             if segments[at].starts_with(char::is_uppercase) {
@@ -155,7 +166,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn used(&mut self, segments: &[&str]) -> Var {
-        let known = self.named_types.len();
+        let (known, segments) =
+            (self.named_types.len(), segments.strip_prefix(&[ROOTED]).unwrap_or(segments));
         let value = self.follow(&[segments, &["self"]].concat(), Usage::Implied);
         // Before the 2018 edition, such a path starts at the crate's root.
         let is_relative = segments
