@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use store::records::{By, Query, Record};
 
 use crate::ledger::finished_by;
-use crate::persist::{FINISHED, decode, shelf};
+use crate::persist::{FINISHED, decode, key, shelf};
 use crate::{Job, Jobs, Result, Status};
 
 pub(crate) const PAGE: usize = 100;
@@ -39,12 +39,13 @@ impl Jobs {
             None => Query::new(By::Index, FINISHED, limit),
         };
         let page = self.stores.records.list(&Query { descending: true, after, ..query }).await?;
-        for record in &page.records {
-            jobs.extend(match owner {
-                Some(_) => self.get(&decode("a list of jobs", &record.value)?).await?,
-                None => readable(record),
-            });
+        let mut finished = page.records;
+        if owner.is_some() {
+            let keys =
+                finished.iter().map(|listed| Ok(key(&decode("a list of jobs", &listed.value)?)));
+            finished = self.stores.records.get_all(keys.collect::<Result<_>>()?).await?;
         }
+        jobs.extend(finished.iter().filter_map(readable));
         let mut seen = HashSet::new();
         jobs.reverse();
         jobs.retain(|job| seen.insert(job.id.clone()));

@@ -23,7 +23,7 @@ pub(crate) fn decode<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T>
     FORMAT.decode(what, bytes)?.map_err(|error| Error::damaged(what, error))
 }
 
-fn key(id: &JobId) -> Key {
+pub(crate) fn key(id: &JobId) -> Key {
     Key::new(format!("job#{id}"), "job")
 }
 

@@ -1,11 +1,13 @@
 //! Small keyed values that change only by conditional writes.
 
 use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt};
 
 use crate::{Error, Result};
 
 /// Leaves room for the keys inside DynamoDB's 400 KB item.
 pub const MAX_VALUE_BYTES: usize = 350_000;
+const PARALLEL_READS: usize = 16;
 
 #[async_trait]
 pub trait Records: Send + Sync {
@@ -19,6 +21,13 @@ pub trait Records: Send + Sync {
     /// One page of a partition, in byte order of `sort`. A page may be short, or empty, and still
     /// have a `next`.
     async fn list(&self, query: &Query) -> Result<Page>;
+
+    /// As [`Self::get`] for each key, in their order, without the missing ones.
+    async fn get_all(&self, keys: Vec<Key>) -> Result<Vec<Record>> {
+        let reads = futures::stream::iter(keys).map(|key| async move { self.get(&key).await });
+        let found: Vec<Option<Record>> = reads.buffered(PARALLEL_READS).try_collect().await?;
+        Ok(found.into_iter().flatten().collect())
+    }
 
     async fn create(&self, record: Record) -> Result<bool> {
         self.write(vec![Write::Put { record, replacing: None }]).await

@@ -22,6 +22,7 @@ pub async fn all(stores: &Stores) -> Result<()> {
 
 pub async fn records(store: &dyn Records) -> Result<()> {
     writes_are_conditional(store).await?;
+    many_are_read_in_the_order_asked(store).await?;
     a_race_has_one_winner(store).await?;
     writes_land_together_or_not_at_all(store).await?;
     listings_are_ordered_and_paged(store).await
@@ -47,6 +48,13 @@ async fn writes_are_conditional(store: &dyn Records) -> Result<()> {
     let sized = |bytes| Record::new(key.clone(), None, vec![0; bytes]);
     assert!(matches!(store.create(sized(MAX_VALUE_BYTES + 1)).await, Err(Error::TooLarge { .. })));
     assert!(store.create(sized(MAX_VALUE_BYTES)).await?);
+    Ok(())
+}
+
+async fn many_are_read_in_the_order_asked(store: &dyn Records) -> Result<()> {
+    let [a, b, missing] = ["a", "b", "c"].map(|sort| record("many", sort, 1));
+    assert!(store.create(a.clone()).await? && store.create(b.clone()).await?);
+    assert_eq!(store.get_all(vec![b.key.clone(), missing.key, a.key.clone()]).await?, [b, a]);
     Ok(())
 }
 

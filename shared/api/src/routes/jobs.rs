@@ -37,14 +37,14 @@ pub async fn list(State(app): State<App>, caller: Caller, query: Query) -> Resul
     let mut budget = REQUEST_BUDGET;
     let mut jobs = Vec::new();
     for job in &listing.jobs {
-        let mut whole = None;
-        if let Some(left) = budget.checked_sub(job.bytes_outside_record()) {
-            budget = left;
+        let (outside, mut whole) = (job.bytes_outside_record(), None);
+        if (1..=budget).contains(&outside) {
+            budget -= outside;
             // The job may have been deleted since it was listed.
             whole = app.jobs.input(job).await.ok().map(|input| input.request);
         }
         jobs.push(ListedJob {
-            request_abridged: whole.is_none(),
+            request_abridged: outside > 0 && whole.is_none(),
             verdict: job.verdict.map(Into::into),
             job: JobState::new(job, whole.unwrap_or_else(|| job.brief_request().clone())),
             model: about.model.asked_by(job),

@@ -10,13 +10,15 @@ const SELECT: &str = "SELECT part, sort, index_part, index_sort, revision, value
 #[async_trait]
 impl Records for Sqlite {
     async fn get(&self, key: &Key) -> Result<Option<Record>> {
-        let Key { partition, sort } = key.clone();
-        self.with(&self.reader, move |db| {
-            db.prepare_cached(&format!("{SELECT} WHERE part = ? AND sort = ?"))?
-                .query_row([partition, sort], record)
-                .optional()
-        })
-        .await
+        let key = key.clone();
+        self.with(&self.reader, move |db| find(db, key)).await
+    }
+
+    async fn get_all(&self, keys: Vec<Key>) -> Result<Vec<Record>> {
+        let read = |db: &mut Connection| {
+            keys.into_iter().filter_map(|key| find(db, key).transpose()).collect()
+        };
+        self.with(&self.reader, read).await
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<bool> {
@@ -61,6 +63,12 @@ impl Records for Sqlite {
         });
         Ok(Page { records, next })
     }
+}
+
+fn find(db: &Connection, Key { partition, sort }: Key) -> rusqlite::Result<Option<Record>> {
+    db.prepare_cached(&format!("{SELECT} WHERE part = ? AND sort = ?"))?
+        .query_row([partition, sort], record)
+        .optional()
 }
 
 /// Returns how many rows met the condition.
