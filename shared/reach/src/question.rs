@@ -95,10 +95,14 @@ impl Question<'_> {
             targets = sought.describe();
             gaps.extend(sought.gaps.iter().cloned());
         }
-        let imported = match entered.keys().all(|unit| !self.declared.contains(unit)) {
-            true if gaps.is_empty() => Answer::No,
-            true => Answer::Unknown,
-            false => Answer::Yes,
+        let is_needed = entered.keys().any(|unit| self.declared.contains(unit));
+        if !entered.contains_key(&self.unit) && (is_needed || world.is_direct(self.unit)) {
+            gaps.extend(self.linked_natively());
+        }
+        let imported = match is_needed {
+            true => Answer::Yes,
+            false if gaps.is_empty() => Answer::No,
+            false => Answer::Unknown,
         };
         let coverage = coverage(world, &graph);
         CodeEvidence {
@@ -109,6 +113,19 @@ impl Question<'_> {
             gaps,
             assumptions: ASSUMPTIONS.map(str::to_owned).into(),
         }
+    }
+
+    fn linked_natively(&self) -> Option<Gap> {
+        let copy =
+            Some(self.index.installed(self.unit)).filter(|it| it.scope == Scope::Production)?;
+        let may_be_linked = match self.index.code(self.unit) {
+            Ok(code) => self.index.language.links_unimported(code),
+            // Cargo's convention for a crate that only carries a library's source.
+            Err(_) => copy.package.name().ends_with("-src"),
+        };
+        let cause = "its native code may be linked into the program although nothing imports it";
+        let remedy = "check whether the build links it, and what calls it";
+        may_be_linked.then(|| Gap::new(GapKind::AnalysisLimit, copy.label(), cause, remedy))
     }
 
     fn gaps(&self, world: &World, graph: &Graph) -> Vec<Gap> {

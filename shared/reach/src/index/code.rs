@@ -12,10 +12,13 @@ use source::{Memo, Tree, paths};
 use super::pack::Pack;
 use crate::facts::FileFacts;
 use crate::language::Language;
+use crate::language::syntax::listed;
 use crate::targets::Catalog;
 
 /// A larger source file is not parsed; loading it is a gap.
 const MAX_SOURCE_BYTES: u64 = 32 << 20;
+const MAX_STUB_BYTES: u64 = 4 << 10;
+const NATIVE: &str = "so pyd dylib dll node wasm pyx c cc cpp";
 
 pub struct Code {
     language: &'static dyn Language,
@@ -74,6 +77,19 @@ impl Code {
     pub fn shipped_sources(&self) -> impl Iterator<Item = &str> {
         self.files()
             .filter(|path| self.is_source(path) && !is_test(path) && !is_installed_path(path))
+    }
+
+    pub fn has_native_code(&self) -> bool {
+        // A library may end in its version, as `libz.so.1` does.
+        let is_native =
+            |path: &str| listed(NATIVE, paths::extension(path)) || path.contains(".so.");
+        self.files().any(is_native)
+    }
+
+    /// Whether its own language does no more than say where its other files are.
+    pub fn is_stub(&self) -> bool {
+        let sizes = self.shipped_sources().filter_map(|path| self.tree.file(&self.in_tree(path)));
+        sizes.map(|file| file.size).sum::<u64>() <= MAX_STUB_BYTES
     }
 
     fn in_tree(&self, path: &str) -> String {

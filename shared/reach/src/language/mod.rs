@@ -158,6 +158,11 @@ pub trait Language: Send + Sync {
         false
     }
 
+    /// Whether a package has native code that can run although nothing imports the package.
+    fn links_unimported(&self, code: &Code) -> bool {
+        code.has_native_code() && code.is_stub()
+    }
+
     /// Whether a call must give an argument for each parameter.
     fn checks_arity(&self) -> bool {
         false

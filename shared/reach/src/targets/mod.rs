@@ -116,7 +116,7 @@ pub fn find(index: &Index, unit: UnitId, advisory: &Advisory, fix: &Fix) -> Soug
     });
     let aim = match selection {
         Ok((chosen, is_placed)) => {
-            let beyond_source = !is_placed && (has_other_changes || has_binaries(code));
+            let beyond_source = !is_placed && (has_other_changes || code.has_native_code());
             Aim::Definitions { chosen, beyond_source }
         }
         Err(why) => Aim::WholePackage(why),
@@ -153,16 +153,6 @@ fn compared(
             (changes, TargetSource::Fix { before, after })
         },
     ))
-}
-
-fn has_binaries(code: &Code) -> bool {
-    let is_native = |path: &str| {
-        crate::language::syntax::listed(
-            "so pyd dylib dll node wasm pyx c cc cpp",
-            source::paths::extension(path),
-        )
-    };
-    code.files().any(is_native)
 }
 
 /// The same in a file's outline and in the facts that are linked.

@@ -121,3 +121,28 @@ fn a_package_with_a_file_that_cannot_be_read_may_use_the_vulnerable_one() {
     assert_eq!(case.outcome(), Clear);
     assert_eq!(case.release("middle", "1.0.0", middle).outcome(), Open);
 }
+
+#[test]
+fn native_code_that_a_build_or_a_loader_links_needs_no_import() {
+    let long = "pub fn build() {}\n".repeat(500);
+    let crates =
+        |other| {
+            Case::new(Ecosystem::CratesIo, "tls-src", &[("src/lib.rs", &long), (other, "")])
+                .package("tls", &[0], &[("src/lib.rs", "pub fn connect() {}")])
+        };
+    let (used, unused) = ("fn main() { tls::connect() }", "fn main() {}");
+    let mut carrier = crates("tls/record.c");
+    assert_eq!(carrier.file("src/main.rs", unused).outcome(), Open, "the project asks for it");
+    carrier.inventory.projects[0].members[0].dependencies.remove(0);
+    assert_eq!(carrier.file("src/main.rs", used).outcome(), Open);
+    assert_eq!(carrier.file("src/main.rs", unused).outcome(), Clear);
+    assert_eq!(crates("README.md").file("src/main.rs", used).outcome(), Clear);
+
+    let wheel = |source: &str| {
+        Case::new(Ecosystem::PyPI, "kernels", &[("kernels.py", source), ("lib/libk.so.8", "")])
+            .package("tensors", &[0], &[("tensors.py", "")])
+            .file("app.py", "import tensors")
+    };
+    assert_eq!(wheel("").outcome(), Open);
+    assert_eq!(wheel(&"def wrap(): pass\n".repeat(500)).outcome(), Clear);
+}

@@ -101,6 +101,11 @@ impl Language for Rust {
         crates::entries(world)
     }
 
+    /// Another crate's build script can compile it into the program.
+    fn links_unimported(&self, code: &Code) -> bool {
+        code.has_native_code()
+    }
+
     /// Implementing a trait of unseen code says this for each member.
     fn is_protocol(&self, _member: &str) -> bool {
         false
