@@ -4,6 +4,7 @@
 //! `link` turns them into a `graph`, `targets` finds the functions with the flaw, and `search` the
 //! path between. `question` puts these together.
 
+mod copied;
 mod facts;
 mod graph;
 mod index;

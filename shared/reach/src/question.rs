@@ -99,6 +99,11 @@ impl Question<'_> {
         if !entered.contains_key(&self.unit) && (is_needed || world.is_direct(self.unit)) {
             gaps.extend(self.linked_natively());
         }
+        if reach == Reach::NoPath && self.index.language.traits().runs_in_pages {
+            // A package's browser build may hold its dependencies.
+            let mut copies = self.declared.iter().map(|unit| self.index.installed(*unit));
+            gaps.extend(copies.find_map(|copy| self.index.copied().gap(copy)));
+        }
         let imported = match is_needed {
             true => Answer::Yes,
             false if gaps.is_empty() => Answer::No,

@@ -15,6 +15,7 @@ use domain::{Gap, GapKind};
 use source::published::Want;
 use source::{Memo, Tree};
 
+use crate::copied::Copied;
 use crate::graph::Graph;
 use crate::language::Language;
 use crate::shelf::Shelf;
@@ -55,6 +56,7 @@ pub struct Index {
     packages: Vec<OnceLock<Result<Arc<Code>, Gap>>>,
     graphs: Memo<Selection, Arc<Graph>>,
     shipped: Memo<Owners, world::Shipped>,
+    copied: OnceLock<Copied>,
 }
 
 impl Index {
@@ -75,6 +77,7 @@ impl Index {
             packages: project.copies.iter().map(|_| OnceLock::new()).collect(),
             graphs: Memo::new(GRAPHS_KEPT),
             shipped: Memo::new(GRAPHS_KEPT),
+            copied: OnceLock::new(),
             tree: tree.clone(),
             project: project.clone(),
             language,
@@ -84,6 +87,10 @@ impl Index {
 
     pub fn installed(&self, unit: UnitId) -> &Installed {
         &self.project.copies[unit as usize - 1]
+    }
+
+    pub fn copied(&self) -> &Copied {
+        self.copied.get_or_init(|| self.shelf.parallel(|| Copied::read(&self.tree)))
     }
 
     /// A unit's files: from the tree, else downloaded.

@@ -146,3 +146,38 @@ fn native_code_that_a_build_or_a_loader_links_needs_no_import() {
     assert_eq!(wheel("").outcome(), Open);
     assert_eq!(wheel(&"def wrap(): pass\n".repeat(500)).outcome(), Clear);
 }
+
+#[test]
+fn a_package_that_is_copied_served_or_injected_needs_no_import() {
+    let outcome = |scope, (path, text): (&str, &str)| {
+        let files = [("index.js", "exports.flaw = function flaw() {}")];
+        let mut case = Case::new(Ecosystem::Npm, "weak", &files).symbol("flaw");
+        case.inventory.projects[0].copies[0].scope = scope;
+        case.file("main.js", "start()").file(path, text).outcome()
+    };
+    let shipping = [
+        ("server.js", "app.use(serve(__dirname + '/node_modules/weak/dist'))"),
+        ("gulpfile.js", "src(['node_modules/weak/weak.min.js']).pipe(dest('public'))"),
+        ("webpack.config.js", "new webpack.ProvidePlugin({\n  w: 'weak' })"),
+        ("views/a.erb", "<script src=\"/node_modules/weak/weak.js\"></script>"),
+        ("Makefile", "assets: ; cp node_modules/weak/*.js public/"),
+        ("site/settings.py", "STATIC = [join(BASE, \"node_modules\", \"weak\")]"),
+        ("assets/application.js", "//= require weak"),
+        ("server.js", "res.sendFile(require.resolve('weak/weak.js'))"),
+        ("webpack.config.js", "module.exports = { entry: { vendor: ['weak'] } }"),
+    ];
+    let tooling = [
+        ("Makefile", "check: ; node node_modules/weak/bin/weak.js"),
+        ("gulpfile.js", "src(['node_modules/weak/weak.css', 'node_modules/weaker/a.js'])"),
+        ("karma.conf.js", "files = ['node_modules/weak/weak.js']"),
+        ("tests/page.html", "<script src=\"../node_modules/weak/weak.js\"></script>"),
+        ("package-lock.json", r#"{"packages": {"node_modules/weak": {}}}"#),
+        ("webpack.config.js", "module.exports = { loader: 'weak' }"),
+    ];
+    shipping
+        .into_iter()
+        .for_each(|it| assert_ne!(outcome(Scope::Development, it), Clear, "{it:?}"));
+    tooling.into_iter().for_each(|it| assert_eq!(outcome(Scope::Development, it), Clear, "{it:?}"));
+    let listed = ("gulpfile.js", "bundle(['weak'])");
+    assert_eq!(outcome(Scope::Production, listed), Open);
+}
