@@ -14,6 +14,7 @@ mod other_files;
 mod question;
 mod search;
 mod shelf;
+mod spawned;
 mod symlinks;
 mod targets;
 mod undeclared;

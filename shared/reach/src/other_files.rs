@@ -9,6 +9,7 @@ use source::paths;
 
 use crate::index::World;
 use crate::language::syntax::listed;
+use crate::spawned::Spawner;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -57,7 +58,15 @@ pub fn mentions(world: &World) -> Vec<(String, io::Result<Vec<Mention>>)> {
         let found = in_file(world, path)?;
         (!found.as_ref().is_ok_and(Vec::is_empty)).then(|| (path.clone(), found))
     };
-    world.other_files().iter().filter_map(read).collect()
+    let commands = |(path, words): &Spawner| {
+        let command = |(word, line): &(String, u32)| Mention {
+            line: *line,
+            text: word.clone(),
+            role: Role::Command,
+        };
+        (path.clone(), Ok(words.iter().map(command).collect()))
+    };
+    world.other_files().iter().filter_map(read).chain(world.spawners().map(commands)).collect()
 }
 
 fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
@@ -101,8 +110,11 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
     }
     let is_manifest = world.project().manifests.iter().any(|manifest| manifest == path);
     let lines = entries(&text, extension == "json");
+    let mut runs = false;
     for line in lines.filter(|line| (is_launcher || is_setting) && !INSTALLS.is_match(line)) {
-        if is_launcher || RUNS.is_match(line) {
+        // YAML may give a command's words as a list below its key.
+        runs = RUNS.is_match(line) || (runs && line.trim_start().starts_with("- "));
+        if is_launcher || runs {
             found.add(line, &TOKEN, Role::Command, |_| true);
         }
         // A manifest names every package, and a bare word is rarely a member's name.

@@ -19,6 +19,7 @@ use crate::copied::Copied;
 use crate::graph::Graph;
 use crate::language::Language;
 use crate::shelf::Shelf;
+use crate::spawned::{self, Spawner};
 
 pub use code::Code;
 pub use shipped::{Owners, is_shipped};
@@ -57,6 +58,7 @@ pub struct Index {
     graphs: Memo<Selection, Arc<Graph>>,
     shipped: Memo<Owners, world::Shipped>,
     copied: OnceLock<Copied>,
+    spawners: OnceLock<Vec<Spawner>>,
 }
 
 impl Index {
@@ -78,6 +80,7 @@ impl Index {
             graphs: Memo::new(GRAPHS_KEPT),
             shipped: Memo::new(GRAPHS_KEPT),
             copied: OnceLock::new(),
+            spawners: OnceLock::new(),
             tree: tree.clone(),
             project: project.clone(),
             language,
@@ -91,6 +94,10 @@ impl Index {
 
     pub fn copied(&self) -> &Copied {
         self.copied.get_or_init(|| self.shelf.parallel(|| Copied::read(&self.tree)))
+    }
+
+    pub fn spawners(&self) -> &[Spawner] {
+        self.spawners.get_or_init(|| self.shelf.parallel(|| spawned::read(&self.tree)))
     }
 
     /// A unit's files: from the tree, else downloaded.

@@ -12,6 +12,7 @@ use super::{Code, FileRef, Index, Owners, PROJECT, UnitId, shipped, unit_for};
 use crate::facts::FileFacts;
 use crate::language::nominal::Directory;
 use crate::language::{Language, Place};
+use crate::spawned::Spawner;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Selection {
@@ -110,6 +111,12 @@ impl<'i> World<'i> {
     /// The project's shipped source files.
     pub fn shipped_files(&self) -> &[String] {
         &self.shipped().0
+    }
+
+    /// The shipped files that may start a package as a program.
+    pub fn spawners(&self) -> impl Iterator<Item = &Spawner> {
+        let all = if self.language().traits().reflective { self.index.spawners() } else { &[] };
+        all.iter().filter(|(path, _)| self.ships(path))
     }
 
     /// Its shipped files that are not source in this language.

@@ -181,3 +181,34 @@ fn a_package_that_is_copied_served_or_injected_needs_no_import() {
     let listed = ("gulpfile.js", "bundle(['weak'])");
     assert_eq!(outcome(Scope::Production, listed), Open);
 }
+
+#[test]
+fn a_package_that_is_started_as_a_program_needs_no_import() {
+    let files = [
+        ("weak/__init__.py", "def flaw(): pass"),
+        (
+            "weak/__main__.py",
+            "from weak import flaw\ndef main(): flaw()\nif __name__ == '__main__': main()",
+        ),
+        (
+            "weak-1.0.0.dist-info/entry_points.txt",
+            "[console_scripts]\nweakfmt = weak.__main__:main",
+        ),
+    ];
+    let case =
+        Case::new(Ecosystem::PyPI, "weak", &files).symbol("flaw").file("main.py", "print(1)");
+    for (path, text, expected) in [
+        ("app.py", "import subprocess\nsubprocess.run(['weakfmt', name])", Possible),
+        ("app.py", "import os\nos.system('weakfmt -r ' + name)", Possible),
+        ("app.py", "import os\nos.system('python -m weak x')", Possible),
+        ("main.js", "spawn('python', ['-m', 'weak'])", Possible),
+        ("bin/start", "#!/bin/sh\nexec /opt/env/bin/weakfmt x", Possible),
+        ("crontab", "0 * * * * weakfmt x", Possible),
+        ("pod.yaml", "spec:\n  command:\n    - weakfmt\n    - x", Possible),
+        ("app.py", "print('weakfmt is a program')", Clear),
+        ("bin/start", "#!/bin/sh\n# weakfmt is gone", Clear),
+        ("tests/test_a.py", "import subprocess\nsubprocess.run(['weakfmt'])", Clear),
+    ] {
+        assert_eq!(case.file(path, text).outcome(), expected, "{text}");
+    }
+}
