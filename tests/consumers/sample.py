@@ -56,13 +56,17 @@ def project(app):
 def advisories(folder):
     for id, ecosystem, name, function in FLAWS:
         ranges = [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": FIXED}]}]
+        affected = {"package": {"ecosystem": ecosystem, "name": name}, "ranges": ranges}
+        if name == "stencil":
+            # Offline there is no fixed release to compare, and prose alone clears no function.
+            affected["ecosystem_specific"] = {"symbols": [function]}
         record = {
             "id": f"GHSA-2222-3333-{id[-4:]}",
             "aliases": [id],
             "summary": f"A flaw in {name}",
             "details": f"The flaw is in the function `{function}`.",
             "severity": [{"type": "CVSS_V3", "score": "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:L/I:N/A:H"}],
-            "affected": [{"package": {"ecosystem": ecosystem, "name": name}, "ranges": ranges}],
+            "affected": [affected],
         }
         write(folder / f"{id}.json", record)
 

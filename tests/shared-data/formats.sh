@@ -14,6 +14,15 @@ scan() {
         --also "cyclonedx=$1.cyclonedx" --also "openvex=$1.openvex" --also "csaf=$1.csaf" --also "sarif=$1.sarif"
 }
 scan whole app --advisories osv
+# The schemas, and the scanners in tests/consumers, are to see each of these kinds of statement.
+python3 - <<'PYTHON'
+import json
+
+statements = json.load(open("whole.openvex"))["statements"]
+kinds = {it["vulnerability"]["name"][-4:]: it["status"] for it in statements}
+cleared = dict.fromkeys(["1002", "1004", "1006", "1007"], "not_affected")
+assert kinds == {"1001": "affected", "1005": "under_investigation", **cleared}, kinds
+PYTHON
 scan changed app --advisories osv --baseline whole.json
 scan absent app/go --advisories osv --vuln CVE-2099-1001 --vuln CVE-2099-9999
 scan unlocked "$data/small-projects/range-without-lock" --advisories "$data/advisories"
