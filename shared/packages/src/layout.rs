@@ -36,6 +36,11 @@ pub fn is_development_path(path: &str) -> bool {
     let path = path.to_ascii_lowercase();
     let parts: Vec<&str> = path.split('/').collect();
     let top = if parts.len() > 2 && is_one_of(parts[0], WORKSPACE_FOLDERS) { 2 } else { 0 };
+    let name = paths::file_name(&path);
+    let is_route = name.starts_with('+')
+        || name.rsplit_once('.').is_some_and(|(stem, extension)| {
+            is_one_of(stem, "route page layout") && is_one_of(extension, SCRIPT_EXTENSIONS)
+        });
     let mut routed = false;
     for (depth, &part) in parts.iter().enumerate() {
         // Maven and Gradle say by the source set what ships, whatever its packages are called.
@@ -44,7 +49,7 @@ pub fn is_development_path(path: &str) -> bool {
         {
             return is_test_source_set(set);
         }
-        if is_one_of(part, TEST_AND_CI_FOLDERS)
+        if (is_one_of(part, TEST_AND_CI_FOLDERS) && !(routed && is_route && part == "tests"))
             || (part == "test" && !routed)
             || part == "buildsrc"
             || (depth + 1 < parts.len() && is_dotnet_test_project(part))
@@ -56,6 +61,13 @@ pub fn is_development_path(path: &str) -> bool {
         routed |= depth >= top && is_one_of(part, ROUTE_FOLDERS);
     }
     is_development_file(&path)
+}
+
+/// Whether only the name of a top folder, such as `docs`, says that a file is for development.
+pub fn is_side_path(path: &str) -> bool {
+    let is_side = |folder: &str| is_one_of(&folder.to_ascii_lowercase(), TOP_FOLDERS);
+    let others: Vec<&str> = path.split('/').filter(|part| !is_side(part)).collect();
+    path.split('/').any(is_side) && !is_development_path(&others.join("/"))
 }
 
 /// Whether a path lies in what a package manager installed.
@@ -137,7 +149,7 @@ mod tests {
     #[test]
     fn doubtful_names_ship() {
         for path in " scripts/a.py tools/a.js bin/cli.js botocore/docs/a.py src/spec/a.js \
-            demo/settings.py apps/docs/index.js app/api/test/route.ts core/setup.py contest.py \
+            demo/settings.py apps/docs/index.js app/api/test/route.ts app/api/tests/route.ts core/setup.py contest.py \
             latest/a.js next.config.js src/spec.js src/webpack.js app.config.ts \
             a/management/commands/test_email.py numpy/testing/a.py src/main/java/a/test/A.java"
             .split(' ')

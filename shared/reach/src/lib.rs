@@ -15,8 +15,10 @@ mod question;
 mod search;
 mod shelf;
 mod spawned;
+mod started;
 mod symlinks;
 mod targets;
+mod templates;
 mod undeclared;
 
 use std::sync::Arc;

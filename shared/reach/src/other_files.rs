@@ -10,21 +10,18 @@ use source::paths;
 use crate::index::World;
 use crate::language::syntax::listed;
 use crate::spawned::Spawner;
+use crate::templates;
 
 const MAX_BYTES: u64 = 1 << 20;
 
 const LAUNCHERS: &str = "sh bash bat cmd ps1 service";
-const SETTINGS: &str = "ini cfg conf toml yaml yml json env properties xml";
-const TEMPLATES: &str =
-    "html htm jinja jinja2 j2 txt xml ejs hbs handlebars njk pug twig liquid mustache tmpl tpl";
+const SETTINGS: &str = "ini cfg conf toml yaml yml json env properties xml tf";
 /// They list packages and configure tools, which is no sign of use.
 const LISTINGS: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml tox.ini pytest.ini mypy.ini \
     environment.yml environment.yaml renovate.json tsconfig.json jsconfig.json mkdocs.yml";
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[@\p{L}_$][\w$./:@-]*[\w$]|\w"));
 static NAME: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[\p{L}_$][\w$]*"));
-static TEMPLATE_CODE: LazyLock<Regex> =
-    LazyLock::new(|| crate::regex(r"(?s)\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|[#$!]\{.*?\}"));
 static SCRIPT: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?is)<script\b.*?</script"));
 static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r"\b(install|uninstall|add|wheel|download)\b|^\s*(#|FROM |COPY |LABEL )")
@@ -78,7 +75,7 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
     let is_setting = listed(SETTINGS, &extension)
         && !listed(LISTINGS, name)
         && !(name.starts_with('.') && extension != "env");
-    let is_template = listed(TEMPLATES, &extension);
+    let is_template = templates::is_template(&extension);
     let (is_launcher, is_setting) =
         (is_launcher && traits.reflective, is_setting && traits.reflective);
     let is_small = world.tree().file(path)?.size <= MAX_BYTES;
@@ -100,9 +97,9 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
         found.add(&text, &NAME, Role::Name, |_| true);
     }
     if is_template {
-        TEMPLATE_CODE
-            .find_iter(&text)
-            .for_each(|code| found.add(code.as_str(), &NAME, Role::Name, |_| true));
+        for code in templates::code_in(&text, &extension) {
+            found.add(code, &NAME, Role::Name, |_| true);
+        }
         for script in SCRIPT.find_iter(&text).filter(|_| traits.runs_in_pages) {
             found.add(script.as_str(), &TOKEN, Role::Code, |token| token.contains('/'));
             found.add(script.as_str(), &NAME, Role::Name, |_| true);

@@ -98,6 +98,7 @@ impl Question<'_> {
         let is_needed = entered.keys().any(|unit| self.declared.contains(unit));
         if !entered.contains_key(&self.unit) && (is_needed || world.is_direct(self.unit)) {
             gaps.extend(self.linked_natively());
+            gaps.extend(self.called_by_macros(world));
         }
         if reach == Reach::NoPath && self.index.language.traits().runs_in_pages {
             // A package's browser build may hold its dependencies.
@@ -118,6 +119,14 @@ impl Question<'_> {
             gaps,
             assumptions: ASSUMPTIONS.map(str::to_owned).into(),
         }
+    }
+
+    fn called_by_macros(&self, world: &World) -> Option<Gap> {
+        let copy = world.installed(self.unit);
+        let is_asked_for = copy.scope == Scope::Production && world.is_direct(self.unit);
+        let other = is_asked_for.then(|| world.language().called_by_macros(world, self.unit))??;
+        let cause = format!("macros of {} may write calls to it", world.installed(other).label());
+        Some(Gap::new(GapKind::AnalysisLimit, copy.label(), cause, "read the expanded code"))
     }
 
     fn linked_natively(&self) -> Option<Gap> {

@@ -14,8 +14,11 @@ use super::*;
 /// Deeper syntax is treated as unparsed, which keeps the stack bounded.
 const MAX_DEPTH: u32 = 600;
 const MAX_WORD_LENGTH: usize = 200;
+const MAX_SPELLINGS: usize = 8;
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"^[@\w$./][\w$./:@-]*$"));
+static IN_CODE: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"(?-u)\.([\w$]+)\(|\bfrom ([\w.]+) import "));
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[@\p{L}_$][\w$./@-]*"));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +45,8 @@ pub struct Builder<'a> {
     owners: Vec<Owner>,
     regions: Regions,
     words: FxHashSet<(FunctionId, Name)>,
+    /// The computed strings that each variable is given.
+    spellings: FxHashMap<Var, Vec<Pattern>>,
     depth: u32,
     line: u32,
 }
@@ -68,6 +73,7 @@ impl<'a> Builder<'a> {
             owners: Vec::new(),
             regions: Regions::default(),
             words: FxHashSet::default(),
+            spellings: FxHashMap::default(),
             depth: 0,
             line: 1,
         }
@@ -294,6 +300,20 @@ impl<'a> Builder<'a> {
             .filter_map(move |s| Some((s.kind, *s.names.get(name)?)))
     }
 
+    /// Notes that a variable is given a computed string, for [`Self::spellings`].
+    pub fn spell(&mut self, name: &str, pattern: Pattern) {
+        let is_worth_it = pattern.constant().is_none() && pattern.is_telling();
+        if let Some(var) = self.find(name).filter(|_| is_worth_it) {
+            let known = self.spellings.entry(var).or_default();
+            known.extend((known.len() < MAX_SPELLINGS).then_some(pattern));
+        }
+    }
+
+    /// What the variable of this name is known to be built from. It may hold other strings too.
+    pub fn spellings(&self, name: &str) -> Vec<Pattern> {
+        self.find(name).and_then(|var| self.spellings.get(&var)).cloned().unwrap_or_default()
+    }
+
     // Operations
 
     pub fn emit(&mut self, op: Op) {
@@ -420,6 +440,17 @@ impl<'a> Builder<'a> {
             if self.words.insert((self.current(), text)) {
                 self.emit(Op::Word { text });
             }
+        }
+    }
+
+    /// A string may be a template, or a piece of code that its package generates.
+    pub fn embedded_code(&mut self, text: &str) {
+        for (_, [name]) in IN_CODE.captures_iter(text).map(|found| found.extract()) {
+            let text = self.name(name);
+            self.emit(Op::Quoted { text });
+        }
+        if text.contains("{{") || text.contains("{%") || text.contains("<%") {
+            crate::templates::members_in(text).for_each(|name| self.word(name));
         }
     }
 

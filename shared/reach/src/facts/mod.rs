@@ -91,7 +91,7 @@ pub struct Text {
 }
 
 /// A slot of the function itself, or of one around it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Var {
     pub function: FunctionId,
     pub slot: u32,
@@ -162,6 +162,12 @@ pub enum Op {
     Generated {
         value: Var,
     },
+    /// Code that a macro of this file's package generates runs, and can use any of that package.
+    GeneratedForOwn,
+    /// A framework may call it, if the project defines it.
+    Marked {
+        value: Var,
+    },
     /// A name that the file does not bind.
     Global {
         name: Name,
@@ -224,6 +230,12 @@ pub enum Op {
     Unparsed {
         text: Name,
     },
+    /// A member or a module in a string that looks like code. It counts once its package evaluates text.
+    Quoted {
+        text: Name,
+    },
+    /// Computed text runs as code.
+    Evaluate,
     /// A server calls this, if the project defines it.
     Serve {
         value: Var,
@@ -302,6 +314,11 @@ impl FileFacts {
 
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id as usize]
+    }
+
+    pub fn has_computed_import(&self) -> bool {
+        let mut steps = self.functions.iter().flat_map(|function| &function.steps);
+        steps.any(|step| matches!(step.op, Op::ImportComputed { .. }))
     }
 }
 

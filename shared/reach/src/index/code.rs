@@ -31,6 +31,7 @@ pub struct Code {
     holders: OnceLock<HashMap<String, Vec<String>>>,
     /// None if a file could not be read.
     imported_names: OnceLock<Option<HashSet<String>>>,
+    template_members: OnceLock<Vec<String>>,
     pub(crate) catalog: OnceLock<Arc<Catalog>>,
 }
 
@@ -51,6 +52,7 @@ impl Code {
             manifests: Memo::new(usize::MAX),
             holders: OnceLock::new(),
             imported_names: OnceLock::new(),
+            template_members: OnceLock::new(),
             catalog: OnceLock::new(),
         }
     }
@@ -73,10 +75,17 @@ impl Code {
         self.language.is_source(path)
     }
 
-    /// Source files, without those that are unmistakably tests or another package's.
+    /// Without those that are unmistakably tests or another package's.
+    pub fn shipped_files(&self) -> impl Iterator<Item = &str> {
+        self.files().filter(|path| !is_test(path) && !is_installed_path(path))
+    }
+
     pub fn shipped_sources(&self) -> impl Iterator<Item = &str> {
-        self.files()
-            .filter(|path| self.is_source(path) && !is_test(path) && !is_installed_path(path))
+        self.shipped_files().filter(|path| self.is_source(path))
+    }
+
+    pub fn template_members(&self) -> &[String] {
+        self.template_members.get_or_init(|| crate::templates::members_in_package(self))
     }
 
     pub fn has_native_code(&self) -> bool {

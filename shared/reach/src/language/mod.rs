@@ -106,6 +106,11 @@ pub trait Language: Send + Sync {
         Vec::new()
     }
 
+    /// What may give a member that a module makes up when it is asked for it.
+    fn lazy_members(&self, _world: &World, _module: &FileRef, _name: &str) -> Vec<Place> {
+        Vec::new()
+    }
+
     /// The module that is loaded before this one, and the name that this one has in it.
     fn enclosing_module(&self, _world: &World, _file: &FileRef) -> Option<(FileRef, String)> {
         None
@@ -161,6 +166,11 @@ pub trait Language: Send + Sync {
     /// Whether a package has native code that can run although nothing imports the package.
     fn links_unimported(&self, code: &Code) -> bool {
         code.has_native_code() && code.is_stub()
+    }
+
+    /// A package whose macros write calls to this one, which it does not depend on.
+    fn called_by_macros(&self, _world: &World, _unit: UnitId) -> Option<UnitId> {
+        None
     }
 
     /// Whether a call must give an argument for each parameter.

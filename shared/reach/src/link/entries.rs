@@ -102,14 +102,21 @@ impl Linker<'_> {
         ))
     }
 
+    /// How far a package's value goes when the project exports it. A runtime or a user can call
+    /// any method of an object, as one that is given an application does.
+    pub(super) fn reach_of_users(&self, value: ValueId) -> Distance {
+        match self.kind(value) {
+            Kind::Instance(_) | Kind::Class if !self.traits.typed => Distance::Outside,
+            _ => Distance::Abroad,
+        }
+    }
+
     pub(super) fn enter(&mut self, value: ValueId, entrance: Entrance, site: Site) {
         let (kind, by) = (self.kind(value), entrance.by);
         if !self.is_own(value) && by.is_user() {
             if !entrance.own_only {
-                self.cells.deliver(
-                    Rule::Guess(Guess::Escape(Distance::Abroad, Link::Escapes), site),
-                    value,
-                );
+                let escape = Guess::Escape(self.reach_of_users(value), Link::Escapes);
+                self.cells.deliver(Rule::Guess(escape, site), value);
             }
             return;
         }

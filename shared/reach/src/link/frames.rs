@@ -6,7 +6,7 @@ use super::calls::CallSite;
 use super::cells::CellId;
 use super::guesses::Pool;
 use super::members::{Load, Store};
-use super::mentions::Text;
+use super::mentions::{Ability, Text};
 use super::rules::{Guess, Rule};
 use super::values::{Closure, Kind, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
@@ -168,6 +168,12 @@ impl Linker<'_> {
             Op::Generated { value } => {
                 self.cells.watch(cell(self, value), Rule::Guess(Guess::Generated, site))
             }
+            Op::GeneratedForOwn => {
+                self.cells.deliver(Rule::Guess(Guess::GeneratedForOwn, site), UNKNOWN)
+            }
+            Op::Marked { value } if self.graph.file(file).0.unit == PROJECT => {
+                self.cells.watch(cell(self, value), Rule::escape(site))
+            }
             Op::Global { name } => {
                 self.use_name(self.file_symbol(file, *name), Pool::Anywhere, false, site)
             }
@@ -175,7 +181,7 @@ impl Linker<'_> {
                 self.import(file, facts.name(*specifier), *default, cell(self, to), site)
             }
             Op::ImportComputed { pattern } => {
-                self.texts.push((site, Text::Import(pattern.clone())))
+                self.texts.unread.push((site, Text::Import(pattern.clone())))
             }
             Op::Load { to, object, name, usage, receiver } => {
                 let receiver = receiver.as_ref().map(|receiver| cell(self, receiver));
@@ -247,8 +253,10 @@ impl Linker<'_> {
             Op::Escape { value } => self.cells.watch(cell(self, value), Rule::escape(site)),
             Op::Word { text } => self.found_word(file, facts.name(*text), site),
             Op::Unparsed { text } => {
-                self.texts.push((site, Text::Unparsed(facts.name(*text).to_owned())))
+                self.texts.unread.push((site, Text::Unparsed(facts.name(*text).to_owned())))
             }
+            Op::Quoted { text } => self.hold_back(Ability::Evaluates, facts.name(*text), site),
+            Op::Evaluate => self.enable(Ability::Evaluates, site),
             Op::Serve { value, result } if self.graph.file(file).0.unit == PROJECT => {
                 let result =
                     if *result == Var::NOTHING { self.cells.fresh() } else { cell(self, result) };
@@ -258,7 +266,7 @@ impl Linker<'_> {
                 });
                 self.cells.watch(cell(self, value), Rule::Call(id));
             }
-            Op::Serve { .. } => {}
+            Op::Serve { .. } | Op::Marked { .. } => {}
         }
     }
 }

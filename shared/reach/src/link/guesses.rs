@@ -31,7 +31,8 @@ pub struct Names {
     patterns: Vec<(u32, Site)>,
     constructed: FxHashSet<ValueId>,
     called_bare: FxHashSet<Symbol>,
-    exposed_units: FxHashSet<UnitId>,
+    /// Each with the place whose generated code can use all of it.
+    exposed_units: FxHashMap<UnitId, Site>,
     protocol: FxHashMap<Symbol, bool>,
 }
 
@@ -151,7 +152,9 @@ impl Linker<'_> {
                     self.escape(value, Distance::Near, Link::SameName, site);
                 }
             }
-            Guess::Generated => self.expose_unit(value, site),
+            Guess::Generated if self.value(value).unit == self.graph.unit_of(site.node) => {}
+            Guess::Generated => self.expose_unit(self.values[value as usize].unit, site),
+            Guess::GeneratedForOwn => self.expose_unit(self.graph.unit_of(site.node), site),
             Guess::Constructed => match self.kind(value) {
                 Kind::Class => {
                     let instance = self.instance(value);
@@ -189,13 +192,13 @@ impl Linker<'_> {
                 let frame = self.shared_frame(value, closure);
                 self.edge(site, frame, link);
 
-                self.cells.watch(
-                    self.slot(frame, Var::RESULT_SLOT),
-                    Rule::escape_held(Site {
-                        node: frame,
-                        line: self.values[value as usize].origin.line,
-                    }),
-                );
+                let result = self.slot(frame, Var::RESULT_SLOT);
+                let inside = Site { node: frame, line: self.value(value).origin.line };
+                self.cells.watch(result, Rule::escape_held(inside));
+                // Code that is not linked can do anything with what the project gives back.
+                if distance == Distance::Outside && self.is_own(value) && !self.traits.typed {
+                    self.cells.watch(result, Rule::Guess(Guess::Passed(result, distance), inside));
+                }
                 if let Some(prototype) =
                     self.traits.prototype.filter(|_| distance == Distance::Outside)
                 {
@@ -225,12 +228,11 @@ impl Linker<'_> {
             Kind::Object(_) | Kind::Module(_) => Distance::Abroad,
             Kind::Instance(_) | Kind::Prototype(_) | Kind::Untracked => Distance::Outside,
         };
-        // What a table holds goes as far as the table does.
-        let onward = if exposed_from == Distance::Held && distance == Distance::Outside {
-            distance
-        } else {
-            Distance::Held
-        };
+        // What a table holds goes as far as the table does. The project's classes serve as tables.
+        let is_table = exposed_from == Distance::Held
+            || (kind == Kind::Class && self.is_own(value) && !self.traits.typed);
+        let onward =
+            if is_table && distance == Distance::Outside { distance } else { Distance::Held };
         if matches!(kind, Kind::Object(_)) {
             let elements = self.elements_of(value);
             self.cells.watch(elements, Rule::Guess(Guess::Escape(onward, Link::Escapes), site));
@@ -241,20 +243,18 @@ impl Linker<'_> {
         }
     }
 
-    fn expose_unit(&mut self, value: ValueId, site: Site) {
-        let unit = self.value(value).unit;
-        if ![PROJECT, self.graph.unit_of(site.node)].contains(&unit)
-            && self.names.exposed_units.insert(unit)
-        {
-            let modules: Vec<ValueId> = self
-                .modules
-                .iter()
-                .map(|module| module.value)
-                .filter(|module| self.values[*module as usize].unit == unit)
-                .collect();
-            modules.into_iter().for_each(|module| {
-                self.sweep(module, Sweep::Expose(Distance::Outside, Link::Computed), site)
-            });
+    fn expose_unit(&mut self, unit: UnitId, site: Site) {
+        if unit != PROJECT && !self.names.exposed_units.contains_key(&unit) {
+            self.names.exposed_units.insert(unit, site);
+            let modules: Vec<ValueId> = self.modules.iter().map(|module| module.value).collect();
+            modules.into_iter().for_each(|module| self.expose_late(module));
+        }
+    }
+
+    /// Exposes a module if its whole package is.
+    pub(super) fn expose_late(&mut self, module: ValueId) {
+        if let Some(&site) = self.names.exposed_units.get(&self.values[module as usize].unit) {
+            self.sweep(module, Sweep::Expose(Distance::Outside, Link::Computed), site);
         }
     }
 

@@ -5,10 +5,11 @@ use rustc_hash::FxHashMap;
 
 use super::cells::CellId;
 use super::guesses::Pool;
-use super::rules::{Caller, Guess, Rule, Sweep};
+use super::rules::{Caller, Distance, Guess, Rule, Sweep};
 use super::values::{FOREIGN, INHERITED, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
 use crate::facts::{FunctionKind, Inheritance, ObjectKind, Usage, Var};
+use crate::index::PROJECT;
 
 #[derive(Clone, Copy)]
 pub struct Load {
@@ -64,6 +65,11 @@ impl Linker<'_> {
         }
         self.members.loads.push(load);
         self.members.loads.len() as u32 - 1
+    }
+
+    /// The name of the member, if no holder has it.
+    pub(super) fn missing_member(&self, load: u32) -> Option<Symbol> {
+        Some(&self.members.loads[load as usize]).filter(|load| !load.found).map(|load| load.name)
     }
 
     pub(super) fn add_store(&mut self, store: Store) -> u32 {
@@ -196,6 +202,10 @@ impl Linker<'_> {
             // Replacing a member of unseen code has that code use the new one.
             Kind::Untracked | Kind::Opaque { .. } => {
                 self.cells.watch(from, Rule::Guess(Guess::Named { chained: false }, site));
+                if holder != PLATFORM && self.graph.unit_of(site.node) == PROJECT {
+                    let passed = Guess::Passed(from, Distance::Outside);
+                    self.cells.watch(from, Rule::Guess(passed, site));
+                }
             }
             Kind::Unbound(function) | Kind::Getter(function) => {
                 self.cells.deliver(Rule::Store(id), function)
@@ -360,6 +370,11 @@ impl Linker<'_> {
             Inheritance::Trait => is_unseen || leaves_project || parent == UNKNOWN,
             Inheritance::PlainBase | Inheritance::Mixin => false,
         };
+        if is_driven && parent == FOREIGN && self.is_own(child) && !self.traits.typed {
+            // The base reads the class's attributes, and uses what they hold.
+            let escape = Guess::Escape(Distance::Outside, Link::Escapes);
+            self.cells.deliver(Rule::Guess(escape, site), child);
+        }
         if is_driven {
             self.drive(child);
         }

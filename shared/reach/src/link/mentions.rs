@@ -2,29 +2,66 @@
 
 use std::collections::HashSet;
 
-use domain::Scope;
-use domain::code::{EntryKind, Link};
+use domain::code::Link;
+use packages::layout::is_side_path;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::CellId;
 use super::guesses::Pool;
 use super::members::Load;
 use super::rules::{Caller, Distance, Guess, Rule, Sweep};
 use super::{Linker, Site};
-use crate::facts::{FunctionKind, Op, Pattern, Usage};
+use crate::facts::{FunctionKind, Pattern, Usage};
 use crate::graph::{FileId, Subject};
 use crate::index::{FileRef, PROJECT, UnitId};
-use crate::language::syntax::listed;
-use crate::language::{Configured, Place, Reference};
+use crate::language::{Place, Reference};
 use crate::other_files::{self, Role};
 
 pub enum Text {
     Word(String),
+    Member(String),
+    Module(String),
     /// From text that could not be parsed, so it may be an import too.
     Unparsed(String),
     Import(Pattern),
+    /// This load, from a module that makes up its members as they are asked for.
+    Lazy(FileRef, u32),
+}
+
+#[derive(Default)]
+pub struct Texts {
+    pub unread: Vec<(Site, Text)>,
+    /// Where a string names a package that its code declares.
+    pub named_packages: FxHashMap<UnitId, Site>,
+    able: FxHashSet<(UnitId, Ability)>,
+    /// Strings that count only if their unit turns out to have the ability.
+    held_back: FxHashMap<(UnitId, Ability), Vec<(Site, Text)>>,
+}
+
+/// What some code of a unit does with strings that come from elsewhere in it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Ability {
+    Imports,
+    Evaluates,
 }
 
 impl Linker<'_> {
+    pub(super) fn hold_back(&mut self, needs: Ability, token: &str, site: Site) {
+        let key = (self.graph.unit_of(site.node), needs);
+        let list = match self.texts.able.contains(&key) {
+            true => &mut self.texts.unread,
+            false => self.texts.held_back.entry(key).or_default(),
+        };
+        let is_member = needs == Ability::Evaluates && !token.contains('.');
+        list.push((site, if is_member { Text::Member } else { Text::Module }(token.to_owned())));
+    }
+
+    pub(super) fn enable(&mut self, ability: Ability, site: Site) {
+        let key = (self.graph.unit_of(site.node), ability);
+        self.texts.able.insert(key);
+        self.texts.unread.extend(self.texts.held_back.remove(&key).unwrap_or_default());
+    }
+
     pub(super) fn found_word(&mut self, file: FileId, word: &str, site: Site) {
         let (path, facts) = self.graph.file(file).clone();
         let at_top_level = matches!(self.graph.node(site.node).subject,
@@ -40,7 +77,7 @@ impl Linker<'_> {
                 self.cells.watch(named, Rule::enter(Caller::Framework, site));
             }
         }
-        self.texts.push((site, Text::Word(word.to_owned())));
+        self.texts.unread.push((site, Text::Word(word.to_owned())));
     }
 
     fn load_reference(&mut self, reference: &Reference, site: Site, link: Link) -> CellId {
@@ -61,11 +98,11 @@ impl Linker<'_> {
     }
 
     pub(super) fn follow_texts(&mut self) -> bool {
-        if !self.is_guessing() || self.texts.is_empty() {
+        if !self.is_guessing() || self.texts.unread.is_empty() {
             return false;
         }
         let mut seen = HashSet::new();
-        for (site, text) in std::mem::take(&mut self.texts) {
+        for (site, text) in std::mem::take(&mut self.texts.unread) {
             let from = self.file_at(site);
             match text {
                 Text::Word(word) if seen.insert((from.clone(), word.clone())) => {
@@ -73,19 +110,36 @@ impl Linker<'_> {
                 }
                 Text::Word(_) => {}
                 Text::Unparsed(token) => {
-                    self.world
-                        .resolve(&from, &token)
-                        .iter()
-                        .for_each(|place| self.load_blindly(place, site));
+                    self.import_blindly(&from, &token, site);
                     self.follow_word(&from, &token, site);
                 }
                 Text::Import(pattern) => {
                     let places = self.world.language().matching(self.world, &from, &pattern);
                     places.iter().for_each(|place| self.load_blindly(place, site));
+                    if !pattern.is_telling() {
+                        self.enable(Ability::Imports, site);
+                    }
                 }
+                Text::Member(name) => {
+                    let name = self.symbol(&name);
+                    self.use_name(name, Pool::Loose, false, site);
+                }
+                Text::Module(specifier) => self.import_blindly(&from, &specifier, site),
+                Text::Lazy(module, load) => self.follow_lazy(&module, load, site),
             }
         }
         true
+    }
+
+    fn import_blindly(&mut self, from: &FileRef, specifier: &str, site: Site) {
+        self.world.resolve(from, specifier).iter().for_each(|place| self.load_blindly(place, site));
+    }
+
+    fn follow_lazy(&mut self, module: &FileRef, load: u32, site: Site) {
+        let Some(name) = self.missing_member(load) else { return };
+        for place in self.world.language().lazy_members(self.world, module, self.text_of(name)) {
+            self.load_for_its_names(&place, site);
+        }
     }
 
     fn follow_word(&mut self, from: &FileRef, word: &str, site: Site) {
@@ -93,8 +147,15 @@ impl Linker<'_> {
             let name = self.symbol(word.rsplit(['.', ':']).next().unwrap_or(word));
             self.use_name(name, Pool::Loose, false, site);
         }
-        // A tool's settings name tests and examples, which does not make them ship.
-        let ships = |reference: &Reference| !matches!(&reference.module, Place::File(file) if file.unit == PROJECT && !self.world.ships(&file.path));
+        // A tool's settings name tests and examples, which does not make them ship. But code may
+        // name an application that is called `docs`.
+        let is_in_code = matches!(self.graph.node(site.node).subject, Subject::Function { .. });
+        let ships = |reference: &Reference| match &reference.module {
+            Place::File(file) if file.unit == PROJECT => {
+                self.world.ships(&file.path) || (is_in_code && is_side_path(&file.path))
+            }
+            _ => true,
+        };
         if let Some(reference) =
             self.world.language().reference(self.world, from, word).filter(ships)
         {
@@ -113,25 +174,23 @@ impl Linker<'_> {
             .filter(|unit| *unit != from.unit && self.is_called(*unit, word))
             .collect();
         for unit in named {
-            let computes = self.world.facts(from).is_some_and(|facts| {
-                facts
-                    .functions
-                    .iter()
-                    .flat_map(|function| &function.steps)
-                    .any(|step| matches!(step.op, Op::ImportComputed { .. }))
-            });
-            if computes && self.world.may_import(from.unit, unit) {
-                self.world
-                    .resolve(from, word)
-                    .iter()
-                    .for_each(|place| self.load_blindly(place, site));
-            } else if from.unit == PROJECT {
-                self.named_packages.entry(unit).or_insert(site);
+            if !self.world.may_import(from.unit, unit) {
+                continue;
+            }
+            if self.world.facts(from).is_some_and(|facts| facts.has_computed_import()) {
+                self.import_blindly(from, word, site);
+                continue;
+            }
+            if is_in_code {
+                self.hold_back(Ability::Imports, word, site);
+            }
+            if from.unit != PROJECT || self.world.is_direct(unit) {
+                self.texts.named_packages.entry(unit).or_insert(site);
             }
         }
     }
 
-    fn is_called(&self, unit: UnitId, word: &str) -> bool {
+    pub(super) fn is_called(&self, unit: UnitId, word: &str) -> bool {
         self.world.installed(unit).package.name().eq_ignore_ascii_case(word)
             || (self.traits.flat_environment && self.world.units_imported_as(word).contains(&unit))
     }
@@ -143,7 +202,7 @@ impl Linker<'_> {
     }
 
     /// Loads a module for a user that could do anything with it.
-    fn load_blindly(&mut self, place: &Place, site: Site) {
+    pub(super) fn load_blindly(&mut self, place: &Place, site: Site) {
         let exports = self.load_place(place, site, Link::Computed);
         self.cells.watch(exports, Rule::Guess(Guess::Escape(Distance::Held, Link::Computed), site));
         self.cells.watch(exports, Rule::Sweep(Sweep::Expose(Distance::Held, Link::Computed), site));
@@ -158,93 +217,15 @@ impl Linker<'_> {
                     continue;
                 }
             };
-            let (root, node) =
-                (self.root(EntryKind::Configured), self.named_node(Subject::Mention(path)));
-            self.edge(root, node, Link::Computed);
+            let node = self.named_at(path, 1).node;
             for mention in mentions {
                 let site = Site { node, line: mention.line };
                 match mention.role {
-                    Role::Code => self.texts.push((site, Text::Unparsed(mention.text))),
-                    Role::Name => self.texts.push((site, Text::Word(mention.text))),
+                    Role::Code => self.texts.unread.push((site, Text::Unparsed(mention.text))),
+                    Role::Name => self.texts.unread.push((site, Text::Word(mention.text))),
                     Role::Command => self.launch(&mention.text, site),
                 }
             }
-        }
-    }
-
-    fn launch(&mut self, command: &str, site: Site) {
-        let (world, language) = (self.world, self.world.language());
-        let is_run = |unit: &UnitId| {
-            let ships = world.installed(*unit).scope == Scope::Production;
-            ships
-                && (self.is_called(*unit, command)
-                    || (world.is_direct(*unit)
-                        && language.commands(world, *unit).iter().any(|name| name == command)))
-        };
-        for unit in world.package_units().filter(is_run).collect::<Vec<_>>() {
-            self.load_package(unit, language.programs(world, unit), site);
-        }
-    }
-
-    /// Servers, drivers and plug-ins run although no code imports them. So may a package that the
-    /// project declares and names in a string.
-    pub(super) fn load_unnamed_packages(&mut self) {
-        let (world, language) = (self.world, self.world.language());
-        let imported: HashSet<UnitId> =
-            self.graph.files.iter().map(|(file, _)| file.unit).collect();
-        self.load_configured(PROJECT);
-        for unit in world.package_units() {
-            let copy = world.installed(unit);
-            if copy.scope != Scope::Production {
-                continue;
-            }
-            self.load_configured(unit);
-            let is_server = listed(self.traits.loaded_unnamed, copy.package.name());
-            let unused = !imported.contains(&unit);
-            let named =
-                self.named_packages.get(&unit).copied().filter(|_| unused && world.is_direct(unit));
-            if is_server || named.is_some() || (unused && language.is_plugin(world, unit)) {
-                let site = named.unwrap_or_else(|| self.listing_of(unit));
-                self.load_package(
-                    unit,
-                    [language.public_files(world, unit), language.programs(world, unit)].concat(),
-                    site,
-                );
-            }
-        }
-    }
-
-    fn load_configured(&mut self, unit: UnitId) {
-        for Configured { place, at } in self.world.language().configured(self.world, unit) {
-            let site = match at {
-                Some((file, line)) => self.named_at(file, line),
-                None => self.listing_of(unit),
-            };
-            self.load_blindly(&place, site);
-        }
-    }
-
-    fn named_at(&mut self, file: String, line: u32) -> Site {
-        let (root, node) =
-            (self.root(EntryKind::Configured), self.named_node(Subject::Mention(file)));
-        self.edge(root, node, Link::Computed);
-        Site { node, line }
-    }
-
-    fn listing_of(&mut self, unit: UnitId) -> Site {
-        match self.world.installed(unit).listed_at.first() {
-            Some(listed) => self.named_at(listed.file.clone(), listed.line.unwrap_or(1)),
-            None => self.root(EntryKind::Configured),
-        }
-    }
-
-    fn load_package(&mut self, unit: UnitId, files: Vec<FileRef>, site: Site) {
-        if self.world.code(unit).is_none() {
-            self.load_place(&Place::Opaque { unit, name: String::new() }, site, Link::Computed);
-        }
-        for place in files.into_iter().map(Place::File) {
-            self.load_blindly(&place, site);
-            self.start(&place, site);
         }
     }
 }

@@ -14,6 +14,7 @@ mod members;
 mod mentions;
 mod modules;
 mod rules;
+mod unnamed;
 mod values;
 
 use std::collections::VecDeque;
@@ -73,9 +74,8 @@ struct Linker<'w> {
     hopeful: Vec<(CellId, Rule)>,
     /// None in the second phase.
     postponed: Option<Vec<(Rule, ValueId)>>,
-    texts: Vec<(Site, mentions::Text)>,
-    /// Where a string in the project names a package.
-    named_packages: FxHashMap<UnitId, Site>,
+    texts: mentions::Texts,
+    loaded_units: FxHashSet<UnitId>,
     foreign_importers: FxHashSet<UnitId>,
     steps: u64,
 }
@@ -88,6 +88,7 @@ pub fn link(world: &World) -> Graph {
     let postponed = linker.postponed.take().unwrap_or_default();
     linker.cells.pending.extend(postponed);
     linker.read_other_files();
+    linker.start_hidden_files();
     linker.settle();
     if linker.traits.reflective {
         linker.load_unnamed_packages();
@@ -128,8 +129,8 @@ impl<'w> Linker<'w> {
             unread: VecDeque::new(),
             hopeful: Vec::new(),
             postponed: Some(Vec::new()),
-            texts: Vec::new(),
-            named_packages: FxHashMap::default(),
+            texts: mentions::Texts::default(),
+            loaded_units: FxHashSet::default(),
             foreign_importers: FxHashSet::default(),
             steps: 0,
         };

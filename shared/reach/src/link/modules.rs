@@ -5,12 +5,13 @@ use domain::code::Link;
 use super::calls::CallSite;
 use super::cells::CellId;
 use super::members::Load;
+use super::mentions::Text;
 use super::rules::Rule;
 use super::values::{FOREIGN, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site};
 use crate::facts::{CallKind, MODULE_BODY, Usage, Var};
 use crate::graph::{FileId, NodeId};
-use crate::index::FileRef;
+use crate::index::{FileRef, PROJECT};
 use crate::language::{Hint, Place, Subject};
 
 pub struct Module {
@@ -114,11 +115,26 @@ impl Linker<'_> {
             mains: Vec::new(),
             starters: Vec::new(),
         });
+        self.expose_late(value);
+        self.read_templates(site);
         if let Place::File(path) = place {
             self.join_enclosing(path, value, site);
             self.hint_members(path, value, site);
         }
         id
+    }
+
+    /// A package may render its own templates once any of its code is loaded.
+    fn read_templates(&mut self, site: Site) {
+        let unit = self.graph.unit_of(site.node);
+        if unit != PROJECT
+            && self.loaded_units.insert(unit)
+            && let Some(code) = self.world.code(unit)
+        {
+            let words =
+                code.template_members().iter().map(|name| (site, Text::Member(name.clone())));
+            self.texts.unread.extend(words);
+        }
     }
 
     fn open(&mut self, path: &FileRef) -> Option<(FileId, NodeId)> {
@@ -184,7 +200,13 @@ impl Linker<'_> {
         let facts = &self.graph.file(file).1;
         let defines =
             |wanted: &str| facts.exports.iter().any(|(name, _)| facts.name(*name) == wanted);
-        if submodules.is_empty() && defines(fallback) && !defines(self.text_of(load.name)) {
+        if !submodules.is_empty() || !defines(fallback) {
+            return;
+        }
+        let (is_defined, path) =
+            (defines(self.text_of(load.name)), self.graph.file(file).0.clone());
+        self.texts.unread.push((load.site, Text::Lazy(path, id)));
+        if !is_defined {
             self.call_member(
                 value,
                 Some(fallback),

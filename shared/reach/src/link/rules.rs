@@ -62,6 +62,7 @@ pub enum Guess {
     /// It is a member that the platform calls by this name.
     Protocol(Symbol),
     Generated,
+    GeneratedForOwn,
     /// It has a name that is called, with no argument, on something unknown.
     Bare,
     /// It is a type, and a value of it is made.
@@ -216,7 +217,7 @@ impl Linker<'_> {
             Rule::Enter(entrance, site) => self.enter(value, entrance, site),
             Rule::Offered(cell, entrance, site) => {
                 let is_passed_on = !self.is_own(value) && !entrance.own_only;
-                let passed = Rule::Guess(Guess::Passed(cell, Distance::Abroad), site);
+                let passed = Rule::Guess(Guess::Passed(cell, self.reach_of_users(value)), site);
                 self.cells.deliver(
                     if is_passed_on { passed } else { Rule::Enter(entrance, site) },
                     value,

@@ -69,6 +69,12 @@ fn what_cannot_be_followed_is_never_cleared() {
         "func main() { slices.Clone([]*codec.Decoder{{}})[0].Decode() }",
         "func main() { _ = codec.Decoder{}; _ = `{{ .Decode }}` }",
         "func two(l codec.Level) (int, any) { return 0, l }\nfunc main() { _, v := two(1); v.(interface{ Check() }).Check() }",
+        "const hook = \"Decode\"\nfunc main() { reflect.ValueOf(codec.Decoder{}).MethodByName(hook) }",
+        "func main() { reflect.ValueOf(codec.Decoder{}).MethodByName(\"Dec\" + rest) }",
+        "func run() int { codec.Parse(\"\"); return 0 }\nvar _ any = []int{run()}\nfunc main() {}",
+        "func main() { var byKey map[codec.Stream]int; io.Copy(nil, byKey) }",
+        "//go:linkname mine example.com/lib/go-codec.unpack\nfunc mine()\nfunc main() { mine() }",
+        "import \"net/rpc\"\nfunc main() { rpc.Register(&codec.Decoder{}) }",
         "func main() { if { codec.Parse(\"\" }",
     ];
     check(&[Resolved, Possible], &bodies);

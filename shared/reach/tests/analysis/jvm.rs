@@ -29,6 +29,10 @@ public class Reflect { public static void named() throws Exception { Class.forNa
 public class Label { public String toString() { Flaw.hit(); return ""; } }
 public class Stream extends java.io.InputStream { public int read() { Flaw.hit(); return 0; } }
 public class Gadget implements java.io.Serializable { private void readObject(java.io.ObjectInputStream in) { Flaw.hit(); } }
+public class Outer { public class Inner { public Inner(int n) { Flaw.hit(); } } public static void nested() { Outer.class.getDeclaredClasses(); } }
+public class Order { java.util.List<Base.Part> parts; }
+public interface Task extends Runnable { void work(); default void run() { Flaw.hit(); } static Task idle() { return () -> {}; } }
+public class Finder { static String[] homes = {"org.kit"}; public static void in(String s) throws Exception { Class.forName(s); } }
 public class Eager { static { Flaw.hit(); } public static int count; }
 public class Managed { @Start void begin() { Flaw.hit(); } }
 @java.lang.annotation.Retention(java.lang.annotation.RetentionPolicy.RUNTIME) public @interface Start {}
@@ -172,9 +176,19 @@ fn what_runs_unnamed_is_never_cleared() {
             "new java.io.ObjectInputStream(System.in).readObject();",
             "int count = Eager.count;",
             "new Managed();",
+            "String name = String.format(\"org.kit.%sder\", a[0]);",
+            "String name = \"org.kit.\" + a[0];",
+            "String address = \"jdbc:db://host?factory=org.kit.Risky\";",
+            "Finder.in(a[0]);",
+            "Outer.nested();",
+            "other.Mapper.read(Order.class);",
         ],
     );
     kit().check(JAVA, &[Possible, Resolved], &[
+        "class App { void f(org.kit.Outer outer) { outer.new Inner(1); } }",
+        "class App extends org.kit.Outer { void f() { new Inner(1); } }",
+        "class App { void f() { new Thread(org.kit.Task.idle()); } }",
+        "class App { java.util.List<org.kit.Base.Part> parts; void f() { Mapper.read(App.class); } }",
         "import org.kit.*; class App { void f( { Text.expand(\"\") ) ]",
         "class App { public static void main(String[] a) {} private void f() { org.kit.Flaw.hit(); } }",
         "class App { @Inject org.kit.Managed managed; }",
@@ -191,16 +205,23 @@ fn resources_and_containers_load_classes() {
         ),
         ("src/main/resources/META-INF/services/other.Hook", "org.kit.Risky"),
         ("src/main/webapp/index.jsp", "<%@ page import=\"org.kit.*\" %><% Text.expand(q); %>"),
+        ("pom.xml", "<mainClass>org.kit.Text</mainClass>"),
+        ("src/main/resources/page.html", "<p th:text=\"${T(org.kit.Text).expand(q)}\">"),
+        ("src/main/resources/view.fxml", "<?import org.kit.*?>"),
         ("src/main/scala/Job.scala", "import org.kit._\nobject Job { Text.expand(\"\") }"),
     ] {
         check_main(&kit().file(path, text), Possible, &[""]);
     }
     for resource in [
         ("META-INF/services/other.LogBackEnd", "org.kit.Risky"),
+        ("META-INF/MANIFEST.MF", "Premain-Class: org.kit.Text"),
         ("META-INF/plugins.dat", "\0aorg.kit.Risky\0"),
     ] {
         check_main(&kit_with(&[resource]), Possible, &[""]);
     }
+    let program = kit_with(&[("META-INF/MANIFEST.MF", "Main-Class: org.kit.Text")]);
+    check_main(&program, Clear, &[""]);
+    check_main(&program.file("run.sh", "java -jar lib/kit-1.0.0.jar"), Possible, &[""]);
     // It declares no dependency on the package, as with an optional one.
     let scanned = kit().package("org.scan:scan", &[], &[]).release(
         "org.scan:scan",

@@ -5,6 +5,7 @@
 mod case;
 mod gaps;
 mod go;
+mod indirect;
 mod javascript;
 mod jvm;
 mod python;

@@ -85,8 +85,7 @@ impl<'a> Lowering<'a> {
         let Some(first) = names.first() else { return };
         let is_type = spec.kind().starts_with("type_");
         // `var _ Interface = Type{}` only asks the compiler a question.
-        let is_assertion =
-            names == ["_"] && spec.field("type").is_some() && !self.b.text(spec).ends_with("()");
+        let is_assertion = names == ["_"] && spec.field("type").is_some() && !self.calls(spec);
         if is_assertion {
             return self.b.ignore_text(spec);
         }
@@ -99,6 +98,19 @@ impl<'a> Lowering<'a> {
         };
         self.b.close_datum();
         names.into_iter().zip(values).for_each(|(name, value)| self.export(name, value));
+    }
+
+    /// Whether it holds a call, other than those that make a zero value.
+    fn calls(&self, node: Node) -> bool {
+        let mut calls = false;
+        node.visit(|node| {
+            let text = self.b.text(node);
+            calls |= node.kind() == "call_expression"
+                && !text.starts_with("new(")
+                && !text.ends_with("(nil)");
+            !calls
+        });
+        calls
     }
 
     fn function_declaration(&mut self, node: Node, package: &str) {
@@ -118,6 +130,13 @@ impl<'a> Lowering<'a> {
             .map_or("", |before| self.b.text(before));
         if comment.starts_with("//export ") || comment.starts_with("//go:linkname ") {
             self.b.escape(function);
+        }
+        // Or it stands for another package's function, exported or not.
+        if let ["//go:linkname", _, other] = comment.split_whitespace().collect::<Vec<_>>()[..]
+            && let Some((path, name)) = other.rsplit_once('.')
+        {
+            let package = self.b.import(path, false);
+            self.b.load(package, name, Usage::Value);
         }
     }
 

@@ -7,11 +7,12 @@ use tree_sitter::Node;
 
 use super::types::POSITIONAL_FIELDS;
 use super::{Lowering, knowledge};
-use crate::facts::{Argument, CallKind, Usage, Var};
+use crate::facts::{Argument, CallKind, Pattern, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
 /// A member that a template reads, or calls.
 static TEMPLATE_MEMBER: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?-u)\.([A-Z]\w*)"));
+static QUOTED_NAME: LazyLock<Regex> = LazyLock::new(|| crate::regex(r#"(?-u)["`]([A-Z]\w*)["`]"#));
 
 impl Lowering<'_> {
     pub(super) fn optional(&mut self, node: Option<Node>) -> Var {
@@ -254,6 +255,18 @@ impl Lowering<'_> {
         Var::NOTHING
     }
 
+    /// A name that is no literal may be, or start with, any exported name that the file quotes.
+    fn method_by_name(&mut self, name: Node) {
+        let is_literal = name.kind().ends_with("string_literal");
+        let text = if is_literal { self.b.text(name) } else { self.whole };
+        for quoted in QUOTED_NAME.captures_iter(text) {
+            let exact = Pattern::exact(&quoted[1]);
+            let is_start = name.kind() == "binary_expression";
+            let pattern = if is_start { exact.then(Pattern::any()) } else { exact };
+            self.b.load_pattern(Var::UNKNOWN, pattern, Usage::Called);
+        }
+    }
+
     fn call(&mut self, node: Node) -> Var {
         let Some(function) = node.field("function") else { return Var::UNKNOWN };
         let nodes = node.field("arguments").map(Node::parts).unwrap_or_default();
@@ -280,13 +293,10 @@ impl Lowering<'_> {
             {
                 return Var::NOTHING;
             }
-            ("MethodByName", [_]) => {
-                self.b.load(
-                    Var::UNKNOWN,
-                    nodes.first().map_or("", |name| self.b.text(*name).trim_matches(['"', '`'])),
-                    Usage::Called,
-                );
+            ("Register" | "RegisterName", [.., service]) if self.whole.contains("\"net/rpc") => {
+                self.b.load_pattern(*service, Pattern::any(), Usage::Called);
             }
+            ("MethodByName", [_]) => nodes.iter().for_each(|name| self.method_by_name(*name)),
             _ => {}
         }
         let mut callee = self.used_as(function, Usage::Called);

@@ -30,6 +30,8 @@ pub struct Go;
 /// Turns one file's syntax into facts.
 struct Lowering<'a> {
     b: Builder<'a>,
+    /// The file's text before it was thinned.
+    whole: &'a str,
     /// Imports whose members need no qualifier.
     dot_imports: Vec<Var>,
     /// Imports that are used under a name that their path does not show.
@@ -42,9 +44,10 @@ fn is_built(text: &str) -> bool {
     !NEVER_BUILT.is_match(text.split("\npackage ").next().unwrap_or(text))
 }
 
-fn lower(text: &str, outlined: bool) -> FileFacts {
+fn lower(text: &str, whole: &str, outlined: bool) -> FileFacts {
     let mut lowering = Lowering {
         b: Builder::new(text),
+        whole,
         dot_imports: Vec::new(),
         unnamed_imports: Vec::new(),
         path: String::new(),
@@ -69,11 +72,11 @@ impl Language for Go {
     }
 
     fn facts(&self, _path: &str, text: &str) -> FileFacts {
-        if is_built(text) { lower(&thin::thin(text), false) } else { lower("", false) }
+        if is_built(text) { lower(&thin::thin(text), text, false) } else { lower("", "", false) }
     }
 
     fn outliner(&self) -> Option<fn(&str) -> FileFacts> {
-        Some(|text| lower(if is_built(text) { text } else { "" }, true))
+        Some(|text| lower(if is_built(text) { text } else { "" }, text, true))
     }
 
     fn package_files(

@@ -25,6 +25,10 @@ impl<'a> Lowering<'a> {
             | "implicit_length_array_type"
             | "map_type"
             | "channel_type" => {
+                // A decoder makes the keys.
+                if let Some(key) = node.field("key").filter(|key| !self.is_basic(*key)) {
+                    self.zero_value(Some(key));
+                }
                 let inner = node.field("element").or_else(|| node.field("value"));
                 if inner.is_some_and(|inner| self.is_basic(inner)) {
                     Var::NOTHING

@@ -1,7 +1,9 @@
 //! Calls, and the built-ins and compiler helpers whose effect on tracked values is known.
 
+use source::paths;
 use tree_sitter::Node;
 
+use super::statements::is_function;
 use super::{Lowering, knowledge};
 use crate::facts::{Argument, CallKind, Inheritance, ObjectKind, Op, Pattern, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
@@ -17,10 +19,17 @@ impl<'a> Lowering<'a> {
             .filter(|text| text.len() <= MAX_CALLEE_LENGTH)
             .unwrap_or_default();
         let label = self.last_name(function);
+        self.asynchronous_module(full, &nodes);
+        self.evaluates(label, &nodes);
         if listed(
             "require import module.require require.main.require __require __non_webpack_require__",
             full,
-        ) {
+        ) || self.requires.contains(&full)
+        {
+            // AMD's `require` takes a function too.
+            self.arguments(nodes.get(1..).unwrap_or_default())
+                .into_iter()
+                .for_each(|it| self.b.escape(it));
             return self.require(node, nodes.first().copied(), full == "import");
         }
         if let Some(value) = self.member_definition(full, label, &nodes) {
@@ -29,6 +38,7 @@ impl<'a> Lowering<'a> {
 
         let values = self.arguments(&nodes);
         self.b.at(node);
+        self.folder_named(node, full, &nodes);
         if let Some(value) = self.built_in(full, label, &nodes, &values) {
             return value;
         }
@@ -57,11 +67,59 @@ impl<'a> Lowering<'a> {
         result
     }
 
+    fn evaluates(&mut self, label: &str, arguments: &[Node]) {
+        for code in arguments.iter().filter(|_| listed(knowledge::EVALUATES, label)) {
+            match self.pattern(*code).constant() {
+                Some(text) => self.b.mentioned_in(text),
+                None => self.b.emit(Op::Evaluate),
+            }
+        }
+    }
+
+    /// AMD hands the listed modules to a function, which can do anything with them.
+    fn asynchronous_module(&mut self, callee: &str, arguments: &[Node]) {
+        let [.., list, factory] = arguments else { return };
+        if listed("define require requirejs", callee) && is_function(factory.kind()) {
+            for name in list.parts().into_iter().filter(|name| name.kind() == "string") {
+                let module = self.b.import(self.unquoted(name), false);
+                self.b.escape(module);
+            }
+        }
+    }
+
+    /// A helper that is given a folder beside the file may load all that is in it.
+    fn folder_named(&mut self, call: Node, callee: &str, arguments: &[Node]) {
+        let is_loader = || ["equire", "load", "Load"].iter().any(|word| callee.contains(word));
+        if let Some(argument) =
+            arguments.iter().find(|it| self.b.text(**it).starts_with("__dirname"))
+        {
+            let folder = match (self.pattern(call), argument.kind()) {
+                (joined, _) if joined.constant().is_some() => joined,
+                (_, "identifier") if !is_loader() => return,
+                _ => self.pattern(*argument),
+            };
+            let is_folder = |path: &str| path == "." || !paths::file_name(path).contains('.');
+            if folder.constant().is_some_and(is_folder) {
+                let start = format!("{}/", folder.prefix().trim_end_matches('/'));
+                self.b.import_pattern(Pattern::any().with_prefix(&start));
+            }
+        }
+    }
+
     pub(super) fn construct(&mut self, node: Node) -> Var {
         let Some(constructor) = node.field("constructor") else { return Var::UNKNOWN };
         let callee = self.used_as(constructor, Usage::Called);
         let values = self.arguments(&argument_nodes(node));
         self.b.at(node);
+        self.evaluates(self.last_name(constructor), &argument_nodes(node));
+        let handler = match self.b.text(constructor) {
+            "Proxy" => values.get(1),
+            "ReadableStream" | "WritableStream" | "TransformStream" => values.first(),
+            _ => None,
+        };
+        if let Some(handler) = handler {
+            self.b.load_pattern(*handler, Pattern::any(), Usage::Called);
+        }
         match self.b.text(constructor) {
             "Map" | "Set" | "WeakMap" | "Array" if callee == Var::PLATFORM => {
                 let collection = self.b.object(ObjectKind::Collection);
@@ -88,7 +146,7 @@ impl<'a> Lowering<'a> {
         nodes.iter().map(argument).collect()
     }
 
-    fn last_name(&self, callee: Node) -> &'a str {
+    pub(super) fn last_name(&self, callee: Node) -> &'a str {
         // Compilers write `(0, helpers.name)(...)`.
         let inner = callee.first_part().filter(|_| callee.kind() == "parenthesized_expression");
         let callee = inner
@@ -104,6 +162,9 @@ impl<'a> Lowering<'a> {
         let pattern = self.pattern(specifier);
         if pattern.constant().is_none() {
             self.expression(specifier);
+        }
+        for spelling in self.b.spellings(self.b.text(specifier)) {
+            self.b.import_pattern(spelling);
         }
         self.b.at(node);
         let module = self.b.import_pattern(pattern);
@@ -204,6 +265,10 @@ impl<'a> Lowering<'a> {
             {
                 self.b.inherit(Var::MODULE, *module, Inheritance::Mixin);
                 Var::NOTHING
+            }
+            ("JSON.stringify", [_, replacer, ..]) => {
+                self.b.call(*replacer, Vec::new(), CallKind::Callback);
+                Var::PLATFORM
             }
             _ if listed(knowledge::INERT, full) => Var::PLATFORM,
             _ => return None,

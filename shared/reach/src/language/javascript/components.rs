@@ -10,6 +10,10 @@ static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// A tag, a directive, or a store behind its `$`.
+static RESPELLED: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"(?-u)<([a-z][\w-]*)|\b(v-[\w-]+)|\$(\w+)"));
+
 pub struct Component {
     /// The script blocks, each on the lines where the file has it.
     pub script: String,
@@ -31,4 +35,16 @@ pub fn split(text: &str) -> Component {
     }
     component.markup.push_str(&text[end..]);
     component
+}
+
+/// What the script calls the things that markup spells otherwise: `<my-list>` is `MyList` or `myList`.
+pub fn respelled(markup: &str) -> String {
+    let mut names = Vec::new();
+    for (_, [name]) in RESPELLED.captures_iter(markup).map(|found| found.extract()) {
+        let words = name.split('-').filter_map(|word| word.split_at_checked(1));
+        let joined: String = words.map(|(first, rest)| first.to_uppercase() + rest).collect();
+        names.push(format!("{}{}", &name[..1], &joined[1..]));
+        names.push(joined);
+    }
+    names.join(" ")
 }

@@ -240,6 +240,11 @@ impl Lowering<'_> {
                     self.field(member, field_key(member), class);
                     Var::NOTHING
                 }
+                // Its decorators run even if no instance is made.
+                kind if kind.ends_with("field_definition") => {
+                    decorators.extend(member.fields("decorator"));
+                    Var::NOTHING
+                }
                 "class_static_block" => {
                     member.field("body").into_iter().for_each(|body| self.statement(body));
                     Var::NOTHING

@@ -2,9 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::Lowering;
 use super::statements::is_function;
-use crate::facts::{CallKind, Inheritance, ObjectKind, Pattern, Usage, Var};
+use super::{Lowering, modules};
+use crate::facts::{CallKind, Inheritance, ObjectKind, Op, Pattern, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
 const MAX_PATTERN_DEPTH: u32 = 32;
@@ -126,6 +126,9 @@ impl Lowering<'_> {
         if node.field("index").is_some_and(|index| self.is_position(index)) {
             return (object, self.b.element(object));
         }
+        for spelling in self.b.spellings(node.field("index").map_or("", |it| self.b.text(it))) {
+            self.b.load_pattern(object, spelling, usage);
+        }
         (object, self.b.load_pattern(object, name, usage))
     }
 
@@ -171,6 +174,9 @@ impl Lowering<'_> {
                 self.named_value(node, source, name.as_deref())
             }
         };
+        if target.kind() == "identifier" {
+            self.b.spell(self.b.text(target), self.pattern(source));
+        }
         self.b.at(node);
         self.assign(target, value);
         if node.kind() == "assignment_expression" {
@@ -225,6 +231,7 @@ impl Lowering<'_> {
             } else {
                 self.b.at(node);
                 self.b.word(self.b.text(part));
+                self.b.embedded_code(self.b.text(part));
             }
         }
         Var::NOTHING
@@ -232,6 +239,7 @@ impl Lowering<'_> {
 
     /// The framework calls a component, and the handlers among its attributes.
     fn jsx_tag(&mut self, node: Node) -> Var {
+        self.has_jsx = true;
         let attributes = node
             .fields("attribute")
             .into_iter()
@@ -248,6 +256,15 @@ impl Lowering<'_> {
             self.b.escape(component);
         }
         Var::NOTHING
+    }
+
+    /// A compiler turns tags into calls: of a runtime that it imports, or of a function in sight.
+    pub(super) fn jsx_factories(&mut self) {
+        let text = self.b.name(modules::JSX_RUNTIME);
+        self.b.emit(Op::Unparsed { text });
+        let classic = self.b.find("React").map(|it| self.b.load(it, "createElement", Usage::Value));
+        let named = ["h", "jsx", "createElement"].map(|name| self.b.find(name));
+        named.into_iter().chain([classic]).flatten().for_each(|factory| self.b.escape(factory));
     }
 
     /// The constant parts of a string expression. It emits nothing. `__dirname` reads as `.`.

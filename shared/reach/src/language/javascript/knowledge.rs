@@ -22,11 +22,14 @@ pub const TRAITS: Traits = Traits {
 
 /// In the order that an import without one tries them.
 pub const EXTENSIONS: &str = "js ts tsx jsx mjs cjs mts cts vue svelte astro es6";
+/// A bundler for one of these prefers `a.<platform>.js` to `a.js`.
+pub const PLATFORMS: &str = "native ios android web";
 pub const COMPONENTS: &str = "vue svelte astro";
 
-/// Members that the language, streams or event targets call.
+/// Members that the language, streams, HTTP clients or pages call.
 pub const PROTOCOL: &str = "then toString valueOf toJSON next return throw handleEvent _read \
-    _write _writev _transform _flush _final _destroy _construct write end emit destroy";
+    _write _writev _transform _flush _final _destroy _construct write end emit destroy \
+    addRequest dispatch connectedCallback disconnectedCallback attributeChangedCallback";
 
 /// Calls that neither run nor keep their arguments.
 pub const INERT: &str = "Object.keys Object.getOwnPropertyNames Object.hasOwn Object.is \
@@ -38,6 +41,10 @@ pub const INERT: &str = "Object.keys Object.getOwnPropertyNames Object.hasOwn Ob
 /// Calls that give back their first argument, or something that calls it.
 pub const TRANSPARENT: &str = "promisify promisifyAll pify deprecate once memoize debounce \
     throttle resolve from memo forwardRef useCallback defineComponent";
+
+/// Calls that run a string as code.
+pub const EVALUATES: &str =
+    "eval Function runInThisContext runInNewContext runInContext compileFunction";
 
 /// Calls that copy members from their later arguments to the first.
 pub const MIXINS: &str = "assign __assign _extends extend mixin merge defaults";

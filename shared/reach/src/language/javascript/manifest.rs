@@ -83,11 +83,7 @@ impl Manifest {
 
     /// What importing the package itself can load.
     pub fn mains(&self) -> Vec<String> {
-        let exported = if self.exports.has_subpaths() {
-            self.exports.mapped(".")
-        } else {
-            self.exports.paths()
-        };
+        let exported = self.exported_at_root();
         if !exported.is_empty() {
             return exported;
         }
@@ -97,6 +93,10 @@ impl Manifest {
         let browser =
             if matches!(self.browser, Target::Path(_)) { self.browser.paths() } else { Vec::new() };
         main.into_iter().chain(self.module.paths()).chain(browser).collect()
+    }
+
+    fn exported_at_root(&self) -> Vec<String> {
+        if self.exports.has_subpaths() { self.exports.mapped(".") } else { self.exports.paths() }
     }
 
     pub fn exported(&self, subpath: &str) -> Vec<String> {
@@ -129,11 +129,7 @@ impl Manifest {
 
     /// The main and the commands, as far as they are spelled out.
     pub fn declared_files(&self) -> Vec<String> {
-        let exported = if self.exports.has_subpaths() {
-            self.exports.mapped(".")
-        } else {
-            self.exports.paths()
-        };
+        let exported = self.exported_at_root();
         [self.main.paths(), exported, self.bin.paths()].concat()
     }
 

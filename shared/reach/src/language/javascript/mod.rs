@@ -37,6 +37,9 @@ struct Lowering<'a> {
     receivers: Vec<(FunctionId, Var)>,
     /// The base of each class around it.
     bases: Vec<Var>,
+    /// The names that `createRequire` gives another `require`.
+    requires: Vec<&'a str>,
+    has_jsx: bool,
 }
 
 /// Written code does not average this many bytes to a line.
@@ -64,6 +67,8 @@ impl Language for JavaScript {
             path: Vec::new(),
             receivers: Vec::new(),
             bases: Vec::new(),
+            requires: Vec::new(),
+            has_jsx: false,
         };
         match &tree {
             Some(tree) => lowering.module(tree.root_node()),
@@ -71,6 +76,7 @@ impl Language for JavaScript {
         }
         if let Some(component) = &component {
             lowering.b.mentioned_in(&component.markup);
+            lowering.b.mentioned_in(&components::respelled(&component.markup));
         }
         lowering.b.facts.minified = script.len() > 2000
             && script.len() / script.lines().count().max(1) > MINIFIED_LINE_LENGTH;

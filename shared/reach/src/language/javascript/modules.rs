@@ -1,13 +1,17 @@
 //! From import specifiers to files.
 
+use domain::Scope;
 use source::paths;
 
 use super::knowledge;
 use super::manifest::Manifest;
-use crate::facts::{Op, Pattern};
+use crate::facts::Pattern;
 use crate::index::{Code, FileRef, PROJECT, UnitId, World};
 use crate::language::syntax::listed;
 use crate::language::{Place, Reference};
+
+/// As a specifier: the JSX runtime of each package that the project ships with.
+pub const JSX_RUNTIME: &str = "<jsx>";
 
 /// The package's name, and the path inside it.
 pub fn split_package(specifier: &str) -> (&str, &str) {
@@ -19,6 +23,15 @@ pub fn split_package(specifier: &str) -> (&str, &str) {
 }
 
 pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
+    if specifier == JSX_RUNTIME {
+        let ships = |unit: &UnitId| world.installed(*unit).scope == Scope::Production;
+        let runtime = |unit| {
+            let files = package_files(&*world.code(unit)?, "", "jsx-runtime");
+            Some(files.into_iter().map(move |path| Place::File(FileRef::new(unit, &path))))
+        };
+        let direct = world.package_units().filter(|unit| world.is_direct(*unit));
+        return direct.filter(ships).filter_map(runtime).flatten().collect();
+    }
     // Bundlers allow loaders before a specifier and a query after it.
     let specifier =
         specifier.rsplit('!').next().and_then(|rest| rest.split('?').next()).unwrap_or(specifier);
@@ -46,6 +59,13 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
         own(files_at(&code, dir, inside)).into_iter().chain(packages).collect()
     } else {
         let mut places = in_package(world, from, specifier);
+        let dir = nearest_package(&code, &from.path);
+        for (_, swap) in
+            Manifest::read(&code, dir).browser_swaps().iter().filter(|it| it.0 == specifier)
+        {
+            places.extend(own(files_at(&code, dir, vec![swap.clone()])));
+            places.extend(in_package(world, from, swap));
+        }
         if listed(knowledge::NODE_MODULES, split_package(specifier).0) {
             places.push(Place::Platform);
         } else if from.unit == PROJECT && places.is_empty() {
@@ -67,6 +87,15 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
 
 fn relative(code: &Code, from: &FileRef, specifier: &str) -> Vec<String> {
     let mut found = files_at(code, paths::parent(&from.path), vec![specifier.to_owned()]);
+    for stem in paths::join(paths::parent(&from.path), specifier).iter() {
+        for start in [format!("{stem}."), format!("{stem}/index.")] {
+            let is_variant = |path: &&str| {
+                let platform = path[start.len()..].split('.').next().unwrap_or_default();
+                listed(knowledge::PLATFORMS, platform) && code.is_source(path)
+            };
+            found.extend(code.files_starting(&start).filter(is_variant).map(str::to_owned));
+        }
+    }
     if from.unit != PROJECT && !found.is_empty() {
         let manifest = Manifest::read(code, "");
         let is_found = |file: &str| {
@@ -255,8 +284,6 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
         return None;
     }
     let facts = world.facts(from)?;
-    let mut steps = facts.functions.iter().flat_map(|function| &function.steps);
-    let computes = || steps.any(|step| matches!(step.op, Op::ImportComputed { .. }));
     let is_relative = word.starts_with(['.', '/']);
     let mut places = if !is_relative && !world.copies_named(from, split_package(word).0).is_empty()
     {
@@ -266,7 +293,7 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
     } else {
         Vec::new()
     };
-    if is_relative && { computes }() {
+    if is_relative && facts.has_computed_import() {
         places.extend(matching(world, from, &Pattern::any().with_prefix(&format!("./{word}"))));
     }
     places.retain(|place| matches!(place, Place::File(_) | Place::Opaque { .. }));

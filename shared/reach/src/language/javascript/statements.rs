@@ -28,6 +28,9 @@ impl Lowering<'_> {
         let this = self.b.either([Var::MODULE, Var::UNKNOWN]);
         self.receivers.push((MODULE_BODY, this));
         self.function_body(root);
+        if self.has_jsx {
+            self.jsx_factories();
+        }
         syntax::errors(root).into_iter().for_each(|error| self.b.unparsed(error));
     }
 
@@ -134,10 +137,12 @@ impl Lowering<'_> {
             | "function_signature" => {
                 self.b.ignore_text(node);
             }
-            "enum_declaration"
-            | "break_statement"
-            | "continue_statement"
-            | "statement_identifier" => {}
+            "enum_declaration" => {
+                let members = node.field("body").map(Node::parts).unwrap_or_default();
+                let values = members.into_iter().filter_map(|member| member.field("value"));
+                values.filter(|it| it.kind() != "string").for_each(|it| _ = self.expression(it));
+            }
+            "break_statement" | "continue_statement" | "statement_identifier" => {}
             kind if kind.ends_with("_statement")
                 || kind.ends_with("_clause")
                 || kind.starts_with("switch_") =>
@@ -167,6 +172,11 @@ impl Lowering<'_> {
         let name = Some(self.b.text(target)).filter(|_| target.kind() == "identifier");
         let value =
             node.field("value").map_or(Var::NOTHING, |value| self.named_value(node, value, name));
+        if let (Some(name), Some(given)) = (name, node.field("value")) {
+            self.b.spell(name, self.pattern(given));
+            let callee = given.field("function").map_or("", |callee| self.last_name(callee));
+            self.requires.extend(callee.ends_with("createRequire").then_some(name));
+        }
         let hinted = self.hint(node.field("type"));
         self.b.at(node);
         for value in [value, hinted].into_iter().filter(|value| *value != Var::NOTHING) {

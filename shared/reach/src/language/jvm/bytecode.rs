@@ -1,7 +1,5 @@
 //! One method's instructions as operations.
 
-use std::sync::LazyLock;
-
 use cafebabe::attributes::{AttributeData, BootstrapMethodEntry};
 use cafebabe::bytecode::Opcode;
 use cafebabe::constant_pool::{
@@ -9,7 +7,6 @@ use cafebabe::constant_pool::{
 };
 use cafebabe::descriptors::FieldType;
 use cafebabe::{ClassFile, MethodAccessFlags, MethodInfo};
-use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use source::paths;
 
@@ -17,7 +14,7 @@ use super::class_file::{self, Class, dotted, tracked};
 use super::knowledge::is_jdk;
 use super::stack::Stack;
 use crate::facts::{Call, CallKind, Op, Pattern, Usage, Var};
-use crate::language::nominal::keys;
+use crate::language::nominal::{keys, spelled};
 use crate::language::syntax::listed;
 
 /// They take a class and make nothing of it.
@@ -25,11 +22,6 @@ const ONLY_READ_A_CLASS: &str = "getLogger getLog desiredAssertionStatus getReso
 /// The JDK's ways to every property of an object.
 const INSPECT_BEANS: &str = "getMethods getDeclaredMethods getBeanInfo registerMBean";
 const ACCESSORS: [&str; 4] = ["get", "set", "is", "add"];
-/// Where a concatenation's recipe takes a value.
-static HOLE: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[\x01\x02]"));
-/// The start of a class's name, or a format for one.
-static PART_OF_NAME: LazyLock<Regex> =
-    LazyLock::new(|| crate::regex(r"^[a-z]\w*(\.[a-z]\w*)+\.[\w.$\x01\x02]*$"));
 
 pub struct Body<'b, 'c> {
     class: &'b mut Class<'c>,
@@ -159,6 +151,9 @@ impl<'b, 'c> Body<'b, 'c> {
                 let (parameters, result) = signature(&site.name_and_type.descriptor);
                 self.arguments(&parameters);
                 let value = self.bootstrap(site.attr_index);
+                // A lambda has the default methods of its interface.
+                let made = result.strip_prefix('L').and_then(|rest| rest.strip_suffix(';'));
+                made.into_iter().for_each(|interface| _ = self.instance(interface));
                 self.give(result, value);
             }
             _ => self.stack.apply(offset, opcode),
@@ -212,11 +207,7 @@ impl<'b, 'c> Body<'b, 'c> {
         let format = text.replace("%s", "\x01").replace("{0}", "\x01");
         if ACCESSORS.contains(&format.trim_end_matches('\x01')) {
             self.accessors(&[format.trim_end_matches('\x01')]);
-        } else if PART_OF_NAME.is_match(&format)
-            && (format.ends_with(['.', '$']) || HOLE.is_match(&format))
-        {
-            let pattern =
-                Pattern::from_format(&format.replace('$', "."), &HOLE).then(Pattern::any());
+        } else if let Some(pattern) = spelled::partly_named(text, self.class.loader_in.as_deref()) {
             self.class.b.emit(Op::ImportComputed { pattern });
         }
     }
@@ -380,18 +371,14 @@ impl<'b, 'c> Body<'b, 'c> {
             && !listed("readObject readExternal", self.method)
         {
             self.class.b.emit(Op::ImportComputed { pattern: Pattern::exact(keys::SERIALIZABLE) });
-        } else if listed("getPackage getPackageName", method) && self.loads_by_name() {
-            let package = dotted(paths::parent(&self.class.file.this_class));
-            self.class.b.emit(Op::ImportComputed {
-                pattern: Pattern::exact(&package).then(Pattern::any()),
-            });
+        } else if listed("getPackage getPackageName", method)
+            && let Some(package) = &self.class.loader_in
+        {
+            let pattern = Pattern::any().with_prefix(package);
+            self.class.b.emit(Op::ImportComputed { pattern });
+        } else if listed("getDeclaredClasses getClasses", method) {
+            let nested = format!("{}.", dotted(&self.class.file.this_class));
+            self.class.b.emit(Op::ImportComputed { pattern: Pattern::any().with_prefix(&nested) });
         }
-    }
-
-    fn loads_by_name(&self) -> bool {
-        self.class.file.constantpool_iter().any(|item| {
-            matches!(item, cafebabe::constant_pool::ConstantPoolItem::MethodRef(method)
-                if listed("forName loadClass", &method.name_and_type.name))
-        })
     }
 }

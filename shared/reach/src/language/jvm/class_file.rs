@@ -3,8 +3,9 @@
 use cafebabe::attributes::{
     Annotation, AnnotationElementValue, AttributeData, AttributeInfo, CodeData,
 };
+use cafebabe::constant_pool::ConstantPoolItem;
 use cafebabe::descriptors::{FieldDescriptor, FieldType, ReturnDescriptor};
-use cafebabe::{ClassFile, MethodAccessFlags, MethodInfo};
+use cafebabe::{ClassFile, FieldAccessFlags, MethodAccessFlags, MethodInfo};
 use rustc_hash::FxHashMap;
 use source::paths;
 
@@ -14,7 +15,7 @@ use crate::facts::{
     Builder, CallKind, Datum, FileFacts, FunctionKind, Inheritance, MODULE_BODY, Op, Usage, Var,
 };
 use crate::language::nominal::keys::{self, CONSTRUCTOR};
-use crate::language::nominal::{Specifier, is_inert};
+use crate::language::nominal::{Specifier, Strength, is_inert, spelled};
 use crate::language::syntax::listed;
 
 const STATIC_INITIALISER: &str = "<clinit>";
@@ -24,6 +25,8 @@ pub struct Class<'c> {
     pub file: &'c ClassFile<'c>,
     pub value: Var,
     pub fields: FxHashMap<&'c str, Var>,
+    /// Its package, if it loads classes by name.
+    pub loader_in: Option<String>,
     /// Like `Outer.Inner`.
     name: String,
     parent: Option<Var>,
@@ -38,8 +41,14 @@ pub fn facts(bytes: &[u8]) -> Result<FileFacts, String> {
     let mut b = Builder::new("");
     let value = b.produce(|to| Op::Class { to, open: false });
     let name = paths::file_name(&file.this_class).replace('$', ".");
-    let mut class =
-        Class { b, file: &file, value, fields: FxHashMap::default(), name, parent: None };
+    let loads = |item| {
+        matches!(item, ConstantPoolItem::MethodRef(method)
+            if listed(spelled::LOADS_BY_NAME, &method.name_and_type.name))
+    };
+    let loader_in =
+        file.constantpool_iter().any(loads).then(|| dotted(paths::parent(&file.this_class)));
+    let fields = FxHashMap::default();
+    let mut class = Class { b, file: &file, value, fields, loader_in, name, parent: None };
     class.define();
     Ok(class.b.finish(None))
 }
@@ -116,6 +125,7 @@ impl<'c> Class<'c> {
                 self.may_construct(class);
             }
         }
+        self.filler();
         let is_native = file
             .methods
             .iter()
@@ -140,6 +150,33 @@ impl<'c> Class<'c> {
                 self.b.escape(function);
             }
         }
+    }
+
+    fn filler(&mut self) {
+        let mut types = Vec::new();
+        for field in &self.file.fields {
+            let generic = field.attributes.iter().find_map(|attribute| match &attribute.data {
+                AttributeData::Signature(signature) => Some(signature.to_string()),
+                _ => None,
+            });
+            let is_own = !field.access_flags.contains(FieldAccessFlags::STATIC);
+            types.extend(is_own.then(|| generic.unwrap_or_else(|| field.descriptor.to_string())));
+        }
+        let parts = types.iter().flat_map(|declared| declared.split(['<', '>', ';']));
+        let classes =
+            parts.filter_map(|part| part.trim_start_matches(['[', '+']).strip_prefix('L'));
+        let classes: Vec<_> = classes.filter(|it| !knowledge::is_jdk(it)).map(dotted).collect();
+        if classes.is_empty() {
+            return;
+        }
+        self.b.open_compiled(format!("{}.{}", self.name, keys::FILL), FunctionKind::Plain);
+        for name in &classes {
+            let class = Specifier { strength: Strength::Optional, name, scopes: Vec::new() };
+            let text = self.b.name(&class.to_string());
+            self.b.emit(Op::Word { text });
+        }
+        let function = self.b.close_function();
+        self.b.store(self.value, &keys::field(keys::FILL), function);
     }
 
     fn export(&mut self, name: &str, var: Var) {
@@ -226,7 +263,13 @@ impl<'c> Class<'c> {
         let (name, flags) = (source_name(&method.name), method.access_flags);
         let is_static = flags.contains(MethodAccessFlags::STATIC);
         let count = method.descriptor.parameters.len();
-        let counted = keys::all_counted(name, count, flags.contains(MethodAccessFlags::VARARGS));
+        // Source does not pass the outer instance to an inner class's constructor.
+        let outer = self.file.this_class.rsplit_once('$').map(|(outer, _)| outer);
+        let first = method.descriptor.parameters.first().and_then(tracked);
+        let takes_outer = name == CONSTRUCTOR && outer.is_some() && first == outer;
+        let counts = count - usize::from(takes_outer)..=count;
+        let is_variadic = flags.contains(MethodAccessFlags::VARARGS);
+        let counted = counts.flat_map(|count| keys::all_counted(name, count, is_variadic));
         let whole = (name != method.name).then(|| keys::counted(&method.name, count));
         for key in counted.chain(whole).chain([name.to_owned()]) {
             self.b.store(self.value, &key, function);

@@ -15,6 +15,7 @@ use crate::language::nominal::{Specifier, Strength, keys};
 use crate::language::syntax::listed;
 use crate::language::{Configured, Place, Reference};
 
+const MANIFEST: &str = "META-INF/MANIFEST.MF";
 const SERVICES: &str = "META-INF/services/";
 /// No program takes the name of a class from these.
 const INERT_EXTENSIONS: &str = "class java kt kts gradle md adoc rst html htm css js map png jpg jpeg gif svg ico \
@@ -25,6 +26,14 @@ const HARMLESS_GENERATED: &str = "R BuildConfig Manifest";
 
 static CLASS_NAME: LazyLock<Regex> =
     LazyLock::new(|| bytes_regex(r"(?-u)[A-Za-z_]\w*(?:\.[\w$]+)+"));
+static WHOLE_PACKAGE: LazyLock<Regex> =
+    LazyLock::new(|| bytes_regex(r"(?-u)\bimport\s+([\w.]+)\.\*"));
+/// The rest of a build file names packages, which is no sign of use.
+static MAIN_CLASS: LazyLock<Regex> =
+    LazyLock::new(|| bytes_regex(r"(?i-u)(?:main|start|agent)[-._]?class"));
+/// How an expression in a page, or a script for the JVM, reaches a class.
+static USES_A_CLASS: LazyLock<Regex> =
+    LazyLock::new(|| bytes_regex(r"(?-u)\bT\(|\bJava\.type\(|\bnew (?:\w+\.){2,}[A-Z]"));
 static COMPONENT: LazyLock<Regex> = LazyLock::new(|| {
     let names: Vec<&str> = knowledge::COMPONENTS.split_whitespace().collect();
     bytes_regex(&format!(r"(?-u)/(?:{});", names.join("|")))
@@ -40,9 +49,8 @@ fn bytes_regex(pattern: &str) -> Regex {
 pub fn configured(world: &World, unit: UnitId) -> Vec<Configured> {
     let Some(code) = world.code(unit) else { return Vec::new() };
     if unit == PROJECT {
-        let resources = world.other_files().iter().filter(|path| is_resource(path));
-        let named = resources.flat_map(|path| {
-            let found = named_in(world, &code, path).into_iter();
+        let named = world.other_files().iter().flat_map(|path| {
+            let found = named_by_project(world, &code, path).into_iter();
             found.map(move |(line, place)| Configured { at: Some((path.clone(), line)), place })
         });
         return named.collect();
@@ -60,7 +68,36 @@ pub fn configured(world: &World, unit: UnitId) -> Vec<Configured> {
             places.extend(named_in(world, &code, path).into_iter().map(|(_, place)| place));
         }
     }
+    let is_started = |line: &str| {
+        line.contains("Premain-Class")
+            || line.contains("Agent-Class")
+            || (line.contains("Main-Class") && is_launched(world, unit))
+    };
+    let started =
+        named_on(world, &code, MANIFEST, |line| is_started(&String::from_utf8_lossy(line)));
+    places.extend(started.into_iter().map(|(_, place)| place));
     places.into_iter().map(|place| Configured { at: None, place }).collect()
+}
+
+fn named_by_project(world: &World, code: &Code, path: &str) -> Vec<(u32, Place)> {
+    let (name, extension) = (paths::file_name(path), paths::extension(path));
+    if is_resource(path) {
+        named_in(world, code, path)
+    } else if listed("pom.xml MANIFEST.MF", name) || listed("gradle kts", extension) {
+        named_on(world, code, path, |line| MAIN_CLASS.is_match(line))
+    } else if listed("html htm js", extension) {
+        named_on(world, code, path, |line| USES_A_CLASS.is_match(line))
+    } else {
+        Vec::new()
+    }
+}
+
+/// Whether a script, a container or a setting names the package's jar.
+fn is_launched(world: &World, unit: UnitId) -> bool {
+    let artifact = world.installed(unit).package.name().rsplit(':').next().unwrap_or_default();
+    let jar = bytes_regex(&format!(r"{}[^\s/]*\.jar", regex::escape(artifact)));
+    let mut resources = world.other_files().iter().filter(|path| is_resource(path));
+    resources.any(|path| world.tree().read(path).is_ok_and(|bytes| jar.is_match(&bytes)))
 }
 
 fn is_resource(path: &str) -> bool {
@@ -93,7 +130,7 @@ fn is_wholly_used(world: &World, unit: UnitId, code: &Code) -> bool {
             .filter(|path| path.ends_with("/pom.properties"))
             .count()
             > 1
-            || code.text("META-INF/MANIFEST.MF").is_ok_and(|text| text.contains("Main-Class:")));
+            || code.text(MANIFEST).is_ok_and(|text| text.contains("Main-Class:")));
     let files = world.shipped_files().iter().chain(world.other_files());
     let extensions: HashSet<&str> = files.map(|path| paths::extension(path)).collect();
     is_application
@@ -126,11 +163,26 @@ fn imports_generated_code(world: &World) -> bool {
 /// The classes that a resource names, each with its line. It may be binary, as Log4j's list of
 /// plug-ins is, where a length can read as a first letter.
 fn named_in(world: &World, code: &Code, path: &str) -> Vec<(u32, Place)> {
+    named_on(world, code, path, |_| true)
+}
+
+fn named_on(
+    world: &World,
+    code: &Code,
+    path: &str,
+    counts: impl Fn(&[u8]) -> bool,
+) -> Vec<(u32, Place)> {
     let Ok(bytes) = code.bytes(path) else { return Vec::new() };
     let is_utf16 = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
     let bytes = if is_utf16 { source::decode(&bytes).into_bytes() } else { bytes };
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
-    for (line, text) in (1..).zip(bytes.split(|byte| *byte == b'\n')) {
+    let lines = (1..).zip(bytes.split(|byte| *byte == b'\n'));
+    for (line, text) in lines.filter(|(_, text)| counts(text)) {
+        for import in WHOLE_PACKAGE.captures_iter(text) {
+            let package = String::from_utf8_lossy(&import[1]);
+            let classes = class_path::resolve(world, &FileRef::new(PROJECT, ""), &package);
+            found.extend(only_classes(classes).into_iter().map(|place| (line, place)));
+        }
         for name in
             CLASS_NAME.find_iter(text).filter_map(|name| str::from_utf8(name.as_bytes()).ok())
         {
@@ -175,7 +227,12 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
         Strength::Sure if word.contains(['.', '/']) => named(world, &word.replace('/', ".")),
         Strength::Sure => return None,
     };
-    let Place::Member { file, .. } = places.first()? else { return None };
+    let Place::Member { file, path } = places.first()?.clone() else { return None };
+    if Specifier::parse(word).strength == Strength::Optional {
+        // Source hands a class to a mapper, which makes a value for each field.
+        let path = [path, vec![keys::field(keys::FILL)]].concat();
+        places.push(Place::Member { file: file.clone(), path });
+    }
     if let Some(class) = file.path.strip_suffix(".class") {
         let list = format!("{SERVICES}{}", class.replace('/', "."));
         for (_, code) in shipped_jars(world).filter(|(_, code)| code.has(&list)) {

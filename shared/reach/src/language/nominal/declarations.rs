@@ -51,11 +51,14 @@ impl<'t> Lowering<'t> {
             self.generated_logger(&annotation);
         }
         // Methods see the fields that follow them.
+        let mut types: Vec<Node> = shape.parameters.iter().filter_map(|each| each.class).collect();
         for member in &shape.members {
             if let Shape::Variables(fields, _) = self.shape(*member) {
                 fields.iter().for_each(|field| _ = self.b.declare(field.name));
+                types.extend(fields.iter().filter_map(|field| field.class));
             }
         }
+        self.filler(node, class, &types);
         shape.parameters.iter().for_each(|parameter| _ = self.variable(parameter));
         self.values(&shape.members);
         if self.classes.last().is_some_and(|class| !class.has_constructor)
@@ -71,6 +74,16 @@ impl<'t> Lowering<'t> {
         self.names.classes.pop();
         self.classes.pop();
         class
+    }
+
+    fn filler(&mut self, node: Node<'t>, class: Var, types: &[Node<'t>]) {
+        if !types.is_empty() {
+            let owner = self.classes.last().map_or("", |owner| &owner.name);
+            self.b.open_function(node, names::join(owner, keys::FILL), false, FunctionKind::Plain);
+            types.iter().for_each(|declared| self.may_construct(self.b.text(*declared)));
+            let function = self.b.close_function();
+            self.b.store(class, &keys::field(keys::FILL), function);
+        }
     }
 
     pub(super) fn include(&mut self, bases: &[Node<'t>]) {

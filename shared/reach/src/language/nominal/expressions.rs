@@ -10,12 +10,15 @@ use super::Lowering;
 use super::keys::{self, CONSTRUCTOR};
 use super::names::{self, Specifier, Strength, dotted};
 use super::shape::{Class, Receiver, Shape};
+use super::spelled::{self, LOADS_BY_NAME};
 use crate::facts::{Argument, CallKind, Op, Pattern, ScopeKind, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
 static NAME: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"[\p{L}_$][\w$]*(?:(?:\.|::|\\)[\p{L}_$][\w$]*)*"));
-const LOADS_BY_NAME: &str = "forName loadClass";
+/// A class's full name within other text.
+static FULL_NAME: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"(?-u)\b(?:[a-z]\w*\.){2,}[A-Z]\w*"));
 const READS_OBJECTS: &str = "ObjectInputStream XMLDecoder";
 /// What Kotlin's operators, loops and delegates call.
 const OPERATORS: &str = "get set invoke plus minus times div rem inc dec not unaryPlus unaryMinus plusAssign \
@@ -380,6 +383,12 @@ impl<'t> Lowering<'t> {
         let key = self.key(CONSTRUCTOR, arguments.as_deref());
         let arguments = self.arguments(arguments.as_deref());
         self.reads_objects(names::last(self.b.text(class)));
+        if node.has_token(".") {
+            // In `outer.new Inner()`, only the type of `outer` says which class is meant.
+            self.values(&node.parts()[..1]);
+            let inner = Pattern::exact(&format!(".{}", self.b.text(class)));
+            self.b.emit(Op::ImportComputed { pattern: Pattern::any().then(inner) });
+        }
         let named = self.class_named(class);
         let made = match members {
             Some(members) => {
@@ -413,15 +422,22 @@ impl<'t> Lowering<'t> {
         }
     }
 
+    fn quoted_class(&mut self, name: &str) {
+        let text = self.b.name(&Specifier::quoted(name.trim_start_matches('.')).to_string());
+        self.b.emit(Op::Unparsed { text });
+    }
+
     fn text(&mut self, text: &str) {
+        let loader_in = self.loads_by_name.then_some(self.names.namespace.as_str());
+        if let Some(pattern) = spelled::partly_named(text, loader_in) {
+            self.b.emit(Op::ImportComputed { pattern });
+        }
+        // An address, a query or an expression can name a class for a library to load.
+        FULL_NAME.find_iter(text).for_each(|name| self.quoted_class(name.as_str()));
         match dotted(&text.replace("\\\\", "\\"))
             .filter(|name| name.contains('.') && !text.contains(' '))
         {
-            Some(name) => {
-                let text =
-                    self.b.name(&Specifier::quoted(name.trim_start_matches('.')).to_string());
-                self.b.emit(Op::Unparsed { text });
-            }
+            Some(name) => self.quoted_class(&name),
             None if text.contains(['{', '(']) => {
                 // An expression language, or a template, calls what it names.
                 NAME.find_iter(text)

@@ -4,6 +4,8 @@
 pub const CONSTRUCTOR: &str = "<init>";
 /// As a computed import: every class that reading serialized objects can make.
 pub const SERIALIZABLE: &str = "<serializable>";
+/// A class's member that stands for a mapper making a value for each of its fields.
+pub const FILL: &str = "<fields>";
 /// Longer lists of arguments share this count.
 const MAX_COUNT: usize = 8;
 

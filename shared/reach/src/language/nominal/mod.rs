@@ -9,6 +9,7 @@ mod knowledge;
 mod names;
 mod resolve;
 mod shape;
+pub mod spelled;
 
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
@@ -48,6 +49,7 @@ struct Lowering<'t> {
     local_classes: FxHashSet<&'t str>,
     /// Whether the current constructor has called another.
     has_delegated: bool,
+    loads_by_name: bool,
 }
 
 /// A class whose body is being read.
@@ -73,6 +75,7 @@ impl Dialect {
             classes: Vec::new(),
             local_classes: FxHashSet::default(),
             has_delegated: false,
+            loads_by_name: spelled::LOADS_BY_NAME.split(' ').any(|name| text.contains(name)),
         };
         let root = tree.as_ref().map(|tree| tree.root_node());
         match root {

@@ -30,6 +30,11 @@ impl Lowering<'_> {
             self.b.find(label).is_none() || matches!(label, "wraps" | "TypeVar")
         };
         if from_platform && let Some(value) = self.built_in(label, &nodes, &values, usage) {
+            if self.has_star_import || is_method {
+                // The name may be a package's after all.
+                let callee = self.used_as(function, Usage::Implied);
+                self.b.call(callee, Vec::new(), CallKind::Plain);
+            }
             return value;
         }
         let holder = function.field("object").map_or("", |object| self.b.text(object));
@@ -42,6 +47,7 @@ impl Lowering<'_> {
         }
         // `wraps(f)(g)` is `g`.
         if function.kind() == "call" && self.last_name(function) == "wraps" {
+            function.field("arguments").into_iter().for_each(|list| self.calls_in(list));
             return first;
         }
 
@@ -59,6 +65,17 @@ impl Lowering<'_> {
         let result = self.b.call(callee, arguments, kind);
         let also = match label {
             "import_module" => Some(self.import_module(&nodes)),
+            "attrgetter" => {
+                let paths: Vec<Pattern> = nodes.iter().map(|path| self.pattern(*path)).collect();
+                paths
+                    .iter()
+                    .flat_map(|path| path.prefix().split('.'))
+                    .for_each(|it| self.b.word(it));
+                None
+            }
+            _ if self.knows_own_path && listed(knowledge::LOADS_FILES, label) => {
+                Some(self.b.import_pattern(Pattern::any().with_prefix(".")))
+            }
             "getmembers" => Some(self.b.load_pattern(first, Pattern::any(), Usage::Value)),
             _ if is_property(label) => Some(self.b.produce(|to| Op::Getter { to, from: first })),
             _ if is_method && !label.starts_with("partial") => {
@@ -100,6 +117,9 @@ impl Lowering<'_> {
         Some(match (name, values) {
             ("getattr", [object, _, default @ ..]) => {
                 let pattern = self.pattern(*nodes.get(1)?);
+                for spelling in self.b.spellings(self.b.text(*nodes.get(1)?)) {
+                    self.b.load_pattern(*object, spelling, usage);
+                }
                 let member = self.b.load_pattern(*object, pattern, usage);
                 self.b.either(default.iter().copied().chain([member]))
             }
@@ -114,6 +134,7 @@ impl Lowering<'_> {
             ("globals" | "locals" | "vars" | "eval" | "exec", _) => {
                 if let Some(code) = nodes.first() {
                     self.b.unparsed(*code);
+                    self.b.emit(Op::Evaluate);
                 }
                 self.b.escape_everything();
                 Var::UNKNOWN
@@ -125,6 +146,10 @@ impl Lowering<'_> {
                     .and_then(|name| name.split_once('.'))
                     .map(|(top, _)| self.b.import(top, false));
                 let module = self.b.import_pattern(pattern);
+                let lists = nodes[1..].iter().map(|node| node.field("value").unwrap_or(*node));
+                for item in lists.filter(|list| list.kind() == "list").flat_map(Node::parts) {
+                    self.b.load(module, self.pattern(item).prefix(), Usage::Implied);
+                }
                 self.b.either(top.into_iter().chain([module]))
             }
             ("type", [_]) => Var::UNKNOWN,
@@ -140,12 +165,16 @@ impl Lowering<'_> {
             )
         };
         let name = arguments.first().map_or_else(Pattern::any, value);
+        let spellings = self.b.spellings(arguments.first().map_or("", |name| self.b.text(*name)));
         let package = arguments.get(1).map(value).filter(|package| package.constant().is_some());
-        let pattern = match package {
-            Some(package) if name.prefix().starts_with('.') => package.then(name),
-            _ => name,
+        let mut import = |name: Pattern| match package.clone() {
+            Some(package) if name.prefix().starts_with('.') => {
+                self.b.import_pattern(package.then(name))
+            }
+            _ => self.b.import_pattern(name),
         };
-        self.b.import_pattern(pattern)
+        spellings.into_iter().for_each(|spelling| _ = import(spelling));
+        import(name)
     }
 
     /// What the method would give if the object were a list, a set or a dictionary.

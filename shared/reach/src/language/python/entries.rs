@@ -1,12 +1,19 @@
 //! Where a Python project, or a package's command, starts.
 
+use std::sync::LazyLock;
+
 use domain::code::EntryKind;
+use packages::layout::is_side_path;
+use regex::Regex;
 use source::paths;
 
 use super::modules;
 use crate::facts::{CallKind, FileFacts, Op};
 use crate::index::{FileRef, PROJECT, UnitId, World};
 use crate::language::{Entry, Exports, Place};
+
+static ENTRY_POINT: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r#"(?-u)=\s*["']?([\w.]+):\w"#));
 
 /// Any file can be run, so all top-level code is an entry. Public functions are known to be called
 /// when the project is packaged for others, or when nothing shows where it starts.
@@ -27,7 +34,30 @@ pub fn of_project(world: &World) -> Vec<Entry> {
         let kind = if is_program(path) { EntryKind::Program } else { EntryKind::ModuleCode };
         Entry { path: path.clone(), kind, exports: Exports::called_if(exports_called) }
     };
-    shipped.iter().map(entry).collect()
+    let commands = own_commands(world).into_iter().filter(|path| !world.ships(path));
+    let command = |path| Entry { path, kind: EntryKind::Program, exports: Exports::Called };
+    shipped.iter().map(entry).chain(commands.map(command)).collect()
+}
+
+/// The modules that the project's manifests name as entry points. They ship wherever they lie.
+fn own_commands(world: &World) -> Vec<String> {
+    let mut files = Vec::new();
+    let members = world.project().members.iter().filter(|it| world.ships(&it.dir));
+    let names = ["pyproject.toml", "setup.cfg", "setup.py"];
+    for path in members.flat_map(|it| names.map(|name| paths::join(&it.dir, name))).flatten() {
+        let text = world.tree().read_text(&path).unwrap_or_default();
+        for point in ENTRY_POINT.captures_iter(&text) {
+            for place in modules::resolve(world, &FileRef::new(PROJECT, &path), &point[1]) {
+                if let Place::File(file) = place
+                    && file.unit == PROJECT
+                    && is_side_path(&file.path)
+                {
+                    files.push(file.path.to_string());
+                }
+            }
+        }
+    }
+    files
 }
 
 fn is_served(facts: &FileFacts) -> bool {

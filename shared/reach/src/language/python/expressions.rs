@@ -13,6 +13,8 @@ use crate::language::syntax::Syntax;
 
 static PERCENT_FIELD: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"%(\(\w*\))?[-#0-9. ]*[a-z]"));
+static DOTTED_NAME: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[\p{L}_][\w.]*"));
+static FORMATTED_MEMBERS: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?-u)\{\w*\.([\w.]+)"));
 static BRACE_FIELD: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"\{[^}]*\}"));
 
 const MAX_PATTERN_DEPTH: u32 = 32;
@@ -155,6 +157,14 @@ impl<'a> Lowering<'a> {
             value = self.b.either([value, hinted]);
         }
         let Some(target) = node.field("left") else { return value };
+        if let Some(right) = node.field("right").filter(|_| target.kind() == "identifier") {
+            self.b.spell(self.b.text(target), self.pattern(right));
+        }
+        if self.b.text(target) == "sys.modules[__name__]" && self.b.at_top_level() {
+            // What takes the module's place answers for its members.
+            let fallback = self.b.declare("__getattr__");
+            self.b.copy(fallback, Var::UNKNOWN);
+        }
         if node.kind() == "augmented_assignment" {
             self.expression(target);
             self.b.escape(value);
@@ -205,11 +215,20 @@ impl<'a> Lowering<'a> {
             match part.kind() {
                 "interpolation" => {
                     self.optional(part.field("expression"));
+                    let nested =
+                        part.field("format_specifier").map(Node::parts).unwrap_or_default();
+                    nested
+                        .into_iter()
+                        .for_each(|field| _ = self.optional(field.field("expression")));
                 }
                 "string_content" => {
                     // Of a format string, the part before the first field can name a package.
                     self.b.at(node);
                     self.b.word(self.b.text(part).split(['%', '{']).next().unwrap_or_default());
+                    self.b.embedded_code(self.b.text(part));
+                    for field in FORMATTED_MEMBERS.captures_iter(self.b.text(part)) {
+                        field[1].split('.').for_each(|name| self.b.word(name));
+                    }
                 }
                 _ => {}
             }
@@ -263,12 +282,10 @@ impl<'a> Lowering<'a> {
         container
     }
 
-    /// An instance of each class that a hint names.
-    pub(super) fn hint(&mut self, hint: Option<Node>) -> Var {
-        let Some(hint) = hint else { return Var::NOTHING };
-        // `Annotated[T, Depends(f)]` and its like carry real calls.
+    /// Lowers only the calls in syntax that is otherwise known to run nothing.
+    pub(super) fn calls_in(&mut self, node: Node) {
         let mut calls = Vec::new();
-        hint.visit(|node| {
+        node.visit(|node| {
             calls.extend(Some(node).filter(|node| node.kind() == "call"));
             node.kind() != "call"
         });
@@ -276,19 +293,39 @@ impl<'a> Lowering<'a> {
             let value = self.expression(call);
             self.b.escape(value);
         }
+    }
+
+    /// An instance of each class that a hint names.
+    pub(super) fn hint(&mut self, hint: Option<Node>) -> Var {
+        let Some(hint) = hint else { return Var::NOTHING };
+        // `Annotated[T, Depends(f)]` and its like carry real calls.
+        self.calls_in(hint);
         let text = self.b.text(hint).trim_matches(['"', '\'']);
+        // A validator makes values of all the types, and calls what `Annotated` adds.
+        let annotated = text.find("Annotated[").and_then(|at| Some(at + text[at..].find(',')?));
+        for name in DOTTED_NAME.find_iter(text).skip(1) {
+            let Some(class) = self.hinted(name.as_str()) else { continue };
+            self.b.produce(|to| Op::InstanceOf { to, class });
+            if annotated.is_some_and(|at| at < name.start()) {
+                self.b.escape(class);
+            }
+        }
         let optional = text.split_once("Optional[").filter(|(before, _)| !before.contains('['));
         let text = optional
             .map_or(text, |(_, inner)| inner)
             .split(['[', ']', '|'])
             .next()
             .unwrap_or_default();
-        let mut names = text.trim().trim_matches(['"', '\'']).split('.');
-        let Some(root) = names.next().and_then(|name| self.b.find(name)) else {
+        let Some(class) = self.hinted(text.trim().trim_matches(['"', '\''])) else {
             return Var::NOTHING;
         };
-        let class = names.fold(root, |object, name| self.b.load(object, name, Usage::Implied));
         self.b.produce(|to| Op::InstanceOf { to, class })
+    }
+
+    fn hinted(&mut self, dotted: &str) -> Option<Var> {
+        let mut names = dotted.split('.');
+        let root = self.b.find(names.next()?)?;
+        Some(names.fold(root, |object, name| self.b.load(object, name, Usage::Implied)))
     }
 
     /// The constant parts of a string expression. It emits nothing.

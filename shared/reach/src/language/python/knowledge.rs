@@ -60,6 +60,9 @@ pub const AUTO_LOADED: &str = "apps models admin signals checks urls tasks base 
 /// Module-level names that a WSGI or ASGI server is pointed at.
 pub const SERVED: &str = "app application";
 
+/// Module-level names that a serverless platform is often pointed at.
+pub const HANDLERS: &str = "handler lambda_handler";
+
 /// Functions that servers call to get the application.
 pub const FACTORIES: &str = "create_app make_app get_app app_factory create_application";
 
@@ -71,7 +74,7 @@ pub const TOOL_GROUPS: &str = "console_scripts gui_scripts pytest11 distutils se
 pub const DUCK_TYPED: &str = "read readline readlines readinto write writelines flush close seek \
     tell fileno keys items send throw run default encode decode filter format emit utcoffset dst \
     tzname find_spec find_module load_module create_module exec_module connection_made \
-    connection_lost data_received eof_received datagram_received";
+    connection_lost data_received eof_received datagram_received _missing_ _generate_next_value_";
 
 /// Built-ins that call none of their arguments and keep none.
 pub const INERT: &str = "isinstance issubclass hasattr callable id len repr str int float bool \
@@ -100,6 +103,9 @@ pub const REGISTERING: &str = "route get post put patch delete head options webs
 pub const RUNS_ARGUMENTS: &str = "map filter sorted sort min max reduce sub subn Thread Timer \
     Process submit apply_async run_in_executor to_thread call_soon call_later add_done_callback \
     starmap imap";
+
+/// Calls that load a module from a path.
+pub const LOADS_FILES: &str = "spec_from_file_location SourceFileLoader load_source run_path";
 
 /// Bases that call no method of a subclass, other than the special ones.
 pub const PLAIN_BASES: &str = "object type Generic Protocol ABC Enum IntEnum NamedTuple TypedDict \

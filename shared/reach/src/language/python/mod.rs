@@ -37,8 +37,11 @@ struct Lowering<'a> {
     receivers: Vec<Var>,
     in_class_body: bool,
     has_star_import: bool,
+    knows_own_path: bool,
     /// The standard modules that are imported under their own names.
     standard_modules: Vec<&'a str>,
+    /// The names that are imported from standard modules.
+    standard_names: Vec<&'a str>,
 }
 
 impl Language for Python {
@@ -58,7 +61,9 @@ impl Language for Python {
             receivers: Vec::new(),
             in_class_body: false,
             has_star_import: false,
+            knows_own_path: text.contains("__file__"),
             standard_modules: Vec::new(),
+            standard_names: Vec::new(),
         };
         let tree = syntax::parse(&tree_sitter_python::LANGUAGE.into(), text);
         match &tree {
@@ -102,6 +107,10 @@ impl Language for Python {
         modules::submodules(world, parent, name)
     }
 
+    fn lazy_members(&self, world: &World, module: &FileRef, name: &str) -> Vec<Place> {
+        modules::lazy_members(world, module, name)
+    }
+
     fn enclosing_module(&self, world: &World, file: &FileRef) -> Option<(FileRef, String)> {
         modules::enclosing(world, file)
     }
@@ -134,7 +143,8 @@ impl Language for Python {
         let is_loaded =
             |group: &str| !listed(knowledge::TOOL_GROUPS, group.split('.').next().unwrap_or(group));
         let runs_at_start = world.code(unit).is_some_and(|code| {
-            code.files().any(|path| path.ends_with(".pth") && !path.ends_with("-nspkg.pth"))
+            code.has("sitecustomize.py")
+                || code.files().any(|path| path.ends_with(".pth") && !path.ends_with("-nspkg.pth"))
         });
         runs_at_start || entries::declared(world, unit).iter().any(|point| is_loaded(&point.group))
     }

@@ -1,5 +1,9 @@
 //! From dotted names to modules.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use source::paths;
 
 use super::{knowledge, layout};
@@ -7,6 +11,9 @@ use crate::facts::Pattern;
 use crate::index::{Code, FileRef, PROJECT, UnitId, World};
 use crate::language::syntax::listed;
 use crate::language::{Place, Reference};
+
+static DEFINITION: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"(?m-u)^(?:(?:async def|def|class) +(\w+)|(\w+) *[=:])"));
 
 pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     let dotted = specifier.trim_start_matches('.');
@@ -121,6 +128,32 @@ pub fn submodules(world: &World, parent: &Place, name: &str) -> Vec<Place> {
     }
 }
 
+/// The module's `__getattr__`, and each definition of the name in the modules below it.
+pub fn lazy_members(world: &World, module: &FileRef, name: &str) -> Vec<Place> {
+    let member = |path: &str, name: &str| Place::Member {
+        file: FileRef::new(module.unit, path),
+        path: vec![name.to_owned()],
+    };
+    let mut places = vec![member(&module.path, "__getattr__")];
+    if let (Some(dir), Some(code)) =
+        (module.path.strip_suffix("__init__.py"), world.code(module.unit))
+    {
+        let definers = code.parsed(&module.path, || {
+            let mut definers: HashMap<String, Vec<String>> = HashMap::new();
+            for path in code.shipped_sources().filter(|path| path.starts_with(dir)) {
+                let text = code.text(path).unwrap_or_default();
+                for found in DEFINITION.captures_iter(&text) {
+                    let (_, [name]) = found.extract();
+                    definers.entry(name.to_owned()).or_default().push(path.to_owned());
+                }
+            }
+            definers
+        });
+        places.extend(definers.get(name).into_iter().flatten().map(|path| member(path, name)));
+    }
+    places
+}
+
 pub fn enclosing(world: &World, file: &FileRef) -> Option<(FileRef, String)> {
     let code = world.code(file.unit)?;
     let folders = paths::ancestors(paths::parent(&file.path)).filter(|dir| !dir.is_empty());
@@ -170,6 +203,12 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
         return None;
     }
     let find = |dotted: &str| {
+        if dotted.starts_with('.') {
+            // Elsewhere it is a file's extension.
+            let computes = world.facts(from).is_some_and(|facts| facts.has_computed_import());
+            let module = computes.then(|| resolve(world, from, dotted).pop()).flatten();
+            return module.filter(|place| matches!(place, Place::File(_)) && dotted.len() > 1);
+        }
         let own = || in_project(world, from, dotted).filter(|_| from.unit == PROJECT);
         in_packages(world, dotted).into_iter().next().or_else(own)
     };

@@ -95,8 +95,11 @@ impl<'a> Lowering<'a> {
             let name = target.map(|target| self.b.text(target));
             let is_doc = part.kind() == "string"
                 && !part.parts().iter().any(|p| p.kind() == "interpolation");
-            if is_doc || name == Some("__all__") {
+            if is_doc {
                 self.b.ignore_text(node);
+            } else if name == Some("__all__") {
+                self.b.ignore_text(node);
+                self.public_names(part);
             } else if let Some(name) = name.filter(|_| self.in_class_body || self.b.at_top_level())
             {
                 let name = name.split('[').next().unwrap_or(name);
@@ -105,9 +108,25 @@ impl<'a> Lowering<'a> {
                 self.b.close_datum();
                 if !self.in_class_body && listed(knowledge::SERVED, name) {
                     self.b.emit(Op::Serve { value, result: Var::NOTHING });
+                } else if !self.in_class_body && listed(knowledge::HANDLERS, name) {
+                    self.b.emit(Op::Marked { value });
                 }
             } else {
                 self.expression(part);
+            }
+        }
+    }
+
+    /// A star import loads the submodules that `__all__` lists.
+    fn public_names(&mut self, assignment: Node) {
+        self.calls_in(assignment);
+        if self.b.find("__getattr__").is_some() {
+            return;
+        }
+        for item in assignment.field("right").map(Node::parts).unwrap_or_default() {
+            if let Some(name) = self.pattern(item).constant().filter(|it| self.b.find(it).is_none())
+            {
+                self.b.load(Var::MODULE, name, Usage::Implied);
             }
         }
     }
@@ -138,6 +157,7 @@ impl<'a> Lowering<'a> {
     fn import_from(&mut self, node: Node) {
         self.b.ignore_text(node);
         let Some(module) = node.field("module_name") else { return };
+        let is_standard = listed(knowledge::STANDARD_LIBRARY, self.b.text(module));
         let module = self.b.import(&self.dotted(module), false);
         if node.parts().iter().any(|part| part.kind() == "wildcard_import") {
             self.b.inherit(Var::MODULE, module, Inheritance::Mixin);
@@ -145,7 +165,9 @@ impl<'a> Lowering<'a> {
         for name in node.fields("name") {
             let member = self.b.text(name.field("name").unwrap_or(name));
             let value = self.b.load(module, member, Usage::Value);
-            self.write(name.field("alias").map_or(member, |alias| self.b.text(alias)), value);
+            let local = name.field("alias").map_or(member, |alias| self.b.text(alias));
+            self.standard_names.extend(is_standard.then_some(local));
+            self.write(local, value);
         }
     }
 
@@ -232,6 +254,18 @@ impl<'a> Lowering<'a> {
     /// A decorated definition keeps its identity, beside whatever the decorator gives back.
     fn decorate(&mut self, decorator: Node, label: &str, value: Var) -> Var {
         if listed(knowledge::PLAIN_DECORATORS, label) {
+            let root = self.b.text(decorator).split(['.', '(']).next().unwrap_or_default();
+            let is_standard = self.b.find(root).is_none()
+                || self.standard_modules.contains(&root)
+                || self.standard_names.contains(&root);
+            // A package's namesake runs its own code, and is taken to leave the definition alone.
+            if is_standard {
+                decorator.field("arguments").into_iter().for_each(|list| self.calls_in(list));
+            } else {
+                let callee = self.expression(decorator);
+                let wrapper = self.b.call(callee, Vec::new(), CallKind::Implicit);
+                self.b.escape(wrapper);
+            }
             return value;
         }
         if matches!(label, "setter" | "deleter") {
@@ -347,6 +381,7 @@ impl<'a> Lowering<'a> {
                 }
                 continue;
             }
+            base.fields("subscript").into_iter().for_each(|argument| self.calls_in(argument));
             let base = base.field("value").filter(|_| base.kind() == "subscript").unwrap_or(base);
             let label = self.last_name(base);
             let plain = listed(knowledge::PLAIN_BASES, label) || is_exception(label);

@@ -17,6 +17,8 @@ pub const CHILD: &str = "mod ";
 pub const CHILD_AT: &str = "path ";
 pub const PARENT: &str = "super";
 pub const ROOT: &str = "crate";
+/// The crates that code from the build script may call.
+pub const USED_BY_BUILD: &str = "<generated>";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -24,6 +26,8 @@ struct Manifest {
     lib: Target,
     bin: Vec<Target>,
     dependencies: BTreeMap<String, toml::Value>,
+    #[serde(rename = "build-dependencies")]
+    build_dependencies: BTreeMap<String, toml::Value>,
     target: BTreeMap<String, Manifest>,
 }
 
@@ -119,6 +123,8 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
         let roots =
             roots(world, &code, from).into_iter().filter(|root| paths::parent(root) == folder);
         module_at(folder).into_iter().chain(roots).collect()
+    } else if specifier == USED_BY_BUILD {
+        return used_by_build(world, &code, from);
     } else {
         return other_crate(world, &code, from, specifier);
     };
@@ -127,6 +133,33 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
         .filter(|path| code.has(path))
         .map(|path| Place::File(FileRef::new(from.unit, path)))
         .collect()
+}
+
+/// A dependency that a generator is named after, or that is declared although no source names it.
+fn used_by_build(world: &World, code: &Code, from: &FileRef) -> Vec<Place> {
+    let dir = crate_dir(world, from);
+    let Some(script) = paths::join(dir, "build.rs").filter(|path| code.has(path)) else {
+        return Vec::new();
+    };
+    let manifest = code.parsed(dir, || Manifest::read(code, dir));
+    let is_generated_for = |name: &str| {
+        let family = name.split(['-', '_']).next().unwrap_or(name);
+        manifest.build_dependencies.keys().any(|tool| tool.starts_with(family) && tool != name)
+    };
+    let is_named = |name: &str| {
+        let spellings = [format!("{name}::"), format!("crate {name}")];
+        let sources = code.shipped_sources().filter(|path| paths::below(dir, path).is_some());
+        let mut texts =
+            sources.filter(|path| *path != script).filter_map(|path| code.text(path).ok());
+        texts.any(|text| spellings.iter().any(|spelling| text.contains(spelling)))
+    };
+    let used = |declared: &String| {
+        let name = declared.replace('-', "_");
+        let mut places = other_crate(world, code, from, &name);
+        places.retain(|place| *place != Place::Platform);
+        (!places.is_empty() && (is_generated_for(declared) || !is_named(&name))).then_some(places)
+    };
+    manifest.dependencies.keys().filter_map(used).flatten().collect()
 }
 
 fn other_crate(world: &World, code: &Code, from: &FileRef, name: &str) -> Vec<Place> {

@@ -99,12 +99,12 @@ impl<'a> Lowering<'a> {
             return Var::UNKNOWN;
         }
         let value = self.path_value(node, Usage::Value);
-        if !(last.starts_with(char::is_uppercase) && last.contains(char::is_lowercase)) {
+        if !last.starts_with(char::is_uppercase) {
             return value;
         }
-        // A unit struct or a variant.
+        // A unit struct or a variant; in capitals, more likely a constant.
         self.named_types.push(value);
-        self.b.typed(value, Var::NOTHING)
+        if last.contains(char::is_lowercase) { self.b.typed(value, Var::NOTHING) } else { value }
     }
 
     fn block(&mut self, block: Node) -> Var {

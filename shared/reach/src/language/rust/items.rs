@@ -2,9 +2,10 @@
 
 use tree_sitter::Node;
 
-use super::{Lowering, crates, knowledge};
+use super::generated::Mark;
+use super::{Lowering, crates};
 use crate::facts::{CallKind, FunctionKind, Inheritance, ObjectKind, Op, ScopeKind, Usage, Var};
-use crate::language::syntax::{self, Syntax, listed};
+use crate::language::syntax::{self, Syntax};
 
 pub(super) fn is_item(kind: &str) -> bool {
     kind.ends_with("_item")
@@ -53,9 +54,12 @@ impl<'a> Lowering<'a> {
         }
         self.b.at(node);
         let name = node.field("name").map_or("", |name| self.b.text(name));
-        let is_handler = self.attributes(attributes);
+        let mark = self.attributes(attributes);
+        // A macro on a block sees the functions in it.
+        let outer = self.is_marked;
+        self.is_marked |= mark != Mark::None;
         match node.kind() {
-            "function_item" => self.function_item(node, name, holder, is_handler),
+            "function_item" => self.function_item(node, name, holder, mark == Mark::Handler),
             "struct_item" | "enum_item" | "union_item" | "trait_item" | "type_item" => {
                 self.type_item(node, name, holder)
             }
@@ -70,6 +74,7 @@ impl<'a> Lowering<'a> {
             }
             "extern_crate_declaration" => {
                 let library = self.b.import(name, false);
+                self.macros_of(name);
                 self.define(node.field("alias").map_or(name, |alias| self.b.text(alias)), library);
             }
             "const_item" | "static_item" => {
@@ -86,6 +91,7 @@ impl<'a> Lowering<'a> {
             }
             _ => {}
         }
+        self.is_marked = outer;
         self.b.ascend();
     }
 
@@ -98,49 +104,6 @@ impl<'a> Lowering<'a> {
             Some(holder) => self.b.store(holder, name, value),
             None => self.define(name, value),
         }
-    }
-
-    /// Whether they make the item a handler. A derive or attribute macro calls into its package,
-    /// and into whatever its arguments name, in strings too.
-    fn attributes(&mut self, attributes: &[Node]) -> bool {
-        let mut is_handler = false;
-        for attribute in attributes {
-            let text = self.b.text(*attribute).trim_start_matches(['#', '[', ' ']);
-            let mut words = text
-                .split(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'))
-                .filter(|word| !word.is_empty());
-            let Some(first) = words.next().filter(|first| {
-                *first == "cfg_attr" || !listed(knowledge::INERT_ATTRIBUTES, first)
-            }) else {
-                continue;
-            };
-            is_handler |= first == "unsafe"
-                || listed(knowledge::HANDLER_ATTRIBUTES, first.rsplit(':').next().unwrap_or(first));
-            let is_list = text.contains("derive");
-            for word in [first]
-                .into_iter()
-                .chain(words)
-                .filter(|word| !listed(knowledge::INERT_ATTRIBUTES, word))
-            {
-                let segments: Vec<&str> =
-                    word.split("::").filter(|segment| !segment.is_empty()).collect();
-                if word == first || (is_list && word.contains(char::is_uppercase)) {
-                    let start =
-                        if segments.len() > 1 { vec![segments[0], "self"] } else { segments };
-                    let value = self.follow(&start, Usage::Implied);
-                    self.b.emit(Op::Generated { value });
-                } else {
-                    let value = self.follow(&segments, Usage::Implied);
-                    self.b.emit(Op::LoadComputed {
-                        object: value,
-                        pattern: crate::facts::Pattern::any(),
-                        called: true,
-                    });
-                    self.b.escape(value);
-                }
-            }
-        }
-        is_handler
     }
 
     fn child_module(&mut self, node: Node, name: &'a str, attributes: &[Node]) {
@@ -207,6 +170,9 @@ impl<'a> Lowering<'a> {
             let (name, declared) = match part.kind() {
                 "enum_variant" => {
                     self.b.store(class, name, class);
+                    let fields = part.field("body").map(Node::parts).unwrap_or_default();
+                    let marks = fields.into_iter().filter(|it| it.kind() == "attribute_item");
+                    self.attributes(&marks.collect::<Vec<_>>());
                     self.type_arguments(part.field("body"));
                     continue;
                 }
@@ -296,6 +262,8 @@ impl<'a> Lowering<'a> {
         }
         if is_handler {
             self.b.call(Var::PLATFORM, vec![function.into()], CallKind::Registers);
+        } else if self.is_marked {
+            self.b.emit(Op::Marked { value: function });
         }
     }
 

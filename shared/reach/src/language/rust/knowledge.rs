@@ -48,5 +48,9 @@ pub const INERT_ATTRIBUTES: &str = "Debug Clone Copy PartialEq Eq PartialOrd Ord
 pub const HANDLER_ATTRIBUTES: &str = "get post put patch delete route handler command no_mangle export_name wasm_bindgen \
     pyfunction napi proc_macro proc_macro_derive proc_macro_attribute ctor launch";
 
+/// How a crate of procedural macros is named after the crate that their code calls.
+pub const MACRO_CRATE_SUFFIXES: &str =
+    "_proc_macros _proc_macro _derives _derive _macros _macro _codegen _attributes";
+
 pub const KEYWORDS: &str = "as async await break const continue dyn else enum extern false fn for if impl in let loop match \
     mod move mut pub ref return static struct trait true type unsafe use where while";

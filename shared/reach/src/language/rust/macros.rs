@@ -50,12 +50,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn call_macro(&mut self, segments: &[&str]) {
-        let Some(name) = segments.last() else { return };
         if segments.len() > 1 {
             // It loads the crate that defines the macro.
             self.follow(segments, Usage::Implied);
         }
-        self.b.load(Var::UNKNOWN, &format!("{name}!"), Usage::Called);
+        self.macro_named(segments);
     }
 
     pub(super) fn item_macro(&mut self, node: Node, holder: Option<Var>) {

@@ -5,6 +5,7 @@
 
 mod crates;
 mod expressions;
+mod generated;
 mod items;
 mod knowledge;
 mod macros;
@@ -14,14 +15,14 @@ mod types;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use domain::PackageId;
+use domain::{PackageId, Scope};
 use regex::Regex;
 use source::Tree;
 
 use super::syntax::{self, listed};
 use super::{Entry, Language, Place, Traits};
 use crate::facts::{Builder, FileFacts, Var};
-use crate::index::{Code, FileRef, World};
+use crate::index::{Code, FileRef, UnitId, World, unit_for};
 
 static PATH_START: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"(?-u)\b(?:use|extern crate) +(\w+)"));
@@ -42,6 +43,8 @@ struct Lowering<'a> {
     named_types: Vec<Var>,
     /// How many macro calls deep the items are.
     expansions: usize,
+    /// An attribute macro stands on the current item, or on one around it.
+    is_marked: bool,
 }
 
 impl Language for Rust {
@@ -62,6 +65,7 @@ impl Language for Rust {
             path: Vec::new(),
             named_types: Vec::new(),
             expansions: 0,
+            is_marked: false,
         };
         let tree = syntax::parse(&tree_sitter_rust::LANGUAGE.into(), text);
         match &tree {
@@ -104,6 +108,24 @@ impl Language for Rust {
     /// Another crate's build script can compile it into the program.
     fn links_unimported(&self, code: &Code) -> bool {
         code.has_native_code()
+    }
+
+    fn called_by_macros(&self, world: &World, unit: UnitId) -> Option<UnitId> {
+        let name = world.installed(unit).package.name().replace('-', "_");
+        let path = crate::regex(&format!(r"\b{} ?::", regex::escape(&name)));
+        let writes_calls = |text: String| {
+            let is_macro =
+                ["macro_rules!", "TokenStream", "quote!"].iter().any(|it| text.contains(it));
+            is_macro && path.is_match(&text)
+        };
+        let others = world.project().direct().filter(|it| world.unit_of(it.copy).is_none());
+        others.filter(|it| it.scope == Scope::Production).map(|it| unit_for(it.copy)).find(
+            |other| {
+                world.code(*other).is_some_and(|code| {
+                    code.shipped_sources().filter_map(|path| code.text(path).ok()).any(writes_calls)
+                })
+            },
+        )
     }
 
     /// Implementing a trait of unseen code says this for each member.

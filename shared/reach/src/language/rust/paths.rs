@@ -148,7 +148,13 @@ impl<'a> Lowering<'a> {
                 let name = alias
                     .map(|alias| self.b.text(alias))
                     .or_else(|| segments.iter().copied().rfind(|name| *name != "self"));
-                match name.filter(|_| kind != "use_wildcard") {
+                let name = name.filter(|_| kind != "use_wildcard");
+                match segments.iter().find(|segment| **segment != ROOTED) {
+                    Some(package) if is_public => self.offer_macro(node, package, name),
+                    Some(package) => self.macros_of(package),
+                    None => {}
+                }
+                match name {
                     Some(name) => self.define(name, value),
                     None if self.b.at_top_level() => {
                         self.b.inherit(self.module(), value, Inheritance::Mixin)
