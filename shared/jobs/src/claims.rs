@@ -164,7 +164,11 @@ impl Jobs {
 
         let change = |job: &mut Job| {
             if !claim.holds(job) {
-                return Edit::Keep(None);
+                // A write whose reply was lost is reported as failed if another followed it.
+                let stands = job.state(*stage).output.as_ref() == Some(&stored)
+                    && (*stage != Stage::AggregateVerdict || job.result == result);
+                let is_ours = |&next: &Stage| job.lease(next).is_some_and(|it| it.token == *token);
+                return Edit::Keep(stands.then(|| Stage::ALL.into_iter().find(is_ours)));
             }
             output.logs.iter().for_each(|line| job.log(line.level, &line.message));
             job.short_cut |= output.short_cut && *stage == Stage::FilterAdvisory;

@@ -11,7 +11,7 @@ use crate::{Error, Job, Jobs, Result, Stage};
 /// Up to this size, an output rides in the record and costs no write of its own.
 pub(crate) const INLINE_BYTES: usize = 1 << 10;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum StoredOutput {
     Inline(Arc<str>),

@@ -1,4 +1,5 @@
-use store::records::{Key, Record};
+use store::Records;
+use store::records::{Key, Page, Query, Record, Write};
 
 use super::*;
 
@@ -34,6 +35,29 @@ fn bulky(text: &str) -> StageOutput {
     StageOutput::new(&text.repeat(2000)).unwrap()
 }
 
+/// Reports each write as lost, as DynamoDB does when it repeats one that another has followed.
+struct LostReplies(Arc<dyn Records>);
+
+#[async_trait::async_trait]
+impl Records for LostReplies {
+    async fn get(&self, key: &Key) -> store::Result<Option<Record>> {
+        self.0.get(key).await
+    }
+
+    async fn write(&self, writes: Vec<Write>) -> store::Result<bool> {
+        self.0.write(writes).await.map(|_| false)
+    }
+
+    async fn list(&self, query: &Query) -> store::Result<Page> {
+        self.0.list(query).await
+    }
+}
+
+pub(crate) fn losing_replies(jobs: &Jobs) -> Jobs {
+    let records = Arc::new(LostReplies(jobs.stores.records.clone()));
+    Jobs::new(Stores { records, ..jobs.stores.clone() }, jobs.policy)
+}
+
 #[test]
 fn stage_names_are_the_stored_ones() {
     for stage in Stage::ALL {
@@ -62,6 +86,24 @@ async fn a_worker_that_lost_its_lease_changes_nothing() {
     let mut outputs = Outputs::default();
     jobs.load_outputs(&reread(&jobs, &job).await, &mut outputs).await.unwrap();
     assert!(outputs.require::<String>(Stage::DiscoverVuln).unwrap().starts_with("heir"));
+}
+
+#[tokio::test]
+async fn a_commit_whose_reply_was_lost_keeps_its_blobs_and_goes_on() {
+    let jobs = jobs(Policy::default());
+    let job = submit(&jobs, "ann").await;
+    let mut next = claim(&jobs, &job).await;
+    while let Some(claim) = next {
+        let result = (claim.stage == Stage::AggregateVerdict).then(|| b"result".to_vec());
+        let output = StageOutput { result, ..bulky("x") };
+        next = match losing_replies(&jobs).commit(claim, output, true).await.unwrap() {
+            Committed::Next(claim) => Some(*claim),
+            Committed::Done(_) | Committed::Lost => None,
+        };
+    }
+    let job = reread(&jobs, &job).await;
+    jobs.load_outputs(&job, &mut Outputs::default()).await.unwrap();
+    assert_eq!(jobs.result(&job).await.unwrap().unwrap(), b"result");
 }
 
 #[tokio::test]

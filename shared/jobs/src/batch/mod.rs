@@ -140,8 +140,11 @@ impl Jobs {
                 }
                 return Ok(batch);
             }
-            self.stores.blobs.delete(&batch.blob()?).await?;
             earlier = self.batch(&batch.key).await?;
+            // It is this very batch if the write landed and only its reply was lost.
+            if earlier.as_ref().is_none_or(|earlier| earlier.nonce != batch.nonce) {
+                self.stores.blobs.delete(&batch.blob()?).await?;
+            }
         }
         match earlier {
             Some(earlier) if earlier.digest == batch.digest => Ok(earlier),

@@ -89,3 +89,11 @@ async fn a_batch_expires_only_after_its_last_job() {
     assert!(jobs.batch(&batch.key).await.unwrap().is_none());
     assert_eq!(jobs.stores.blobs.get(&batch.blob().unwrap()).await.unwrap(), None);
 }
+
+#[tokio::test]
+async fn a_batch_whose_reply_was_lost_keeps_its_entries() {
+    let jobs = Jobs::new(Stores::throwaway().unwrap(), Policy::default());
+    let batch = submit(&crate::tests::losing_replies(&jobs), "", &[entry("a")]).await.unwrap();
+    jobs.take_over().await.unwrap();
+    assert_eq!(drain(&jobs).await, [batch.job_id(0)]);
+}
