@@ -13,7 +13,7 @@ use crate::{Job, Jobs, Result, Status};
 pub struct Counts {
     statuses: BTreeMap<Status, u32>,
     /// The unfinished jobs of batches, which an owner's limit leaves out.
-    batched: u32,
+    pub(crate) batched: u32,
 }
 
 /// Everybody's counts and one owner's, as they were read.

@@ -11,7 +11,7 @@ use crate::persist::{MAX_WRITE_TRIES, back_off};
 use crate::upkeep::age;
 use crate::{Error, Input, Job, Jobs, Result, Stage, Status, Work};
 
-/// Batches wait while this many jobs are pending.
+/// Batches wait while this many jobs are pending, or this many of their own are unfinished.
 const WINDOW: u32 = 50;
 /// With the batch and the two counts, the most that one write takes.
 const JOBS_PER_WRITE: usize = 7;
@@ -76,7 +76,10 @@ impl Jobs {
         let turn = self.counting.lock().await;
         let mut ledger = self.ledger(&batch.key.owner).await?;
         let window = self.policy.max_pending.map_or(WINDOW, |max| (max / 2).clamp(1, WINDOW));
-        let room = window.saturating_sub(ledger.all().of(Status::Pending)) as usize;
+        // A job that waits for the model is running, so pending jobs alone set no bound.
+        let most_unfinished = WINDOW.saturating_add(self.policy.max_running.unwrap_or(0));
+        let room = (window.saturating_sub(ledger.all().of(Status::Pending)))
+            .min(most_unfinished.saturating_sub(ledger.all().batched)) as usize;
         let (mut writes, mut ids) = (Vec::new(), Vec::new());
         for &(index, input) in next.iter().take(room.min(JOBS_PER_WRITE)) {
             let id = batch.job_id(index);

@@ -2,7 +2,7 @@ use domain::Question;
 use store::Stores;
 
 use super::*;
-use crate::{Message, Policy, Status, Work};
+use crate::{Message, Policy, Stage, Status, Task, Work};
 
 const HOUR: Duration = Duration::from_hours(1);
 
@@ -96,4 +96,20 @@ async fn a_batch_whose_reply_was_lost_keeps_its_entries() {
     let batch = submit(&crate::tests::losing_replies(&jobs), "", &[entry("a")]).await.unwrap();
     jobs.take_over().await.unwrap();
     assert_eq!(drain(&jobs).await, [batch.job_id(0)]);
+}
+
+#[tokio::test]
+async fn jobs_that_wait_for_the_model_hold_their_batch_back() {
+    for (max_running, unfinished) in [(None, 50), (Some(60), 100)] {
+        let policy = Policy { max_running, ..Policy::default() };
+        let jobs = Jobs::new(Stores::throwaway().unwrap(), policy);
+        submit(&jobs, "", &vec![entry("a"); 120]).await.unwrap();
+        for job in drain(&jobs).await {
+            let claim = jobs.claim(&Task { job, stage: Stage::DiscoverVuln }).await.unwrap();
+            jobs.pause(claim.unwrap(), HOUR).await.unwrap();
+        }
+        jobs.resume_batches(Duration::ZERO).await.unwrap();
+        drain(&jobs).await;
+        assert_eq!(jobs.counts(None).await.unwrap().total(), unfinished);
+    }
 }
