@@ -56,7 +56,7 @@ pub async fn run(command: Command, settings: Settings) -> Result<ExitCode> {
         let threats = [Feed::Kev, Feed::Epss].into_iter().filter(|_| !no_threats);
         for feed in ecosystems.into_iter().map(Feed::Osv).chain(threats) {
             let name = feed.name().to_owned();
-            if let Err(error) = feed.update(&shelf, settings.offline).await {
+            if let Err(error) = feed.update(&settings).await {
                 eprintln!("error: cannot update {name}, which stays as it was: {error:#}");
                 failures += 1;
             }
@@ -94,7 +94,7 @@ impl Feed {
         }
     }
 
-    async fn update(self, shelf: &Shelf, offline: bool) -> Result<()> {
+    async fn update(self, settings: &Settings) -> Result<()> {
         let (variable, default) = match self {
             Self::Osv(_) => OSV,
             Self::Kev => KEV,
@@ -106,16 +106,17 @@ impl Feed {
         }
         let progress = Progress::start();
         progress.status()(format!("Updating {}", self.name()));
+        let shelf = settings.shelf();
+        settings.create_data_dir()?;
         std::fs::create_dir_all(shelf.dir())?;
         let mut scratch = tempfile::Builder::new().suffix(".zip").tempfile_in(shelf.dir())?;
         let mut file = PathBuf::from(&place);
         if place.contains("://") {
-            ensure!(!offline, "network use is off; set {variable} to a path");
+            ensure!(!settings.offline, "network use is off; set {variable} to a path");
             let fetched = download(&place, scratch.as_file_mut()).await;
             fetched.with_context(|| format!("the download failed; {variable} names the source"))?;
             file = scratch.path().to_owned();
         }
-        let shelf = shelf.clone();
         let index = move || {
             anyhow::Ok(match self {
                 Self::Osv(ecosystem) => shelf.put_osv(&ecosystem, &file)?,

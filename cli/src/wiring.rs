@@ -48,8 +48,12 @@ pub async fn services(settings: &Settings, blobs: Arc<dyn Blobs>) -> Result<Serv
 
 /// For a command that keeps only the caches. It shares them with a server on the same data folder.
 pub async fn services_without_records(settings: &Settings) -> Result<Services> {
-    let blobs = Directory::open(&settings.blobs_dir())
-        .context("cannot use the data folder; set AGENTYZER_DATA_DIR to a writable one")?;
+    let unusable = || {
+        let folder = settings.data_dir.display();
+        format!("cannot use the data folder {folder}; set AGENTYZER_DATA_DIR to a writable one")
+    };
+    settings.create_data_dir().with_context(unusable)?;
+    let blobs = Directory::open(&settings.blobs_dir()).with_context(unusable)?;
     services(settings, Arc::new(blobs)).await
 }
 

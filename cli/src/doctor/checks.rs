@@ -39,6 +39,8 @@ pub fn configuration(settings: &Settings) -> Vec<Check> {
 }
 
 pub fn storage(settings: &Settings) -> Vec<Check> {
+    // The first check reports a failure.
+    settings.create_data_dir().ok();
     let folder = |subject, folder: &Path, variable| {
         let remedy = format!("cannot write to {}; make room, or set {variable}", folder.display());
         let written = try_writing(folder).context(remedy);

@@ -4,9 +4,8 @@ mod access;
 mod timers;
 mod tuning;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::IsTerminal;
-use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -57,7 +56,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         format!("cannot listen on port {} of {host}; choose another with --port", args.port)
     })?;
     let folder = &settings.data_dir;
-    let _only_server = lock(folder)?;
+    let _only_server = lock(&settings)?;
     let jobs = Jobs::new(Stores::local(folder)?, policy);
     let services = wiring::services(&settings, jobs.stores().blobs.clone()).await?;
     let (repos, mirrors) = (services.repos.clone(), services.mirrors.clone());
@@ -112,9 +111,10 @@ fn start_log(level: Level) {
 }
 
 /// A starting server takes over every running job, so two must not share a folder.
-fn lock(folder: &Path) -> Result<File> {
+fn lock(settings: &Settings) -> Result<File> {
+    let folder = &settings.data_dir;
     let unusable = || format!("cannot write to {}; set AGENTYZER_DATA_DIR", folder.display());
-    let file = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(LOCK)));
+    let file = settings.create_data_dir().and_then(|()| File::create(folder.join(LOCK)));
     let file = file.with_context(unusable)?;
     match file.try_lock() {
         Ok(()) => Ok(file),

@@ -1,6 +1,7 @@
 //! The settings that all commands share.
 
 use std::path::PathBuf;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use source::archives::Limits;
@@ -27,6 +28,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Call it before any write there. A new one is private: it holds source code and a model's key.
+    pub fn create_data_dir(&self) -> io::Result<()> {
+        let mut folder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(&self.data_dir)
+    }
+
     pub fn shelf(&self) -> advisories::Shelf {
         advisories::Shelf::at(&self.data_dir.join("db"))
     }

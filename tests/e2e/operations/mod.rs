@@ -6,6 +6,8 @@ mod doctor;
 mod faults;
 #[cfg(unix)]
 mod odd_trees;
+#[cfg(unix)]
+mod privacy;
 mod stored;
 
 use std::fs;

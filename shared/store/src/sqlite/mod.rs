@@ -44,8 +44,11 @@ pub struct Sqlite {
 }
 
 impl Sqlite {
+    /// A new file is for its owner alone, since records can hold a model's key.
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
+        #[cfg(unix)]
+        create_private(path).map_err(|error| Error::unavailable(&name, error))?;
         let failed = |error| Error::unavailable(&name, error);
         let writer = prepare(Connection::open(path).map_err(failed)?, &name)?;
         let reader = Arc::new(Mutex::new(Connection::open(path).map_err(failed)?));
@@ -74,6 +77,17 @@ impl Sqlite {
             .map_err(|error| Error::unavailable(&self.name, error))?
             .map_err(|error| Error::unavailable(&self.name, error))
     }
+}
+
+/// SQLite gives its journals the mode of this file.
+#[cfg(unix)]
+fn create_private(path: &Path) -> std::io::Result<()> {
+    use std::os::unix::fs::OpenOptionsExt;
+    // Closing a file that SQLite has open would drop its locks.
+    if !path.exists() {
+        std::fs::File::options().append(true).create(true).mode(0o600).open(path)?;
+    }
+    Ok(())
 }
 
 fn prepare(mut connection: Connection, name: &str) -> Result<Shared> {
