@@ -21,6 +21,12 @@ pub use blobs::Bucket;
 use queue::Sqs;
 use records::Table;
 
+/// For one attempt at a small request. It leaves time for retries within the API's 29 seconds,
+/// and within a lease.
+const BRIEF_ATTEMPT: Duration = Duration::from_secs(5);
+/// For one attempt at a blob, or at a long poll.
+const LONG_ATTEMPT: Duration = Duration::from_secs(60);
+
 /// An account, as the SDK's own variables describe it. `AWS_ENDPOINT_URL` points it at an emulator.
 pub struct Aws(SdkConfig);
 
@@ -29,7 +35,7 @@ pub struct Secrets(aws_sdk_secretsmanager::Client);
 impl Aws {
     pub async fn from_env() -> Self {
         // A connection that died while a function was frozen would otherwise be waited on for ever.
-        let timeouts = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(60));
+        let timeouts = TimeoutConfig::builder().operation_attempt_timeout(LONG_ATTEMPT);
         let loader = aws_config::from_env()
             .retry_config(RetryConfig::standard().with_max_attempts(5))
             .timeout_config(timeouts.build());
@@ -49,7 +55,7 @@ impl Aws {
     }
 
     pub fn secrets(&self) -> Secrets {
-        Secrets(aws_sdk_secretsmanager::Client::new(&self.0))
+        Secrets(aws_sdk_secretsmanager::Client::new(&impatient(&self.0)))
     }
 }
 
@@ -60,6 +66,12 @@ impl Secrets {
         let text = reply.secret_string.map(Secret::new);
         text.ok_or_else(|| Error::unavailable(id, "the secret is binary; store it as a string"))
     }
+}
+
+fn impatient(aws: &SdkConfig) -> SdkConfig {
+    let timeouts = aws.timeout_config().map(TimeoutConfig::to_builder).unwrap_or_default();
+    let timeouts = timeouts.operation_attempt_timeout(BRIEF_ATTEMPT);
+    aws.to_builder().timeout_config(timeouts.build()).build()
 }
 
 /// The service's own words, or else the innermost cause, and never the whole reply.

@@ -7,18 +7,20 @@ use aws_sdk_sqs::types::MessageSystemAttributeName::ApproximateReceiveCount;
 use store::queue::MAX_MESSAGE_BYTES;
 use store::{Delivery, Error, Queue, Result};
 
-use crate::unavailable;
+use crate::{impatient, unavailable};
 
 const STORE: &str = "SQS";
 
 pub struct Sqs {
-    client: Client,
+    pub(crate) client: Client,
+    /// Outlasts a long poll.
+    pub(crate) poller: Client,
     url: String,
 }
 
 impl Sqs {
     pub fn new(aws: &SdkConfig, url: &str) -> Self {
-        Self { client: Client::new(aws), url: url.to_owned() }
+        Self { client: Client::new(&impatient(aws)), poller: Client::new(aws), url: url.to_owned() }
     }
 }
 
@@ -32,7 +34,7 @@ impl Queue for Sqs {
     }
 
     async fn receive(&self, visibility: Duration, wait: Duration) -> Result<Option<Delivery>> {
-        let request = (self.client.receive_message().queue_url(&self.url))
+        let request = (self.poller.receive_message().queue_url(&self.url))
             .visibility_timeout(seconds(visibility, 12 * 3600))
             .wait_time_seconds(seconds(wait, 20))
             .message_system_attribute_names(ApproximateReceiveCount);

@@ -12,7 +12,7 @@ use aws_sdk_dynamodb::types::{AttributeValue, Delete, Put, TransactWriteItem};
 use store::records::{By, Key, Page, Query, Record, Revision, Write};
 use store::{Error, Records, Result};
 
-use crate::unavailable;
+use crate::{impatient, unavailable};
 
 const STORE: &str = "DynamoDB";
 const INDEX: &str = "listed";
@@ -20,13 +20,13 @@ const INDEX: &str = "listed";
 type Item = HashMap<String, AttributeValue>;
 
 pub struct Table {
-    client: Client,
+    pub(crate) client: Client,
     name: String,
 }
 
 impl Table {
     pub fn new(aws: &SdkConfig, name: &str) -> Self {
-        Self { client: Client::new(aws), name: name.to_owned() }
+        Self { client: Client::new(&impatient(aws)), name: name.to_owned() }
     }
 
     /// Half the price of a transaction.
