@@ -14,6 +14,12 @@ Parameters:
     Default: 2048
     MinValue: 512
     MaxValue: 10240
+  WorkspaceMaxMb:
+    Description: Size of a warm function's copies in /tmp, past which it drops them
+    Type: Number
+    Default: 2048
+    MinValue: 0
+    MaxValue: 10240
   MaxConcurrentJobs:
     Description: Most jobs that run at once, across all workers; 0 for no limit
     Type: Number
@@ -368,6 +374,7 @@ Resources:
         Variables:
           AGENTYZER_SECRET: !Ref Credentials
           AGENTYZER_REPOS_SECRET: !Ref Repositories
+          AGENTYZER_WORKSPACE_MAX_MB: !Ref WorkspaceMaxMb
           AGENTYZER_BATCH_QUEUE_ARN: !GetAtt BatchQueue.Arn
           AGENTYZER_DEAD_LETTER_QUEUE_ARN: !GetAtt StageDeadLetters.Arn
           AGENTYZER_REGISTRY_NPM: !Ref NpmRegistry
@@ -416,6 +423,7 @@ Resources:
         Variables:
           AGENTYZER_SECRET: !Ref Credentials
           AGENTYZER_REPOS_SECRET: !Ref Repositories
+          AGENTYZER_WORKSPACE_MAX_MB: !Ref WorkspaceMaxMb
           AGENTYZER_JOB_RETENTION_DAYS: !Ref JobRetentionDays
       Policies:
         - !Ref JobsAccess

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use advisories::{OnlineSettings, Sources, Stated};
+use advisories::{Sources, Stated};
 use anyhow::{Context, Result};
 use llm::{Models, Provider};
 use pipeline::{BlobCache, Reviewer, Services};
@@ -25,7 +25,7 @@ pub async fn advisories(settings: &Settings) -> Result<Sources> {
             Sources::indexed(shelf.clone())
         }
         _ if settings.offline => Sources::offline(),
-        _ => Sources::online(OnlineSettings::from_env()),
+        _ => Sources::online(::settings::online_sources(&Env::of_process())?),
     };
     let stated = settings.functions.as_deref().map(Stated::read).transpose()?;
     Ok(advisories.with_functions(stated.unwrap_or_default()).with_threats(shelf))

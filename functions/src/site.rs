@@ -5,11 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use advisories::{OnlineSettings, Sources};
+use advisories::Sources;
 use anyhow::{Context, Result};
 use pipeline::{BlobCache, Reviewer, Services, Stages};
 use settings::Env;
-use source::archives::Limits;
 use source::git::Mirrors;
 use source::published::{DownloadSettings, Downloader};
 use source::repos::Repos;
@@ -70,25 +69,18 @@ impl Workshop {
     fn new(stack: &Stack, env: Env) -> Result<Self> {
         let (folder, in_use) = claim_folder(&std::env::temp_dir().join("agentyzer"))
             .context("cannot make a workspace in the temporary folder")?;
-        let online = OnlineSettings {
-            github_token: env.secret("AGENTYZER_GITHUB_TOKEN")?,
-            nvd_key: env.secret("AGENTYZER_NVD_API_KEY")?,
-            ..OnlineSettings::from_env()
-        };
         let registries = DownloadSettings::registries(|name| Some(env.text(name).ok()??.into()));
         let downloads = DownloadSettings { registries, ..DownloadSettings::default() };
         let cache = Arc::new(BlobCache::shared(&stack.jobs, tokio::runtime::Handle::current()));
         let mirrors =
             Mirrors::new(folder.path().join("repos"), false).shared_through(cache.clone());
         let services = Services {
-            advisories: Sources::online(online),
+            advisories: Sources::online(settings::online_sources(&env)?),
             repos: Arc::new(Repos::new(folder.path().to_owned())),
             mirrors: Arc::new(mirrors),
             releases: Arc::new(Downloader::new(downloads, cache.clone())),
             cache,
-            archive_limits: Limits::read(|name| {
-                env.parsed(name, "a whole number", |text| text.parse().ok())
-            })?,
+            archive_limits: settings::archive_limits(&env)?,
         };
         let reviewer = Reviewer::new(stack.models(&env)?, folder.path().join("research"));
         let stages =

@@ -95,6 +95,21 @@ class Rig(Stack):
             yield
 
     @contextlib.contextmanager
+    def secret(self, resource, text):
+        """Workers start cold, before and after: a warm one keeps what it has read."""
+
+        def put(value):
+            with self.settings("Worker", RESTART="true"):
+                self.put_secret(resource, value)
+
+        before = self.secrets.get_secret_value(SecretId=self.ids[resource])["SecretString"]
+        put(text)
+        try:
+            yield
+        finally:
+            put(before)
+
+    @contextlib.contextmanager
     def stages_held(self):
         """Stage messages stay in their queue."""
         (trigger,) = self.functions.list_event_source_mappings(

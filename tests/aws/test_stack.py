@@ -94,6 +94,11 @@ class Stack(unittest.TestCase):
             wait_until(lambda: not kept_on_disk(), "the workers to empty their folders")
         self.assertEqual(rig.origin.clones["same"], 2, "one for each runtime")
 
+    def test_an_advisory_source_in_the_secret_wins_over_the_parameter(self):
+        credentials = json.dumps({"AGENTYZER_OSV_URL": rig.origin.url})
+        with rig.settings("Worker", AGENTYZER_OSV_URL=f"{rig.origin.url}/empty"), rig.secret("Credentials", credentials):
+            self.assertEqual(rig.result(rig.submit("shop"))["assessment"]["verdict"], "Affected")
+
     def test_a_wait_that_ends_leaves_the_job_running(self):
         with rig.settings("Api", AGENTYZER_SYNC_SECONDS="0"), rig.stages_held():
             status, reply = rig.call("/assess?sync=true", {"component_name": "shop", "vuln_id": PATCHED})

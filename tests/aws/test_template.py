@@ -23,6 +23,10 @@ class Template(unittest.TestCase):
         for event in worker["Events"].values():
             self.assertEqual(event["Properties"]["FunctionResponseTypes"], ["ReportBatchItemFailures"])
 
+    def test_a_deployment_can_bound_the_workspace(self):
+        for function in ("Worker", "Refresh"):
+            self.assertIn("AGENTYZER_WORKSPACE_MAX_MB", RESOURCES[function]["Environment"]["Variables"])
+
     def test_only_caches_and_uploads_expire(self):
         rules = RESOURCES["Workspace"]["LifecycleConfiguration"]["Rules"]
         self.assertEqual([rule["Prefix"] for rule in rules], ["cache/", "uploads/"])

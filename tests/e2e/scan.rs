@@ -1,4 +1,5 @@
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use wiremock::matchers::{any, path};
@@ -117,12 +118,16 @@ fn misuse_names_the_cause_and_keeps_an_earlier_output() {
 }
 
 fn online(sandbox: &Sandbox, server: &MockServer, arguments: &str) -> Ran {
+    Ran::of(&mut online_command(sandbox, server, arguments))
+}
+
+fn online_command(sandbox: &Sandbox, server: &MockServer, arguments: &str) -> Command {
     let mut command = sandbox.command(arguments);
     command.env_remove("AGENTYZER_OFFLINE").env_remove("AGENTYZER_ADVISORIES");
     for variable in ["OSV_URL", "GITHUB_API_URL", "NVD_URL", "REGISTRY_NPM"] {
         command.env(format!("AGENTYZER_{variable}"), server.uri());
     }
-    Ran::of(&mut command)
+    command
 }
 
 #[tokio::test]
@@ -134,6 +139,22 @@ async fn an_advisory_source_that_refuses_clears_nothing() {
     assert_eq!(verdicts(&scan), ["Inconclusive"]);
     assert_eq!(scan["assessments"][0]["assessment"]["gaps"][0]["kind"], "advisory_lookup");
     online(&sandbox, &server, "scan app").is_refused_with(&["OSV", "401"]);
+}
+
+#[tokio::test]
+async fn the_tokens_of_advisory_sources_can_be_in_files() {
+    let (sandbox, server) = (Sandbox::new(), MockServer::start().await);
+    let mut command = online_command(&sandbox, &server, &format!("scan app --vuln {PATCHED}"));
+    for name in ["GITHUB_TOKEN", "NVD_API_KEY"] {
+        sandbox.write(name, format!("the-{name}\n"));
+        command.env(format!("AGENTYZER_{name}_FILE"), name);
+    }
+    Ran::of(&mut command);
+    let requests = server.received_requests().await.unwrap();
+    let sent = |name, value| {
+        requests.iter().any(|request| request.headers.get(name).is_some_and(|it| it == value))
+    };
+    assert!(sent("authorization", "Bearer the-GITHUB_TOKEN") && sent("apikey", "the-NVD_API_KEY"));
 }
 
 #[tokio::test]

@@ -145,18 +145,7 @@ fn describe(
         config_dir: settings.config_dir.display().to_string(),
         repos_config_path: repos.summary().path.display().to_string(),
         job_store: "sqlite".into(),
-        repositories: Box::new(move || {
-            let summary = repos.summary();
-            api::Repositories {
-                workspace_dir: workspace_dir.clone(),
-                component_count: summary.components.len(),
-                components: summary.components,
-                aliases: summary.aliases,
-                default_template_configured: summary.has_defaults,
-                hot_reload: true,
-                problem: repos.problem(),
-            }
-        }),
+        repositories: Box::new(move || ::settings::repositories(&repos, &workspace_dir)),
         workers,
         sync_limit: None,
         access,

@@ -67,9 +67,7 @@ impl Settings {
             advisories: env.paths("AGENTYZER_ADVISORIES"),
             local_db: env.flag("AGENTYZER_LOCAL_DB")?,
             functions: env.path("AGENTYZER_FUNCTIONS"),
-            archive_limits: Limits::read(|name| {
-                env.parsed(name, "a whole number", |text| text.parse().ok())
-            })?,
+            archive_limits: ::settings::archive_limits(env)?,
             data_dir,
         })
     }

@@ -55,16 +55,6 @@ async fn keep_up(stack: &Stack, site: &mut Site) -> Result<()> {
     stack.jobs.keep_up(settings::retention(&stack.env)?).await?;
     site.reload(stack).await?;
     let repos = &site.workshop(stack).await?.services.repos;
-    let summary = repos.summary();
-    let repositories = api::Repositories {
-        workspace_dir: "S3".into(),
-        component_count: summary.components.len(),
-        components: summary.components,
-        aliases: summary.aliases,
-        default_template_configured: summary.has_defaults,
-        hot_reload: true,
-        problem: repos.problem(),
-    };
-    let json = serde_json::to_vec(&repositories)?;
+    let json = serde_json::to_vec(&settings::repositories(repos, "S3"))?;
     Ok(stack.jobs.stores().blobs.put(&repositories_key()?, json).await?)
 }

@@ -3,6 +3,7 @@
 mod env;
 mod limits;
 mod models;
+mod sources;
 mod tokens;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use tracing::Level;
 pub use env::Env;
 pub use limits::{one_stage_per_message, policy, retention};
 pub use models::models;
+pub use sources::{archive_limits, online_sources, repositories};
 pub use tokens::tokens;
 
 /// `LOG_LEVEL`, with Python's names.

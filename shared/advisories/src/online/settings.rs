@@ -19,8 +19,13 @@ pub struct OnlineSettings {
 
 impl OnlineSettings {
     pub fn from_env() -> Self {
+        Self::read(|name| std::env::var(name).ok())
+    }
+
+    /// `setting` gives a variable's value.
+    pub fn read(setting: impl Fn(&str) -> Option<String>) -> Self {
         let variable = |name| {
-            let value = std::env::var(name).ok()?;
+            let value = setting(name)?;
             Some(value.trim().to_owned()).filter(|value| !value.is_empty())
         };
         let url = |name, default: &str| variable(name).unwrap_or_else(|| default.to_owned());
