@@ -242,6 +242,12 @@ Resources:
       Description: The text of repos.yaml
       SecretString: "components: {}"
 
+  StatedFunctions:
+    Type: AWS::SecretsManager::Secret
+    Properties:
+      Description: The YAML that states the vulnerable functions of advisories
+      SecretString: "advisories: []"
+
   # Functions
 
   JobsAccess:
@@ -276,7 +282,7 @@ Resources:
             Resource: !Sub "${Workspace.Arn}/cache/*"
           - Effect: Allow
             Action: secretsmanager:GetSecretValue
-            Resource: [!Ref Credentials, !Ref Repositories]
+            Resource: [!Ref Credentials, !Ref Repositories, !Ref StatedFunctions]
 
   ApiAccess:
     Type: AWS::IAM::ManagedPolicy
@@ -374,6 +380,7 @@ Resources:
         Variables:
           AGENTYZER_SECRET: !Ref Credentials
           AGENTYZER_REPOS_SECRET: !Ref Repositories
+          AGENTYZER_FUNCTIONS_SECRET: !Ref StatedFunctions
           AGENTYZER_WORKSPACE_MAX_MB: !Ref WorkspaceMaxMb
           AGENTYZER_BATCH_QUEUE_ARN: !GetAtt BatchQueue.Arn
           AGENTYZER_DEAD_LETTER_QUEUE_ARN: !GetAtt StageDeadLetters.Arn
@@ -423,6 +430,7 @@ Resources:
         Variables:
           AGENTYZER_SECRET: !Ref Credentials
           AGENTYZER_REPOS_SECRET: !Ref Repositories
+          AGENTYZER_FUNCTIONS_SECRET: !Ref StatedFunctions
           AGENTYZER_WORKSPACE_MAX_MB: !Ref WorkspaceMaxMb
           AGENTYZER_JOB_RETENTION_DAYS: !Ref JobRetentionDays
       Policies:
@@ -522,5 +530,7 @@ Outputs:
     Value: !Ref Credentials
   RepositoriesSecret:
     Value: !Ref Repositories
+  FunctionsSecret:
+    Value: !Ref StatedFunctions
   AlarmTopic:
     Value: !Ref Alarms

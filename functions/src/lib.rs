@@ -63,6 +63,14 @@ impl Stack {
         Ok(self.secrets.get(required(&self.env, variable)?).await?)
     }
 
+    /// The YAML that states vulnerable functions. A stack need not have its secret.
+    async fn stated_functions(&self) -> Result<String> {
+        let Some(id) = self.env.text("AGENTYZER_FUNCTIONS_SECRET")? else {
+            return Ok(String::new());
+        };
+        Ok(self.secrets.get(id).await?.expose().trim_start_matches('\u{feff}').to_owned())
+    }
+
     /// The function's variables, and over them those of the JSON object in its secret.
     pub async fn env_with_secrets(&self) -> Result<Env> {
         let text = self.secret("AGENTYZER_SECRET").await?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use advisories::Sources;
+use advisories::{Sources, Stated};
 use anyhow::{Context, Result};
 use pipeline::{BlobCache, Reviewer, Services, Stages};
 use settings::Env;
@@ -27,6 +27,7 @@ pub struct Workshop {
     pub services: Services,
     pub stages: Stages,
     env: Env,
+    functions: String,
     read_at: Instant,
     folder: TempDir,
     _in_use: File,
@@ -38,7 +39,7 @@ impl Site {
         Ok(Self { workshop: None, max_bytes: u64::from(megabytes) << 20 })
     }
 
-    /// With a recent `repos.yaml` and recent credentials.
+    /// With what the secrets held a short while ago.
     pub async fn workshop(&mut self, stack: &Stack) -> Result<&Workshop> {
         if self.workshop.as_ref().is_none_or(|kept| kept.read_at.elapsed() >= SECRETS_LIFE) {
             self.reload(stack).await?;
@@ -47,11 +48,14 @@ impl Site {
     }
 
     pub async fn reload(&mut self, stack: &Stack) -> Result<()> {
-        let (env, repos) =
-            tokio::try_join!(stack.env_with_secrets(), stack.secret("AGENTYZER_REPOS_SECRET"))?;
+        let (env, repos, functions) = tokio::try_join!(
+            stack.env_with_secrets(),
+            stack.secret("AGENTYZER_REPOS_SECRET"),
+            stack.stated_functions()
+        )?;
         let mut workshop = match self.workshop.take() {
-            Some(kept) if kept.env == env => kept,
-            _ => Workshop::new(stack, env)?,
+            Some(kept) if kept.env == env && kept.functions == functions => kept,
+            _ => Workshop::new(stack, env, functions)?,
         };
         fs::write(workshop.folder.path().join("repos.yaml"), repos.expose())?;
         workshop.read_at = Instant::now();
@@ -66,7 +70,8 @@ impl Site {
 }
 
 impl Workshop {
-    fn new(stack: &Stack, env: Env) -> Result<Self> {
+    fn new(stack: &Stack, env: Env, functions: String) -> Result<Self> {
+        let stated = Stated::parse("FunctionsSecret", &functions)?;
         let (folder, in_use) = claim_folder(&std::env::temp_dir().join("agentyzer"))
             .context("cannot make a workspace in the temporary folder")?;
         let registries = DownloadSettings::registries(|name| Some(env.text(name).ok()??.into()));
@@ -75,7 +80,7 @@ impl Workshop {
         let mirrors =
             Mirrors::new(folder.path().join("repos"), false).shared_through(cache.clone());
         let services = Services {
-            advisories: Sources::online(settings::online_sources(&env)?),
+            advisories: Sources::online(settings::online_sources(&env)?).with_functions(stated),
             repos: Arc::new(Repos::new(folder.path().to_owned())),
             mirrors: Arc::new(mirrors),
             releases: Arc::new(Downloader::new(downloads, cache.clone())),
@@ -85,7 +90,15 @@ impl Workshop {
         let reviewer = Reviewer::new(stack.models(&env)?, folder.path().join("research"));
         let stages =
             Stages::new(services.clone()).reviewed_by(reviewer.context("cannot set up HTTP")?);
-        Ok(Self { services, stages, env, read_at: Instant::now(), folder, _in_use: in_use })
+        Ok(Self {
+            services,
+            stages,
+            env,
+            functions,
+            read_at: Instant::now(),
+            folder,
+            _in_use: in_use,
+        })
     }
 }
 

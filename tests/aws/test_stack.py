@@ -99,6 +99,17 @@ class Stack(unittest.TestCase):
         with rig.settings("Worker", AGENTYZER_OSV_URL=f"{rig.origin.url}/empty"), rig.secret("Credentials", credentials):
             self.assertEqual(rig.result(rig.submit("shop"))["assessment"]["verdict"], "Affected")
 
+    def test_a_stated_function_decides_a_verdict(self):
+        stated = json.dumps({"advisories": [{"vuln": UNCALLED, "package": "stencil", "functions": ["render"]}]})
+        with rig.secret("StatedFunctions", stated):
+            result = rig.result(rig.submit("shop", UNCALLED))
+        self.assertEqual(result["assessment"]["verdict"], "Affected")
+        self.assertIn("stated in FunctionsSecret", json.dumps(result))
+
+    def test_a_broken_list_of_functions_fails_the_upkeep(self):
+        with rig.secret("StatedFunctions", "advisories: 3"):
+            self.assertIn("FunctionsSecret", rig.invoke("Refresh", "upkeep")["errorMessage"])
+
     def test_a_wait_that_ends_leaves_the_job_running(self):
         with rig.settings("Api", AGENTYZER_SYNC_SECONDS="0"), rig.stages_held():
             status, reply = rig.call("/assess?sync=true", {"component_name": "shop", "vuln_id": PATCHED})

@@ -34,13 +34,15 @@ struct Entry {
 impl Stated {
     pub fn read(path: &Path) -> Result<Self, Gap> {
         let file = path.display().to_string();
-        let bad = |cause: String| {
-            let remedy = "list `advisories`, each with `vuln`, `package` and `functions`";
-            Gap::new(GapKind::UnreadableFile, &file, cause, remedy)
-        };
-        let text = source::read_text(path, MAX_BYTES).map_err(|error| bad(error.to_string()))?;
+        let text = source::read_text(path, MAX_BYTES);
+        Self::parse(&file, &text.map_err(|error| unusable(&file, error.to_string()))?)
+    }
+
+    /// `file` is what results and errors call the text.
+    pub fn parse(file: &str, text: &str) -> Result<Self, Gap> {
+        let bad = |cause| unusable(file, cause);
         let parsed: Option<File> =
-            serde_saphyr::from_str(&text).map_err(|error| bad(error.to_string()))?;
+            serde_saphyr::from_str(text).map_err(|error| bad(error.to_string()))?;
         let File { version, advisories } = parsed.unwrap_or_default();
         if let Some(version) = version.filter(|version| *version != FORMAT) {
             return Err(bad(format!("it has version {version}, and this release reads {FORMAT}")));
@@ -53,7 +55,7 @@ impl Stated {
             }
             entries.push((id, entry));
         }
-        Ok(Self { file, entries })
+        Ok(Self { file: file.to_owned(), entries })
     }
 
     pub(crate) fn add_to(&self, lookup: &mut Lookup) {
@@ -86,4 +88,9 @@ impl Stated {
             }
         }
     }
+}
+
+fn unusable(file: &str, cause: String) -> Gap {
+    let remedy = "list `advisories`, each with `vuln`, `package` and `functions`";
+    Gap::new(GapKind::UnreadableFile, file, cause, remedy)
 }
