@@ -12,7 +12,8 @@ services:
     environment:
       AGENTYZER_SERVICE_TOKEN: ${AGENTYZER_SERVICE_TOKEN:?make one with `openssl rand -hex 32`}
       LLM_BACKEND: ${LLM_BACKEND:-ollama}
-      OLLAMA_HOST: ${OLLAMA_HOST:-http://host.docker.internal:11434}
+      # A shell's OLLAMA_HOST is often where Ollama listens, like 0.0.0.0, and it wins over .env.
+      OLLAMA_HOST: ${CONTAINER_OLLAMA_HOST:-${OLLAMA_HOST:-http://host.docker.internal:11434}}
     extra_hosts: ["host.docker.internal:host-gateway"]
     volumes:
       - ./config:/app/config:ro
