@@ -513,7 +513,9 @@ Resources:
       Threshold: 0
       ComparisonOperator: GreaterThanThreshold
       Period: 900
+      # One error is enough, whatever the schedule. It is dated at its run's start, a period ago at most.
       EvaluationPeriods: 2
+      DatapointsToAlarm: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 

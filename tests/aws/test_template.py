@@ -27,6 +27,10 @@ class Template(unittest.TestCase):
         for function in ("Worker", "Refresh"):
             self.assertIn("AGENTYZER_WORKSPACE_MAX_MB", RESOURCES[function]["Environment"]["Variables"])
 
+    def test_one_failed_refresh_rings_the_alarm(self):
+        alarm = RESOURCES["RefreshAlarm"]
+        self.assertEqual(alarm.get("DatapointsToAlarm", alarm["EvaluationPeriods"]), 1)
+
     def test_only_caches_and_uploads_expire(self):
         rules = RESOURCES["Workspace"]["LifecycleConfiguration"]["Rules"]
         self.assertEqual([rule["Prefix"] for rule in rules], ["cache/", "uploads/"])
