@@ -132,10 +132,12 @@ Globals:
         ANTHROPIC_MODEL: !Ref LlmModel
 
 Resources:
-  # Stores
+  # Stores. They outlive the stack: decisions and their evidence cannot be made again.
 
   Records:
     Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
       SSESpecification: {SSEEnabled: true}
@@ -157,6 +159,8 @@ Resources:
 
   Workspace:
     Type: AWS::S3::Bucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       BucketEncryption:
         ServerSideEncryptionConfiguration:

@@ -31,6 +31,10 @@ class Template(unittest.TestCase):
         alarm = RESOURCES["RefreshAlarm"]
         self.assertEqual(alarm.get("DatapointsToAlarm", alarm["EvaluationPeriods"]), 1)
 
+    def test_the_stores_outlive_the_stack(self):
+        for store in map(template()["Resources"].get, ("Records", "Workspace")):
+            self.assertEqual((store["DeletionPolicy"], store["UpdateReplacePolicy"]), ("RetainExceptOnCreate", "Retain"))
+
     def test_only_caches_and_uploads_expire(self):
         rules = RESOURCES["Workspace"]["LifecycleConfiguration"]["Rules"]
         self.assertEqual([rule["Prefix"] for rule in rules], ["cache/", "uploads/"])
