@@ -22,7 +22,7 @@ pub enum Command {
     Show,
     /// Delete the least recently used entries until the caches fit their limit
     Prune {
-        /// The size to prune to [default: AGENTYZER_CACHE_MAX_MB]
+        /// The size to prune to; 0 deletes all caches [default: AGENTYZER_CACHE_MAX_MB, where 0 means no limit]
         #[arg(long, value_name = "MIB")]
         max_mb: Option<u32>,
     },
