@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 use api::{Access, FocusPaths, Hosts};
+use url::Url;
 
 use crate::settings::Env;
 
 pub fn read(env: &Env, on_loopback: bool) -> Result<Access> {
     let tokens = ::settings::tokens(env)?;
     let names = env.text("AGENTYZER_ALLOWED_HOSTS")?.unwrap_or_default().split(',').map(str::trim);
-    let also: Vec<String> = names.filter(|name| !name.is_empty()).map(String::from).collect();
+    let also: Vec<String> = names.filter(|name| !name.is_empty()).map(host).collect();
     // Another name for a server on loopback means a proxy that lets others in.
     let is_private = on_loopback && also.is_empty();
     ensure!(
@@ -31,6 +32,13 @@ pub fn read(env: &Env, on_loopback: bool) -> Result<Access> {
     })
 }
 
+/// Requests are matched by their host alone, and people paste whole addresses.
+fn host(typed: &str) -> String {
+    let scheme = if typed.contains("://") { "" } else { "http://" };
+    let url = Url::parse(&format!("{scheme}{typed}")).ok();
+    url.as_ref().and_then(Url::host_str).unwrap_or(typed).to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -48,5 +56,14 @@ mod tests {
                 assert!(matches!(access.focus_paths, FocusPaths::Below(roots) if roots.is_empty()));
             }
         }
+    }
+
+    #[test]
+    fn an_allowed_address_is_reduced_to_its_host() {
+        let typed = "a.example, https://b.example/scan/, C.example:8443, [fd00::1]:80";
+        let pairs = [("AGENTYZER_ALLOWED_HOSTS", typed), ("AGENTYZER_ALLOW_ANONYMOUS", "true")];
+        let hosts = read(&Env::of(&pairs), true).unwrap().hosts;
+        let expected = ["a.example", "b.example", "c.example", "[fd00::1]"];
+        assert!(matches!(hosts, Hosts::Loopback { also } if also == expected));
     }
 }
