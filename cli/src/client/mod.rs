@@ -157,9 +157,11 @@ async fn delete(server: &Server, job: &OneJob) -> Result<String> {
     let id = &job.job_id;
     server.delete(id).await?;
     // The answer is the same either way, but a cancelled job stays listed.
-    let (outcome, hint) = match server.job(id).await {
-        Ok(_) => ("cancelled", "; delete it again to remove it"),
-        Err(_) => ("deleted", ""),
+    let (outcome, hint) = match server.has_job(id).await {
+        Ok(true) => ("cancelled", "; delete it again to remove it"),
+        Ok(false) => ("deleted", ""),
+        // Not a failure, or a script would try again and remove a job that it meant to cancel.
+        Err(_) => ("cancelled or deleted", "; `agentyzer jobs` lists it if it was cancelled"),
     };
     Ok(match job.common.json {
         true => format!("{:#}\n", json!({ "job_id": id.to_string(), "outcome": outcome })),

@@ -91,6 +91,15 @@ impl Server {
         self.json(self.request(Method::GET, &["jobs", &id.0]), Some(id)).await
     }
 
+    pub async fn has_job(&self, id: &JobId) -> Result<bool> {
+        let reply = self.request(Method::GET, &["jobs", &id.0]).send().await;
+        match reply.map_err(|error| self.unreachable(error))? {
+            reply if reply.status() == StatusCode::NOT_FOUND => Ok(false),
+            reply if reply.status().is_success() => Ok(true),
+            reply => Err(self.refusal(reply, Some(id)).await),
+        }
+    }
+
     pub async fn result(&self, id: &JobId) -> Result<Value> {
         self.json(self.request(Method::GET, &["jobs", &id.0, "result"]), Some(id)).await
     }

@@ -164,6 +164,8 @@ async fn jobs_are_listed_and_deleted() {
     insta::assert_snapshot!(ask(&server, "jobs").await.unwrap());
     assert!(ask(&server, "delete j1").await.unwrap().starts_with("Job j1 cancelled;"));
     assert_eq!(ask(&server, "delete j1").await.unwrap(), "Job j1 deleted.\n");
+    once(&server, route("GET", "/jobs/j1"), ResponseTemplate::new(503)).await;
+    assert!(ask(&server, "delete j1").await.unwrap().starts_with("Job j1 cancelled or deleted;"));
 }
 
 #[tokio::test]
