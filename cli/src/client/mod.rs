@@ -9,7 +9,6 @@ mod server;
 mod tests;
 mod wait;
 
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -20,6 +19,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::local::Output;
 use crate::settings::Env;
 use server::{JobId, Server};
 
@@ -102,12 +102,8 @@ struct Request {
 
 pub async fn run(url: Option<&str>, command: Command) -> Result<ExitCode> {
     let output = execute(url, command, &Env::of_process()).await?;
-    match anstream::stdout().write_all(output.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write to standard output")
-        }
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    Output::to(None)?.write(&output)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Returns what belongs on standard output.

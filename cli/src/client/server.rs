@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use domain::Secret;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, redirect};
@@ -257,12 +257,10 @@ impl FromStr for JobId {
     type Err = anyhow::Error;
 
     fn from_str(typed: &str) -> Result<Self> {
-        let id = typed.trim();
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
-        if id.is_empty() || id.len() > 100 || !id.bytes().all(allowed) {
-            bail!("a job's id is 1 to 100 letters, digits, - and _; `agentyzer jobs` lists them");
-        }
-        Ok(Self(id.to_owned()))
+        let id = ::jobs::JobId::parse(typed.trim()).context(
+            "a job's id is 1 to 100 letters, digits, - and _; `agentyzer jobs` lists them",
+        )?;
+        Ok(Self(id.to_string()))
     }
 }
 
