@@ -1,10 +1,14 @@
 //! Where a result goes.
 
-use std::fs;
-use std::io::{self, Write};
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+/// These lead to a file that another process holds open, and would go on reading.
+const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
 
 /// A file, or standard output. Colour codes reach only a terminal.
 pub struct Output<'a>(Option<&'a Path>);
@@ -28,11 +32,88 @@ impl<'a> Output<'a> {
         let Some(file) = self.0 else {
             return match anstream::stdout().write_all(text.as_bytes()) {
                 // A reader such as `head` has seen enough.
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
                 written => written.context("cannot write to standard output"),
             };
         };
-        fs::write(file, anstream::adapter::strip_str(text).to_string())
+        save(file, &anstream::adapter::strip_str(text).to_string())
             .with_context(|| format!("cannot write {}", file.display()))
+    }
+}
+
+fn save(file: &Path, text: &str) -> io::Result<()> {
+    let is_plain = file.is_file() && !DESCRIPTORS.iter().any(|it| file.starts_with(it));
+    if is_plain && replace(&file.canonicalize()?, text)? { Ok(()) } else { fs::write(file, text) }
+}
+
+/// Writes beside the file and then renames, so that a full disk leaves the old content. False if
+/// no new file can take its place, as in a read-only folder or at a mount point.
+fn replace(file: &Path, text: &str) -> io::Result<bool> {
+    // A rename would get past the file's own write protection.
+    let old = File::options().write(true).open(file)?.metadata()?;
+    let mut draft = match NamedTempFile::new_in(file.parent().unwrap_or(file)) {
+        Ok(draft) => draft,
+        Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+            return Err(error);
+        }
+        Err(_) => return Ok(false),
+    };
+    if !stands_in(draft.as_file(), &old) {
+        return Ok(false);
+    }
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(file).is_ok())
+}
+
+/// Gives the draft the old file's owner and mode. Hard links cannot be handed on.
+fn stands_in(draft: &File, old: &Metadata) -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        if old.nlink() > 1 || fchown(draft, Some(old.uid()), Some(old.gid())).is_err() {
+            return false;
+        }
+    }
+    draft.set_permissions(old.permissions()).is_ok()
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    fn write(file: &Path, text: &str) {
+        Output::to(Some(file)).unwrap().write(text).unwrap();
+    }
+
+    #[test]
+    fn a_file_is_replaced_whole_and_keeps_its_mode_and_links() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, soft, hard] = ["file", "soft", "hard"].map(|name| folder.path().join(name));
+        write(&file, "old");
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+        symlink("file", &soft).unwrap();
+        let old = File::open(&file).unwrap();
+
+        write(&soft, "new");
+        assert_eq!(io::read_to_string(old).unwrap(), "old");
+        assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+
+        fs::hard_link(&file, &hard).unwrap();
+        write(&file, "newer");
+        assert_eq!(fs::read_to_string(&hard).unwrap(), "newer");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_descriptor_is_written_in_place() {
+        let held = NamedTempFile::new().unwrap();
+        write(format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&held)).as_ref(), "new");
+        assert_eq!(io::read_to_string(held).unwrap(), "new");
     }
 }
