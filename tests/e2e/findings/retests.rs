@@ -117,8 +117,42 @@ fn a_reported_version_that_is_gone_is_cleared_only_where_the_source_can_tell() {
     assert!(!statements(&server, &report).contains(&"pkg:npm/tpl@1.1.0 not_affected".into()));
 
     alerts["source"] = json!({"type": "image"});
-    let of_image = retest(&server, &import(&server, &sandbox, &alerts));
+    let image = import(&server, &sandbox, &alerts);
+    let of_image = retest(&server, &image);
     assert_eq!([&of_image[0], &of_image[3]], ["inconclusive blocked"; 2]);
+
+    // An edit changes nothing about the retests before it.
+    let edit = json!({"title": "No package", "vuln_ids": [IDLE]});
+    assert_eq!(call(&server, Method::PUT, &format!("/api/findings/{image}-4"), edit).0, 200);
+    for finding in [format!("{report}-3"), format!("{image}-1"), format!("{image}-4")] {
+        assert_eq!(proof(&server, &finding), "Inconclusive blocked - none");
+    }
+    assert_eq!(proof(&server, &format!("{report}-4")), "Not Affected absent - none");
+}
+
+/// What the first retest's result, view and ticket agree on.
+fn proof(server: &Server, finding: &str) -> String {
+    let [result, view] =
+        ["result", "view"].map(|it| server.get(&format!("/api/retest-sessions/{finding}-1/{it}")));
+    let found = &result["assessment"];
+    assert_eq!(*found, view["assessment"]);
+    let heading = view["ticket"].as_str().unwrap().lines().next().unwrap();
+    assert!(heading.contains(&format!(": {} by", found["verdict"].as_str().unwrap())), "{heading}");
+    rows(&json!([found]), "/verdict /rule /copies/0/version /exposure").concat()
+}
+
+#[test]
+fn the_proof_is_of_the_version_that_the_finding_names() {
+    let sandbox = sandbox();
+    sandbox.lock("app/admin", &[("tpl", "1.2.0")]);
+    let server = serve(&sandbox);
+    let alerts = grype(&[(REACHED, "pkg:npm/tpl@1.1.0"), (REACHED, "pkg:npm/tpl@1.2.0")]);
+    let report = import(&server, &sandbox, &alerts);
+    assert_eq!(retest(&server, &report), ["still_open resolved_path", "not_affected out_of_range"]);
+    assert_eq!(
+        [1, 2].map(|number| proof(&server, &format!("{report}-{number}"))),
+        ["Affected resolved_path 1.1.0 direct", "Not Affected out_of_range 1.2.0 none"]
+    );
 }
 
 #[test]

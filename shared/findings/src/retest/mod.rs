@@ -251,7 +251,9 @@ impl Findings {
         let retest = state.finding(index)?.retests.get(number).ok_or(Error::NotFound("Retest"))?;
         let none = || Error::conflict("The retest has no assessment");
         let evidence = &retest.conclusion.as_ref().ok_or_else(none)?.evidence;
-        self.kept::<Basis>(report, evidence).await?.as_concluded().ok_or_else(none)
+        let whole = self.kept::<Basis>(report, evidence).await?.as_concluded().ok_or_else(none)?;
+        let judged = Judged::of(&whole, &retest.content, state.of_image);
+        Ok(judged.own().cloned().unwrap_or(whole))
     }
 
     /// Keeps the evidence, and derives these findings' results from it.

@@ -156,6 +156,11 @@ impl Judged {
         reported.iter_mut().for_each(|entry| entry.alerts = vec![raised.clone()]);
         Self { reported, installed: if stands_in { entries(Vec::new()) } else { Vec::new() } }
     }
+
+    /// What the finding's verdict rests on, unless that is the whole assessment.
+    pub fn own(&self) -> Option<&Assessment> {
+        self.reported.as_ref().filter(|_| self.installed.is_empty()).map(|entry| &entry.assessment)
+    }
 }
 
 /// With the advisory's spelling of the package, which a report without a purl gives only in part.
@@ -183,8 +188,8 @@ fn assessed(
     was_open: bool,
 ) -> RetestResult {
     let judged = Judged::of(whole, content, of_image);
-    let own = judged.reported.as_ref().filter(|_| judged.installed.is_empty());
-    let assessment = own.map_or(whole, |entry| &entry.assessment);
+    let own = judged.own();
+    let assessment = own.unwrap_or(whole);
     let (deciding, review) = (&assessment.decision.deciding, &assessment.evidence.review);
     let was_upgraded =
         own.is_none() && deciding.rule == Rule::OutOfRange && was_in_range(whole, content);

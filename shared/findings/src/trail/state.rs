@@ -53,6 +53,8 @@ pub(crate) struct RetestState {
     pub run: Arc<str>,
     pub kind: RetestKind,
     pub target: Arc<ReportTarget>,
+    /// The finding as it was retested.
+    pub content: Arc<FindingContent>,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     pub job: Option<JobId>,
@@ -309,6 +311,7 @@ impl ReportState {
                 run: run.clone(),
                 kind,
                 target: target.clone(),
+                content: finding.content.clone(),
                 started_at: event.at,
                 finished_at: None,
                 job: None,

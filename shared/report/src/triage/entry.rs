@@ -4,7 +4,7 @@ use domain::advisory::Threat;
 use domain::cvss;
 use domain::evidence::{Fix, FoundCopy, Obstacle};
 use domain::inventory::Version;
-use domain::verdict::{Finding, Proposal, Rule};
+use domain::verdict::{Exposure, Finding, Proposal, Rule};
 use domain::{Decision, Gap, GapKind, PackageId, Verdict, VulnId, review};
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
@@ -118,7 +118,13 @@ impl Entry {
     ) -> Self {
         let (mut assessment, mut found) = (whole.clone(), found.into_iter());
         if let Some(deciding) = found.next() {
-            assessment.decision = Decision { deciding, others: found.collect(), ..whole.decision };
+            let exposure = match whole.copy(deciding.copy) {
+                Some(_) if deciding.rule == Rule::OutOfRange => Exposure::None,
+                Some(copy) if copy.direct => Exposure::Direct,
+                Some(_) => Exposure::Transitive,
+                None => Exposure::None,
+            };
+            assessment.decision = Decision { deciding, others: found.collect(), exposure };
             let vector = whole.question.cvss_vector.as_deref();
             assessment.rescoring = cvss::rescore(vector, &whole.evidence, &assessment.decision);
         }
