@@ -1,6 +1,7 @@
 mod contract;
 mod fixtures;
 mod review;
+mod triage;
 
 use domain::code::{EntryKind, Link, Targets};
 use domain::inventory::InventoryGap;

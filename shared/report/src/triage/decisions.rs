@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use domain::code::{Reach, Targets};
 use domain::evidence::RangeStatus;
-use domain::{Verdict, VulnId};
+use domain::verdict::{Finding, Rule};
+use domain::{Evidence, Verdict, VulnId};
 use jiff::civil::Date;
 use serde::{Deserialize, Deserializer};
 use sha2::{Digest, Sha256};
@@ -138,7 +139,7 @@ impl Entry {
         let mut facts = vec![self.label(), self.is_malicious().to_string()];
         for finding in assessment.decision.findings() {
             let Some((index, copy)) = finding.copy.zip(assessment.copy(finding.copy)) else {
-                facts.push(crate::wording::rule::key(&finding.rule).to_owned());
+                facts.extend(without_copy(finding, evidence));
                 continue;
             };
             let status = evidence.range_of(index).map(|check| &check.status);
@@ -159,6 +160,20 @@ impl Entry {
         // The letter keeps YAML from reading it as a number.
         format!("ev-{}", hex::encode(&Sha256::digest(facts.join("\n"))[..6]))
     }
+}
+
+/// The facts of a finding that is about what could not be seen, or about earlier releases.
+fn without_copy(finding: &Finding, evidence: &Evidence) -> Vec<String> {
+    let mut facts = vec![crate::wording::rule::key(&finding.rule).to_owned()];
+    for gap in &finding.gaps {
+        let place = gap.subject.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
+        let subject = place.map_or(&*gap.subject, |(file, _)| file);
+        facts.push(format!("gap {} {subject}", serde_json::json!(gap.kind)));
+    }
+    if finding.rule == Rule::AffectedRelease {
+        facts.extend(evidence.history().affected().map(|it| format!("release {}", it.name)));
+    }
+    facts
 }
 
 fn id<'de, D: Deserializer<'de>>(from: D) -> Result<VulnId, D::Error> {
