@@ -117,10 +117,11 @@ impl Assessment {
     }
 
     /// What the search found out about the deciding copy: the search for a model's choice of
-    /// functions, if the verdict rests on that.
+    /// functions, if the verdict rests on that. A mere proposal leaves the static search standing.
     pub fn code(&self) -> Option<&CodeEvidence> {
         let copy = self.decision.deciding.copy?;
-        let choice = self.evidence.review.choice(copy).filter(|_| self.rests_on_model());
+        let stands = matches!(self.rule(), Rule::ModelConfirmed | Rule::ModelCleared);
+        let choice = self.evidence.review.choice(copy).filter(|_| stands);
         choice.map(|choice| &choice.search).or(self.evidence.code_of(copy))
     }
 

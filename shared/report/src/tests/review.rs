@@ -1,10 +1,11 @@
 //! How a model's review is shown.
 
-use domain::code::Link;
+use domain::code::{Link, Reach};
 use domain::review::*;
 use serde_json::{Value, json};
 
 use super::fixtures::*;
+use crate::view::View;
 use crate::{Assessment, dtvp, text};
 
 const CLEAR: Stance = Stance::DoesNotApply(Justification::RequiresConfiguration);
@@ -74,6 +75,20 @@ fn a_proposal_hides_nothing_until_it_stands() {
         assert_eq!(found["confidence"], "Medium");
         assert_eq!(found["model_review"]["proposal"]["citations"][0]["line"], 28);
         assert_eq!(result["steps"][7]["status"], "not_reachable");
+    }
+}
+
+#[test]
+fn an_unconfirmed_choice_of_functions_leaves_the_static_path_in_view() {
+    for (trusted, rule) in [(false, "model_proposal"), (true, "model_cleared")] {
+        let search = code(&mut evidence(|e| code(e).reach = Reach::NoPath)).clone();
+        let choice = Choice { copy: 0, functions: vec!["idle".into()], summary: "".into(), search };
+        let view = View::of(&reviewed(Stance::Unsure, vec![], |review| {
+            (review.choices, review.trusted) = (vec![choice], trusted);
+        }));
+        assert_eq!(json!(view.assessment.rule), rule);
+        assert_eq!(view.assessment.call_path.is_none(), trusted);
+        assert_eq!(view.searched.is_some(), trusted);
     }
 }
 
