@@ -10,6 +10,7 @@ mod results;
 mod service;
 mod settings;
 mod submissions;
+mod triage;
 mod workspace;
 
 use axum::Router;
@@ -39,9 +40,9 @@ pub fn all(app: App) -> Router {
         .routes(routes!(batches::submit))
         .routes(routes!(batches::status))
         .routes(routes!(exports::batch_report))
-        .routes(routes!(exports::start_triage, exports::triage_report))
+        .routes(routes!(triage::start_triage, triage::triage_report))
         .routes(routes!(exports::view))
-        .routes(routes!(exports::triage_view))
+        .routes(routes!(triage::triage_view))
         .routes(routes!(jobs::list))
         .routes(routes!(jobs::status, jobs::delete))
         .routes(routes!(jobs::diagnostics))
