@@ -1,11 +1,11 @@
-//! Accepts a batch, from a request or from a queue message.
+//! Accepts a batch, from a request or from a queue message, and finds it again.
 
-use jobs::{Batch, BatchKey, Echo, Jobs};
+use jobs::{Batch, BatchKey, Echo, Job, JobId, Jobs};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::FocusPaths;
-use crate::access::{DEFAULT_OWNER, owner_name};
+use crate::access::{Caller, DEFAULT_OWNER, owner_name};
 use crate::digest::digest;
 use crate::error::{Error, Result};
 use crate::extract::{json_object, typed};
@@ -13,6 +13,7 @@ use crate::wire::batch::BatchRequest;
 use crate::wire::request::read_assessment;
 
 pub const MAX_ENTRIES: usize = 5_000;
+const TRIAGE: &str = "triage-";
 
 /// What a queue message has beyond the body of `POST /batches`.
 #[derive(Deserialize)]
@@ -61,4 +62,22 @@ pub async fn submit(jobs: &Jobs, focus: &FocusPaths, owner: &str, body: &Echo) -
     let rejected = entries.iter().filter(|entry| entry.is_err()).count();
     tracing::info!(batch_id = batch.key.id, entries = entries.len(), rejected, "accepted");
     Ok(batch)
+}
+
+/// A triage belongs to its job's owner, whoever started it.
+pub fn triage_key(job: &Job) -> BatchKey {
+    BatchKey { owner: job.owner.clone(), id: format!("{TRIAGE}{}", job.id) }
+}
+
+/// The caller's own batch, or the triage of a job that the caller may see.
+pub async fn find(jobs: &Jobs, caller: &Caller, id: &str) -> Result<Option<Batch>> {
+    if caller.scope().is_none()
+        && let Some(job) = id.strip_prefix(TRIAGE).and_then(JobId::parse)
+        && let Some(job) = jobs.get(&job).await?
+        && let Some(batch) = jobs.batch(&triage_key(&job)).await?
+    {
+        return Ok(Some(batch));
+    }
+    let Some(key) = BatchKey::new(caller.owner(), id) else { return Ok(None) };
+    Ok(jobs.batch(&key).await?)
 }

@@ -6,7 +6,7 @@ use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use jobs::{Echo, Job, JobId};
+use jobs::{Batch, Echo, Job, JobId};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
@@ -146,6 +146,20 @@ impl FromRequestParts<App> for ProvenJob {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let caller = app.config.access.tokens.reconciler(&parts.headers)?;
         job_in_path(parts, app, &caller).await.map(Self)
+    }
+}
+
+/// The batch that the path names, if the caller may see it.
+pub struct OwnBatch(pub Batch);
+
+impl FromRequestParts<App> for OwnBatch {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let missing = || Error::new(StatusCode::NOT_FOUND, "Batch not found");
+        let id = Path::<String>::from_request_parts(parts, app).await.map_err(|_| missing())?;
+        crate::batches::find(&app.jobs, &caller, &id).await?.map(Self).ok_or_else(missing)
     }
 }
 

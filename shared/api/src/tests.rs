@@ -223,6 +223,26 @@ async fn a_batch_reports_its_bad_entries_and_is_the_same_from_a_message() {
 }
 
 #[tokio::test]
+async fn an_administrator_can_poll_the_triage_of_any_job() {
+    let server = Server::start(guarded(), Policy::default()).await;
+    let id = jobs::JobId::parse(server.assess(&[SERVICE, owner("ann")]).await.text("job_id"));
+    let job = server.jobs.get(&id.unwrap()).await.unwrap().unwrap();
+    let key = batches::triage_key(&job);
+    let batch = server.jobs.submit_batch(key, job.id.to_string(), &[]).await.unwrap();
+    for (with, status) in [
+        ([SERVICE, owner("ann")], 200),
+        ([ADMIN, owner("*")], 200),
+        ([ADMIN, owner("bob")], 404),
+        ([SERVICE, owner("service")], 404),
+    ] {
+        for route in ["", "/report"] {
+            let reply = server.get(&format!("/batches/{}{route}", batch.key.id), &with).await;
+            assert_eq!(reply.status, status, "{route} {with:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_documents_references_resolve_and_its_viewer_needs_no_other_host() {
     let server = Server::start(guarded(), Policy::default()).await;
     let document = server.get("/openapi.json", &[]).await.body;

@@ -1,12 +1,10 @@
 use axum::Json;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use jobs::{Batch, BatchKey};
+use axum::extract::State;
+use jobs::Batch;
 
 use crate::access::Caller;
-use crate::error::{Error, Problem, Result, ValidationProblem};
-use crate::extract::Body;
+use crate::error::{Problem, Result, ValidationProblem};
+use crate::extract::{Body, OwnBatch};
 use crate::wire::batch::{BatchReport, BatchRequest};
 use crate::{App, batches};
 
@@ -38,12 +36,9 @@ pub async fn submit(
 )]
 pub async fn status(
     State(app): State<App>,
-    caller: Caller,
-    id: std::result::Result<Path<String>, PathRejection>,
+    OwnBatch(batch): OwnBatch,
 ) -> Result<Json<BatchReport>> {
-    let missing = || Error::new(StatusCode::NOT_FOUND, "Batch not found");
-    let key = id.ok().and_then(|id| BatchKey::new(caller.owner(), &id)).ok_or_else(missing)?;
-    report(&app, &app.jobs.batch(&key).await?.ok_or_else(missing)?).await
+    report(&app, &batch).await
 }
 
 async fn report(app: &App, batch: &Batch) -> Result<Json<BatchReport>> {

@@ -1,13 +1,12 @@
 //! Finished work in the formats of `scan`.
 
 use axum::Json;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use axum::http::{StatusCode, header};
+use axum::extract::State;
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use domain::{Gap, GapKind};
 use jiff::Timestamp;
-use jobs::{Batch, BatchKey, EntryState, Job, Stage, Status};
+use jobs::{Batch, EntryState, Job, Stage, Status};
 use report::export::{self, Format, Issue};
 use report::triage::{Scope, Triage};
 use report::view::View;
@@ -15,9 +14,8 @@ use report::{Assessment, Concluded};
 
 use super::results::stored_result;
 use crate::App;
-use crate::access::Caller;
 use crate::error::{Error, Problem, Result};
-use crate::extract::{OwnJob, Query};
+use crate::extract::{OwnBatch, OwnJob, Query};
 
 /// Read a finished batch as one report
 #[utoipa::path(get, path = "/batches/{batch_id}/report", tag = "Batches",
@@ -30,14 +28,10 @@ use crate::extract::{OwnJob, Query};
 )]
 pub async fn batch_report(
     State(app): State<App>,
-    caller: Caller,
-    id: std::result::Result<Path<String>, PathRejection>,
+    OwnBatch(batch): OwnBatch,
     query: Query,
 ) -> Result<Response> {
     let format = format(&query)?;
-    let missing = || Error::new(StatusCode::NOT_FOUND, "Batch not found");
-    let key = id.ok().and_then(|id| BatchKey::new(caller.owner(), &id)).ok_or_else(missing)?;
-    let batch = app.jobs.batch(&key).await?.ok_or_else(missing)?;
     let (assessments, gaps, at) = finished(&app, &batch).await?;
     let project = assessments.first().map(|it| it.question.component.clone());
     let is_one = |name: &String| assessments.iter().all(|it| it.question.component == *name);
@@ -50,7 +44,7 @@ pub async fn batch_report(
         ));
     }
     let mut triage =
-        Triage::new(&project.unwrap_or(key.id), assessments, Scope::Reported(Vec::new()));
+        Triage::new(&project.unwrap_or(batch.key.id), assessments, Scope::Reported(Vec::new()));
     triage.notes = gaps.iter().map(|gap| format!("Not assessed: {gap}.")).collect();
     Ok(respond(&triage, format, at))
 }

@@ -6,7 +6,7 @@ use axum::response::Response;
 use domain::Question;
 use domain::evidence::{Discovery, SnapshotOrigin, Surveyed};
 use jiff::Timestamp;
-use jobs::{BatchKey, Input, Job, Stage};
+use jobs::{Input, Job, Stage};
 use report::export::Format;
 use report::triage::{Checked, Scope, Triage};
 use report::view::WorkList;
@@ -15,7 +15,7 @@ use serde::Deserialize;
 use super::exports::{assessment, finished, format, respond};
 use super::results::stored_result;
 use crate::App;
-use crate::batches::MAX_ENTRIES;
+use crate::batches::{MAX_ENTRIES, triage_key};
 use crate::error::{Error, Problem, Result};
 use crate::extract::{OwnJob, Query};
 use crate::wire::batch::BatchReport;
@@ -110,10 +110,6 @@ async fn triage(app: &App, job: &Job) -> Result<(Triage, Timestamp)> {
     let checked = Checked { packages: survey.packages, gaps: [failed, survey.gaps].concat() };
     let project = app.jobs.input(job).await?.question.component;
     Ok((Triage::new(&project, assessments, Scope::Surveyed(checked)), at))
-}
-
-fn triage_key(job: &Job) -> BatchKey {
-    BatchKey { owner: job.owner.clone(), id: format!("triage-{}", job.id) }
 }
 
 async fn survey(app: &App, job: &Job) -> Result<Surveyed> {
