@@ -65,6 +65,15 @@ impl Server {
         self.post("/assess", body)["poll_url"].as_str().unwrap().to_owned()
     }
 
+    /// Gives the result of a follow-up to the job at this path.
+    pub fn follow_up(&self, job: &str) -> Value {
+        let asked =
+            self.post(&format!("{job}/follow-up"), &serde_json::json!({"question": "Why?"}));
+        let path = asked["poll_url"].as_str().unwrap_or_else(|| panic!("{asked}"));
+        self.wait_for(path, "/status", "completed");
+        self.get(&format!("{path}/result"))
+    }
+
     pub fn wait_for(&self, path: &str, pointer: &str, value: &str) -> Value {
         let start = Instant::now();
         loop {

@@ -222,6 +222,20 @@ async fn a_batch_reports_its_bad_entries_and_is_the_same_from_a_message() {
     assert_eq!(keyless.unwrap_err(), "idempotency_key: Field required");
 }
 
+#[test]
+fn a_follow_up_reads_its_parents_code_even_if_the_stored_request_does_not_name_it() {
+    let question = domain::Question {
+        location: Some(domain::question::Location::Folder("/src/shop".into())),
+        commit: "ab".repeat(20).parse().ok(),
+        ..Default::default()
+    };
+    let parent = jobs::Input { question, ..Default::default() };
+    assert_eq!(
+        json!(wire::request::inherit(&parent, &Default::default())),
+        json!({"focus_path": "/src/shop", "source_commit": "ab".repeat(20)})
+    );
+}
+
 #[tokio::test]
 async fn an_administrator_can_poll_the_triage_of_any_job() {
     let server = Server::start(guarded(), Policy::default()).await;

@@ -90,6 +90,11 @@ fn fixed_needs_evidence_that_it_was_there_and_a_decision_lapses_when_the_flaw_op
     assert_eq!(at("main"), ["fixed no_path", "still_open resolved_path"]);
     assert_eq!(at("v9"), ["inconclusive source_unavailable"; 2]);
     assert_eq!(server.get("/api/audit")["reproduced"], 6);
+
+    let at_v1 = server.get(&format!("/api/retest-sessions/{report}-1-1"));
+    let again = server.follow_up(&format!("/jobs/{}", at_v1["job_id"].as_str().unwrap()));
+    assert_eq!(again["assessment"]["verdict"], "Affected");
+    assert_eq!(again["source_input"]["resolved_commit"], at_v1["result"]["commit"]);
 }
 
 #[test]

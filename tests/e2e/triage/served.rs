@@ -34,3 +34,36 @@ fn a_server_gives_the_work_list_that_scan_gives() {
     assert!(server.get("/batches/two/report?format=csaf")["detail"].is_string());
     assert_eq!(server.get("/batches/two/report?format=json")["triage"]["alerts"], 2);
 }
+
+/// Surveys the application and assesses what matches. Gives the survey's path and the batch.
+fn triaged(server: &Server, sandbox: &Sandbox, commit: Option<&str>) -> (String, Value) {
+    let folder = sandbox.path("app");
+    let job = server.submit(
+        &json!({"component_name": "app", "focus_path": folder, "source_commit": commit, "triage": true}),
+    );
+    server.wait_for(&job, "/status", "completed");
+    let batch = server.post(&format!("{job}/triage"), &json!({}));
+    (job, server.wait_for(batch["poll_url"].as_str().unwrap(), "/status", "finished"))
+}
+
+fn job_of(entry: &Value) -> String {
+    format!("/jobs/{}", entry["job_id"].as_str().unwrap())
+}
+
+#[test]
+fn a_follow_up_to_a_triages_job_reads_the_same_commit() {
+    let sandbox = sandbox();
+    sandbox.commit();
+    let old = std::fs::read_to_string(sandbox.path("app/.git/refs/heads/main")).unwrap();
+    sandbox.write("app/index.js", "");
+    sandbox.commit();
+    let server = Server::start(&mut sandbox.command("serve"));
+    let (_, batch) = triaged(&server, &sandbox, Some(old.trim()));
+    let reached = batch["entries"].as_array().unwrap().iter().find(|it| it["vuln_id"] == REACHED);
+    let job = job_of(reached.unwrap());
+    assert_eq!(
+        server.get(&job)["request"],
+        json!({"component_name": "app", "vuln_id": REACHED, "focus_path": sandbox.path("app").canonicalize().unwrap(), "source_commit": old.trim()})
+    );
+    assert_eq!(server.follow_up(&job)["assessment"]["verdict"], "Affected");
+}

@@ -85,11 +85,16 @@ pub async fn follow_up(
     let parent_input = app.jobs.input(&parent).await?;
     let context = compacted(&parent, &parent_input, &report)?.prompt_context;
 
-    let mut request = inherit(parent_input.request.clone(), &body);
+    let mut request = inherit(&parent_input, &body);
     request.insert("parent_job_id".into(), parent.id.to_string().into());
     let focus_paths = &app.config.access.focus_paths;
     let mut question = typed::<AssessRequest>(&request)?.into_question(focus_paths).await?;
     question.follow_up = Some(FollowUp { question: asked.question.clone(), context });
+    // No field of a request stands for these.
+    if question.component == parent_input.question.component {
+        question.component_is_label = parent_input.question.component_is_label;
+        question.working_tree_only = parent_input.question.working_tree_only;
+    }
 
     let mut binding = None;
     if let Some((received, claimed)) = secret {

@@ -54,12 +54,8 @@ pub async fn start_triage(
     // The caller's vector and follow-up were about one flaw.
     let question = Question { commit, cvss_vector: None, follow_up: None, ..whole.question };
     let entry = |id: &domain::VulnId| {
-        let request = [("component_name", &*question.component), ("vuln_id", id.as_str())];
-        Ok(Input {
-            question: Question { vuln_id: Some(id.to_string()), ..question.clone() },
-            request: request.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
-            binding: None,
-        })
+        let question = Question { vuln_id: Some(id.to_string()), ..question.clone() };
+        Ok(Input { request: report::dtvp::request(&question), question, binding: None })
     };
     let entries: Vec<jobs::Entry> = survey.ids.iter().map(entry).collect();
     let batch = app.jobs.submit_batch(triage_key(&job), job.id.to_string(), &entries).await?;

@@ -169,7 +169,14 @@ impl FollowUpRequest {
 }
 
 /// A follow-up's effective request: its own fields over its parent's.
-pub fn inherit(mut parent: Echo, own: &Echo) -> Echo {
+pub fn inherit(input: &Input, own: &Echo) -> Echo {
+    let mut parent = input.request.clone();
+    // A triage's or a retest's job of an earlier release does not echo what code it read.
+    for (field, value) in report::dtvp::request(&input.question) {
+        if ["focus_path", "source_commit", "assessment_scope"].contains(&&*field) {
+            parent.entry(field).or_insert(value);
+        }
+    }
     parent.shift_remove("user_guidance");
     for field in FOLLOW_UP_FIELDS {
         if let Some(value) = own.get(field).filter(|value| !value.is_null()) {

@@ -84,15 +84,8 @@ impl Findings {
         let mut question = retest.target.question();
         question.commit = workshop.resolve(&question, retest.target.revision.as_deref()).await?;
         let entry = |&id: &&str| {
-            let request = [("component_name", &*question.component), ("vuln_id", id)];
-            Ok(Input {
-                question: Question { vuln_id: Some(id.to_owned()), ..question.clone() },
-                request: request
-                    .into_iter()
-                    .map(|(key, value)| (key.into(), value.into()))
-                    .collect(),
-                binding: None,
-            })
+            let question = Question { vuln_id: Some(id.to_owned()), ..question.clone() };
+            Ok(Input { request: report::dtvp::request(&question), question, binding: None })
         };
         let entries: Vec<jobs::Entry> = advisories.iter().map(entry).collect();
         let batch = self.jobs.submit_batch(key, retest.run.to_string(), &entries).await?;

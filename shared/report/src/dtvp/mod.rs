@@ -7,6 +7,7 @@ mod compact;
 mod presence;
 pub(crate) mod proof;
 pub(crate) mod releases;
+mod request;
 mod result;
 mod review;
 mod steps;
@@ -15,6 +16,7 @@ mod views;
 mod wire;
 
 pub use compact::{Compact, compact};
+pub use request::request;
 pub use result::{result, scan_json};
 pub use text::Text;
 pub use wire::*;
