@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use domain::evidence::{Discovery, Lookup, Obstacle, Relevance};
-use domain::{Evidence, Gap, GapKind, Question};
+use domain::{Gap, GapKind, Question};
 use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use report::Assessment;
@@ -93,21 +92,7 @@ fn unassessed(state: &ReportState, index: usize, project: &str) -> Result<Assess
         "it has no verdict",
         "retest or decide it",
     );
-    let evidence = Evidence {
-        discovery: Discovery::Provided(id.parse().map_err(Error::invalid)?),
-        lookup: Lookup::default(),
-        relevance: Relevance::Unassessable(Obstacle::Blocked(gap)),
-        snapshot: None,
-        archives: None,
-        presence: None,
-        code: None,
-        versions: None,
-        remediation: None,
-        chains: None,
-        review: Default::default(),
-    };
-    Ok(Assessment::new(
-        Question { component: project.to_owned(), vuln_id: Some(id), ..Question::default() },
-        evidence,
-    ))
+    let question =
+        Question { component: project.to_owned(), vuln_id: Some(id), ..Question::default() };
+    Ok(Assessment::unassessed(question, gap))
 }

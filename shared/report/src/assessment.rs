@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use domain::code::{CodeEvidence, Target, Targets};
 use domain::cvss::{self, Rescoring};
-use domain::evidence::{AttemptOutcome, FoundCopy, Relevance};
+use domain::evidence::{AttemptOutcome, Discovery, FoundCopy, Lookup, Obstacle, Relevance};
 use domain::verdict::{self, Rule};
 use domain::{Advisory, Decision, Evidence, Gap, PackageId, Question, Verdict, VulnId};
 
@@ -54,6 +54,25 @@ impl Assessment {
         let decision = verdict::decide(&evidence);
         let rescoring = cvss::rescore(question.cvss_vector.as_deref(), &evidence, &decision);
         Self { question, evidence, decision, rescoring }
+    }
+
+    /// Stands in, as Inconclusive, where the pipeline gave no result.
+    pub fn unassessed(question: Question, gap: Gap) -> Self {
+        let id = question.vuln_id.as_deref().and_then(|id| id.parse().ok());
+        let evidence = Evidence {
+            discovery: id.map_or_else(|| Discovery::Failed(gap.clone()), Discovery::Provided),
+            lookup: Lookup::default(),
+            relevance: Relevance::Unassessable(Obstacle::Blocked(gap)),
+            snapshot: None,
+            archives: None,
+            presence: None,
+            code: None,
+            versions: None,
+            remediation: None,
+            chains: None,
+            review: Default::default(),
+        };
+        Self::new(question, evidence)
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -67,3 +67,48 @@ fn a_follow_up_to_a_triages_job_reads_the_same_commit() {
     );
     assert_eq!(server.follow_up(&job)["assessment"]["verdict"], "Affected");
 }
+
+fn delete(server: &Server, entry: &Value) {
+    assert_eq!(server.send(reqwest::Method::DELETE, &job_of(entry), "", &Value::Null).0, 204);
+}
+
+#[test]
+fn an_advisory_whose_job_is_lost_stays_on_the_work_list() {
+    let sandbox = sandbox();
+    let server = Server::start(&mut sandbox.command("serve"));
+    let (job, batch) = triaged(&server, &sandbox, None);
+    batch["entries"].as_array().unwrap().iter().for_each(|entry| delete(&server, entry));
+    let list = server.get(&format!("{job}/triage/view"));
+    assert_eq!(rows(&list["items"], "/verdict"), ["Inconclusive"; 4]);
+    assert!(list["gaps"][0]["remedy"].as_str().unwrap().contains("a new job"));
+    let sarif = server.get(&format!("{job}/triage?format=sarif"));
+    assert_eq!(rows(&sarif["runs"][0]["results"], "/level"), ["note"; 4]);
+}
+
+#[test]
+fn a_batchs_lost_entry_is_reported_and_no_other_commit_clears_its_flaw() {
+    let sandbox = sandbox();
+    let server = Server::start(&mut sandbox.command("serve"));
+    let ask =
+        |id| json!({"component_name": "app", "vuln_id": id, "focus_path": sandbox.path("app")});
+    let assessments = json!([ask(UNREACHED_ALIAS), ask(UNREACHED), ask(IDLE), {}]);
+    server.post("/batches", &json!({"idempotency_key": "b", "assessments": assessments}));
+    delete(&server, &server.wait_for("/batches/b", "/status", "finished")["entries"][1]);
+
+    let vex = server.get("/batches/b/report?format=openvex");
+    let mut statements = rows(&vex["statements"], "/products/0/@id /status");
+    statements.sort();
+    assert_eq!(
+        statements,
+        [
+            "pkg:npm/%40acme/idle@1.0.0 not_affected",
+            "pkg:npm/tpl@1.1.0 under_investigation",
+            "urn:agentyzer:project:app under_investigation"
+        ]
+    );
+    let run = &server.get("/batches/b/report?format=sarif")["runs"][0];
+    assert!(rows(&run["results"], "/ruleId").contains(&UNREACHED.into()));
+    assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+    assert!(run["invocations"].to_string().contains("entry 3"));
+    assert_eq!(server.get("/batches/b/report?format=json")["triage"]["need_action"], 3);
+}

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use domain::{Gap, GapKind};
+use domain::{Gap, GapKind, Question};
 use jiff::Timestamp;
 use jobs::{Batch, EntryState, Job, Stage, Status};
 use report::export::{self, Format, Issue};
@@ -32,10 +32,11 @@ pub async fn batch_report(
     query: Query,
 ) -> Result<Response> {
     let format = format(&query)?;
-    let (assessments, gaps, at) = finished(&app, &batch).await?;
-    let project = assessments.first().map(|it| it.question.component.clone());
-    let is_one = |name: &String| assessments.iter().all(|it| it.question.component == *name);
-    let project = project.filter(is_one);
+    let Finished { assessments, mut missing, at } =
+        finished(&app, &batch, "submit it again in a new batch").await?;
+    let asked = assessments.iter().map(|it| &it.question).chain(missing.iter().map(|it| &it.0));
+    let mut components = asked.map(|it| &it.component).filter(|name| !name.is_empty());
+    let project = components.next().filter(|&first| components.all(|it| it == first)).cloned();
     if project.is_none()
         && matches!(format, Format::CycloneDx | Format::OpenVex | Format::Csaf | Format::Sarif)
     {
@@ -43,9 +44,14 @@ pub async fn batch_report(
             "This format speaks of one project, and the batch does not; submit one for each component",
         ));
     }
+    let project = project.unwrap_or(batch.key.id);
+    for (rejected, _) in missing.iter_mut().filter(|it| it.0.component.is_empty()) {
+        rejected.component.clone_from(&project);
+    }
+    let notes = missing.iter().map(|(_, gap)| format!("Not assessed: {gap}.")).collect();
     let mut triage =
-        Triage::new(&project.unwrap_or(batch.key.id), assessments, Scope::Reported(Vec::new()));
-    triage.notes = gaps.iter().map(|gap| format!("Not assessed: {gap}.")).collect();
+        Triage::with_missing(&project, assessments, missing, Scope::Reported(Vec::new()));
+    triage.notes = notes;
     Ok(respond(&triage, format, at))
 }
 
@@ -90,29 +96,37 @@ pub async fn assessment(app: &App, job: &Job) -> Result<Assessment> {
     })
 }
 
-/// The results, a gap for each entry without one, and when the last ended.
-pub async fn finished(app: &App, batch: &Batch) -> Result<(Vec<Assessment>, Vec<Gap>, Timestamp)> {
+pub struct Finished {
+    pub assessments: Vec<Assessment>,
+    /// The entries without a result. A rejected one names no component.
+    pub missing: Vec<(Question, Gap)>,
+    /// When the last entry ended.
+    pub at: Timestamp,
+}
+
+/// `remedy` says how to get a result that is missing.
+pub async fn finished(app: &App, batch: &Batch, remedy: &str) -> Result<Finished> {
     let reports = app.jobs.batch_report(batch).await?;
     if reports.iter().any(|it| matches!(it.state, EntryState::Waiting | EntryState::Unfinished(_)))
     {
         return Err(Error::conflict("The batch is still running; ask again when it has finished"));
     }
-    let (mut assessments, mut gaps, mut at) = (Vec::new(), Vec::new(), batch.created_at);
+    let (mut assessments, mut missing, mut at) = (Vec::new(), Vec::new(), batch.created_at);
     for (index, report) in reports.into_iter().enumerate() {
         let mut job = None;
         if let EntryState::Finished(id, outcome) = report.state {
             at = at.max(outcome.finished_at);
             job = app.jobs.get(&id).await?.filter(|job| job.status == Status::Completed);
         }
-        match job {
-            Some(job) => assessments.push(assessment(app, &job).await?),
-            None => gaps.push(Gap::new(
-                GapKind::AnalysisLimit,
-                report.vuln_id.unwrap_or_else(|| format!("entry {index}")),
-                "it was rejected, failed, or was cancelled or deleted",
-                "submit it again",
-            )),
+        if let Some(job) = job {
+            assessments.push(assessment(app, &job).await?);
+            continue;
         }
+        let subject = report.vuln_id.clone().unwrap_or_else(|| format!("entry {index}"));
+        let cause = "it was rejected, failed, or was cancelled or deleted";
+        let component = report.component.unwrap_or_default();
+        let question = Question { component, vuln_id: report.vuln_id, ..Question::default() };
+        missing.push((question, Gap::new(GapKind::AnalysisLimit, subject, cause, remedy)));
     }
-    Ok((assessments, gaps, at))
+    Ok(Finished { assessments, missing, at })
 }

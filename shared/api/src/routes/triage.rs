@@ -12,7 +12,7 @@ use report::triage::{Checked, Scope, Triage};
 use report::view::WorkList;
 use serde::Deserialize;
 
-use super::exports::{assessment, finished, format, respond};
+use super::exports::{Finished, assessment, finished, format, respond};
 use super::results::stored_result;
 use crate::App;
 use crate::batches::{MAX_ENTRIES, triage_key};
@@ -102,10 +102,13 @@ async fn triage(app: &App, job: &Job) -> Result<(Triage, Timestamp)> {
     let batch = app.jobs.batch(&triage_key(job)).await?.filter(|it| it.is_of(&job.id.to_string()));
     let batch =
         batch.ok_or_else(|| Error::conflict("There is no triage yet; POST to this route"))?;
-    let (assessments, failed, at) = finished(app, &batch).await?;
-    let checked = Checked { packages: survey.packages, gaps: [failed, survey.gaps].concat() };
+    // Posting to this job again would start nothing.
+    let remedy = "assess it by its id, or triage the component in a new job";
+    let Finished { assessments, missing, at } = finished(app, &batch, remedy).await?;
+    let gaps = missing.iter().map(|(_, gap)| gap.clone()).chain(survey.gaps).collect();
+    let scope = Scope::Surveyed(Checked { packages: survey.packages, gaps });
     let project = app.jobs.input(job).await?.question.component;
-    Ok((Triage::new(&project, assessments, Scope::Surveyed(checked)), at))
+    Ok((Triage::with_missing(&project, assessments, missing, scope), at))
 }
 
 async fn survey(app: &App, job: &Job) -> Result<Surveyed> {

@@ -3,7 +3,7 @@
 
 use domain::Verdict;
 use domain::code::{CallPath, Hop};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -19,7 +19,8 @@ pub(super) fn document(triage: &Triage) -> Value {
     let entries = || triage.open().filter(|entry| !entry.id().is_empty());
     let rules: IndexMap<&str, Value> = entries().map(|entry| (entry.id(), rule(entry))).collect();
     let unnamed = triage.open().filter(|entry| entry.id().is_empty()).map(Entry::reason);
-    let warnings: Vec<Value> = (triage.gaps().iter().map(facts::gap).chain(unnamed))
+    let gaps: IndexSet<_> = triage.gaps().iter().chain(&triage.missing).collect();
+    let warnings: Vec<Value> = (gaps.into_iter().map(facts::gap).chain(unnamed))
         .map(|text| json!({"level": "warning", "message": message(&text)}))
         .collect();
     json!({
@@ -31,7 +32,10 @@ pub(super) fn document(triage: &Triage) -> Value {
                 "version": VERSION,
                 "rules": rules.into_values().collect::<Vec<_>>(),
             }},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": warnings}],
+            "invocations": [{
+                "executionSuccessful": triage.missing.is_empty(),
+                "toolExecutionNotifications": warnings,
+            }],
             "originalUriBaseIds": {
                 "DEPENDENCIES": {"description": {"text": "The published files of each package"}},
             },

@@ -131,6 +131,12 @@ impl Entry {
         Self { assessment, copy, alerts: raised, standing: None, change: None }
     }
 
+    /// Puts an open finding before those that cleared it.
+    pub(super) fn reopen(&mut self, doubt: Finding) {
+        let found = [doubt].into_iter().chain(self.assessment.decision.findings().cloned());
+        *self = Self::new(&self.assessment, found.collect(), self.copy, self.alerts.clone());
+    }
+
     /// The same whichever of the flaw's ids was asked for. A record that bundles several CVEs is a
     /// flaw of its own.
     pub(crate) fn key(&self) -> String {

@@ -7,7 +7,7 @@ mod upgrades;
 
 use std::collections::HashMap;
 
-use domain::{Gap, Verdict};
+use domain::{Gap, Question, Verdict};
 
 pub use self::baseline::{Baseline, Change};
 pub use self::decisions::{Decisions, Lapse, Ruling, Standing};
@@ -26,6 +26,8 @@ pub struct Triage {
     /// Whole sentences about the inputs, such as the age of the advisories.
     pub notes: Vec<String>,
     compared: Option<baseline::Compared>,
+    /// Why some assessments only stand in for a result.
+    pub(crate) missing: Vec<Gap>,
 }
 
 /// How the advisories to assess were chosen.
@@ -65,7 +67,45 @@ impl Triage {
             }
         }
         let (project, notes) = (project.to_owned(), Vec::new());
-        let mut triage = Self { project, assessments, entries, scope, notes, compared: None };
+        let mut triage = Self {
+            project,
+            assessments,
+            entries,
+            scope,
+            notes,
+            compared: None,
+            missing: Vec::new(),
+        };
+        triage.sort();
+        triage
+    }
+
+    /// Each question that got no result is listed as Inconclusive. It may have been about another
+    /// commit, so no answer clears its flaw in its component either.
+    pub fn with_missing(
+        project: &str,
+        mut assessments: Vec<Assessment>,
+        missing: Vec<(Question, Gap)>,
+        scope: Scope,
+    ) -> Self {
+        let (answered, gaps) = (assessments.len(), missing.iter().map(|it| it.1.clone()).collect());
+        assessments.extend(missing.into_iter().map(|(it, gap)| Assessment::unassessed(it, gap)));
+        let mut triage = Self { missing: gaps, ..Self::new(project, assessments, scope) };
+        let doubts: HashMap<_, _> = (triage.assessments[answered..].iter())
+            .map(|it| {
+                ((&*it.question.component, it.id().unwrap_or_default()), &it.decision.deciding)
+            })
+            .collect();
+        for entry in triage.entries.iter_mut().filter(|entry| !entry.needs_action()) {
+            let component = &*entry.assessment.question.component;
+            let doubt = entry
+                .ids()
+                .into_iter()
+                .find_map(|id| Some((*doubts.get(&(component, id))?).clone()));
+            if let Some(doubt) = doubt {
+                entry.reopen(doubt);
+            }
+        }
         triage.sort();
         triage
     }
