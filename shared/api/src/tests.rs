@@ -280,6 +280,14 @@ async fn the_documents_references_resolve_and_its_viewer_needs_no_other_host() {
 }
 
 #[tokio::test]
+async fn the_one_foreign_script_is_pinned_by_its_hash() {
+    let page = Server::start(guarded(), Policy::default()).await.get("/redoc", &[]).await.body;
+    let scripts: Vec<_> = page.as_str().unwrap().split("<script").skip(1).collect();
+    let [script] = scripts[..] else { panic!("{page}") };
+    assert!(script.contains("integrity=\"sha384-") && script.contains("crossorigin="), "{script}");
+}
+
+#[tokio::test]
 async fn the_consoles_pages_need_no_token_and_find_the_root_from_any_depth() {
     let server = Server::start(guarded(), Policy::default()).await;
     for (path, root) in [("/", "./"), ("/chat/", "./../"), ("/findings/7/goal", "./../../")] {

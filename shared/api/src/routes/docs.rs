@@ -24,13 +24,17 @@ const SWAGGER_UI: &str = r##"<!doctype html>
 </html>
 "##;
 
+/// The page shares its origin with the console, which holds the token, so the script is pinned to
+/// the hash of that file in the npm package.
 const REDOC: &str = r#"<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Agentyzer API</title>
 <redoc spec-url="openapi.json"></redoc>
-<script src="https://cdn.redoc.ly/redoc/v2.5.0/bundles/redoc.standalone.js"></script>
+<script src="https://cdn.jsdelivr.net/npm/redoc@2.5.0/bundles/redoc.standalone.js"
+  integrity="sha384-4vOjrBu7SuDWXcAw1qFznVLA/sKL+0l4nn+J1HY8w7cpa6twQEYuh4b0Cwuo7CyX"
+  crossorigin="anonymous"></script>
 </html>
 "#;
 
