@@ -18,24 +18,26 @@ export function Retest() {
   return (
     <>
       {!finding.retesting && <Start />}
-      {latest && <Latest id={latest.id} />}
+      {latest && !latest.outdated && <Latest id={latest.id} />}
       {latest && (
         <Card title="All retests">
           <ul className="items">
-            {finding.retests.toReversed().map(({ id, target, started_at, status, result }) => (
-              <li key={id}>
-                <div className="row spread">
-                  <Link to={`/retest-sessions/${id}`}>
-                    {targetLabel(target)} · <Time at={started_at} />
-                  </Link>
-                  {result ? (
-                    <LookBadge look={OUTCOMES[result.verdict]} />
-                  ) : (
-                    <small>{capital(status)}</small>
-                  )}
-                </div>
-              </li>
-            ))}
+            {finding.retests
+              .toReversed()
+              .map(({ id, target, started_at, status, result, outdated }) => (
+                <li key={id}>
+                  <div className="row spread">
+                    <Link to={`/retest-sessions/${id}`}>
+                      {targetLabel(target)} · <Time at={started_at} />
+                    </Link>
+                    {result && !outdated ? (
+                      <LookBadge look={OUTCOMES[result.verdict]} />
+                    ) : (
+                      <small>{outdated ? "Outdated" : capital(status)}</small>
+                    )}
+                  </div>
+                </li>
+              ))}
           </ul>
         </Card>
       )}

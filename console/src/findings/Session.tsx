@@ -43,7 +43,7 @@ export function SessionPage() {
 }
 
 export function Session({ session }: Of) {
-  const { id, status, result } = session;
+  const { id, status, result, outdated } = session;
   const stop = useMutation({
     mutationFn: () => ok(api.POST("/api/retest-sessions/{retest_id}/stop", ofRetest(id))),
   });
@@ -57,7 +57,13 @@ export function Session({ session }: Of) {
       {status === "stopped" && (
         <Notice>This retest was stopped before it reached a verdict.</Notice>
       )}
-      {result && (
+      {result && outdated && (
+        <Notice tone="warn">
+          This retest no longer counts: the finding's advisory, package or component has changed. It
+          said {OUTCOMES[result.verdict].label}: {result.reason}
+        </Notice>
+      )}
+      {result && !outdated && (
         <Banner
           look={OUTCOMES[result.verdict]}
           reason={result.reason}

@@ -17,7 +17,7 @@ import { useProof, useStageFinding } from "./queries";
 export function Verdict() {
   const finding = useStageFinding();
   const { result, decision } = finding;
-  const retest = finding.retests.findLast((retest) => retest.result);
+  const retest = finding.retests.findLast((retest) => retest.result && !retest.outdated);
   const proof = useProof(retest);
   const view = proof.data;
   const decide = (

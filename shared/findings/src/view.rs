@@ -171,6 +171,8 @@ pub struct Retest {
     pub result: Option<RetestResult>,
     /// Whether its `/result` can be read.
     pub has_assessment: bool,
+    /// The finding's advisory, package or component has changed since, so it no longer counts.
+    pub outdated: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -332,6 +334,7 @@ impl ReportState {
             goal: retest.goal.clone(),
             result: conclusion.map(|it| (*it.result).clone()),
             has_assessment: conclusion.is_some_and(|it| it.has_assessment),
+            outdated: self.finding(index)?.is_outdated(number),
         })
     }
 

@@ -99,6 +99,10 @@ impl FindingState {
         self.retests[self.first_relevant..].iter().filter_map(|it| it.conclusion.as_ref())
     }
 
+    pub fn is_outdated(&self, retest: usize) -> bool {
+        retest < self.first_relevant
+    }
+
     pub fn conclusion(&self) -> Option<&Conclusion> {
         self.conclusions().next_back()
     }
