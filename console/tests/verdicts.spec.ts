@@ -27,3 +27,27 @@ test("a retest of another advisory proves nothing after an edit", async ({ page,
   await expect(page.getByText("This retest no longer counts")).toBeVisible();
   await expect(card(page, "Verdict")).toHaveCount(0);
 });
+
+test("a decision that is being typed outlives the end of a retest", async ({ page, request }) => {
+  const finding = `/findings/${await enter(request, { title: "Slots", vuln_ids: [UNREACHED] })}-1`;
+  await page.goto(`${finding}/verdict`);
+  await page.getByLabel("Reason").fill("A plug-in calls it.");
+  await expect(await request.post(`/api${finding}/retest`)).toBeOK();
+  await page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
+  await expect(card(page, "No call path was found")).toBeVisible();
+  await expect(page.getByLabel("Reason")).toHaveValue("A plug-in calls it.");
+  await expect(page.getByRole("radio", { name: "Still open" })).toBeChecked();
+});
+
+test.describe(() => {
+  test.use({ refusals: [409] });
+
+  test("a finding can be decided when its proof does not load", async ({ page, request }) => {
+    await page.route("**/view", (route) =>
+      route.fulfill({ status: 409, json: { detail: "Lost" } }),
+    );
+    await page.goto(`${await retested(request)}/verdict`);
+    await expect(page.getByText("This could not be loaded")).toBeVisible();
+    await expect(button(page, "Record the decision")).toBeVisible();
+  });
+});

@@ -28,12 +28,24 @@ const JUSTIFICATIONS: Record<Schemas["VexJustification"], string> = {
   protected_by_mitigating_control: "A control mitigates it",
 };
 
+interface Draft {
+  verdict: Schemas["FindingVerdict"];
+  justification: string;
+  reason: string;
+}
+
 export function Decision() {
   const { id, decision, result, proposed } = useStageFinding();
   const proposal = proposed ? result?.proposal : undefined;
-  const first = decision ?? proposal ?? result;
-  const [chosen, setVerdict] = useState<Schemas["FindingVerdict"]>();
-  const verdict = chosen ?? first?.verdict ?? "still_open";
+  // From the first touch on, a retest that ends changes nothing in the form.
+  const [draft, setDraft] = useState<Draft>();
+  const shown = draft ?? {
+    verdict: (decision ?? proposal ?? result)?.verdict ?? "still_open",
+    justification: (decision ?? proposal)?.justification ?? "",
+    reason: "",
+  };
+  const { verdict } = shown;
+  const change = (part: Partial<Draft>) => setDraft({ ...shown, ...part });
   const decide = useMutation({
     mutationFn: (typed: Typed) => {
       identity.set({ name: typed("name") ?? "" });
@@ -41,7 +53,10 @@ export function Decision() {
       const body = { verdict, justification, reason: typed("reason") ?? "" };
       return ok(api.POST("/api/findings/{finding_id}/decision", { ...ofFinding(id), body }));
     },
-    onSuccess: () => scrollTo({ top: 0 }),
+    onSuccess: () => {
+      setDraft(undefined);
+      scrollTo({ top: 0 });
+    },
   });
   const withdraw = useMutation({
     mutationFn: () => ok(api.DELETE("/api/findings/{finding_id}/decision", ofFinding(id))),
@@ -58,20 +73,32 @@ export function Decision() {
         </Notice>
       )}
       <Form onSubmit={(typed) => decide.mutate(typed)}>
-        <Segments label="Your verdict" options={VERDICTS} value={verdict} onChange={setVerdict} />
+        <Segments
+          label="Your verdict"
+          options={VERDICTS}
+          value={verdict}
+          onChange={(verdict) => change({ verdict })}
+        />
         {verdict === "not_affected" && (
           <Field label="Justification">
             <select
               name="justification"
               required
-              defaultValue={(decision ?? proposal)?.justification ?? ""}
+              value={shown.justification}
+              onChange={({ target }) => change({ justification: target.value })}
             >
               <Options of={{ "": "Choose one", ...JUSTIFICATIONS }} />
             </select>
           </Field>
         )}
         <Field label="Reason" hint="It goes into the trail, and into VEX.">
-          <textarea name="reason" rows={2} required />
+          <textarea
+            name="reason"
+            rows={2}
+            required
+            value={shown.reason}
+            onChange={({ target }) => change({ reason: target.value })}
+          />
         </Field>
         <Field label="Your name" optional>
           <input name="name" autoComplete="name" defaultValue={identity.get().name} />

@@ -20,14 +20,6 @@ export function Verdict() {
   const retest = finding.retests.findLast((retest) => retest.result && !retest.outdated);
   const proof = useProof(retest);
   const view = proof.data;
-  const decide = (
-    <>
-      <Decision key={decision?.at} />
-      <Card title="Trail">
-        <Timeline events={finding.events.toReversed()} />
-      </Card>
-    </>
-  );
   return (
     <>
       {decision && (
@@ -76,13 +68,17 @@ export function Verdict() {
         </Empty>
       )}
       {retest?.has_assessment ? (
-        <Loaded query={proof}>{(view) => <Proof view={view}>{decide}</Proof>}</Loaded>
+        <Loaded query={proof}>{(view) => <Proof view={view} />}</Loaded>
       ) : (
-        <>
-          <Cited result={result} />
-          <div className="columns">{decide}</div>
-        </>
+        <Cited result={result} />
       )}
+      {/* Outside the proof, which comes and goes while someone types. */}
+      <div className="columns">
+        <Decision />
+        <Card title="Trail">
+          <Timeline events={finding.events.toReversed()} />
+        </Card>
+      </div>
     </>
   );
 }
