@@ -51,3 +51,17 @@ test.describe(() => {
     await expect(button(page, "Record the decision")).toBeVisible();
   });
 });
+
+test("a ticket starts with the decision that overrules its clearing", async ({ page, request }) => {
+  await page.goto(`${await retested(request)}/verdict`);
+  await expect(card(page, "No call path was found")).toBeVisible();
+  await page.getByRole("radio", { name: "Still open" }).check();
+  await page.getByLabel("Reason").fill("A plug-in calls it.");
+  await button(page, "Record the decision").click();
+  await expect(card(page, "Verdict")).toContainText("Decided by");
+  await button(page, "Copy as ticket").click();
+  await expect(button(page, "Copied")).toBeVisible();
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(
+    /^# Still open, decided by service\n\nA plug-in calls it/,
+  );
+});

@@ -1,5 +1,6 @@
 import { CircleDashed } from "lucide-react";
 import { Link } from "react-router";
+import type { Schemas } from "../api/client";
 import { Proof } from "../result/Proof";
 import { Banner, Ladder } from "../result/Verdict";
 import { VexMenu } from "../reports/VexMenu";
@@ -51,7 +52,7 @@ export function Verdict() {
       )}
       {(result ?? decision) ? (
         <div className="row">
-          {view && <CopyButton text={view.ticket}>Copy as ticket</CopyButton>}
+          {view && <CopyButton text={ticket(view, decision)}>Copy as ticket</CopyButton>}
           {finding.advisory && (
             <VexMenu
               id={finding.report_id}
@@ -81,4 +82,15 @@ export function Verdict() {
       </div>
     </>
   );
+}
+
+/** The retest's ticket knows nothing of a decision, which may say the opposite. */
+function ticket(view: Schemas["View"], decision: Schemas["FindingDecision"] | null): string {
+  if (!decision) return view.ticket;
+  return [
+    `# ${OUTCOMES[decision.verdict].label}, decided by ${decision.actor}`,
+    decision.reason,
+    "That decision takes the place of the retest's result below.",
+    `#${view.ticket}`,
+  ].join("\n\n");
 }
