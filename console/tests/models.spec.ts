@@ -121,3 +121,16 @@ test("an import is enriched only when that is switched on", async ({ page, model
     expect(model.asked).toHaveLength(enrich ? 3 : 0);
   }
 });
+
+test("an edit keeps what was inferred, as inferred", async ({ page, request, model }) => {
+  model.script = () => ({ say: { cvss_vector: VECTOR, attack_techniques: ["T1190"] } });
+  const report = await enter(request, { title: TITLE });
+  await expect(await request.post(`/api/reports/${report}/enrich`)).toBeOK();
+  await page.goto(`/findings/${report}-1/extract`);
+  await button(page, "Edit").click();
+  await page.getByLabel("Title").fill("SQL injection");
+  await button(page, "Save as a new version").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("SQL injection");
+  await expect(card(page, "Classification")).toContainText(/9\.8\s+Inferred.*T1190\s+Inferred/);
+  await expect(card(page, "Classification")).not.toContainText("Critical");
+});

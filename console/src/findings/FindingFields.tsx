@@ -11,11 +11,11 @@ const PROSE = {
   remediation: "Remediation",
 } as const;
 
+const ESTIMATE = "The model's estimate. It stays marked as one unless you change it.";
+
 /** Several can share a form, each under its own prefix. */
 export function FindingFields({ prefix = "", of }: { prefix?: string; of?: Content }) {
-  // An estimate that went back through the form would pass for a stated value.
-  const cvss = of?.cvss?.inferred ? undefined : of?.cvss;
-  const attack = of?.attack?.inferred ? undefined : of?.attack;
+  const [cvss, attack] = [of?.cvss, of?.attack];
   const field = (name: string, value?: string | number | null) => ({
     name: prefix + name,
     defaultValue: value ?? "",
@@ -39,14 +39,18 @@ export function FindingFields({ prefix = "", of }: { prefix?: string; of?: Conte
         <textarea {...field("description", of?.description)} rows={3} />
       </Field>
       <div className="pair">
-        <Field label="CVSS vector" optional>
+        <Field label="CVSS vector" optional hint={cvss?.inferred && ESTIMATE}>
           <input {...field("vector", cvss?.vector)} />
         </Field>
         <Field label="CVSS score" optional>
           <input {...field("score", cvss?.score)} type="number" min={0} max={10} step="any" />
         </Field>
       </div>
-      <Field label="ATT&CK techniques" optional hint="Like T1190, T1059.007.">
+      <Field
+        label="ATT&CK techniques"
+        optional
+        hint={attack?.inferred ? ESTIMATE : "Like T1190, T1059.007."}
+      >
         <input {...field("attack", attack?.techniques.join(", "))} />
       </Field>
       <details>

@@ -6,7 +6,7 @@ use report::triage::Grounds;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::content::{FindingContent, FindingInput, required};
+use crate::content::{FindingContent, FindingInput, Severity, required};
 use crate::retest::FindingVerdict;
 use crate::trail::{Action, FindingState};
 use crate::view::{FindingDetail, Origin, locate};
@@ -31,9 +31,11 @@ impl Findings {
         id: &str,
         input: FindingInput,
     ) -> Result<FindingDetail> {
+        let severity = Severity::parse(input.severity.as_deref().unwrap_or_default());
         let typed = input.checked()?;
         self.change_finding(asker, id, |index, finding| {
-            let content = Arc::new(revised(&finding.content, typed.clone()));
+            let content =
+                Arc::new(revised(&finding.content, typed.clone(), severity.unwrap_or_default()));
             if content != finding.content && finding.running().is_some() {
                 return Err(Error::conflict("The finding is being retested; stop that first"));
             }
@@ -98,9 +100,13 @@ impl Findings {
 }
 
 /// A form sends every field back, so a value that it left alone keeps its provenance.
-fn revised(old: &FindingContent, mut new: FindingContent) -> FindingContent {
+fn revised(old: &FindingContent, mut new: FindingContent, typed: Severity) -> FindingContent {
     if let (Some(old), Some(new)) = (&old.cvss, &mut new.cvss) {
         new.inferred = old.inferred && (&old.vector, old.score) == (&new.vector, new.score);
+    }
+    // No severity follows from an estimate.
+    if new.cvss.as_ref().is_some_and(|cvss| cvss.inferred) {
+        new.severity = typed;
     }
     if let (Some(old), Some(new)) = (&old.attack, &mut new.attack) {
         new.inferred = old.inferred && old.techniques == new.techniques;
