@@ -1,4 +1,5 @@
-import type { Page } from "@playwright/test";
+import type { APIRequestContext, Page } from "@playwright/test";
+import type { Schemas } from "../src/api/client";
 import { REACHED, UNREACHED } from "./shop";
 import { button, card, download, expect, expectSound, rows, test } from "./world";
 
@@ -75,4 +76,27 @@ test("stages run live, can be cancelled, and a follow-up is answered", async ({ 
   await button(page, "Ask").click();
   await expect(card(page, "Follow-up")).toContainText("Whoever starts the program.");
   await expectSound(page);
+});
+
+async function submit(request: APIRequestContext, asked: object) {
+  const reply = await request.post("/assess", { data: { component_name: "shop", ...asked } });
+  return ((await reply.json()) as Schemas["Submitted"]).job_id;
+}
+
+test("assessing again asks the same question", async ({ page, request }) => {
+  const asked = {
+    vuln_id: REACHED,
+    source_commit: "ab".repeat(20),
+    project_versions: ["1.0.0", "1.1.0"],
+    cvss_vector: "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H",
+    user_guidance: "It faces the internet.",
+    assessment_scope: "repository",
+  };
+  await page.goto(`/assessments/${await submit(request, asked)}`);
+  await page.getByRole("link", { name: "Assess again" }).click();
+  const [sent] = await Promise.all([
+    page.waitForRequest("**/assess"),
+    button(page, "Assess").click(),
+  ]);
+  expect(sent.postDataJSON()).toEqual({ component_name: "shop", ...asked });
 });

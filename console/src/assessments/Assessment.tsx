@@ -34,11 +34,7 @@ function OfJob({ job }: { job: Job }) {
   const view = query.data;
   const request = asked(job);
   const [advisory, component] = [view?.vuln_id ?? request.vuln_id, request.component_name ?? ""];
-  const again = new URLSearchParams({
-    component,
-    vuln: advisory ?? "",
-    folder: request.focus_path ?? "",
-  });
+  const again = new URLSearchParams({ like: id, vuln: advisory ?? "" });
   const report = (format: string) =>
     ok(
       api.GET("/jobs/{job_id}/report", {

@@ -5,18 +5,40 @@ import { Field, Form, Segments, type Typed, listed } from "../ui/Form";
 import { Page } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 import { useAddressState } from "../ui/address";
-import { Failure } from "../ui/states";
+import { Failure, Loaded } from "../ui/states";
 import { SourceFields } from "./SourceFields";
-import { type Asked, TRAIL } from "./jobs";
+import { type Asked, TRAIL, asked, useJob } from "./jobs";
 
+/** `?like=` names a job whose request fills the form. */
 export function NewAssessment() {
+  const like = useSearchParams()[0].get("like");
+  return like ? <Like id={like} /> : <Ask earlier={{}} />;
+}
+
+function Like({ id }: { id: string }) {
+  return <Loaded query={useJob(id)}>{(job) => <Ask key={id} earlier={asked(job)} />}</Loaded>;
+}
+
+function Ask({ earlier }: { earlier: Asked }) {
   const navigate = useNavigate();
-  const [given] = useSearchParams();
+  const given = {
+    component: earlier.component_name?.trim(),
+    folder: earlier.focus_path,
+    commit: earlier.source_commit,
+    ...(Object.fromEntries(useSearchParams()[0]) as { vuln?: string }),
+  };
+  const { project_versions: versions, cvss_vector: vector, user_guidance: guidance } = earlier;
+  // eslint-disable-next-line @typescript-eslint/no-deprecated -- older callers still send it
+  const releases = (versions?.length ? versions : earlier.affected_product_versions)?.join(", ");
   const [scope, setScope] = useAddressState("scope", "one");
   const triage = scope === "all";
   const start = useMutation({
     mutationFn: async (typed: Typed) => {
+      // The form has no fields for these, and they hold only for the same question.
+      const { assessment_scope, dependency_paths, model, project_name } = earlier;
+      const isSame = typed("component") === given.component && typed("vuln") === given.vuln;
       const body = {
+        ...(isSame && { assessment_scope, dependency_paths, model, project_name }),
         component_name: typed("component") ?? "",
         focus_path: typed("folder"),
         source_commit: typed("commit")?.toLowerCase(),
@@ -46,23 +68,23 @@ export function NewAssessment() {
         />
         {!triage && (
           <Field label="Advisory" hint="A CVE, GHSA, GO, PYSEC or RUSTSEC id.">
-            <input name="vuln" required defaultValue={given.get("vuln") ?? ""} />
+            <input name="vuln" required defaultValue={given.vuln} />
           </Field>
         )}
-        <SourceFields defaults={Object.fromEntries(given)} />
-        <details>
+        <SourceFields defaults={given} />
+        <details open={[releases, vector, guidance].some(Boolean)}>
           <summary>More options</summary>
           <div className="form">
             <Field label="Releases" optional hint="Your product's versions, like 2.4.0, 2.5.1.">
-              <input name="releases" />
+              <input name="releases" defaultValue={releases} />
             </Field>
             {!triage && (
               <Field label="CVSS vector" optional hint="Rescored in place of the advisory's.">
-                <input name="vector" />
+                <input name="vector" defaultValue={vector ?? ""} />
               </Field>
             )}
             <Field label="Guidance" optional hint="Context for the model's review; never evidence.">
-              <textarea name="guidance" rows={3} />
+              <textarea name="guidance" rows={3} defaultValue={guidance ?? ""} />
             </Field>
           </div>
         </details>
