@@ -100,3 +100,12 @@ test("assessing again asks the same question", async ({ page, request }) => {
   ]);
   expect(sent.postDataJSON()).toEqual({ component_name: "shop", ...asked });
 });
+
+test("a field that a caller made up is no follow-up", async ({ page, request }) => {
+  for (const question of [{ a: 1 }, "Why?"]) {
+    const id = await submit(request, { vuln_id: REACHED, question, parent_job_id: "1" });
+    await page.goto(`/assessments/${id}`);
+    await expect(card(page, "Call path")).toBeVisible();
+    await expect(card(page, "Follow-up")).toHaveCount(0);
+  }
+});

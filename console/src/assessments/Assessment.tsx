@@ -94,7 +94,7 @@ function Result({ job, view }: { job: Job; view: Schemas["View"] }) {
   const { question, parent_job_id: parent } = asked(job);
   return (
     <>
-      {question && (
+      {view.is_follow_up && (
         <Card
           title="Follow-up"
           className="said"

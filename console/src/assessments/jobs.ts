@@ -12,8 +12,11 @@ export type Asked = Partial<Schemas["AssessRequest"]> & {
 
 export const TRAIL = [{ to: "/assessments", label: "Assessments" }];
 
+/** `/assess` checks neither field of a follow-up, so there they can hold anything. */
 export function asked(job: Job): Asked {
-  return job.request;
+  const { question, parent_job_id, ...rest }: Record<string, unknown> = job.request;
+  const hasBoth = typeof question === "string" && typeof parent_job_id === "string";
+  return hasBoth ? { ...rest, question, parent_job_id } : rest;
 }
 
 export function isActive({ status }: Job): boolean {

@@ -39,6 +39,9 @@ pub struct View {
     pub searched: Option<String>,
     /// What part a model had in the verdict.
     pub model_part: String,
+    /// Whether a question about an earlier result was put to it.
+    #[serde(default)]
+    pub is_follow_up: bool,
     /// Markdown, whatever the verdict.
     pub ticket: String,
     pub assessment: Conclusion,
@@ -85,6 +88,7 @@ impl View {
             excerpts: hops.map(|(_, hop)| hop.excerpt.as_ref().map(SourceExcerpt::of)).collect(),
             searched: code.filter(|code| code.reach == Reach::NoPath).map(facts::searched),
             model_part: review::part(assessment),
+            is_follow_up: assessment.question.follow_up.is_some(),
             ticket: markdown::ticket(assessment),
             assessment: result.assessment,
             steps: result.steps,
