@@ -45,6 +45,17 @@ test.describe(() => {
   });
 });
 
+test.describe(() => {
+  test.use({ files: { "package.json": "{}", "package-lock.json": "{ broken" } });
+
+  test("a triage that could not check everything shows no tick", async ({ page, request }) => {
+    await page.goto(`/triage/${await submit(request, { triage: true })}`);
+    await expect(card(page, "More advisories may apply")).toContainText("package-lock.json");
+    await expect(page.locator(".empty")).toContainText("No advisory matches");
+    await expect(page.locator(".empty svg")).not.toHaveClass(/shield/);
+  });
+});
+
 test("stages run live, can be cancelled, and a follow-up is answered", async ({ page, model }) => {
   const claims = [
     { statement: "An argument.", package: "", file: "index.js", line: 3, quote: "process.argv[2]" },

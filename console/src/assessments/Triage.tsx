@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { ArrowRight, ShieldCheck } from "lucide-react";
+import { ArrowRight, CircleDashed, ShieldCheck } from "lucide-react";
 import { type Schemas, api, ok } from "../api/client";
 import { Gaps } from "../result/evidence";
 import { Funnel } from "../ui/Funnel";
@@ -93,7 +93,10 @@ function WorkList({
     <>
       <Gaps gaps={gaps} title="More advisories may apply" />
       {items.length === 0 ? (
-        <Empty Icon={ShieldCheck} title={`No advisory matches the ${checked} checked`} />
+        <Empty
+          Icon={gaps.length ? CircleDashed : ShieldCheck}
+          title={`No advisory matches the ${checked} checked`}
+        />
       ) : (
         <>
           <div className="card flush">
