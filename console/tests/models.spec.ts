@@ -134,3 +134,29 @@ test("an edit keeps what was inferred, as inferred", async ({ page, request, mod
   await expect(card(page, "Classification")).toContainText(/9\.8\s+Inferred.*T1190\s+Inferred/);
   await expect(card(page, "Classification")).not.toContainText("Critical");
 });
+
+test("a drafted goal goes below a typed one", async ({ page, request, model }) => {
+  model.script = () => ({ say: { goal: "Find the login query." } });
+  await page.goto(`/findings/${await enter(request, { title: TITLE })}-1/goal`);
+  const goal = page.getByRole("textbox", { name: "Goal" });
+  await goal.fill("See login.js.");
+  await button(page, "Draft with the model").click();
+  await expect(goal).toHaveValue("See login.js.\n\nFind the login query.");
+});
+
+test.describe(() => {
+  test.use({ refusals: [503] });
+
+  test("a message that fails comes back above what was typed since", async ({ page, model }) => {
+    const box = page.getByLabel("Ask a question");
+    await page.route("**/api/chats", async (route) => {
+      await box.fill("Second");
+      await route.fulfill({ status: 503, json: { detail: "Busy" } });
+    });
+    await page.goto("/chat");
+    await box.fill("First");
+    await page.keyboard.press("Enter");
+    await expect(box).toHaveValue("First\n\nSecond");
+    expect(model.asked).toEqual([]);
+  });
+});

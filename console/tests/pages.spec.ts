@@ -159,4 +159,20 @@ test.describe(() => {
     await button(page, "Sign out").click();
     await expect(page.getByLabel("Token")).toBeVisible();
   });
+
+  test("a form outlives a refused token", async ({ page }) => {
+    await page.goto("/assessments/new");
+    await page.getByLabel("Token").fill(token);
+    await button(page, "Sign in").click();
+    await page.getByLabel("Advisory", { exact: true }).fill(REACHED);
+    await page.getByLabel("Component", { exact: true }).fill("shop");
+    await page.route("**/assess", (route) => route.fulfill({ status: 401, json: {} }), {
+      times: 1,
+    });
+    await button(page, "Assess").click();
+    await page.getByLabel("Token").fill(token);
+    await button(page, "Sign in").click();
+    await button(page, "Assess").click();
+    await expect(card(page, "Call path")).toBeVisible();
+  });
 });

@@ -17,8 +17,11 @@ api.use({
     const { name } = identity.get();
     if (name) request.headers.set("X-Agentyzer-Actor", encodeURIComponent(name));
   },
-  onResponse({ response }) {
-    if (response.status === 401) tokenRefused.set(true);
+  onResponse({ request, response }) {
+    // The refusal of an earlier token can arrive after a new one was typed.
+    const { token } = credentials.get();
+    const isCurrent = !token || request.headers.get("Authorization") === `Bearer ${token}`;
+    if (response.status === 401 && isCurrent) tokenRefused.set(true);
   },
   onError({ error }) {
     if (error instanceof TypeError) {

@@ -12,7 +12,9 @@ export function Composer(props: {
   const send = () => {
     if (props.disabled || !text.trim()) return;
     setText("");
-    props.onSend(text.trim()).catch(() => setText((typedSince) => typedSince || text));
+    props
+      .onSend(text.trim())
+      .catch(() => setText((since) => (since ? `${text}\n\n${since}` : text)));
   };
   return (
     <Form className="composer" onSubmit={send}>

@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowRight, Sparkles } from "lucide-react";
+import { useState } from "react";
 import { Link, useNavigate } from "react-router";
 import { api, ok } from "../api/client";
 import { useHasModel } from "../api/service";
@@ -14,8 +15,12 @@ export function Goal() {
   const { id, goal, advisory } = useStageFinding();
   const navigate = useNavigate();
   const hasModel = useHasModel();
+  const [unsaved, setUnsaved] = useState<string>();
   const draft = useMutation({
     mutationFn: () => ok(api.POST("/api/findings/{finding_id}/goal/draft", ofFinding(id))),
+    // The draft goes below what someone has typed.
+    onSuccess: ({ goal }) =>
+      setUnsaved((typed) => (typed?.trim() ? `${typed}\n\n${goal?.text ?? ""}` : undefined)),
   });
   const save = useMutation({
     mutationFn: async (text: string) => {
@@ -49,7 +54,13 @@ export function Goal() {
           label="Goal"
           hint="Say what in the code would show that the flaw is still there, or gone."
         >
-          <textarea key={goal?.text} name="goal" rows={5} required defaultValue={goal?.text} />
+          <textarea
+            name="goal"
+            rows={5}
+            required
+            value={unsaved ?? goal?.text ?? ""}
+            onChange={({ target }) => setUnsaved(target.value)}
+          />
         </Field>
         <Failure of={{ error: save.error ?? draft.error }} />
         <div className="row">

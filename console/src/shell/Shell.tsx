@@ -8,6 +8,7 @@ import {
 } from "lucide-react";
 import { useRef } from "react";
 import { Link, NavLink, Outlet, ScrollRestoration } from "react-router";
+import { Refusal } from "../api/client";
 import { tokenRefused } from "../api/credentials";
 import { useService } from "../api/service";
 import { useStore } from "../ui/store";
@@ -23,10 +24,24 @@ const SECTIONS = [
   { to: "/settings", label: "Settings", Icon: Settings },
 ];
 
+/** The page stays behind the prompt for a token, with whatever was typed into it. */
 export function Shell() {
+  const isRefused = useStore(tokenRefused);
+  return (
+    <>
+      {isRefused && <TokenPrompt />}
+      <div hidden={isRefused}>
+        <Frame />
+      </div>
+    </>
+  );
+}
+
+function Frame() {
   const service = useService();
   const main = useRef<HTMLElement>(null);
-  if (useStore(tokenRefused)) return <TokenPrompt />;
+  const isLockedOut =
+    !service.data && service.error instanceof Refusal && service.error.status === 401;
   return (
     <div className="shell">
       <button className="button skip" onClick={() => main.current?.focus()}>
@@ -59,7 +74,7 @@ export function Shell() {
       </header>
       <main ref={main} tabIndex={-1}>
         {/* One refused request is enough to ask for the token. */}
-        {!service.isPending && <Outlet />}
+        {!service.isPending && !isLockedOut && <Outlet />}
       </main>
       <ScrollRestoration getKey={({ pathname }) => pathname} />
     </div>

@@ -1,4 +1,5 @@
 import { useQueryClient } from "@tanstack/react-query";
+import { useEffect } from "react";
 import { credentials, tokenRefused } from "../api/credentials";
 import { Field, Form } from "../ui/Form";
 import { Notice } from "../ui/states";
@@ -7,6 +8,8 @@ import logo from "./logo.svg";
 export function TokenPrompt() {
   const queries = useQueryClient();
   const { token, owner } = credentials.get();
+  // A modal dialog on the hidden page would leave this form inert.
+  useEffect(() => document.querySelector<HTMLDialogElement>("dialog[open]")?.close(), []);
   return (
     <main className="gate">
       <title>Sign in · Agentyzer</title>
@@ -14,7 +17,12 @@ export function TokenPrompt() {
         className="card"
         onSubmit={(typed) => {
           credentials.set({ token: typed("token") ?? "", owner: typed("owner") ?? "" });
-          queries.clear();
+          // Nothing of one owner's page may stay for another.
+          if (credentials.get().owner !== owner) {
+            location.reload();
+            return;
+          }
+          void queries.invalidateQueries();
           tokenRefused.set(false);
         }}
       >
