@@ -2,15 +2,21 @@
 
 use advisories::OnlineSettings;
 use anyhow::Result;
+use domain::Secret;
 use source::archives::Limits;
 use source::repos::Repos;
 
 use crate::Env;
 
 pub fn online_sources(env: &Env) -> Result<OnlineSettings> {
+    // Unlike the server's own tokens, these may be set beside their `_FILE`, and then win.
+    let token = |name| match env.text(name)? {
+        Some(token) => Ok(Some(Secret::new(token))),
+        None => env.secret(name),
+    };
     Ok(OnlineSettings {
-        github_token: env.secret("AGENTYZER_GITHUB_TOKEN")?,
-        nvd_key: env.secret("AGENTYZER_NVD_API_KEY")?,
+        github_token: token("AGENTYZER_GITHUB_TOKEN")?,
+        nvd_key: token("AGENTYZER_NVD_API_KEY")?,
         ..OnlineSettings::read(|name| Some(env.text(name).ok()??.into()))
     })
 }
@@ -30,5 +36,16 @@ pub fn repositories(repos: &Repos, workspace_dir: &str) -> api::Repositories {
         default_template_configured: summary.has_defaults,
         hot_reload: true,
         problem: repos.problem(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_wins_over_its_file() {
+        let pairs = [("AGENTYZER_NVD_API_KEY", "typed"), ("AGENTYZER_NVD_API_KEY_FILE", "missing")];
+        assert_eq!(online_sources(&Env::of(&pairs)).unwrap().nvd_key.unwrap().expose(), "typed");
     }
 }
