@@ -15,10 +15,17 @@ const GENERAL: &str = "txt xml";
 /// No delimiter marks their code.
 const UNDELIMITED: &str = "pug jade vm vtl ftl ftlh";
 
-/// Between delimiters, or in one of Angular's bindings.
-static CODE: LazyLock<Regex> = LazyLock::new(|| {
-    crate::regex(r#"(?s)\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|[#$!]\{.*?\}|(?:[\])]|\*\w+)="[^"]*""#)
-});
+/// Each opener with its closer. The last two are Angular's bindings.
+const DELIMITERS: [(&str, &str); 6] = [
+    (r"\{\{", "}}"),
+    (r"\{%", "%}"),
+    ("<%", "%>"),
+    (r"[#$!]\{", "}"),
+    (r#"[\])]=""#, "\""),
+    (r#"\*\w+=""#, "\""),
+];
+
+static OPENERS: LazyLock<[Regex; 6]> = LazyLock::new(|| DELIMITERS.map(|it| crate::regex(it.0)));
 static MEMBER: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"\.[\p{L}_][\w$]*"));
 
 pub fn is_template(extension: &str) -> bool {
@@ -27,10 +34,21 @@ pub fn is_template(extension: &str) -> bool {
 
 /// Slices of the text.
 pub fn code_in<'t>(text: &'t str, extension: &str) -> Vec<&'t str> {
-    match listed(UNDELIMITED, extension) {
-        true => vec![text],
-        false => CODE.find_iter(text).map(|code| code.as_str()).collect(),
+    if listed(UNDELIMITED, extension) {
+        return vec![text];
     }
+    // One pattern for all would search to the end again at each opener that is never closed.
+    let mut found = Vec::new();
+    for (opener, (_, closer)) in OPENERS.iter().zip(DELIMITERS) {
+        let mut rest = text;
+        while let Some((code, after)) =
+            opener.find(rest).and_then(|it| rest[it.end()..].split_once(closer))
+        {
+            found.push(code);
+            rest = after;
+        }
+    }
+    found
 }
 
 pub fn members_in(text: &str) -> impl Iterator<Item = &str> {

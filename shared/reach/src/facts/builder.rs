@@ -302,7 +302,9 @@ impl<'a> Builder<'a> {
 
     /// Notes that a variable is given a computed string, for [`Self::spellings`].
     pub fn spell(&mut self, name: &str, pattern: Pattern) {
-        let is_worth_it = pattern.constant().is_none() && pattern.is_telling();
+        let is_worth_it = pattern.constant().is_none()
+            && pattern.length() <= MAX_WORD_LENGTH
+            && pattern.is_telling();
         if let Some(var) = self.find(name).filter(|_| is_worth_it) {
             let known = self.spellings.entry(var).or_default();
             known.extend((known.len() < MAX_SPELLINGS).then_some(pattern));
@@ -445,9 +447,9 @@ impl<'a> Builder<'a> {
 
     /// A string may be a template, or a piece of code that its package generates.
     pub fn embedded_code(&mut self, text: &str) {
-        for (_, [name]) in IN_CODE.captures_iter(text).map(|found| found.extract()) {
+        for (whole, [name]) in IN_CODE.captures_iter(text).map(|found| found.extract()) {
             let text = self.name(name);
-            self.emit(Op::Quoted { text });
+            self.emit(Op::Quoted { text, is_module: !whole.starts_with('.') });
         }
         if text.contains("{{") || text.contains("{%") || text.contains("<%") {
             crate::templates::members_in(text).for_each(|name| self.word(name));

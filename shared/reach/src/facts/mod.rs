@@ -233,6 +233,7 @@ pub enum Op {
     /// A member or a module in a string that looks like code. It counts once its package evaluates text.
     Quoted {
         text: Name,
+        is_module: bool,
     },
     /// Computed text runs as code.
     Evaluate,
@@ -314,6 +315,13 @@ impl FileFacts {
 
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id as usize]
+    }
+
+    /// Whether any of its code reads a member of this name.
+    pub fn loads(&self, member: &str) -> bool {
+        let Some(wanted) = self.names.iter().position(|name| name == member) else { return false };
+        let mut steps = self.functions.iter().flat_map(|function| &function.steps);
+        steps.any(|step| matches!(step.op, Op::Load { name, .. } if name as usize == wanted))
     }
 
     pub fn has_computed_import(&self) -> bool {

@@ -44,6 +44,10 @@ impl Pattern {
         Self(std::iter::once(prefix.to_owned()).chain(self.0.iter().skip(1).cloned()).collect())
     }
 
+    pub fn length(&self) -> usize {
+        self.0.iter().map(|part| part.len() + 1).sum()
+    }
+
     /// Whether it rules out most names.
     pub fn is_telling(&self) -> bool {
         self.0.iter().flat_map(|part| part.chars()).filter(|c| c.is_alphanumeric()).count() >= 2

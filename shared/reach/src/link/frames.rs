@@ -255,7 +255,10 @@ impl Linker<'_> {
             Op::Unparsed { text } => {
                 self.texts.unread.push((site, Text::Unparsed(facts.name(*text).to_owned())))
             }
-            Op::Quoted { text } => self.hold_back(Ability::Evaluates, facts.name(*text), site),
+            Op::Quoted { text, is_module } => {
+                let kind = if *is_module { Text::Module } else { Text::Member };
+                self.hold_back(Ability::Evaluates, kind(facts.name(*text).to_owned()), site)
+            }
             Op::Evaluate => self.enable(Ability::Evaluates, site),
             Op::Serve { value, result } if self.graph.file(file).0.unit == PROJECT => {
                 let result =

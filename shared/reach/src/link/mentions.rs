@@ -46,14 +46,13 @@ pub enum Ability {
 }
 
 impl Linker<'_> {
-    pub(super) fn hold_back(&mut self, needs: Ability, token: &str, site: Site) {
+    pub(super) fn hold_back(&mut self, needs: Ability, text: Text, site: Site) {
         let key = (self.graph.unit_of(site.node), needs);
         let list = match self.texts.able.contains(&key) {
             true => &mut self.texts.unread,
             false => self.texts.held_back.entry(key).or_default(),
         };
-        let is_member = needs == Ability::Evaluates && !token.contains('.');
-        list.push((site, if is_member { Text::Member } else { Text::Module }(token.to_owned())));
+        list.push((site, text));
     }
 
     pub(super) fn enable(&mut self, ability: Ability, site: Site) {
@@ -182,7 +181,7 @@ impl Linker<'_> {
                 continue;
             }
             if is_in_code {
-                self.hold_back(Ability::Imports, word, site);
+                self.hold_back(Ability::Imports, Text::Module(word.to_owned()), site);
             }
             if from.unit != PROJECT || self.world.is_direct(unit) {
                 self.texts.named_packages.entry(unit).or_insert(site);

@@ -128,6 +128,10 @@ impl Catalog {
         self.0.get(short_name).map_or(&[], Vec::as_slice)
     }
 
+    pub fn modules(&self) -> &[Definition] {
+        self.named("<module>")
+    }
+
     /// In the order of files and lines.
     pub fn mentioning(&self, name: &str) -> Vec<Definition> {
         let mut found: Vec<Definition> = self

@@ -5,8 +5,8 @@ use domain::inventory::Installed;
 use source::paths;
 
 use super::Aim;
+use super::choice::Chosen;
 use super::definitions::Definition;
-use super::selection::Chosen;
 use crate::facts::{Op, Usage};
 use crate::index::Code;
 use crate::language::Language;
@@ -54,7 +54,7 @@ pub fn find(
         true => {
             (copy.files_at.is_some() && !folders.is_empty()).then(|| Aim::Absent(symbols.to_vec()))
         }
-        false => Some(Aim::Definitions { chosen, beyond_source: false }),
+        false => Some(Aim::Definitions { chosen, data: Vec::new(), beyond_source: false }),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Which of a package's functions hold the flaw.
 
+mod choice;
 mod definitions;
 mod fix;
 mod located;
@@ -16,13 +17,14 @@ use domain::{Advisory, Gap, GapKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use source::published::{Unavailable, Want};
 
+use self::choice::{Choice, Chosen};
 pub use self::definitions::Catalog;
 use self::definitions::Definition;
-use self::selection::{Chosen, Clues};
+use self::selection::Clues;
 use self::text::Named;
-use crate::facts::{Function, FunctionKind};
+use crate::facts::{Function, FunctionKind, MODULE_BODY};
 use crate::graph::{Graph, NodeId, Subject};
-use crate::index::{Code, Index, UnitId};
+use crate::index::{Code, Index, PROJECT, UnitId};
 
 pub struct Sought {
     unit: UnitId,
@@ -35,6 +37,7 @@ enum Aim {
     /// With `beyond_source`, a binary or another file that is not read may hold the flaw too.
     Definitions {
         chosen: Vec<Chosen>,
+        data: Vec<Definition>,
         beyond_source: bool,
     },
     /// Without the source, only the advisory's names for its API.
@@ -112,12 +115,13 @@ pub fn find(index: &Index, unit: UnitId, advisory: &Advisory, fix: &Fix) -> Soug
         copy,
         symbols,
         words,
+        vocabulary: text::vocabulary(&[&advisory.summary, &advisory.details]),
         changes,
     });
     let aim = match selection {
-        Ok((chosen, is_placed)) => {
+        Ok((Choice { chosen, data, .. }, is_placed)) => {
             let beyond_source = !is_placed && (has_other_changes || code.has_native_code());
-            Aim::Definitions { chosen, beyond_source }
+            Aim::Definitions { chosen, data, beyond_source }
         }
         Err(why) => Aim::WholePackage(why),
     };
@@ -164,7 +168,12 @@ impl Sought {
     /// The nodes that may hold the flaw.
     pub fn suspects(&self, graph: &Graph) -> Vec<(NodeId, Suspicion)> {
         let mut marks = FxHashMap::default();
-        if let Aim::Definitions { chosen, .. } = &self.aim {
+        if let Aim::Definitions { chosen, data, .. } = &self.aim {
+            let own = || graph.files.iter().filter(|(file, _)| file.unit == PROJECT);
+            for value in data.iter().filter(|it| own().any(|file| file.1.loads(it.short_name()))) {
+                let module = place_of(&value.file, value.facts.function(MODULE_BODY));
+                marks.insert(module, Suspicion::Possible);
+            }
             for Chosen { definition, certain, .. } in chosen {
                 for function in definition.functions() {
                     let place = place_of(&definition.file, definition.facts.function(function));
@@ -188,7 +197,7 @@ impl Sought {
                     .copied()
                     .unwrap_or(otherwise)
             }
-            (Subject::Opaque { name, .. }, Aim::Definitions { chosen, beyond_source }) => {
+            (Subject::Opaque { name, .. }, Aim::Definitions { chosen, beyond_source, .. }) => {
                 let is_named = chosen.iter().any(|chosen| chosen.definition.short_name() == name);
                 if *beyond_source || is_named { Suspicion::Possible } else { Suspicion::None }
             }

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use domain::code::TargetSource;
 use domain::inventory::Installed;
 
+use super::choice::Choice;
 use super::definitions::{Catalog, Definition};
 use super::fix::Changes;
 use super::text::Named;
-use crate::facts::Owner;
 use crate::language::Language;
 
 /// A release that changes more than this does more than fix one flaw.
@@ -25,29 +25,19 @@ pub struct Clues<'c> {
     /// The advisory's and the user's.
     pub symbols: Vec<(Named, TargetSource)>,
     pub words: Vec<Named>,
+    /// Every word of the advisory, in its samples and advice too.
+    pub vocabulary: HashSet<&'c str>,
     pub changes: Option<(Changes, TargetSource)>,
-}
-
-/// A definition with code of its own.
-pub struct Chosen {
-    pub definition: Definition,
-    pub sources: Vec<TargetSource>,
-    pub certain: bool,
-}
-
-struct Choice<'c> {
-    catalog: &'c Catalog,
-    chosen: Vec<Chosen>,
 }
 
 /// The targets, and whether the advisory itself places the flaw in them. The error says why the
 /// whole package has to stand in.
-pub fn choose(clues: &Clues) -> Result<(Vec<Chosen>, bool), &'static str> {
+pub fn choose<'c>(clues: &Clues<'c>) -> Result<(Choice<'c>, bool), &'static str> {
     let catalog = clues.catalog;
     let altered = clues.changes.as_ref().map_or(&[][..], |(changes, _)| &changes.altered);
     let changed: Vec<Definition> =
         altered.iter().flat_map(|old| counterparts(catalog, old)).collect();
-    let mut choice = Choice { catalog, chosen: Vec::new() };
+    let mut choice = Choice { catalog, chosen: Vec::new(), data: Vec::new() };
 
     let symbols = clues.symbols.iter().map(|(named, source)| (named, source));
     let words = clues.words.iter().map(|named| (named, &TargetSource::AdvisoryText));
@@ -62,6 +52,11 @@ pub fn choose(clues: &Clues) -> Result<(Vec<Chosen>, bool), &'static str> {
                 .mentioning(named.last())
                 .iter()
                 .for_each(|user| choice.add(user, source, false));
+        }
+        if is_symbol {
+            others_meant(catalog, named, &definitions)
+                .iter()
+                .for_each(|it| choice.add(it, source, false));
         }
         is_listed |= is_symbol && !definitions.is_empty();
         for definition in &definitions {
@@ -79,54 +74,93 @@ pub fn choose(clues: &Clues) -> Result<(Vec<Chosen>, bool), &'static str> {
                 choice.add(definition, source, is_plain && (is_symbol || !is_listed));
             }
             tied.extend(wrapped);
+            if !is_symbol && named.is_sure && clues.changes.is_none() {
+                // The text may give one way in of several, which share a helper.
+                let mut helpers = used_by(catalog, definition);
+                helpers.retain(|it| it.has_code() && clues.language.is_private(it.short_name()));
+                helpers.iter().for_each(|helper| choice.add(helper, source, false));
+            }
         }
     }
 
     let Some((changes, source)) = &clues.changes else {
         let why = "the advisory names no function of this release, and there is no fix to compare";
-        return if choice.chosen.is_empty() { Err(why) } else { Ok((choice.chosen, is_listed)) };
+        return if choice.chosen.is_empty() { Err(why) } else { Ok((choice, is_listed)) };
     };
-    if !tied.is_empty() || is_listed {
+    let is_placed = !tied.is_empty() || is_listed;
+    if is_placed {
         tied.iter().for_each(|definition| choice.add(definition, source, true));
-        return Ok((choice.chosen, true));
-    }
-    if changed.is_empty() {
+    } else if changed.is_empty() {
         return Err(if altered.is_empty() {
             "the fix changed no function"
         } else {
             "what the fix changed is not in this release"
         });
+    } else {
+        let kept = changed.iter().filter(|d| !changes.removed_files.contains(&d.file));
+        let names: HashSet<&str> = kept.map(Definition::name).collect();
+        let certain = names.len() <= MAX_CERTAIN_CHANGES;
+        changed.iter().for_each(|definition| choice.add(definition, source, certain));
     }
-    let names: HashSet<&str> = changed
-        .iter()
-        .filter(|d| !changes.removed_files.contains(&d.file))
-        .map(Definition::name)
-        .collect();
-    changed
-        .iter()
-        .for_each(|definition| choice.add(definition, source, names.len() <= MAX_CERTAIN_CHANGES));
-    for old in altered.iter().filter(|old| counterparts(catalog, old).is_empty()) {
-        // Its forerunner in this release has another name, and perhaps another file.
-        let module =
-            catalog.named(old.module().name()).iter().find(|module| module.file == old.file);
-        choice.add(
-            module.ok_or("some of what the fix changed is not in this release")?,
-            source,
-            false,
-        );
+    // Once the flaw is placed, the release's other changes count only if the advisory has a word for them.
+    let counts = |it: &&Definition| !is_placed || clues.vocabulary.contains(it.short_name());
+    let doubtful =
+        changes.doubtful.iter().filter(counts).flat_map(|old| counterparts(catalog, old));
+    let doubtful: Vec<_> = doubtful.chain(changed.iter().filter(counts).cloned()).collect();
+    doubtful.iter().for_each(|definition| choice.add(definition, source, false));
+    let is_tied = |old: &Definition| tied.iter().any(|it| it.name() == old.name());
+    for old in altered.iter().filter(|old| counts(old) || is_tied(old)) {
+        match forerunners(catalog, old) {
+            Some(found) => found.iter().for_each(|it| choice.add(it, source, false)),
+            None if is_placed => {}
+            None => return Err("some of what the fix changed is not in this release"),
+        }
     }
     for new in changes.added.iter().filter(|new| new.name().contains('.')) {
         // A new method can take over from an inherited one, or be called by the language.
-        catalog
-            .named(new.short_name())
-            .iter()
-            .for_each(|overridden| choice.add(overridden, source, false));
+        let class = new.name().rsplit('.').nth(1).unwrap_or_default();
+        if !counts(&new) && !clues.vocabulary.contains(class) {
+            continue;
+        }
+        catalog.named(new.short_name()).iter().for_each(|it| choice.add(it, source, false));
         if clues.language.is_protocol(new.short_name()) {
-            let class = new.name().rsplit('.').nth(1).unwrap_or_default();
             catalog.named(class).iter().for_each(|class| choice.add(class, source, false));
         }
     }
-    Ok((choice.chosen, false))
+    Ok((choice, is_placed))
+}
+
+/// What else may hold the code of a later release's definition. None if its file is not here.
+fn forerunners(catalog: &Catalog, later: &Definition) -> Option<Vec<Definition>> {
+    if counterparts(catalog, later).is_empty() {
+        // It has another name here, and perhaps another file.
+        return Some(vec![catalog.modules().iter().find(|it| it.file == later.file)?.clone()]);
+    }
+    // A caller that does not call it yet may still do the work itself.
+    let calls = |it: &Definition| it.mentions().any(|name| name == later.short_name());
+    let callers = later.neighbours().into_iter().filter(|it| calls(it) && !it.is_module());
+    Some(callers.flat_map(|it| counterparts(catalog, &it)).filter(|it| !calls(it)).collect())
+}
+
+/// A symbol that matched only other classes' methods may as well be inherited, an alias or a module.
+fn others_meant(catalog: &Catalog, symbol: &Named, matched: &[Definition]) -> Vec<Definition> {
+    let (name, qualifier) = (symbol.last(), symbol.path.iter().rev().nth(1));
+    let is_exact = |it: &Definition| {
+        it.name().rsplit('.').nth(1).is_none_or(|class| qualifier.is_some_and(|it| it == class))
+    };
+    if matched.is_empty() || matched.iter().any(is_exact) {
+        return Vec::new();
+    }
+    if qualifier.is_some_and(|class| catalog.named(class).iter().any(Definition::is_class)) {
+        return catalog.named(name).to_vec();
+    }
+    let binds = |module: &&Definition| {
+        let facts = &module.facts;
+        module.file.split(['/', '.']).any(|part| part == name)
+            || facts.exports.iter().any(|(export, _)| facts.name(*export) == name)
+            || module.mentions().any(|mention| mention == name)
+    };
+    catalog.modules().iter().filter(binds).cloned().collect()
 }
 
 /// What a definition of another release is in this one.
@@ -221,71 +255,4 @@ fn used_by(catalog: &Catalog, user: &Definition) -> Vec<Definition> {
         }
     };
     user.mentions().flat_map(meant).collect()
-}
-
-impl Choice<'_> {
-    /// A class stands for its methods, and a value for the code that reads it.
-    fn add(&mut self, definition: &Definition, source: &TargetSource, certain: bool) {
-        let mut seen = vec![(definition.clone(), certain)];
-        let (mut next, mut has_code) = (0, false);
-        while let Some((current, certain)) = seen.get(next).cloned() {
-            next += 1;
-            if self.add_code(&current, source, certain) {
-                has_code = true;
-                continue;
-            }
-            let namesakes = self.catalog.named(current.short_name());
-            for reader in self.catalog.mentioning(current.short_name()) {
-                let is_near = reader.file == current.file;
-                let is_shadowed =
-                    !is_near && namesakes.iter().any(|other| other.file == reader.file);
-                if !is_shadowed
-                    && !reader.is_module()
-                    && !seen.iter().any(|(known, _)| *known == reader)
-                {
-                    let is_clear =
-                        is_near || namesakes.iter().all(|other| other.file == current.file);
-                    seen.push((reader, certain && is_clear));
-                }
-            }
-        }
-        if !has_code {
-            // It is read by code outside the package, or as its module loads.
-            self.keep(&definition.module(), source, false);
-        }
-    }
-
-    /// False if the definition has no code of its own.
-    fn add_code(&mut self, definition: &Definition, source: &TargetSource, certain: bool) -> bool {
-        if let Owner::Function(_) = definition.owner {
-            self.keep(definition, source, certain && !definition.is_module());
-            return true;
-        }
-        let mut methods = definition.inner();
-        methods.retain(|inner| !inner.functions().is_empty());
-        // What the fix changed in a class itself is its bases or decorators, not any one method.
-        let each_is_certain = certain && !matches!(source, TargetSource::Fix { .. });
-        methods.iter().for_each(|method| self.keep(method, source, each_is_certain));
-        let has_functions = !definition.functions().is_empty();
-        if has_functions {
-            self.keep(definition, source, certain);
-        }
-        has_functions || (definition.is_class() && !methods.is_empty())
-    }
-
-    fn keep(&mut self, definition: &Definition, source: &TargetSource, certain: bool) {
-        match self.chosen.iter_mut().find(|chosen| chosen.definition == *definition) {
-            Some(chosen) => {
-                chosen.certain |= certain;
-                if !chosen.sources.contains(source) {
-                    chosen.sources.push(source.clone());
-                }
-            }
-            None => self.chosen.push(Chosen {
-                definition: definition.clone(),
-                sources: vec![source.clone()],
-                certain,
-            }),
-        }
-    }
 }

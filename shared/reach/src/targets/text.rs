@@ -1,5 +1,6 @@
 //! The identifiers that an advisory's prose gives as the place of the flaw.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -86,6 +87,14 @@ pub fn parts(symbol: &str) -> impl DoubleEndedIterator<Item = &str> {
     let name = symbol.split_once('(').map_or(symbol, |(name, _)| name);
     name.split(['.', ':', '#', '/', '\\', '>', '-'])
         .filter(|part| !part.is_empty() && *part != "prototype")
+}
+
+pub fn vocabulary<'t>(texts: &[&'t str]) -> HashSet<&'t str> {
+    texts
+        .iter()
+        .flat_map(|text| IDENTIFIER.find_iter(text))
+        .flat_map(|it| parts(it.as_str()))
+        .collect()
 }
 
 pub fn identifiers(summary: &str, details: &str) -> Vec<Named> {

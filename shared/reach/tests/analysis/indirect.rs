@@ -121,6 +121,7 @@ fn a_python_package_loads_its_modules_late() {
     }
     let listed =
         [("kit/all/__init__.py", "__all__ = ['a']"), ("kit/all/a.py", "import kit\nkit.flaw()")];
+    python("", &listed).check("app.py", &[Clear], &["import kit.all"]);
     python("", &listed).check(
         "app.py",
         RUNS,
@@ -165,7 +166,7 @@ fn a_javascript_package_loads_files_by_their_place() {
     ] {
         let others = [("rules/b.js", "exports.run = () => {}"), ("rules/b.native.js", rule)];
         let case = javascript(&format!("exports.go = (name) => {{ {go} }}"), &others);
-        check_javascript(&case, &["kit.go('a')"]);
+        check_javascript(&case.package("react-native", &[], &[]), &["kit.go('a')"]);
     }
 }
 
@@ -199,6 +200,7 @@ fn javascript_and_its_markup_call_what_they_do_not_spell() {
         &case,
         &[
             "JSON.stringify({}, kit.bad)",
+            "function a() { const f = createRequire('') }\n{ const f = kit.bad; f('x') }",
             "enum E { A = kit.bad() }",
             "class A { @kit.bad name: string }",
             "define(['kit'], function (all) { all.bad() })",
@@ -226,6 +228,7 @@ fn what_is_started_or_named_ships_although_its_folder_says_otherwise() {
     case.check("Dockerfile", RUNS, &["CMD [\"python\", \"/srv/tests/speed.py\"]"]);
     case.check("Procfile", RUNS, &["web: gunicorn docs.urls:main"]);
     case.check("pyproject.toml", RUNS, &["[project.scripts]\napp = \"docs.urls:main\""]);
+    case.check("pyproject.toml", &[Clear], &["[tool.poe.tasks]\napp = \"docs.urls:main\""]);
     case.check("site.py", RUNS, &["include('docs.urls.main')"]);
     case.check("site.py", &[Clear], &["RUNNER = 'tests.speed.main'"]);
 }

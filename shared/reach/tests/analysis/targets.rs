@@ -96,3 +96,85 @@ fn a_binary_may_hold_the_flaw_when_nothing_places_it() {
         .fixed(&[("txt.py", &after)]);
     assert_eq!(outcomes(&case), [Possible, Possible, Resolved]);
 }
+
+/// The release also changes a function that has nothing to do with the flaw.
+fn release(before: &[(&str, &str)], (old, new): (&str, &str)) -> Case {
+    let before = [before, &[("txt/other.py", "def other(): return 1")]].concat();
+    let after: Vec<String> = before
+        .iter()
+        .map(|(_, text)| text.replace(old, new).replace("return 1", "return 2"))
+        .collect();
+    let after: Vec<_> =
+        before.iter().zip(&after).map(|(file, text)| (file.0, text.as_str())).collect();
+    Case::new(Ecosystem::PyPI, "txt", &before).fixed(&after)
+}
+
+#[track_caller]
+fn assert_not_cleared(case: &Case, call: &str) {
+    case.check("app.py", &[Resolved, Possible], &[&format!("import txt\n{call}")]);
+}
+
+#[test]
+fn a_fix_is_seen_in_imports_and_under_any_name() {
+    let swapped = "from weak import (\n    parse,\n)\ndef load(): parse()\ndef dump(): pass";
+    let case = release(&[("txt/__init__.py", swapped)], ("weak", "safe"));
+    assert_not_cleared(&case, "txt.load()");
+    case.check("app.py", &[Clear], &["import txt\ntxt.dump()"]);
+    for module in ["api", "version", "test.client"] {
+        let path = format!("txt/{}.py", module.replace('.', "/"));
+        let case =
+            release(&[("txt/__init__.py", ""), (&path, "def build(): weak()")], ("weak", "safe"));
+        assert_not_cleared(&case, &format!("from txt.{module} import build\nbuild()"));
+    }
+}
+
+#[test]
+fn a_changed_value_is_followed_through_other_names() {
+    let values = "RULE = 'weak'\nTABLE = {'a': lambda: 0, 'b': 'weak'}\ndef near(): return RULE";
+    for init in [
+        "from .values import RULE as R\ndef load(): return R",
+        "from . import values\nRULE = values.RULE\ndef load(): return RULE",
+        "from .values import TABLE\ndef load(): return TABLE",
+    ] {
+        let case =
+            release(&[("txt/__init__.py", init), ("txt/values.py", values)], ("weak", "safe"));
+        assert_not_cleared(&case, "txt.load()");
+        assert_not_cleared(&case, "print(txt.values.RULE)");
+        case.check("app.py", &[Clear], &["import txt"]);
+    }
+}
+
+#[test]
+fn a_symbol_may_be_inherited_an_alias_or_a_module() {
+    let classes = "class Base:\n    def load(self): pass\nclass Loader(Base):\n    def name(self): pass\n\
+        class SafeLoader:\n    def load(self): pass\n    def parser(self): pass";
+    let files = [
+        ("txt/__init__.py", "from .classes import Loader\nfrom .parser import go as load"),
+        ("txt/classes.py", classes),
+        ("txt/parser.py", "def go(): pass"),
+    ];
+    for (symbol, call) in [
+        ("txt.Loader", "txt.Loader().load()"),
+        ("txt.Loader.load", "txt.Loader().load()"),
+        ("txt.load", "txt.load()"),
+        ("txt.parser", "txt.parser.go()"),
+    ] {
+        assert_not_cleared(&Case::new(Ecosystem::PyPI, "txt", &files).symbol(symbol), call);
+    }
+}
+
+#[test]
+fn a_change_that_the_text_names_in_passing_is_kept() {
+    let case = fixed(&[("text.split()", "text.split(' ')"), ("text.strip()", "text")]);
+    for rest in ["So does trim.", "The mitigation in `trim()` fails.", "\n```\ntrim(x)\n```"] {
+        let details = format!("The words function hangs. {rest}");
+        assert_eq!(
+            outcomes(&case.clone().details(&details)),
+            [Clear, Resolved, Possible],
+            "{rest}"
+        );
+    }
+    let shared = "def _send(): pass\ndef get(): _send()\ndef post_form(): _send()";
+    let no_fix = Case::new(Ecosystem::PyPI, "txt", &[("txt.py", shared)]);
+    assert_not_cleared(&no_fix.details("It leaks, as post_form() shows."), "txt.get()");
+}

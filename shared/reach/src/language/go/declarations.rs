@@ -35,6 +35,9 @@ impl<'a> Lowering<'a> {
                 _ => self.statement(part),
             }
         }
+        if self.reflects {
+            self.reflected_names();
+        }
         syntax::errors(root).into_iter().for_each(|error| self.unparsed(error));
     }
 
@@ -107,7 +110,7 @@ impl<'a> Lowering<'a> {
             let text = self.b.text(node);
             calls |= node.kind() == "call_expression"
                 && !text.starts_with("new(")
-                && !text.ends_with("(nil)");
+                && !(text.starts_with('(') && text.ends_with("(nil)"));
             !calls
         });
         calls

@@ -12,7 +12,8 @@ use crate::language::syntax::{Syntax, listed};
 
 /// A member that a template reads, or calls.
 static TEMPLATE_MEMBER: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?-u)\.([A-Z]\w*)"));
-static QUOTED_NAME: LazyLock<Regex> = LazyLock::new(|| crate::regex(r#"(?-u)["`]([A-Z]\w*)["`]"#));
+static QUOTED_NAME: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r#"(?-u)["`]([A-Z]\w*)["`]( *\+)?"#));
 
 impl Lowering<'_> {
     pub(super) fn optional(&mut self, node: Option<Node>) -> Var {
@@ -255,15 +256,19 @@ impl Lowering<'_> {
         Var::NOTHING
     }
 
-    /// A name that is no literal may be, or start with, any exported name that the file quotes.
     fn method_by_name(&mut self, name: Node) {
-        let is_literal = name.kind().ends_with("string_literal");
-        let text = if is_literal { self.b.text(name) } else { self.whole };
-        for quoted in QUOTED_NAME.captures_iter(text) {
-            let exact = Pattern::exact(&quoted[1]);
-            let is_start = name.kind() == "binary_expression";
-            let pattern = if is_start { exact.then(Pattern::any()) } else { exact };
-            self.b.load_pattern(Var::UNKNOWN, pattern, Usage::Called);
+        if name.kind().ends_with("string_literal") {
+            self.b.load(Var::UNKNOWN, self.b.text(name).trim_matches(['"', '`']), Usage::Called);
+        } else {
+            self.reflects = true;
+        }
+    }
+
+    /// A method's name that is no literal may be, or start with, any that the file quotes.
+    pub(super) fn reflected_names(&mut self) {
+        for quoted in QUOTED_NAME.captures_iter(self.whole) {
+            let rest = if quoted.get(2).is_some() { Pattern::any() } else { Pattern::exact("") };
+            self.b.load_pattern(Var::UNKNOWN, Pattern::exact(&quoted[1]).then(rest), Usage::Called);
         }
     }
 

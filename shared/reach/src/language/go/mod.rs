@@ -32,6 +32,8 @@ struct Lowering<'a> {
     b: Builder<'a>,
     /// The file's text before it was thinned.
     whole: &'a str,
+    /// It looks a method up by a computed name.
+    reflects: bool,
     /// Imports whose members need no qualifier.
     dot_imports: Vec<Var>,
     /// Imports that are used under a name that their path does not show.
@@ -48,6 +50,7 @@ fn lower(text: &str, whole: &str, outlined: bool) -> FileFacts {
     let mut lowering = Lowering {
         b: Builder::new(text),
         whole,
+        reflects: false,
         dot_imports: Vec::new(),
         unnamed_imports: Vec::new(),
         path: String::new(),

@@ -24,7 +24,8 @@ impl<'a> Lowering<'a> {
         if listed(
             "require import module.require require.main.require __require __non_webpack_require__",
             full,
-        ) || self.requires.contains(&full)
+        ) || (!self.requires.is_empty()
+            && self.b.find(full).is_some_and(|it| self.requires.contains(&it)))
         {
             // AMD's `require` takes a function too.
             self.arguments(nodes.get(1..).unwrap_or_default())

@@ -22,7 +22,7 @@ pub const TRAITS: Traits = Traits {
 
 /// In the order that an import without one tries them.
 pub const EXTENSIONS: &str = "js ts tsx jsx mjs cjs mts cts vue svelte astro es6";
-/// A bundler for one of these prefers `a.<platform>.js` to `a.js`.
+/// React Native's bundler prefers `a.<platform>.js` to `a.js`.
 pub const PLATFORMS: &str = "native ios android web";
 pub const COMPONENTS: &str = "vue svelte astro";
 

@@ -37,8 +37,8 @@ struct Lowering<'a> {
     receivers: Vec<(FunctionId, Var)>,
     /// The base of each class around it.
     bases: Vec<Var>,
-    /// The names that `createRequire` gives another `require`.
-    requires: Vec<&'a str>,
+    /// The variables that `createRequire` gives another `require`.
+    requires: Vec<Var>,
     has_jsx: bool,
 }
 

@@ -43,7 +43,7 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     };
 
     let mut places: Vec<Place> = if specifier.starts_with('.') {
-        let found = relative(&code, from, specifier);
+        let found = relative(world, &code, from, specifier);
         if found.is_empty() && from.unit != PROJECT && specifier.ends_with(".node") {
             return vec![Place::Opaque { unit: from.unit, name: String::new() }];
         }
@@ -85,13 +85,15 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     places
 }
 
-fn relative(code: &Code, from: &FileRef, specifier: &str) -> Vec<String> {
+fn relative(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<String> {
     let mut found = files_at(code, paths::parent(&from.path), vec![specifier.to_owned()]);
     for stem in paths::join(paths::parent(&from.path), specifier).iter() {
         for start in [format!("{stem}."), format!("{stem}/index.")] {
             let is_variant = |path: &&str| {
-                let platform = path[start.len()..].split('.').next().unwrap_or_default();
-                listed(knowledge::PLATFORMS, platform) && code.is_source(path)
+                let platform = path[start.len()..].rsplit_once('.').unwrap_or_default().0;
+                listed(knowledge::PLATFORMS, platform)
+                    && code.is_source(path)
+                    && world.project().copies.iter().any(|it| it.package.is_named("react-native"))
             };
             found.extend(code.files_starting(&start).filter(is_variant).map(str::to_owned));
         }

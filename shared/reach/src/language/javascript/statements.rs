@@ -175,7 +175,7 @@ impl Lowering<'_> {
         if let (Some(name), Some(given)) = (name, node.field("value")) {
             self.b.spell(name, self.pattern(given));
             let callee = given.field("function").map_or("", |callee| self.last_name(callee));
-            self.requires.extend(callee.ends_with("createRequire").then_some(name));
+            self.requires.extend(self.b.find(name).filter(|_| callee.ends_with("createRequire")));
         }
         let hinted = self.hint(node.field("type"));
         self.b.at(node);

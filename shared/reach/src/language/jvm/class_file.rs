@@ -2,6 +2,7 @@
 
 use cafebabe::attributes::{
     Annotation, AnnotationElementValue, AttributeData, AttributeInfo, CodeData,
+    InnerClassAccessFlags,
 };
 use cafebabe::constant_pool::ConstantPoolItem;
 use cafebabe::descriptors::{FieldDescriptor, FieldType, ReturnDescriptor};
@@ -255,6 +256,16 @@ impl<'c> Class<'c> {
         self.b.close_function()
     }
 
+    fn is_inner(&self) -> bool {
+        self.file.attributes.iter().any(|attribute| match &attribute.data {
+            AttributeData::InnerClasses(all) => all.iter().any(|class| {
+                class.inner_class_info == *self.file.this_class
+                    && !class.access_flags.contains(InnerClassAccessFlags::STATIC)
+            }),
+            _ => false,
+        })
+    }
+
     fn store(&mut self, method: &MethodInfo, function: Var) {
         self.b.store(self.value, &format!("{}{}", method.name, method.descriptor), function);
         if method.name.starts_with("lambda$") || method.name.starts_with("access$") {
@@ -266,7 +277,7 @@ impl<'c> Class<'c> {
         // Source does not pass the outer instance to an inner class's constructor.
         let outer = self.file.this_class.rsplit_once('$').map(|(outer, _)| outer);
         let first = method.descriptor.parameters.first().and_then(tracked);
-        let takes_outer = name == CONSTRUCTOR && outer.is_some() && first == outer;
+        let takes_outer = name == CONSTRUCTOR && first == outer && self.is_inner();
         let counts = count - usize::from(takes_outer)..=count;
         let is_variadic = flags.contains(MethodAccessFlags::VARARGS);
         let counted = counts.flat_map(|count| keys::all_counted(name, count, is_variadic));

@@ -33,7 +33,7 @@ impl Lowering<'_> {
             if self.has_star_import || is_method {
                 // The name may be a package's after all.
                 let callee = self.used_as(function, Usage::Implied);
-                self.b.call(callee, Vec::new(), CallKind::Plain);
+                self.b.escape(callee);
             }
             return value;
         }

@@ -12,6 +12,9 @@ use crate::facts::{CallKind, FileFacts, Op};
 use crate::index::{FileRef, PROJECT, UnitId, World};
 use crate::language::{Entry, Exports, Place};
 
+static INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
+    crate::regex(r"^\W*(?:project|tool\.poetry|options)\.(?:(?:gui-)?scripts|entry.points|plugins)")
+});
 static ENTRY_POINT: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?-u)=\s*["']?([\w.]+):\w"#));
 
@@ -46,7 +49,10 @@ fn own_commands(world: &World) -> Vec<String> {
     let names = ["pyproject.toml", "setup.cfg", "setup.py"];
     for path in members.flat_map(|it| names.map(|name| paths::join(&it.dir, name))).flatten() {
         let text = world.tree().read_text(&path).unwrap_or_default();
-        for point in ENTRY_POINT.captures_iter(&text) {
+        // A task runner's table has lines of the same form.
+        let is_installed = |table: &&str| path.ends_with(".py") || INSTALLED.is_match(table);
+        let tables = text.split("\n[").filter(is_installed);
+        for point in tables.flat_map(|table| ENTRY_POINT.captures_iter(table)) {
             for place in modules::resolve(world, &FileRef::new(PROJECT, &path), &point[1]) {
                 if let Place::File(file) = place
                     && file.unit == PROJECT

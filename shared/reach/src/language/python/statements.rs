@@ -9,6 +9,9 @@ use crate::facts::{
 };
 use crate::language::syntax::{self, Syntax, listed};
 
+/// A module's member that loads what a star import needs. It is private, so that it is no export.
+const STAR: &str = "_<all>";
+
 impl<'a> Lowering<'a> {
     pub(super) fn module(&mut self, root: Node) {
         self.declare_module_names(root);
@@ -123,12 +126,16 @@ impl<'a> Lowering<'a> {
         if self.b.find("__getattr__").is_some() {
             return;
         }
+        let loader = self.b.declare(STAR);
+        self.b.open_function(assignment, STAR.to_owned(), false, FunctionKind::Module);
         for item in assignment.field("right").map(Node::parts).unwrap_or_default() {
             if let Some(name) = self.pattern(item).constant().filter(|it| self.b.find(it).is_none())
             {
                 self.b.load(Var::MODULE, name, Usage::Implied);
             }
         }
+        let function = self.b.close_function();
+        self.b.copy(loader, function);
     }
 
     fn import(&mut self, node: Node) {
@@ -161,6 +168,8 @@ impl<'a> Lowering<'a> {
         let module = self.b.import(&self.dotted(module), false);
         if node.parts().iter().any(|part| part.kind() == "wildcard_import") {
             self.b.inherit(Var::MODULE, module, Inheritance::Mixin);
+            let loader = self.b.load(module, STAR, Usage::Implied);
+            self.b.escape(loader);
         }
         for name in node.fields("name") {
             let member = self.b.text(name.field("name").unwrap_or(name));
