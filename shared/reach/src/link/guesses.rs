@@ -383,6 +383,7 @@ impl Linker<'_> {
                     self.cells.watch(cell, Rule::Guess(Guess::Protocol(name), site));
                 }
             }
+            Sweep::Construct => self.cells.watch(cell, Rule::Guess(Guess::Constructed, site)),
             Sweep::Lend => {
                 let pool = self.pool(name, Pool::Lent);
                 self.cells.watch(cell, Rule::Copy(pool));

@@ -366,7 +366,10 @@ impl Linker<'_> {
         }
         let leaves_project = self.is_own(child) && !self.is_own(parent);
         let is_driven = match how {
-            Inheritance::Base => is_unseen || leaves_project || self.value(parent).is_driven,
+            Inheritance::Base => {
+                let is_lost = parent == UNKNOWN && !self.is_own(child) && !self.traits.typed;
+                is_unseen || is_lost || leaves_project || self.value(parent).is_driven
+            }
             Inheritance::Trait => is_unseen || leaves_project || parent == UNKNOWN,
             Inheritance::PlainBase | Inheritance::Mixin => false,
         };

@@ -10,7 +10,7 @@ use super::cells::CellId;
 use super::guesses::Pool;
 use super::members::Load;
 use super::rules::{Caller, Distance, Guess, Rule, Sweep};
-use super::{Linker, Site};
+use super::{Linker, Site, Symbol};
 use crate::facts::{FunctionKind, Pattern, Usage};
 use crate::graph::{FileId, Subject};
 use crate::index::{FileRef, PROJECT, UnitId};
@@ -33,6 +33,8 @@ pub struct Texts {
     pub unread: Vec<(Site, Text)>,
     /// Where a string names a package that its code declares.
     pub named_packages: FxHashMap<UnitId, Site>,
+    /// The members that lazy modules have been asked for.
+    asked: FxHashSet<(FileRef, Symbol)>,
     able: FxHashSet<(UnitId, Ability)>,
     /// Strings that count only if their unit turns out to have the ability.
     held_back: FxHashMap<(UnitId, Ability), Vec<(Site, Text)>>,
@@ -136,6 +138,10 @@ impl Linker<'_> {
 
     fn follow_lazy(&mut self, module: &FileRef, load: u32, site: Site) {
         let Some(name) = self.missing_member(load) else { return };
+        // The module itself may define it as a plain value, and loading that would lead here again.
+        if !self.texts.asked.insert((module.clone(), name)) {
+            return;
+        }
         for place in self.world.language().lazy_members(self.world, module, self.text_of(name)) {
             self.load_for_its_names(&place, site);
         }
@@ -165,7 +171,13 @@ impl Linker<'_> {
             } else {
                 self.load_for_its_names(&reference.module, site);
             }
-            reference.companions.iter().for_each(|place| self.load_for_its_names(place, site));
+            for companion in &reference.companions {
+                let exports = self.load_for_its_names(companion, site);
+                if self.traits.exports_everything {
+                    // A framework searches such a module for the classes that it wants.
+                    self.cells.watch(exports, Rule::Sweep(Sweep::Construct, site));
+                }
+            }
         }
         let named: Vec<UnitId> = self
             .world
@@ -195,9 +207,10 @@ impl Linker<'_> {
     }
 
     /// Whoever loads a module by name then calls it, or reads members that it spells out.
-    fn load_for_its_names(&mut self, place: &Place, site: Site) {
+    fn load_for_its_names(&mut self, place: &Place, site: Site) -> CellId {
         let exports = self.load_place(place, site, Link::Computed);
         self.cells.watch(exports, Rule::Guess(Guess::Named { chained: false }, site));
+        exports
     }
 
     /// Loads a module for a user that could do anything with it.

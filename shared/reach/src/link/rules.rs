@@ -91,6 +91,8 @@ pub enum Sweep {
     Loosen,
     /// They can be reached by name, through one of the platform's types.
     Lend,
+    /// The classes among them have values.
+    Construct,
     /// They all escape.
     Expose(Distance, Link),
     /// Those that fit the pattern escape; with `downward`, those of its loose heirs too.

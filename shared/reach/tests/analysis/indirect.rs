@@ -130,6 +130,30 @@ fn a_python_package_loads_its_modules_late() {
 }
 
 #[test]
+fn a_plain_value_beside_a_modules_fallback_is_looked_up_once() {
+    let case = python("VERSION = '1'\ndef __getattr__(name): pass", &[]);
+    case.check("app.py", &[Clear], &["import kit\nprint(kit.VERSION)"]);
+}
+
+#[test]
+fn python_classes_are_driven_by_bases_and_loaders_that_are_not_followed() {
+    for library in [
+        "def go(): Parser().feed()\nclass Parser(from_spec().Base):\n    def handle(self): flaw()",
+        "def go(): jar.extract_cookies(Reply())\nclass Reply:\n    def info(self): flaw()",
+        "def go():\n    @add_metaclass(Meta)\n    class Base: pass\n\
+        \x20   class Events(Base):\n        def accept(self): flaw()\n    all[0].accept()",
+    ] {
+        check_python(&python(library, &[]), &["kit.go()"]);
+    }
+    let apps = "import kit\nclass Config:\n    def ready(self): kit.flaw()";
+    let case = python(
+        "def go(config): config.ready()",
+        &[("kit/auth/__init__.py", ""), ("kit/auth/apps.py", apps)],
+    );
+    check_python(&case, &["kit.go(['kit.auth'])"]);
+}
+
+#[test]
 fn a_helper_imports_the_package_that_a_string_names() {
     let files = [
         (
@@ -206,6 +230,9 @@ fn javascript_and_its_markup_call_what_they_do_not_spell() {
             "define(['kit'], function (all) { all.bad() })",
         ],
     );
+    let compiled = "function _interopRequireDefault(it) { flaw() }\n\
+        exports.go = () => _interopRequireDefault(require('path'))";
+    check_javascript(&javascript(compiled, &[]), &["kit.go()"]);
     case.check("a.jsx", RUNS, &["render(<p />)"]);
     let script = "<script setup>import { MarkDown, bad as vSafe, bad as t } from 'kit'</script>";
     case.check("A.vue", &[Clear], &[&format!("{script}<p />")]);

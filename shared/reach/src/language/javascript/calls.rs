@@ -41,6 +41,11 @@ impl<'a> Lowering<'a> {
         self.b.at(node);
         self.folder_named(node, full, &nodes);
         if let Some(value) = self.built_in(full, label, &nodes, &values) {
+            if label.starts_with('_') {
+                // A compiler's helper runs, although its effect is known without following it.
+                let helper = self.used_as(function, Usage::Called);
+                self.b.call(helper, Vec::new(), CallKind::Plain);
+            }
             return value;
         }
         let (object, callee) = match function.kind() {

@@ -63,6 +63,9 @@ impl Lowering<'_> {
             CallKind::Plain
         };
         let result = self.b.call(callee, arguments, kind);
+        for (_, methods) in knowledge::CALLS_BACK.iter().filter(|(calls, _)| listed(calls, label)) {
+            methods.split_whitespace().for_each(|method| self.b.word(method));
+        }
         let also = match label {
             "import_module" => Some(self.import_module(&nodes)),
             "attrgetter" => {

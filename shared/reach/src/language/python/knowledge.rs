@@ -74,7 +74,18 @@ pub const TOOL_GROUPS: &str = "console_scripts gui_scripts pytest11 distutils se
 pub const DUCK_TYPED: &str = "read readline readlines readinto write writelines flush close seek \
     tell fileno keys items send throw run default encode decode filter format emit utcoffset dst \
     tzname find_spec find_module load_module create_module exec_module connection_made \
-    connection_lost data_received eof_received datagram_received _missing_ _generate_next_value_";
+    connection_lost data_received eof_received datagram_received _missing_ _generate_next_value_ is_package";
+
+/// Calls of the standard library, each with more such methods, whose names are too common to count always.
+pub const CALLS_BACK: [(&str, &str); 3] = [
+    (
+        "extract_cookies add_cookie_header make_cookies",
+        "info get_all get_full_url has_header get_header header_items add_unredirected_header \
+        unverifiable origin_req_host host type",
+    ),
+    ("XMLParser", "start end data comment pi doctype start_ns end_ns"),
+    ("create_aggregate create_window_function", "step finalize inverse value"),
+];
 
 /// Built-ins that call none of their arguments and keep none.
 pub const INERT: &str = "isinstance issubclass hasattr callable id len repr str int float bool \

@@ -281,6 +281,9 @@ impl<'a> Lowering<'a> {
             self.b.escape(value);
             return Var::NOTHING;
         }
+        if label == "add_metaclass" && !self.b.text(decorator).contains("ABCMeta") {
+            self.b.store(value, REGISTERS_SUBCLASSES, Var::UNKNOWN);
+        }
         let callee = self.expression(decorator);
         self.b.at(decorator);
         if is_property(label) {
@@ -393,6 +396,9 @@ impl<'a> Lowering<'a> {
             base.fields("subscript").into_iter().for_each(|argument| self.calls_in(argument));
             let base = base.field("value").filter(|_| base.kind() == "subscript").unwrap_or(base);
             let label = self.last_name(base);
+            if label == "with_metaclass" && !self.b.text(base).contains("ABCMeta") {
+                self.b.store(class, REGISTERS_SUBCLASSES, Var::UNKNOWN);
+            }
             let plain = listed(knowledge::PLAIN_BASES, label) || is_exception(label);
             let parent = self.expression(base);
             self.b.at(node);
