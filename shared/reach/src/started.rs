@@ -21,9 +21,9 @@ pub struct Start {
 pub fn outside_shipped_code(world: &World) -> Vec<Start> {
     let mut starts = Vec::new();
     for by in world.other_files() {
-        let name = paths::file_name(by);
-        let is_container = name.contains("Dockerfile") || name.contains("Containerfile");
-        let is_procfile = name == "Procfile";
+        let name = paths::file_name(by).to_ascii_lowercase();
+        let is_container = name.contains("dockerfile") || name.contains("containerfile");
+        let is_procfile = name == "procfile";
         let is_launcher = is_container || is_procfile || name.ends_with(".service");
         let Some(text) = is_launcher.then(|| world.tree().read_text(by).ok()).flatten() else {
             continue;

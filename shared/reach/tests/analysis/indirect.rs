@@ -253,6 +253,12 @@ fn what_is_started_or_named_ships_although_its_folder_says_otherwise() {
         ["docs/urls.py", "tests/speed.py"].iter().fold(case, |case, it| case.file(it, calls));
     case.check("Dockerfile", &[Clear], &["RUN pytest tests/speed.py"]);
     case.check("Dockerfile", RUNS, &["CMD [\"python\", \"/srv/tests/speed.py\"]"]);
+    case.check("dockerfile", RUNS, &["\u{feff}  cmd python \\\r\n  tests/speed.py\r\n"]);
+    case.check(
+        "pyproject.toml",
+        RUNS,
+        &["[project]\r\n  [project.scripts]\r\n  a='docs.urls:main'"],
+    );
     case.check("Procfile", RUNS, &["web: gunicorn docs.urls:main"]);
     case.check("pyproject.toml", RUNS, &["[project.scripts]\napp = \"docs.urls:main\""]);
     case.check("pyproject.toml", &[Clear], &["[tool.poe.tasks]\napp = \"docs.urls:main\""]);

@@ -15,6 +15,7 @@ use crate::language::{Entry, Exports, Place};
 static INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r"^\W*(?:project|tool\.poetry|options)\.(?:(?:gui-)?scripts|entry.points|plugins)")
 });
+static TABLE: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?m)^[ \t]*\["));
 static ENTRY_POINT: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?-u)=\s*["']?([\w.]+):\w"#));
 
@@ -51,7 +52,7 @@ fn own_commands(world: &World) -> Vec<String> {
         let text = world.tree().read_text(&path).unwrap_or_default();
         // A task runner's table has lines of the same form.
         let is_installed = |table: &&str| path.ends_with(".py") || INSTALLED.is_match(table);
-        let tables = text.split("\n[").filter(is_installed);
+        let tables = TABLE.split(&text).filter(is_installed);
         for point in tables.flat_map(|table| ENTRY_POINT.captures_iter(table)) {
             for place in modules::resolve(world, &FileRef::new(PROJECT, &path), &point[1]) {
                 if let Place::File(file) = place
