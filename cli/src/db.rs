@@ -13,8 +13,7 @@ use domain::Ecosystem;
 use crate::local::{Output, Progress};
 use crate::settings::{Env, Settings};
 
-const OSV: (&str, &str) =
-    ("AGENTYZER_OSV_EXPORT_URL", "https://osv-vulnerabilities.storage.googleapis.com");
+const OSV: (&str, &str) = ("AGENTYZER_OSV_EXPORT_URL", advisories::OSV_EXPORT_URL);
 const KEV: (&str, &str) = (
     "AGENTYZER_KEV_URL",
     "https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json",
@@ -77,7 +76,7 @@ fn status(shelf: &Shelf) -> String {
             }
             Err(error) => format!("cannot be read ({error}); run `agentyzer db update`"),
         };
-        Some(format!("{:12}{about}\n", feed.name()))
+        Some(format!("{:15}{about}\n", feed.name()))
     });
     match lines.collect::<String>() {
         lines if lines.is_empty() => "There is no local copy; run `agentyzer db update`.\n".into(),

@@ -11,6 +11,7 @@ mod local;
 mod scan;
 mod serve;
 mod settings;
+mod stop;
 mod wiring;
 
 use std::process::ExitCode;
@@ -97,8 +98,11 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
 }
 
 /// Runs a command that adds to the caches, and leaves them within their limit.
-async fn caching<F: Future>(settings: Settings, command: impl FnOnce(Settings) -> F) -> F::Output {
-    let outcome = command(settings.clone()).await;
+async fn caching<F>(settings: Settings, command: impl FnOnce(Settings) -> F) -> F::Output
+where
+    F: Future<Output = anyhow::Result<ExitCode>>,
+{
+    let outcome = stop::or_stopped(command(settings.clone())).await;
     if let Err(error) = cache::keep_within_limit(&settings) {
         eprintln!("warning: the caches stay over their limit: {error:#}");
     }

@@ -84,3 +84,11 @@ fn a_wheel_that_nothing_imports_may_be_the_product() {
     let scan = sandbox.json(&format!("scan dist --vuln {CALLED}"));
     assert_eq!(scan["assessments"][0]["assessment"]["verdict"], "Probably Affected");
 }
+
+#[test]
+fn an_archive_with_no_extension_is_known_by_its_content() {
+    let sandbox = packed();
+    fs::rename(sandbox.path("dist/all.zip"), sandbox.path("dist/4d7a214614ab")).unwrap();
+    let scan = sandbox.json(&format!("scan dist --vuln {MALICIOUS}"));
+    assert_eq!(scan["assessments"][0]["assessment"]["verdict"], "Affected");
+}

@@ -37,6 +37,10 @@ fn with_no_id_every_matching_advisory_is_assessed() {
 fn a_scan_that_matches_nothing_says_what_it_could_not_check() {
     let sandbox = Sandbox::new();
     sandbox.lock("app", &[("pad", "2.1.0")]);
+    let undeclared = sandbox.run("scan app --fail-on inconclusive");
+    assert!(undeclared.status == 1 && undeclared.out.contains("tpl, which no manifest lists"));
+
+    sandbox.write("app/index.js", "require('pad');\n");
     let clean = sandbox.run("scan app --fail-on inconclusive");
     assert_eq!((clean.status, &*clean.out), (0, "No advisory matches the 1 package checked.\n"));
 
@@ -81,7 +85,7 @@ fn colour_reaches_neither_a_pipe_nor_a_file() {
 fn an_address_gives_the_commit_and_a_path_the_working_tree() {
     let sandbox = Sandbox::new();
     sandbox.commit();
-    sandbox.lock("app", &[("pad", "2.1.0")]);
+    sandbox.lock("app", &[("tpl", "1.1.0")]);
     let url = url::Url::from_file_path(sandbox.path("app")).unwrap();
     assert_eq!(verdicts(&sandbox.json(&format!("scan {url} --vuln {MALICIOUS}"))), ["Affected"]);
     assert_eq!(verdicts(&sandbox.json(&format!("scan app --vuln {MALICIOUS}"))), ["Not Affected"]);
@@ -158,7 +162,7 @@ async fn the_tokens_of_advisory_sources_can_be_in_files() {
 }
 
 #[tokio::test]
-async fn a_whole_scan_asks_only_osv_and_offline_asks_nobody() {
+async fn a_whole_scan_asks_only_osv_and_the_registry_and_offline_asks_nobody() {
     let (sandbox, server) = (Sandbox::new(), MockServer::start().await);
     sandbox.lock("app", &[("evil", "1.0.0")]);
     let mut advisory = record(CALLED, "npm", "evil", "9.0.0");
@@ -174,7 +178,7 @@ async fn a_whole_scan_asks_only_osv_and_offline_asks_nobody() {
     assert_eq!(verdicts(&online(&sandbox, &server, "scan app --format json").json()), ["Affected"]);
     let requests = server.received_requests().await.unwrap();
     let asked: Vec<&str> = requests.iter().map(|request| request.url.path()).collect();
-    assert_eq!(asked, ["/v1/querybatch", "/v1/vulns/CVE-2099-0001"]);
+    assert_eq!(asked, ["/evil", "/v1/querybatch", "/v1/vulns/CVE-2099-0001"]);
 }
 
 #[test]
@@ -198,4 +202,44 @@ fn a_fix_says_what_brings_the_package_in_and_whether_the_ranges_admit_it() {
     sandbox.write("app/package-lock.json", lock.to_string());
     let held = "Upgrade tpl to 1.2.0. It comes in through web 2.0.0. It is excluded by ~1.1.0 in view 3.0.0, so upgrade what asks for that, or override it.";
     assert_eq!(advice(), (held.to_owned(), Some(false)));
+}
+
+#[test]
+fn a_folder_with_no_project_clears_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("photos/list.txt", "");
+    let ran = sandbox.run(&format!("scan photos --vuln {CALLED}"));
+    assert!(
+        ["Inconclusive", "no project here", "photos"].iter().all(|it| ran.out.contains(it)),
+        "{}",
+        ran.out
+    );
+    assert_eq!(sandbox.run("scan photos --fail-on inconclusive").status, 1);
+}
+
+#[test]
+fn a_copy_inside_a_dependency_is_assessed() {
+    let sandbox = Sandbox::new();
+    sandbox.lock("app", &[("web", "1.0.0")]);
+    sandbox.write("app/index.js", "require('web');");
+    sandbox.write("app/node_modules/web/package.json", r#"{"name": "web", "version": "1.0.0"}"#);
+    sandbox.write("app/node_modules/web/index.js", "require('./compiled/tpl').render();");
+    sandbox.write("app/node_modules/web/compiled/tpl/index.js", "exports.render = () => {};");
+    assert_eq!(
+        verdicts(&sandbox.json(&format!("scan app --vuln {CALLED}"))),
+        ["Probably Affected"]
+    );
+    assert!(sandbox.run("scan app").out.contains("it holds copies of tpl"));
+}
+
+#[test]
+fn a_record_for_an_image_does_not_take_over_a_project_of_its_name() {
+    let sandbox = Sandbox::new();
+    let mut image = record("BIT-app-2099-0001", "Bitnami", "app", "9.0.0");
+    image["aliases"] = json!([CALLED]);
+    sandbox.advise(&image);
+    assert_eq!(
+        verdicts(&sandbox.json(&format!("scan app --vuln {CALLED}"))),
+        ["Probably Affected"]
+    );
 }

@@ -152,7 +152,8 @@ fn the_batch_command_prints_each_verdict_and_each_refusal() {
     let batch = |words: &str| sandbox.run(&format!("batch {words} --url {}", server.url));
     let entries = json!([folder_request(&sandbox, PATCHED), {"vuln_id": PATCHED}]);
     sandbox.write("list.json", format!("\u{feff}{entries:#}").replace('\n', "\r\n"));
-    let table = batch("submit list.json --key nightly").out;
+    let Ran { status, out: table, err } = batch("submit list.json --key nightly");
+    assert!(status == 2 && err.contains("1 of the batch's 2 assessments"), "{err}");
     for words in ["Batch nightly: 1 completed, 1 rejected", "Not Affected", "Field required"] {
         assert!(table.contains(words), "{table}");
     }

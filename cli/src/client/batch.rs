@@ -12,7 +12,9 @@ use super::reply::{self, Line};
 use super::server::{Server, Unavailable};
 use super::wait::MAX_FAILED_POLLS;
 use super::{Common, print};
+use crate::local::Output;
 
+const MAX_FILE_BYTES: u64 = 64 << 20;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -76,7 +78,14 @@ impl Command {
                 if *no_wait {
                     return common.show(answer, |batch: Batch| format!("{}\n", batch.batch_id));
                 }
-                until_finished(server, answer).await?
+                let answer = until_finished(server, answer).await?;
+                let Batch { entries, .. } = reply::read(answer.clone())?;
+                let failed = entries.iter().filter(|entry| &*entry.status != "completed").count();
+                if failed > 0 {
+                    Output::to(None)?.write(&common.show(answer, |batch| table(&batch))?)?;
+                    bail!("{failed} of the batch's {} assessments have no result", entries.len());
+                }
+                answer
             }
         };
         self.common().show(answer, |batch| table(&batch))
@@ -85,8 +94,9 @@ impl Command {
 
 fn body(file: &Path, key: Option<&str>) -> Result<Value> {
     let name = file.display();
-    let bytes = std::fs::read(file).with_context(|| format!("cannot read {name}"))?;
-    let json = serde_json::from_str(&source::decode(&bytes));
+    let text =
+        source::read_text(file, MAX_FILE_BYTES).with_context(|| format!("cannot read {name}"))?;
+    let json = serde_json::from_str(&text);
     let mut body = match json.with_context(|| format!("{name} is not JSON"))? {
         list @ Value::Array(_) => json!({ "assessments": list }),
         object @ Value::Object(_) => object,

@@ -1,11 +1,9 @@
 //! The code that a command looks at.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use domain::Question;
 use domain::question::{AssessmentScope, Location};
 use packages::sbom::{self, Sbom};
@@ -69,14 +67,8 @@ impl Target {
 }
 
 fn read_sbom(path: &Path) -> Result<Sbom> {
-    let (label, mut bytes) = (path.display().to_string(), Vec::new());
-    File::open(path)
-        .and_then(|file| file.take(sbom::MAX_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read the SBOM {label}"))?;
-    let limit = sbom::MAX_BYTES >> 20;
-    ensure!(
-        bytes.len() as u64 <= sbom::MAX_BYTES,
-        "the SBOM {label} is larger than {limit} MiB; split it"
-    );
-    Ok(Sbom::parse(&label, &bytes)?)
+    let label = path.display().to_string();
+    let text = source::read_text(path, sbom::MAX_BYTES);
+    let text = text.with_context(|| format!("cannot read the SBOM {label}"))?;
+    Ok(Sbom::parse(&label, text.as_bytes())?)
 }

@@ -71,7 +71,8 @@ impl Inputs {
         }
         // A scanner may have seen a build that holds more than the source shows.
         if let Subject::Alerts(label, alerts) = &subject {
-            sboms.push(Sbom::of_purls(label, alerts.iter().filter_map(|it| it.purl.as_deref())));
+            let purls = alerts.iter().filter_map(|it| Some((it.purl.as_deref()?, &*it.name)));
+            sboms.push(Sbom::of_purls(label, purls));
         }
         let now = Timestamp::now();
         let notes = services.advisories.age(now);

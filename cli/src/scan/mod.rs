@@ -8,10 +8,11 @@ mod threshold;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use domain::{Verdict, VulnId};
 use jiff::Timestamp;
 use report::export::{self, Format, Issue};
+use report::text::printable;
 
 pub use self::assess::{Inputs, Subject, assess_all, stages};
 use crate::local::Output;
@@ -33,6 +34,9 @@ pub struct Args {
     /// Show and gate on only what changed since this earlier `--format json` result
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// Let decisions that the baseline lacks pass the gate
+    #[arg(long)]
+    trust_new_decisions: bool,
     #[arg(long, default_value = "text", help = Format::NAMES)]
     format: Format,
     /// Write the result to this file, not to standard output
@@ -60,14 +64,19 @@ pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
         None if args.vulns.is_empty() => Subject::Project,
         None => Subject::Ids(args.vulns),
     };
+    // For a named advisory, Inconclusive says it all unless a gate would pass over that.
+    let needs_all_advisories = args.fail_on.is_some() || !matches!(subject, Subject::Ids(_));
     let mut triage = args.inputs.triage(subject, settings).await?;
     if let Some(baseline) = &baseline {
-        triage.compare(baseline);
+        triage.compare(baseline, args.trust_new_decisions);
     }
 
     let issue = Issue { at: Timestamp::now(), colour: true };
     for (format, output) in outputs {
         output.write(&export::render(&triage, format, issue))?;
+    }
+    if let Some(gap) = triage.unread_advisories().first().filter(|_| needs_all_advisories) {
+        bail!("an advisory that may match could not be read: {}", printable(&gap.to_string()));
     }
     let met = args.fail_on.is_some_and(|threshold| triage.worst() >= Some(threshold));
     Ok(if met { ExitCode::from(THRESHOLD_MET) } else { ExitCode::SUCCESS })

@@ -77,7 +77,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         jobs.clone(),
         describe(&settings, repos.clone(), workers, access, models.clone(), findings),
     );
-    let stop = stop_signal().context("cannot listen for signals")?;
+    let stop = crate::stop::signal().context("cannot listen for signals")?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
     tokio::spawn(async move { models.log_health().await });
     tokio::spawn(timers::keep_up(jobs, retention));
@@ -91,7 +91,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     });
     tokio::select! {
         served = axum::serve(listener, router) => served?,
-        () = stop => tracing::info!("stopping; unfinished jobs go on at the next start"),
+        _ = stop => tracing::info!("stopping; unfinished jobs go on at the next start"),
     }
     worker.stop();
     // Past the grace the stop is a crash, which jobs survive as well.
@@ -153,22 +153,4 @@ fn describe(
         findings,
         uploads: None,
     }
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

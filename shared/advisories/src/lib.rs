@@ -19,7 +19,7 @@ use domain::evidence::{Attempt, AttemptOutcome, Lookup};
 use domain::{Advisory, Gap, GapKind, PackageId, VulnId};
 
 pub use local::{DatabaseError, Shelf, ShelfError, Stock};
-pub use online::OnlineSettings;
+pub use online::{OSV_EXPORT_URL, OnlineSettings};
 pub use ranges::{check, fix};
 pub use stated::Stated;
 

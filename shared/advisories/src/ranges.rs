@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use domain::advisory::{AffectedPackage, Interval, IntervalEnd};
 use domain::evidence::{Fix, RangeCheck, RangeStatus};
 use domain::inventory::Version;
-use domain::{Ecosystem, Gap, GapKind};
+use domain::{Ecosystem, Gap, GapKind, PackageId};
 use packages::version::compare;
 
 /// Whether the version is affected. What cannot be compared is unknown, never outside.
@@ -53,6 +53,10 @@ pub fn check(affected: &AffectedPackage, version: &Version) -> RangeCheck {
     } else if !comparable {
         let cause = format!("{version} cannot be ordered by the version rules of {ecosystem}");
         unknown(GapKind::UnresolvedVersion, cause, by_hand, trace)
+    } else if let Some(base) = rebuilt(ecosystem, version).filter(|base| ends_at(affected, base)) {
+        let cause =
+            format!("{version} is a rebuild of the affected {base}, and may or may not have a fix");
+        unknown(GapKind::UnresolvedVersion, cause, "ask its vendor whether it has the fix", trace)
     } else if !affected.opaque_ranges.is_empty() {
         let ranges = affected.opaque_ranges.join("; ");
         let cause = format!("the advisory has a range that cannot be evaluated ({ranges})");
@@ -60,6 +64,18 @@ pub fn check(affected: &AffectedPackage, version: &Version) -> RangeCheck {
     } else {
         RangeCheck { status: RangeStatus::OutOfRange, trace }
     }
+}
+
+/// A package with no version may be any release.
+pub(crate) fn may_apply(
+    affected: &AffectedPackage,
+    package: &PackageId,
+    version: Option<&str>,
+) -> bool {
+    let is_outside = |version: &str| {
+        check(affected, &Version::Resolved(version.to_owned())).status == RangeStatus::OutOfRange
+    };
+    affected.package.folded() == package.folded() && !version.is_some_and(is_outside)
 }
 
 /// The nearest way out of the affected versions. It never names an older release.
@@ -104,6 +120,26 @@ fn release<'a>(ecosystem: &Ecosystem, version: &'a str) -> &'a str {
         (Ecosystem::PyPI, Some((release, _))) => release,
         _ => version,
     }
+}
+
+/// The release that a version is a rebuild of, as `1.9.13.redhat-1` is of `1.9.13`. In other
+/// ecosystems such a suffix orders before its release, or marks the publisher's own patch.
+pub(crate) fn rebuilt<'a>(ecosystem: &Ecosystem, version: &'a str) -> Option<&'a str> {
+    matches!(ecosystem, Ecosystem::Maven | Ecosystem::PyPI).then_some(())?;
+    let is_suffix = |&(at, separator): &(usize, &str)| {
+        (separator != "." || version[at + 1..].starts_with(char::is_alphabetic))
+            && compare(ecosystem, version, &version[..at]) == Some(Ordering::Greater)
+    };
+    version.match_indices(['.', '-', '_']).find(is_suffix).map(|(at, _)| &version[..at])
+}
+
+/// Whether the advisory has this release as affected, and knows of no fixed rebuild of it.
+fn ends_at(affected: &AffectedPackage, base: &str) -> bool {
+    let ecosystem = affected.package.ecosystem();
+    let holding =
+        || affected.intervals.iter().filter(|it| contains(ecosystem, it, base) == Some(true));
+    (is_listed(affected, base) || holding().next().is_some())
+        && holding().all(|interval| matches!(interval.end, IntervalEnd::LastAffected(_)))
 }
 
 fn contains(ecosystem: &Ecosystem, interval: &Interval, version: &str) -> Option<bool> {

@@ -28,6 +28,9 @@ pub struct Advisory {
     pub references: Vec<String>,
     #[serde(default)]
     pub threat: Threat,
+    /// Of one record: its packages have each flaw that it names, as OSV's `upstream` says.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inherits: bool,
 }
 
 /// How likely an attack is. It orders the work, and changes no verdict.

@@ -15,6 +15,19 @@ pub struct CodeEvidence {
     pub gaps: Vec<Gap>,
     /// What the search takes for granted, as whole sentences.
     pub assumptions: Vec<String>,
+    /// Every line of the project that leads to the flaw, whichever path is shown.
+    #[serde(default)]
+    pub call_sites: Vec<CallSite>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallSite {
+    pub file: String,
+    pub line: u32,
+    /// The function that the line is in.
+    pub function: String,
+    /// The line's text.
+    pub code: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,7 +60,7 @@ pub struct Target {
     pub certain: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TargetSource {
     AdvisorySymbol,

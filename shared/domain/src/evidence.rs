@@ -307,3 +307,12 @@ impl Evidence {
         self.chains.as_ref().and_then(|chains| chains.copies.get(copy)).map_or(&[], Vec::as_slice)
     }
 }
+
+impl std::fmt::Display for SnapshotOrigin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Folder(path) => write!(f, "{}", path.display()),
+            Self::Commit { url, commit } => write!(f, "{url} at {commit}"),
+        }
+    }
+}

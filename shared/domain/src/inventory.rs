@@ -11,6 +11,38 @@ pub struct Inventory {
     pub projects: Vec<Project>,
     /// Parts of the tree that could not be listed, and so may hold a project of any ecosystem.
     pub gaps: Vec<Gap>,
+    pub unlisted: Vec<Unlisted>,
+    pub embedded: Vec<Embedded>,
+}
+
+/// A sign that packages ship which no project lists. A scan reports it as not checked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unlisted {
+    pub ecosystem: Ecosystem,
+    pub candidates: Candidates,
+    pub gap: Gap,
+}
+
+/// The packages whose clearing an [`Unlisted`] blocks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Candidates {
+    Named(Vec<String>),
+    /// Any of which the tree lists no shipped copy.
+    Absent,
+}
+
+/// A copy of one package inside the files of another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Embedded {
+    /// The containing package: its project, then its copy.
+    pub host: (usize, usize),
+    /// The name may be that of a folder or a module.
+    pub package: PackageId,
+    pub version: Option<String>,
+    /// A file or folder of the host.
+    pub path: String,
+    /// The file is a bundle, so the copy runs only if that file is loaded.
+    pub in_bundle: bool,
 }
 
 /// One set of packages that is installed together: a lock file with its workspace members, or a
@@ -147,6 +179,19 @@ impl Installed {
     /// Like `lodash 4.17.20`.
     pub fn label(&self) -> String {
         format!("{} {}", self.package, self.version)
+    }
+}
+
+impl Inventory {
+    pub fn extend(&mut self, other: Self) {
+        self.projects.extend(other.projects);
+        self.gaps.extend(other.gaps);
+        self.unlisted.extend(other.unlisted);
+        self.embedded.extend(other.embedded);
+    }
+
+    pub fn installed(&self, (project, copy): (usize, usize)) -> &Installed {
+        &self.projects[project].copies[copy]
     }
 }
 

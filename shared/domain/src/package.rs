@@ -17,11 +17,12 @@ pub enum Ecosystem {
     Packagist,
     NuGet,
     Conan,
+    GitHubActions,
     Other(String),
 }
 
 impl Ecosystem {
-    pub const NAMED: [Self; 9] = [
+    pub const NAMED: [Self; 10] = [
         Self::Npm,
         Self::PyPI,
         Self::Go,
@@ -31,13 +32,16 @@ impl Ecosystem {
         Self::Packagist,
         Self::NuGet,
         Self::Conan,
+        Self::GitHubActions,
     ];
 
+    /// OSV may name a package's registry after a colon, as in `Maven:https://repo.example`.
     pub fn from_name(name: &str) -> Self {
         let name = name.trim();
+        let base = name.split_once(':').map_or(name, |(base, _)| base.trim_end());
         Self::NAMED
             .into_iter()
-            .find(|known| known.name().eq_ignore_ascii_case(name))
+            .find(|known| known.name().eq_ignore_ascii_case(base))
             .unwrap_or_else(|| Self::Other(name.to_owned()))
     }
 
@@ -52,13 +56,15 @@ impl Ecosystem {
             Self::Packagist => "Packagist",
             Self::NuGet => "NuGet",
             Self::Conan => "ConanCenter",
+            Self::GitHubActions => "GitHub Actions",
             Self::Other(name) => name,
         }
     }
 
-    /// Whether its installer takes a package's name in any letter case.
+    /// Whether names that differ only in letter case are one package. Go's differ to its tools, but
+    /// purls write them in lower case.
     pub fn ignores_case(&self) -> bool {
-        matches!(self, Self::NuGet | Self::Packagist)
+        matches!(self, Self::NuGet | Self::Packagist | Self::Go | Self::GitHubActions)
     }
 
     /// Whether its manifests are read. An advisory for any other gets no verdict.
@@ -157,6 +163,7 @@ mod tests {
     #[test]
     fn a_new_ecosystem_keeps_its_name() {
         assert_eq!(Ecosystem::from_name("pypi"), Ecosystem::PyPI);
+        assert_eq!(Ecosystem::from_name("Packagist:https://a.example/8"), Ecosystem::Packagist);
         assert_eq!(Ecosystem::from_name("Debian:12").name(), "Debian:12");
     }
 }

@@ -67,7 +67,10 @@ impl Question {
     pub fn select(&self, mut packages: Vec<PackageId>) -> Vec<PackageId> {
         let named = |package: &PackageId| package.is_named(&self.component);
         let narrow = match self.scope {
-            AssessmentScope::Auto => packages.iter().any(named),
+            // A container image or a system package is often named like the product in it.
+            AssessmentScope::Auto => {
+                packages.iter().any(|package| named(package) && package.ecosystem().is_supported())
+            }
             AssessmentScope::Component => true,
             AssessmentScope::Repository => false,
         };

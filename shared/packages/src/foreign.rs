@@ -22,9 +22,7 @@ const SIGNS: &[(&str, &str, &str)] = &[
     ("CRAN", "renv.lock", "r rmd"),
     ("Julia", "juliaproject.toml", "jl"),
     ("opam", "dune-project", "opam ml"),
-    (ACTIONS, "action.yml action.yaml", ""),
 ];
-const ACTIONS: &str = "GitHub Actions";
 
 /// Whether a tree without a project of this ecosystem is known to hold nothing of it.
 pub fn is_recognised(ecosystem: &Ecosystem) -> bool {
@@ -44,10 +42,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
     for &path in own_paths {
         let name = paths::file_name(path).to_ascii_lowercase();
         let extension = paths::extension(&name);
-        let is_workflow =
-            paths::parent(path).ends_with(".github/workflows") && is_one_of(extension, "yml yaml");
-        let manifest =
-            signs.get(&(true, &name)).copied().or(is_workflow.then_some(SIGNS.len() - 1));
+        let manifest = signs.get(&(true, &name)).copied();
         if let Some(index) = manifest.or_else(|| signs.get(&(false, extension)).copied())
             && !is_build_product(files, path)
         {

@@ -11,7 +11,13 @@ const MAX_NAMED: usize = 8;
 
 pub fn unreadable(path: &str, why: &Unreadable, scope: Scope) -> InventoryGap {
     let remedy = "repair the file, or write it again with its package manager";
-    InventoryGap { scope, gap: Gap::new(GapKind::UnreadableFile, path, why.0.clone(), remedy) }
+    InventoryGap { scope, gap: Gap::new(GapKind::UnreadableFile, path, why.cause.clone(), remedy) }
+}
+
+/// For a script, a page or source, which may name packages.
+pub fn unread_code(path: &str, why: &Unreadable) -> Gap {
+    let remedy = "scan a checkout that holds the file's text";
+    Gap::new(GapKind::UnreadableFile, path, why.cause.clone(), remedy)
 }
 
 /// A file, or a part of one, that lists packages in a way that is not read.
@@ -64,13 +70,17 @@ pub fn note_unlocked(project: &mut Project, open: impl Fn(usize, &Installed) -> 
 pub fn note_nameless(project: &mut Project) {
     let nameless = project.copies.iter().find(|copy| copy.package.name().is_empty());
     if let Some(at) = nameless.and_then(|copy| copy.listed_at.first()) {
-        let why = Unreadable(format!("the entry at {at} has no name"));
+        let why = Unreadable::new(format!("the entry at {at} has no name"));
         project.gaps.push(unreadable(&at.file, &why, Scope::Production));
     }
 }
 
 pub fn names(copies: &[&Installed]) -> String {
-    let names: BTreeSet<&str> = copies.iter().map(|copy| copy.package.name()).collect();
+    listing(copies.iter().map(|copy| copy.package.name()))
+}
+
+pub fn listing<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let names: BTreeSet<&str> = names.collect();
     let first = names.iter().take(MAX_NAMED).copied().collect::<Vec<_>>().join(", ");
     match names.len().saturating_sub(MAX_NAMED) {
         0 => first,
@@ -93,6 +103,7 @@ pub fn how_to_lock(ecosystem: &Ecosystem) -> &'static str {
         Ecosystem::Packagist => "commit an up-to-date composer.lock",
         Ecosystem::NuGet => "run `dotnet restore --use-lock-file`, and commit packages.lock.json",
         Ecosystem::Conan => "run `conan lock create`, and commit conan.lock",
+        Ecosystem::GitHubActions => "name each action by its full version",
         Ecosystem::Other(_) => "check these packages with a tool for that ecosystem",
     }
 }

@@ -13,11 +13,21 @@ use source::{Tree, paths};
 
 /// Why a file cannot be read, as a clause. It quotes no line, since one may hold a credential.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unreadable(pub String);
+#[error("{cause}")]
+pub struct Unreadable {
+    pub cause: String,
+    /// Where in the text the fault is, if one entry can be blamed.
+    pub offset: Option<usize>,
+}
+
+impl Unreadable {
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), offset: None }
+    }
+}
 
 /// A key that points into the file's text, which gives its line.
-#[derive(Deserialize, PartialEq, Eq, Hash)]
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 pub struct Input {
@@ -28,8 +38,6 @@ pub struct Input {
 
 impl Input {
     pub fn new(path: &str, text: String) -> Self {
-        let text =
-            if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
         let line_breaks = text.match_indices('\n').map(|(offset, _)| offset).collect();
         Self { path: path.to_owned(), text, line_breaks }
     }
@@ -48,24 +56,48 @@ impl Input {
 
     /// Where a slice of the text stands; the whole file for any other string.
     pub fn at_slice(&self, slice: &str) -> FileLine {
+        self.offset_of(slice).map_or_else(|| self.whole(), |offset| self.at(offset))
+    }
+
+    /// A fault in the entry that holds this slice of the text.
+    pub fn fault_in(&self, slice: &str, cause: impl Into<String>) -> Unreadable {
+        Unreadable { cause: cause.into(), offset: self.offset_of(slice) }
+    }
+
+    /// A fault in the entry that holds this line.
+    pub fn fault_at(&self, at: &FileLine, cause: impl Into<String>) -> Unreadable {
+        let start = at.line.and_then(|line| self.line_start(line as usize));
+        let indented = |start: usize| self.text.len() - self.text[start..].trim_start().len();
+        Unreadable { cause: cause.into(), offset: start.map(indented) }
+    }
+
+    fn offset_of(&self, slice: &str) -> Option<usize> {
         let offset = slice.as_ptr().addr().checked_sub(self.text.as_ptr().addr());
-        offset
-            .filter(|&offset| offset < self.text.len())
-            .map_or_else(|| self.whole(), |o| self.at(o))
+        offset.filter(|&offset| offset < self.text.len())
+    }
+
+    fn line_start(&self, line: usize) -> Option<usize> {
+        line.checked_sub(2).map_or(Some(0), |before| Some(self.line_breaks.get(before)? + 1))
     }
 
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Unreadable> {
         serde_json::from_str(&self.text).map_err(|error| {
             let what =
                 if error.is_data() { "has an unexpected shape" } else { "is not valid JSON" };
-            Unreadable(format!("it {what} at line {}, column {}", error.line(), error.column()))
+            let (line, column) = (error.line(), error.column());
+            Unreadable {
+                cause: format!("it {what} at line {line}, column {column}"),
+                offset: self.line_start(line).map(|start| start + column.saturating_sub(1)),
+            }
         })
     }
 
     pub fn toml<T: DeserializeOwned>(&self) -> Result<T, Unreadable> {
         toml::from_str(&self.text).map_err(|error| {
-            let line = self.line(error.span().map_or(0, |span| span.start));
-            Unreadable(format!("it is not valid TOML of the expected shape at line {line}"))
+            let offset = error.span().map(|span| span.start);
+            let line = self.line(offset.unwrap_or(0));
+            let cause = format!("it is not valid TOML of the expected shape at line {line}");
+            Unreadable { cause, offset }
         })
     }
 
@@ -77,11 +109,13 @@ impl Input {
 /// A tree's files, with each symlink standing for the file that it names in the tree.
 pub struct Files<'a> {
     pub tree: &'a Tree,
+    /// Those that only a command shows to be such, each with that command's file.
+    pub requirement_files: Vec<(String, String)>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(tree: &'a Tree) -> Self {
-        Self { tree }
+        Self { tree, requirement_files: Vec::new() }
     }
 
     /// Every path outside what a package manager installed, in order.
@@ -114,24 +148,30 @@ impl<'a> Files<'a> {
         paths::join(dir, name).filter(|path| !self.tree.files_in(path).is_empty())
     }
 
-    /// Reads one of a project's files. A failure becomes the project's gap.
+    /// Reads one of a project's files. A failure becomes the project's gap. A lock file is read
+    /// without its damaged entries.
     pub fn read<T>(
         &self,
         path: &str,
         gaps: &mut Vec<InventoryGap>,
-        reader: impl FnOnce(&Input) -> Result<T, Unreadable>,
+        reader: impl FnMut(&Input) -> Result<T, Unreadable>,
     ) -> Option<T> {
-        let read = self.open(path).and_then(|input| reader(&input));
-        read.map_err(|why| gaps.push(crate::gaps::unreadable(path, &why, Scope::Production))).ok()
+        let (read, fault) = match self.open(path) {
+            Ok(input) => crate::damaged::read_around(input, reader),
+            Err(why) => (None, Some(why)),
+        };
+        gaps.extend(fault.map(|why| crate::gaps::unreadable(path, &why, Scope::Production)));
+        read
     }
 
     pub fn open(&self, path: &str) -> Result<Input, Unreadable> {
-        let outside = || Unreadable("it is a symlink out of the tree".into());
+        let outside = || Unreadable::new("it is a symlink out of the tree");
         let target = &self.tree.follow(path).ok_or_else(outside)?;
         if !self.tree.contains(target) {
-            return Err(Unreadable("it is not a file in the tree".into()));
+            return Err(Unreadable::new("it is not a file in the tree"));
         }
-        let text = self.tree.read_text(target).map_err(|error| Unreadable(error.to_string()))?;
+        let text =
+            self.tree.read_text(target).map_err(|error| Unreadable::new(error.to_string()))?;
         Ok(Input::new(path, text))
     }
 }

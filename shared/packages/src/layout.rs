@@ -108,6 +108,10 @@ fn is_dotnet_test_project(folder: &str) -> bool {
 
 fn is_development_file(path: &str) -> bool {
     let Some((stem, extension)) = paths::file_name(path).rsplit_once('.') else { return false };
+    // macOS leaves such a file of attributes beside each file that it packs.
+    if stem.starts_with("._") {
+        return true;
+    }
     if extension == "py" {
         // A management command such as `test_email` ships.
         let is_command = paths::file_name(paths::parent(path)) == "commands";

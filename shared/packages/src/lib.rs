@@ -3,10 +3,14 @@
 //! [`read`] lists what a tree installs without any network, [`close`] fills in the graphs that the
 //! files leave out, and [`presence`] says where given packages are or could be hiding.
 
+mod actions;
 mod cargo;
+pub mod commands;
 mod composer;
 mod conan;
+mod damaged;
 mod demands;
+pub mod embedded;
 mod fetched;
 mod foreign;
 mod gaps;
@@ -31,6 +35,7 @@ mod scope;
 mod standard_library;
 #[cfg(test)]
 mod tests;
+mod unaccounted;
 mod unlisted;
 mod vendor;
 pub mod version;
@@ -40,4 +45,10 @@ mod xml;
 pub use demands::demands;
 pub use fetched::unsearchable;
 pub use presence::{holds_any, presence};
-pub use read::{close, needs_closing, read};
+pub use python::import_names as python_import_names;
+pub use read::{close, has_project, needs_closing, read};
+
+/// For patterns that are written in the source.
+fn regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("a valid pattern")
+}

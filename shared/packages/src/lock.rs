@@ -142,6 +142,11 @@ pub fn project_of_file(ecosystem: Ecosystem, file: &str) -> Project {
     Project { manifests: vec![file.to_owned()], ..project(ecosystem, &format!("<{file}>")) }
 }
 
+/// The file that a [`project_of_file`] is for.
+pub fn file_of(project: &Project) -> Option<&str> {
+    project.dir.strip_prefix('<')?.strip_suffix('>')
+}
+
 pub fn development_if(development: bool) -> Scope {
     if development { Scope::Development } else { Scope::Production }
 }

@@ -3,18 +3,21 @@
 use std::collections::HashSet;
 
 use domain::evidence::{FoundCopy, Presence};
-use domain::inventory::{Installed, Inventory, InventoryGap, Origin, Project};
+use domain::inventory::{
+    Candidates, Installed, Inventory, InventoryGap, Origin, Project, Unlisted,
+};
 use domain::{Ecosystem, GapKind, PackageId, Scope};
 use source::Tree;
 
 use crate::unlisted::{own_copies, vendored_copy};
-use crate::{composer, foreign, layout, lock, maven, packaged, standard_library};
+use crate::{actions, composer, foreign, layout, lock, maven, packaged, standard_library};
 
 /// Whether the tree holds, or for all that is known may hold, anything of this ecosystem.
 pub fn holds_any(inventory: &Inventory, ecosystem: &Ecosystem) -> bool {
     !inventory.gaps.is_empty()
         || !foreign::is_recognised(ecosystem)
         || inventory.projects.iter().any(|project| project.ecosystem == *ecosystem)
+        || inventory.unlisted.iter().any(|unlisted| unlisted.ecosystem == *ecosystem)
 }
 
 /// Every copy of the wanted packages, and only those gaps that could hide another.
@@ -33,6 +36,7 @@ pub fn presence(inventory: &Inventory, tree: &Tree, wanted: &[PackageId]) -> Pre
             // A development copy says nothing of what shipped code gets from the runtime.
             if !copies.iter().any(|copy| copy.scope == project.scope) {
                 presence.gaps.extend(standard_library::gap(project, package));
+                presence.gaps.extend(actions::gap(project, package));
             }
             presence.copies.extend(copies);
         }
@@ -51,6 +55,11 @@ pub fn presence(inventory: &Inventory, tree: &Tree, wanted: &[PackageId]) -> Pre
         .gaps
         .extend(wanted.iter().filter_map(|package| vendored_copy(inventory, tree, package)));
 
+    let unlisted = inventory.unlisted.iter().filter(|it| may_hide(it, wanted, &presence.copies));
+    let unlisted: Vec<_> =
+        unlisted.map(|it| InventoryGap { scope: Scope::Production, gap: it.gap.clone() }).collect();
+    presence.gaps.extend(unlisted);
+
     let maven = wanted.iter().filter(|package| *package.ecosystem() == Ecosystem::Maven);
     presence
         .gaps
@@ -65,8 +74,18 @@ pub fn presence(inventory: &Inventory, tree: &Tree, wanted: &[PackageId]) -> Pre
     presence
 }
 
+fn may_hide(unlisted: &Unlisted, wanted: &[PackageId], found: &[FoundCopy]) -> bool {
+    let mut wanted = wanted.iter().filter(|package| *package.ecosystem() == unlisted.ecosystem);
+    match &unlisted.candidates {
+        Candidates::Named(names) => wanted.any(|it| names.iter().any(|name| it.is_named(name))),
+        Candidates::Absent => {
+            wanted.next().is_some() && found.iter().all(|copy| copy.scope != Scope::Production)
+        }
+    }
+}
+
 fn copies(project: &Project, project_index: usize, package: &PackageId) -> Vec<FoundCopy> {
-    let ignores_case = project.ecosystem.ignores_case() || project.ecosystem == Ecosystem::Go;
+    let ignores_case = project.ecosystem.ignores_case();
     let is_wanted = |copy: &Installed| {
         copy.package == *package
             || (ignores_case && copy.package.name().eq_ignore_ascii_case(package.name()))
@@ -96,6 +115,8 @@ fn leaves_no_room(project: &Project, found: &[FoundCopy]) -> bool {
         .iter()
         .filter(|copy| copy.origin != Origin::Path && copy.version.resolved().is_some());
     match project.ecosystem {
+        // What a file asks for by itself is what it uses.
+        _ if lock::file_of(project).is_some() => pins.next().is_some(),
         // One environment holds one copy of a name.
         Ecosystem::PyPI | Ecosystem::RubyGems | Ecosystem::Packagist => {
             pins.any(|copy| copy.scope == project.scope)

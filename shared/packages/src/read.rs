@@ -8,52 +8,102 @@ use source::published::Releases;
 use source::tree::Skip;
 use source::{Tree, paths};
 
+use crate::commands::Commands;
 use crate::input::Files;
 use crate::layout::{self, is_one_of};
 use crate::{
-    cargo, composer, conan, fetched, foreign, gaps, go, gradle, lock, maven, npm, nuget, packaged,
-    python, ruby, scope,
+    actions, cargo, composer, conan, fetched, foreign, gaps, go, gradle, lock, maven, npm, nuget,
+    packaged, python, ruby, scope, unaccounted,
 };
 
 type Reader = fn(&Files, &[&str]) -> Vec<Project>;
 
-/// Each ecosystem, the extensions of its source files, and the readers of its projects.
-const READERS: &[(Ecosystem, &str, &[Reader])] = &[
-    (Ecosystem::Npm, "js jsx mjs cjs ts tsx mts cts vue svelte astro", &[npm::projects]),
-    (Ecosystem::PyPI, "py pyw pyx ipynb", &[python::projects]),
-    (Ecosystem::Go, "go", &[go::projects]),
-    (Ecosystem::CratesIo, "rs", &[cargo::projects]),
-    (Ecosystem::Maven, "java kt scala groovy clj", &[maven::projects, gradle::projects]),
-    (Ecosystem::RubyGems, "rb", &[ruby::projects]),
-    (Ecosystem::Packagist, "php", &[composer::projects]),
-    (Ecosystem::NuGet, "cs fs vb", &[nuget::projects]),
-    (Ecosystem::Conan, "c cc cpp cxx", &[conan::projects]),
+/// Each ecosystem, the extensions of its source files, the interpreters of its scripts, and the
+/// readers of its projects.
+const READERS: &[(Ecosystem, &str, &str, &[Reader])] = &[
+    (
+        Ecosystem::Npm,
+        "js jsx mjs cjs ts tsx mts cts vue svelte astro coffee",
+        "node deno bun tsx",
+        &[npm::projects],
+    ),
+    (
+        Ecosystem::PyPI,
+        "py pyw pyx ipynb wsgi",
+        "python pypy",
+        &[python::projects, python::script::projects],
+    ),
+    (Ecosystem::Go, "go", "", &[go::projects]),
+    (Ecosystem::CratesIo, "rs", "", &[cargo::projects]),
+    (Ecosystem::Maven, "java kt scala groovy clj jsp", "", &[maven::projects, gradle::projects]),
+    (Ecosystem::RubyGems, "rb ru", "ruby", &[ruby::projects]),
+    (Ecosystem::Packagist, "php phtml", "php", &[composer::projects]),
+    (Ecosystem::NuGet, "cs fs vb csx fsx", "", &[nuget::projects]),
+    (Ecosystem::Conan, "c cc cpp cxx mm", "", &[conan::projects]),
 ];
 
 /// Everything that the tree's own files say is installed. Uses no network.
 pub fn read(tree: &Tree) -> Inventory {
-    let files = Files::new(tree);
+    let mut files = Files::new(tree);
     let mut own_paths = files.own_paths();
     own_paths.retain(|path| !packaged::covers(tree, path));
+    let commands = Commands::among(&files, &own_paths);
+    files.requirement_files = fetched::requirement_files(tree, &commands);
+    let launched: Vec<String> = commands.launched(tree).into_iter().map(|it| it.path).collect();
+    let sources: Vec<(&str, Ecosystem)> =
+        own_paths.iter().filter_map(|path| Some((*path, language_of(tree, path)?))).collect();
     let mut projects = Vec::new();
-    for (ecosystem, extensions, readers) in READERS {
+    for (ecosystem, _, _, readers) in READERS {
         let mut found: Vec<Project> =
             readers.iter().flat_map(|read| read(&files, &own_paths)).collect();
-        found.extend(uncovered_source(ecosystem.clone(), extensions, &found, &own_paths));
+        let own = sources.iter().filter(|(_, other)| other == ecosystem).map(|(path, _)| *path);
+        found.extend(uncovered_source(ecosystem.clone(), own, &found, &launched));
         match ecosystem {
             Ecosystem::Npm => npm::node_modules::attach(&files, &mut found),
             Ecosystem::PyPI => python::installed::attach(&files, &mut found),
             _ => {}
         }
         found.iter_mut().for_each(gaps::note_nameless);
-        demote_side_projects(&mut found);
+        demote_side_projects(&mut found, &launched);
         projects.extend(found);
     }
     packaged::attach(&files, &mut projects);
     projects.sort_by(|a, b| a.dir.cmp(&b.dir));
-    projects.extend(fetched::projects(&files, &own_paths, &projects));
-    projects.extend(foreign::projects(&files, &own_paths));
-    Inventory { projects, gaps: unlisted_parts(&files) }
+    let mut inventory =
+        Inventory { projects, gaps: unlisted_parts(&files), ..Inventory::default() };
+    fetched::attach(&files, &own_paths, &commands, &mut inventory);
+    unaccounted::attach(tree, &own_paths, &mut inventory);
+    inventory.projects.extend(actions::project(&files, &own_paths));
+    inventory.projects.extend(foreign::projects(&files, &own_paths));
+    inventory.gaps.extend(commands.gaps);
+    inventory
+}
+
+/// False for an empty tree, and for one with neither code nor a manifest.
+pub fn has_project(inventory: &Inventory) -> bool {
+    !inventory.gaps.is_empty()
+        || !inventory.unlisted.is_empty()
+        || inventory.projects.iter().any(|project| project.ecosystem != Ecosystem::GitHubActions)
+}
+
+/// The ecosystem whose source a file is. Any other file that names packages is a page.
+pub(crate) fn ecosystem_of(path: &str) -> Ecosystem {
+    by_extension(path).unwrap_or(Ecosystem::Npm)
+}
+
+fn by_extension(path: &str) -> Option<Ecosystem> {
+    let extension = paths::extension(path).to_ascii_lowercase();
+    let reader = READERS.iter().find(|(_, extensions, ..)| is_one_of(&extension, extensions));
+    reader.map(|(ecosystem, ..)| ecosystem.clone())
+}
+
+fn language_of(tree: &Tree, path: &str) -> Option<Ecosystem> {
+    if !paths::extension(path).is_empty() {
+        return by_extension(path);
+    }
+    let line = tree.shebang(path)?;
+    let names_one = |list: &str| list.split_whitespace().any(|name| line.contains(name));
+    READERS.iter().find(|reader| names_one(reader.2)).map(|(ecosystem, ..)| ecosystem.clone())
 }
 
 /// Whether [`close`] has anything to learn about this project.
@@ -72,22 +122,21 @@ pub fn close(project: &mut Project, tree: &Tree, releases: &dyn Releases) {
 }
 
 /// A project for the source files that no manifest speaks for.
-fn uncovered_source(
+fn uncovered_source<'a>(
     ecosystem: Ecosystem,
-    extensions: &str,
+    sources: impl Iterator<Item = &'a str>,
     projects: &[Project],
-    own_paths: &[&str],
+    launched: &[String],
 ) -> Option<Project> {
     let members = projects.iter().flat_map(|project| &project.members);
     let covered: HashSet<&str> = members.map(|member| member.dir.as_str()).collect();
-    let mut uncovered: Vec<&str> = (own_paths.iter().copied())
-        .filter(|path| is_one_of(paths::extension(path), extensions))
-        .filter(|path| !paths::ancestors(paths::parent(path)).any(|dir| covered.contains(dir)))
-        .collect();
+    let mut uncovered: Vec<&str> =
+        sources.filter(|path| !paths::ancestors(path).any(|dir| covered.contains(dir))).collect();
     let (first, last) = (*uncovered.first()?, *uncovered.last()?);
     let dir =
         paths::ancestors(paths::parent(first)).find(|dir| paths::below(dir, last).is_some())?;
-    uncovered.retain(|path| !layout::is_development_path(path));
+    uncovered
+        .retain(|path| !layout::is_development_path(path) || launched.iter().any(|it| it == path));
 
     let mut project = lock::project(ecosystem, dir);
     project.scope = lock::development_if(uncovered.is_empty());
@@ -96,8 +145,8 @@ fn uncovered_source(
     Some(project)
 }
 
-/// Examples, fixtures and docs do not ship, unless they are all that there is.
-fn demote_side_projects(projects: &mut [Project]) {
+/// Examples, fixtures and docs do not ship, unless they are launched or are all that there is.
+fn demote_side_projects(projects: &mut [Project], launched: &[String]) {
     let dirs: HashSet<&str> = projects.iter().map(|project| project.dir.as_str()).collect();
     let is_aside = |dir: &str| {
         let enclosing = paths::ancestors(dir).skip(1).filter(|above| dirs.contains(above));
@@ -106,11 +155,12 @@ fn demote_side_projects(projects: &mut [Project]) {
                 .filter_map(|above| paths::below(above, dir))
                 .any(layout::is_development_project)
     };
+    let is_launched = |dir: &str| launched.iter().any(|path| paths::below(dir, path).is_some());
     let aside: Vec<bool> = projects.iter().map(|project| is_aside(&project.dir)).collect();
     let any_ships =
         projects.iter().zip(&aside).any(|(p, aside)| !aside && p.scope == Scope::Production);
     for (project, aside) in projects.iter_mut().zip(aside) {
-        if aside && any_ships {
+        if aside && any_ships && !is_launched(&project.dir) {
             scope::demote(project);
         }
     }

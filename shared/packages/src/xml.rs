@@ -23,7 +23,7 @@ pub fn parse(input: &Input, root: &str) -> Result<Element, Unreadable> {
     let mut open: Vec<Element> = Vec::new();
     loop {
         let offset = usize::try_from(reader.buffer_position()).unwrap_or_default();
-        let invalid = || Unreadable(format!("it is not valid XML at {}", input.at(offset)));
+        let invalid = || Unreadable::new(format!("it is not valid XML at {}", input.at(offset)));
         match (reader.read_event().map_err(|_| invalid())?, open.last_mut()) {
             (Event::Start(tag), _) => open.push(Element::new(&tag, offset).ok_or_else(invalid)?),
             (Event::Text(text), Some(element)) => element.text.push_str(&text),
@@ -35,13 +35,13 @@ pub fn parse(input: &Input, root: &str) -> Result<Element, Unreadable> {
             (Event::End(_), _) => match (open.pop(), open.last_mut()) {
                 (Some(element), Some(parent)) => parent.children.push(element),
                 (Some(element), None) if element.is(root) => return Ok(element),
-                _ => return Err(Unreadable(format!("its root element is not <{root}>"))),
+                _ => return Err(Unreadable::new(format!("its root element is not <{root}>"))),
             },
             (Event::Eof, _) => return Err(invalid()),
             _ => {}
         }
         if open.len() > MAX_DEPTH {
-            return Err(Unreadable(format!("its elements nest deeper than {MAX_DEPTH}")));
+            return Err(Unreadable::new(format!("its elements nest deeper than {MAX_DEPTH}")));
         }
     }
 }

@@ -13,7 +13,6 @@ use source::{Tree, paths};
 
 use crate::language::syntax::listed;
 
-const MAX_BYTES: u64 = 1 << 20;
 const EXTENSIONS: &str = "js mjs cjs ts coffee py rb php go java kt cs sh bash ps1 bat cmd mk rake \
     gradle kts xml csproj json yml yaml toml html htm erb haml slim twig jinja jinja2 j2 ejs hbs \
     njk pug liquid tmpl cshtml jsp";
@@ -32,35 +31,46 @@ static REQUIRED: LazyLock<Regex> =
 static QUOTED: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"["']((?:@[\w.-]+/)?\w[\w.-]*)(/[\w./-]*)?["']"#));
 /// Where a bundler's settings list what goes into the bundle.
-static BUNDLED: LazyLock<Regex> =
-    LazyLock::new(|| crate::regex(r"ProvidePlugin\([^)]*|\b(?:entry|vendors?)\s*:\s*[\[{][^\]}]*"));
+static BUNDLED: LazyLock<Regex> = LazyLock::new(|| {
+    crate::regex(
+        r"ProvidePlugin\([^)]*|\b(?:entry|vendors?|alias|fallback|inject)\s*:\s*[\[{][^\]}]*",
+    )
+});
 static RESOLVED: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"require\.resolve\([^)]*"));
 
 /// By package name, the first place that names it for each scope.
 #[derive(Default)]
-pub struct Copied(HashMap<(String, Scope), String>);
+pub struct Copied {
+    places: HashMap<(String, Scope), String>,
+    /// The first file that cannot be read, and so may name any package.
+    unread: Option<Gap>,
+}
 
 /// A name, the line that it is on, and the least scope at which that tells anything.
 type Named = (String, usize, Scope);
 
 impl Copied {
     pub fn read(tree: &Tree) -> Self {
-        let files = tree.files().par_iter().filter(|it| it.size <= MAX_BYTES && counts(&it.path));
+        let files = tree.files().par_iter().filter(|it| counts(&it.path));
         let read = |path: &str| tree.read_text(path).map(|text| names(path, &text));
-        let found: Vec<_> =
-            files.map(|it| (&it.path, read(&it.path).unwrap_or_default())).collect();
-        let mut places = HashMap::new();
+        let found: Vec<_> = files.map(|it| (&it.path, read(&it.path))).collect();
+        let mut copied = Self::default();
         for (path, names) in found {
-            for (name, line, scope) in names {
-                places.entry((name, scope)).or_insert_with(|| format!("{path}:{line}"));
+            if let Err(error) = &names {
+                copied.unread.get_or_insert_with(|| crate::gaps::unreadable(path, error));
+            }
+            for (name, line, scope) in names.unwrap_or_default() {
+                copied.places.entry((name, scope)).or_insert_with(|| format!("{path}:{line}"));
             }
         }
-        Self(places)
+        copied
     }
 
     pub fn gap(&self, copy: &Installed) -> Option<Gap> {
-        let place = |scope| self.0.get(&(copy.package.name().to_owned(), scope));
-        let place = place(Scope::Development).or_else(|| place(copy.scope))?;
+        let place = |scope| self.places.get(&(copy.package.name().to_owned(), scope));
+        let Some(place) = place(Scope::Development).or_else(|| place(copy.scope)) else {
+            return self.unread.clone();
+        };
         let cause = format!("it may ship {}'s files although nothing imports them", copy.package);
         Some(Gap::new(GapKind::AnalysisLimit, place, cause, "check whether a page loads them"))
     }

@@ -25,6 +25,7 @@ pub struct Graph {
     pub truncated: bool,
     pub extent: Extent,
     pub routes: Routes,
+    callers: OnceLock<Vec<Vec<(NodeId, Edge)>>>,
     pub opaque_by_last_name: OnceLock<FxHashMap<String, Vec<NodeId>>>,
 }
 
@@ -81,6 +82,21 @@ impl Graph {
 
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id as usize]
+    }
+
+    /// The edges that lead to a node, each with the node that it leaves.
+    pub fn callers(&self, id: NodeId) -> &[(NodeId, Edge)] {
+        let all = self.callers.get_or_init(|| {
+            let mut callers = vec![Vec::new(); self.nodes.len()];
+            for from in self.ids() {
+                self.node(from)
+                    .edges
+                    .iter()
+                    .for_each(|edge| callers[edge.to as usize].push((from, *edge)));
+            }
+            callers
+        });
+        &all[id as usize]
     }
 
     pub fn file(&self, id: FileId) -> &(FileRef, Arc<FileFacts>) {

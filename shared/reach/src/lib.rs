@@ -6,32 +6,42 @@
 
 mod copied;
 mod facts;
+mod gaps;
 mod graph;
 mod index;
+mod injected;
 mod language;
 mod link;
 mod other_files;
 mod question;
 mod search;
 mod shelf;
+mod sites;
 mod spawned;
 mod started;
 mod symlinks;
 mod targets;
 mod templates;
 mod undeclared;
+mod unresolved;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use domain::code::{Answer, CodeEvidence, Coverage, Reach, Targets};
 use domain::evidence::Fix;
-use domain::{Advisory, Gap, GapKind, Inventory, PackageId};
+use domain::inventory::{Embedded, Project};
+use domain::{Advisory, Ecosystem, Gap, GapKind, Inventory, PackageId, Scope};
+use indexmap::IndexSet;
 use source::published::Releases;
 use source::{Cache, Memo, Tree};
 
-use crate::index::Index;
+use crate::index::{FileRef, Index, Owners, PROJECT, Selection, World};
+use crate::language::Missing;
+use crate::question::Question;
 use crate::shelf::Shelf;
+use crate::unresolved::Unresolved;
 
 const INDEXES_KEPT: usize = 16;
 /// How long a failed download stands before the project is read afresh.
@@ -63,18 +73,68 @@ impl Analyzer {
         advisory: &Advisory,
         fix: &Fix,
     ) -> CodeEvidence {
-        let project = &inventory.projects[copy.0];
-        let Some(language) = language::of(&project.ecosystem) else {
-            return not_analysed(&project.copies[copy.1].package);
+        let Some(index) = self.index(tree, inventory, copy.0) else {
+            return not_analysed(&inventory.installed(copy).package);
         };
+        on_deep_stack(|| Question::new(&index, inventory, copy.1, advisory).answer(fix))
+    }
+
+    /// Whether shipped code can run a copy that lies inside another package.
+    pub fn analyze_embedded(
+        &self,
+        tree: &Tree,
+        inventory: &Inventory,
+        embedded: &Embedded,
+        advisory: &Advisory,
+    ) -> CodeEvidence {
+        let (project, host) = embedded.host;
+        let Some(index) = self.index(tree, inventory, project) else {
+            return not_analysed(&embedded.package);
+        };
+        on_deep_stack(|| Question::new(&index, inventory, host, advisory).answer_for(embedded))
+    }
+
+    /// The shipped imports of packages that no manifest lists, in the projects of these ecosystems.
+    pub fn unlisted_imports(
+        &self,
+        tree: &Tree,
+        inventory: &Inventory,
+        is_wanted: impl Fn(&Ecosystem) -> bool,
+    ) -> Vec<Gap> {
+        // Compilers refuse such an import, and a project with no manifest has its own gap.
+        let counts = |(_, project): &(usize, &Project)| {
+            matches!(project.ecosystem, Ecosystem::Npm | Ecosystem::PyPI)
+                && is_wanted(&project.ecosystem)
+                && project.scope == Scope::Production
+                && (tree.contains(&project.dir) || !tree.files_in(&project.dir).is_empty())
+                && !(project.manifests.is_empty() && project.copies.is_empty())
+        };
+        let mut gaps = IndexSet::new();
+        for (place, project) in inventory.projects.iter().enumerate().filter(counts) {
+            let Some(index) = self.index(tree, inventory, place) else { continue };
+            let owners = Owners::of_project(inventory, project);
+            let world = World::new(&index, Selection { packages: BTreeSet::new(), owners });
+            let imports = on_deep_stack(|| {
+                let files = world.shipped_files().iter().map(|path| FileRef::new(PROJECT, path));
+                unresolved::among(&index, inventory, &world, &files.collect::<Vec<_>>())
+            });
+            index.save_own_facts();
+            let unlisted = imports.iter().filter(|it| matches!(it.missing, Missing::Package(_)));
+            gaps.extend(unlisted.filter(|it| !it.is_optional).map(Unresolved::gap));
+        }
+        gaps.into_iter().collect()
+    }
+
+    /// None for a language that is not analysed.
+    fn index(&self, tree: &Tree, inventory: &Inventory, place: usize) -> Option<Arc<Index>> {
+        let project = &inventory.projects[place];
+        let language = language::of(&project.ecosystem)?;
         let is_stale = |(index, made): &(Arc<Index>, Instant)| {
             index.project != *project || (made.elapsed() > RETRY_AFTER && index.lacks_source())
         };
         let open =
             || (Arc::new(Index::new(self.shelf.clone(), language, tree, project)), Instant::now());
-        let (index, _) =
-            self.indexes.refreshed((tree.fingerprint().to_owned(), copy.0), is_stale, open);
-        on_deep_stack(|| question::answer(&index, inventory, copy.1, advisory, fix))
+        Some(self.indexes.refreshed((tree.fingerprint().to_owned(), place), is_stale, open).0)
     }
 
     /// Signs that shipped code uses one of the packages where no manifest lists it.
@@ -87,7 +147,7 @@ impl Analyzer {
         on_deep_stack(|| {
             packages
                 .iter()
-                .filter_map(|package| undeclared::find(&self.importers, tree, inventory, package))
+                .flat_map(|package| undeclared::find(&self.importers, tree, inventory, package))
                 .collect()
         })
     }
@@ -118,6 +178,7 @@ fn not_analysed(package: &PackageId) -> CodeEvidence {
             "review its use by hand",
         )],
         assumptions: Vec::new(),
+        call_sites: Vec::new(),
     }
 }
 

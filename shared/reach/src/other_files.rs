@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::sync::LazyLock;
 
+use packages::commands::{self, Command};
 use regex::Regex;
 use source::paths;
 
@@ -12,7 +13,8 @@ use crate::language::syntax::listed;
 use crate::spawned::Spawner;
 use crate::templates;
 
-const MAX_BYTES: u64 = 1 << 20;
+/// A larger file is a gap.
+const MAX_BYTES: u64 = 32 << 20;
 
 const LAUNCHERS: &str = "sh bash bat cmd ps1 service";
 const SETTINGS: &str = "ini cfg conf toml yaml yml json env properties xml tf";
@@ -27,11 +29,6 @@ static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r"\b(install|uninstall|add|wheel|download)\b|^\s*(#|FROM |COPY |LABEL )")
 });
 static LATER_KEY: LazyLock<Regex> = LazyLock::new(|| crate::regex(r#"[,{]\s*"[^"]*"\s*:"#));
-static RUNS: LazyLock<Regex> = LazyLock::new(|| {
-    crate::regex(
-        r#"(?i)^\W*(command|cmd|entrypoint|args|exec\w*|run|web|worker|start[\w:-]*|serve|prod[\w:-]*)"?\s*[:=]"#,
-    )
-});
 
 pub struct Mention {
     pub line: u32,
@@ -45,8 +42,10 @@ pub enum Role {
     Code,
     /// It may name a member, a module or a plug-in.
     Name,
-    /// A word of a command that starts the application.
+    /// A word of a command that may start a package's program.
     Command,
+    /// The same where the product is deployed, so that it can start a development package too.
+    DeployedCommand,
 }
 
 /// The files that may mention anything, each with its distinct mentions.
@@ -55,15 +54,31 @@ pub fn mentions(world: &World) -> Vec<(String, io::Result<Vec<Mention>>)> {
         let found = in_file(world, path)?;
         (!found.as_ref().is_ok_and(Vec::is_empty)).then(|| (path.clone(), found))
     };
-    let commands = |(path, words): &Spawner| {
+    let spawned = |spawner: &Spawner| {
         let command = |(word, line): &(String, u32)| Mention {
             line: *line,
             text: word.clone(),
             role: Role::Command,
         };
-        (path.clone(), Ok(words.iter().map(command).collect()))
+        let programs = spawner.programs.as_ref().map_err(|cause| io::Error::other(cause.clone()));
+        (spawner.path.clone(), programs.map(|words| words.iter().map(command).collect()))
     };
-    world.other_files().iter().filter_map(read).chain(world.spawners().map(commands)).collect()
+    let run = |command: &Command| {
+        let is_deployed = command.role == commands::Role::Deployed;
+        let role = if is_deployed { Role::DeployedCommand } else { Role::Command };
+        let line = command.at.line.unwrap_or(1);
+        let words = command.programs().map(|word| Mention { line, text: word.to_owned(), role });
+        (command.at.file.clone(), Ok(words.collect()))
+    };
+    let counts = |command: &&Command| {
+        let is_run = command.role >= commands::Role::Setup && world.would_ship(&command.at.file);
+        world.language().traits().reflective
+            && (is_run || world.ships(&command.at.file))
+            && command.programs().next().is_some()
+    };
+    let commands = world.commands().0.iter().filter(counts).map(run);
+    let named = world.other_files().iter().filter_map(read);
+    named.chain(world.spawners().map(spawned)).chain(commands).collect()
 }
 
 fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
@@ -78,9 +93,11 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
     let is_template = templates::is_template(&extension);
     let (is_launcher, is_setting) =
         (is_launcher && traits.reflective, is_setting && traits.reflective);
-    let is_small = world.tree().file(path)?.size <= MAX_BYTES;
-    if !(is_code || (is_small && (is_launcher || is_setting || is_template))) {
+    if !(is_code || is_launcher || is_setting || is_template) {
         return None;
+    }
+    if world.tree().file(path)?.size > MAX_BYTES {
+        return Some(Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20))));
     }
     let text = match world.tree().read_text(path) {
         Ok(text) => text,
@@ -106,14 +123,8 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
         }
     }
     let is_manifest = world.project().manifests.iter().any(|manifest| manifest == path);
-    let lines = entries(&text, extension == "json");
-    let mut runs = false;
+    let lines = entries(&text, extension == "json").flat_map(|line| line.split("&&"));
     for line in lines.filter(|line| (is_launcher || is_setting) && !INSTALLS.is_match(line)) {
-        // YAML may give a command's words as a list below its key.
-        runs = RUNS.is_match(line) || (runs && line.trim_start().starts_with("- "));
-        if is_launcher || runs {
-            found.add(line, &TOKEN, Role::Command, |_| true);
-        }
         // A manifest names every package, and a bare word is rarely a member's name.
         let value = line.split_once([':', '=']).map_or(line, |(_, value)| value);
         let is_reference = |token: &str| {
@@ -150,11 +161,7 @@ impl<'t> Found<'t> {
     fn add(&mut self, part: &'t str, token: &Regex, role: Role, keep: impl Fn(&str) -> bool) {
         let offset = part.as_ptr() as usize - self.text.as_ptr() as usize;
         for found in token.find_iter(part) {
-            let text = if role == Role::Command {
-                paths::file_name(found.as_str())
-            } else {
-                found.as_str()
-            };
+            let text = found.as_str();
             if keep(text) && self.seen.insert((text, role)) {
                 let line =
                     self.line_starts.partition_point(|at| *at < offset + found.start()) as u32 + 1;

@@ -1,22 +1,16 @@
 //! One question, from the packages that matter to the evidence.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use domain::code::{Answer, CodeEvidence, Coverage, Reach, Targets};
 use domain::evidence::Fix;
-use domain::inventory::Version;
+use domain::inventory::Embedded;
 use domain::{Advisory, Gap, GapKind, Inventory, Scope};
 
-use packages::layout::is_installed_path;
-
-use source::paths;
-use source::tree::Skip;
-
 use crate::graph::{Graph, NodeId};
-use crate::index::{Index, Owners, Selection, UnitId, World, chain, is_shipped, unit_for};
-use crate::search;
+use crate::index::{FileRef, Index, Owners, PROJECT, Selection, UnitId, World, chain, unit_for};
 use crate::targets::{self, Sought, Suspicion};
+use crate::{gaps, injected, search, sites, unresolved};
 
 const ASSUMPTIONS: [&str; 3] = [
     "Tests, examples and build tooling do not ship, unless shipped code imports them.",
@@ -24,205 +18,162 @@ const ASSUMPTIONS: [&str; 3] = [
     "A name that is computed wholly from input does not select a member of an object that was never seen there.",
 ];
 
-pub fn answer(
-    index: &Index,
-    inventory: &Inventory,
-    copy: usize,
-    advisory: &Advisory,
-    fix: &Fix,
-) -> CodeEvidence {
-    let (unit, installed) = (unit_for(copy), &index.project.copies[copy]);
-    let owners = Owners::of_copy(inventory, &index.project, &installed.package, installed.scope);
-    let packages = chain::declared(index, unit);
-    let world = World::new(index, Selection { packages: packages.clone(), owners: owners.clone() });
-    let mut question = Question { index, unit, advisory, fix, declared: packages, sought: None };
-    let evidence = question.search(&world);
-    if evidence.reach != Reach::NoPath
-        || !evidence.gaps.is_empty()
-        || installed.scope != Scope::Production
-    {
-        return evidence;
-    }
-    let packages = chain::widened(index, &question.declared);
-    if packages == question.declared {
-        evidence
-    } else {
-        question.search(&World::new(index, Selection { packages, owners }))
-    }
-}
-
-struct Question<'q> {
+pub struct Question<'q> {
     index: &'q Index,
+    inventory: &'q Inventory,
     unit: UnitId,
     advisory: &'q Advisory,
-    fix: &'q Fix,
     /// The copy, and those that depend on it.
     declared: BTreeSet<UnitId>,
-    sought: Option<Sought>,
 }
 
-impl Question<'_> {
-    fn search(&mut self, world: &World) -> CodeEvidence {
-        let graph: Arc<Graph> = self.index.graph(world);
-        let entered = &graph.extent.units;
-        let mut gaps = self.gaps(world, &graph);
-        let (mut targets, mut reach) =
-            (Targets::WholePackage { why: "none of its code is loaded".to_owned() }, Reach::NoPath);
-        if entered.contains_key(&self.unit) {
-            let sought = self.sought.get_or_insert_with(|| {
-                targets::find(self.index, self.unit, self.advisory, self.fix)
-            });
-            let suspects = sought.suspects(&graph);
-            let at_least = |least| -> Vec<NodeId> {
-                suspects
-                    .iter()
-                    .filter(|(_, level)| *level >= least)
-                    .map(|(node, _)| *node)
-                    .collect()
-            };
-            let describe = |path: search::Path| path.describe(&graph, world);
-            let possible = || {
-                let likeliest = || search::possible(&graph, &at_least(Suspicion::Certain));
-                let called = || search::resolved(&graph, self.unit, &at_least(Suspicion::Possible));
-                likeliest()
-                    .or_else(called)
-                    .or_else(|| search::possible(&graph, &at_least(Suspicion::Loaded)))
-            };
-            reach = match search::resolved(&graph, self.unit, &at_least(Suspicion::Certain)) {
-                Some(path) => Reach::Resolved(describe(path)),
-                None => possible().map(describe).map_or(Reach::NoPath, Reach::Possible),
-            };
-            targets = sought.describe();
-            gaps.extend(sought.gaps.iter().cloned());
-        }
-        let is_needed = entered.keys().any(|unit| self.declared.contains(unit));
-        if !entered.contains_key(&self.unit) && (is_needed || world.is_direct(self.unit)) {
-            gaps.extend(self.linked_natively());
-            gaps.extend(self.called_by_macros(world));
-        }
-        if reach == Reach::NoPath && self.index.language.traits().runs_in_pages {
-            // A package's browser build may hold its dependencies.
-            let mut copies = self.declared.iter().map(|unit| self.index.installed(*unit));
-            gaps.extend(copies.find_map(|copy| self.index.copied().gap(copy)));
-        }
-        let imported = match is_needed {
-            true => Answer::Yes,
-            false if gaps.is_empty() => Answer::No,
-            false => Answer::Unknown,
-        };
-        let coverage = coverage(world, &graph);
-        CodeEvidence {
-            imported,
-            targets,
-            reach,
-            coverage,
-            gaps,
-            assumptions: ASSUMPTIONS.map(str::to_owned).into(),
-        }
+impl<'q> Question<'q> {
+    pub fn new(
+        index: &'q Index,
+        inventory: &'q Inventory,
+        copy: usize,
+        advisory: &'q Advisory,
+    ) -> Self {
+        let unit = unit_for(copy);
+        Self { index, inventory, unit, advisory, declared: chain::declared(index, unit) }
     }
 
-    fn called_by_macros(&self, world: &World) -> Option<Gap> {
-        let copy = world.installed(self.unit);
-        let is_asked_for = copy.scope == Scope::Production && world.is_direct(self.unit);
-        let other = is_asked_for.then(|| world.language().called_by_macros(world, self.unit))??;
-        let cause = format!("macros of {} may write calls to it", world.installed(other).label());
-        Some(Gap::new(GapKind::AnalysisLimit, copy.label(), cause, "read the expanded code"))
+    /// Whether shipped code can reach the flaw in the copy.
+    pub fn answer(&self, fix: &Fix) -> CodeEvidence {
+        let mut sought = None;
+        self.widening(|world, graph, evidence| {
+            let sought = sought
+                .get_or_insert_with(|| targets::find(self.index, self.unit, self.advisory, fix));
+            self.find_path(world, graph, sought, evidence);
+        })
     }
 
-    fn linked_natively(&self) -> Option<Gap> {
-        let copy =
-            Some(self.index.installed(self.unit)).filter(|it| it.scope == Scope::Production)?;
-        let may_be_linked = match self.index.code(self.unit) {
-            Ok(code) => self.index.language.links_unimported(code),
-            // Cargo's convention for a crate that only carries a library's source.
-            Err(_) => copy.package.name().ends_with("-src"),
-        };
-        let cause = "its native code may be linked into the program although nothing imports it";
-        let remedy = "check whether the build links it, and what calls it";
-        may_be_linked.then(|| Gap::new(GapKind::AnalysisLimit, copy.label(), cause, remedy))
-    }
-
-    fn gaps(&self, world: &World, graph: &Graph) -> Vec<Gap> {
-        let mut gaps = Vec::new();
-        for &unit in graph.extent.units.keys() {
-            let copy = world.installed(unit);
-            match self.index.code(unit) {
-                Err(gap) => gaps.push(gap.clone()),
-                Ok(_)
-                    if unit != self.unit
-                        && self.declared.contains(&unit)
-                        && matches!(copy.version, Version::Unresolved { .. }) =>
-                {
-                    let cause =
-                        "only its newest release was searched, and another may be installed";
-                    gaps.push(Gap::new(
-                        GapKind::UnresolvedVersion,
-                        copy.label(),
-                        cause,
-                        "commit a lock file",
-                    ));
-                }
-                Ok(_) => {}
+    /// Whether shipped code loads the part of the copy that holds another package.
+    pub fn answer_for(&self, embedded: &Embedded) -> CodeEvidence {
+        let mut evidence = self.widening(|_, graph, evidence| {
+            let is_loaded = graph
+                .files
+                .iter()
+                .any(|(file, _)| file.unit == self.unit && *file.path == embedded.path);
+            if is_loaded || !embedded.in_bundle {
+                let host = self.index.installed(self.unit).label();
+                let cause = format!(
+                    "it is in use, and holds a copy of {} in {}",
+                    embedded.package, embedded.path
+                );
+                let remedy = "check whether that package calls the flawed code, or upgrade it";
+                evidence.gaps.push(Gap::new(GapKind::AnalysisLimit, host, cause, remedy));
             }
-        }
-        for (file, cause) in &graph.unreadable {
-            gaps.push(Gap::new(
-                GapKind::UnreadableFile,
-                &*file.path,
-                format!("it could not be read: {cause}"),
-                "review it by hand",
-            ));
-        }
-        let copy = world.installed(self.unit);
-        if graph.truncated {
-            gaps.push(Gap::new(
-                GapKind::AnalysisLimit,
-                copy.label(),
-                "the code that leads to it is too large to link",
-                "review its use by hand",
-            ));
-        }
-        if world.shipped_files().is_empty()
-            && world.project().scope == Scope::Production
-            && copy.scope == Scope::Production
+        });
+        evidence.imported = if evidence.gaps.is_empty() { Answer::No } else { Answer::Unknown };
+        evidence
+    }
+
+    /// Searches the packages that declare the copy and, before clearing it, those that only use it.
+    fn widening(&self, mut examine: impl FnMut(&World, &Graph, &mut CodeEvidence)) -> CodeEvidence {
+        let (index, copy) = (self.index, self.index.installed(self.unit));
+        let owners = Owners::of_copy(self.inventory, &index.project, &copy.package, copy.scope);
+        let mut search = |packages| {
+            self.search(
+                &World::new(index, Selection { packages, owners: owners.clone() }),
+                &mut examine,
+            )
+        };
+        let evidence = search(self.declared.clone());
+        if evidence.reach != Reach::NoPath
+            || !evidence.gaps.is_empty()
+            || copy.scope != Scope::Production
         {
-            let cause = "it is installed for production, but the tree holds no shipped code that could use it";
-            gaps.push(Gap::new(
-                GapKind::SourceUnavailable,
-                copy.label(),
-                cause,
-                "scan the tree that holds the application",
-            ));
+            return evidence;
         }
-        gaps.extend(unlisted(world));
-        gaps
+        let packages = chain::widened(index, &self.declared);
+        if packages == self.declared { evidence } else { search(packages) }
     }
-}
 
-/// Parts of the shipped tree that may hold code, but are not files.
-fn unlisted(world: &World) -> Vec<Gap> {
-    let skipped = world.tree().skipped().iter();
-    let shipped = skipped.filter(|entry| {
-        is_shipped(&world.selection().owners, &entry.path) && !is_installed_path(&entry.path)
-    });
-    let may_be_code =
-        |path: &str| world.language().is_source(path) || !paths::file_name(path).contains('.');
-    let gap = |entry: &source::tree::Skipped| {
-        let (cause, remedy) = match &entry.why {
-            Skip::Symlink { .. } => crate::symlinks::hidden_by(world, &entry.path)?,
-
-            Skip::Submodule => (
-                "it is a submodule, whose files are not in the commit".to_owned(),
-                "scan a checkout with its submodules",
-            ),
-            Skip::Unreadable(cause) => {
-                (format!("it could not be read: {cause}"), "make it readable")
-            }
+    /// `examine` is called if any of the copy's code is loaded.
+    fn search(
+        &self,
+        world: &World,
+        examine: &mut impl FnMut(&World, &Graph, &mut CodeEvidence),
+    ) -> CodeEvidence {
+        let (index, graph) = (self.index, self.index.graph(world));
+        let entered = &graph.extent.units;
+        let is_needed = entered.keys().any(|unit| self.declared.contains(unit));
+        let mut evidence = CodeEvidence {
+            imported: Answer::Yes,
+            targets: Targets::WholePackage { why: "none of its code is loaded".to_owned() },
+            reach: Reach::NoPath,
+            coverage: coverage(world, &graph),
+            gaps: gaps::in_graph(index, world, &graph, self.unit, &self.declared),
+            assumptions: ASSUMPTIONS.map(str::to_owned).into(),
+            call_sites: Vec::new(),
         };
-        (entry.why == Skip::Submodule || may_be_code(&entry.path))
-            .then(|| Gap::new(GapKind::UnreadableFile, &entry.path, cause, remedy))
-    };
-    shipped.filter_map(gap).collect()
+        if entered.contains_key(&self.unit) {
+            examine(world, &graph, &mut evidence);
+        } else if is_needed || world.is_direct(self.unit) {
+            evidence.gaps.extend(gaps::without_import(index, world, self.unit));
+        }
+        if evidence.reach == Reach::NoPath {
+            self.check_other_ways(world, &graph, &mut evidence);
+        }
+        if !is_needed {
+            evidence.imported = if evidence.gaps.is_empty() { Answer::No } else { Answer::Unknown };
+        }
+        evidence
+    }
+
+    fn find_path(
+        &self,
+        world: &World,
+        graph: &Graph,
+        sought: &Sought,
+        evidence: &mut CodeEvidence,
+    ) {
+        let suspects = sought.suspects(graph);
+        let at_least = |least| -> Vec<NodeId> {
+            suspects.iter().filter(|(_, level)| *level >= least).map(|(node, _)| *node).collect()
+        };
+        let describe = |path: search::Path| path.describe(graph, world);
+        let possible = || {
+            let likeliest = || search::possible(graph, &at_least(Suspicion::Certain));
+            let called = || search::resolved(graph, self.unit, &at_least(Suspicion::Possible));
+            likeliest()
+                .or_else(called)
+                .or_else(|| search::possible(graph, &at_least(Suspicion::Loaded)))
+        };
+        evidence.reach = match search::resolved(graph, self.unit, &at_least(Suspicion::Certain)) {
+            Some(path) => Reach::Resolved(describe(path)),
+            None => possible().map(describe).map_or(Reach::NoPath, Reach::Possible),
+        };
+        if evidence.reach != Reach::NoPath {
+            evidence.call_sites = sites::find(graph, world, &at_least(Suspicion::Loaded));
+        }
+        evidence.targets = sought.describe();
+        evidence.gaps.extend(sought.gaps.iter().cloned());
+    }
+
+    /// Adds the ways in which the flaw could run with no path in the graph.
+    fn check_other_ways(&self, world: &World, graph: &Graph, evidence: &mut CodeEvidence) {
+        let (index, gaps) = (self.index, &mut evidence.gaps);
+        if index.language.traits().runs_in_pages {
+            // A package's browser build may hold its dependencies.
+            let mut copies = self.declared.iter().map(|unit| index.installed(*unit));
+            let copied =
+                copies.find_map(|copy| index.copied().gap(copy)).filter(|gap| !gaps.contains(gap));
+            gaps.extend(copied);
+        }
+        gaps.extend(injected::gap(index, self.unit, self.advisory));
+        gaps.extend(gaps::started_by_dependant(index, world, self.unit));
+        let own = graph.files.iter().map(|(file, _)| file).filter(|file| file.unit == PROJECT);
+        let mut own: Vec<FileRef> = own.cloned().collect();
+        own.sort();
+        for import in unresolved::among(index, self.inventory, world, &own) {
+            match import.is_optional {
+                true => evidence.assumptions.push(import.assumption()),
+                false => gaps.push(import.gap()),
+            }
+        }
+    }
 }
 
 fn coverage(world: &World, graph: &Graph) -> Coverage {

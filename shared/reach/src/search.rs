@@ -139,7 +139,10 @@ fn quote(world: &World, file: &FileRef, line: u32) -> Option<(String, Excerpt)> 
     let before = line.checked_sub(first_line)? as usize;
     let around = text.lines().skip(first_line as usize - 1);
     let around: Vec<&str> = around.take(before + 1 + CONTEXT_LINES as usize).collect();
-    let short = |line: &str| line.trim_end().chars().take(MAX_CODE_CHARS).collect::<String>();
-    let code = short(around.get(before)?.trim_start());
-    Some((code, Excerpt { first_line, lines: around.into_iter().map(short).collect() }))
+    let code = shortened(around.get(before)?.trim_start());
+    Some((code, Excerpt { first_line, lines: around.into_iter().map(shortened).collect() }))
+}
+
+pub fn shortened(line: &str) -> String {
+    line.trim_end().chars().take(MAX_CODE_CHARS).collect()
 }

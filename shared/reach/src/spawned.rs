@@ -1,4 +1,4 @@
-//! The programs that a tree's code and scripts may start, in whatever language they are written.
+//! The programs that code may start, in whatever language it is written.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use regex::Regex;
 use source::{Tree, paths};
 
+use crate::index::Code;
 use crate::language::syntax::listed;
 
-const MAX_BYTES: u64 = 1 << 20;
 const SOURCES: &str = "py js mjs cjs ts rb php go java kt cs rs";
 
 static SPAWNS: LazyLock<Regex> = LazyLock::new(|| {
@@ -19,40 +19,44 @@ static SPAWNS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// The first word of a string, or a module that an interpreter is told to run.
-static IN_CODE: LazyLock<Regex> = LazyLock::new(|| {
+static PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r#"(?-u)(?:["'`](?:[\w./]*/|npx )?|\B-m\s+)([A-Za-z][\w-]*)(?:[\s"'`]|\.\w)"#)
 });
-static SHELL: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"\A#!.*\b(?:ba|z|da)?sh\b"));
-static IN_SCRIPT: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?m)^\s*#.*|([A-Za-z][\w-]*)"));
 
-/// A file, with each word that may name a program and that word's first line.
-pub type Spawner = (String, Vec<(String, u32)>);
+pub struct Spawner {
+    pub path: String,
+    /// Each word that may name a program, with its first line. The error is why it cannot be read.
+    pub programs: Result<Vec<(String, u32)>, String>,
+}
 
 pub fn read(tree: &Tree) -> Vec<Spawner> {
     let read = |path: &String| {
-        let (name, extension) = (paths::file_name(path), paths::extension(path));
-        let is_cron = name == "crontab" || extension == "cron";
-        let counts = (is_cron || extension.is_empty() || listed(SOURCES, extension))
-            && !is_development_path(path)
-            && !is_installed_path(path);
-        let text = counts.then(|| tree.read_text(path).ok())??;
-        let word = match SHELL.is_match(&text) || is_cron {
-            true => &IN_SCRIPT,
-            false => SPAWNS.is_match(&text).then_some(&IN_CODE)?,
-        };
-        Some((path.clone(), words(word, &text)))
+        let extension = paths::extension(path);
+        let counts = !is_development_path(path)
+            && !is_installed_path(path)
+            && (listed(SOURCES, extension)
+                || (extension.is_empty() && tree.shebang(path).is_some()));
+        let programs = counts.then(|| tree.read_text(path).map(|text| programs(&text)))?;
+        let programs = programs.map_err(|error| error.to_string());
+        (!programs.as_ref().is_ok_and(Vec::is_empty))
+            .then(|| Spawner { path: path.clone(), programs })
     };
-    tree.files()
-        .par_iter()
-        .filter(|it| it.size <= MAX_BYTES)
-        .filter_map(|it| read(&it.path))
-        .collect()
+    tree.files().par_iter().filter_map(|it| read(&it.path)).collect()
 }
 
-fn words(word: &Regex, text: &str) -> Vec<(String, u32)> {
+/// The first of a package's files that may start one of these commands.
+pub fn starter<'c>(code: &'c Code, commands: &[String]) -> Option<&'c str> {
+    let starts_one = |text: String| programs(&text).iter().any(|(word, _)| commands.contains(word));
+    code.shipped_sources().find(|path| code.text(path).ok().is_none_or(starts_one))
+}
+
+fn programs(text: &str) -> Vec<(String, u32)> {
+    if !SPAWNS.is_match(text) {
+        return Vec::new();
+    }
     let mut seen = HashSet::new();
     let lines = text.lines().zip(1..).flat_map(|(line, number)| {
-        word.captures_iter(line).filter_map(move |found| Some((found.get(1)?.as_str(), number)))
+        PROGRAM.captures_iter(line).filter_map(move |found| Some((found.get(1)?.as_str(), number)))
     });
     lines.filter(|(word, _)| seen.insert(*word)).map(|(word, at)| (word.to_owned(), at)).collect()
 }

@@ -1,16 +1,12 @@
-//! The project's files that a container or a service starts, although their place says that they
-//! are tests or examples.
+//! The project's files that a container or a service starts, although their place or their name
+//! does not say that they are shipped source.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use source::paths;
 
-use crate::index::{PROJECT, World};
+use crate::index::World;
 
-static STARTS: LazyLock<Regex> =
-    LazyLock::new(|| crate::regex(r"^\s*(?:(?i:CMD|ENTRYPOINT)\s|ExecStart\s*=)|\bgo build\b"));
-static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[\w./-]+"));
+/// What a folder starts with, when a command names the folder.
+const MAINS: &str = "__main__.py index.js index.ts src/main.rs";
 
 pub struct Start {
     pub by: String,
@@ -19,39 +15,32 @@ pub struct Start {
 }
 
 pub fn outside_shipped_code(world: &World) -> Vec<Start> {
+    let (tree, language) = (world.tree(), world.language());
     let mut starts = Vec::new();
-    for by in world.other_files() {
-        let name = paths::file_name(by).to_ascii_lowercase();
-        let is_container = name.contains("dockerfile") || name.contains("containerfile");
-        let is_procfile = name == "procfile";
-        let is_launcher = is_container || is_procfile || name.ends_with(".service");
-        let Some(text) = is_launcher.then(|| world.tree().read_text(by).ok()).flatten() else {
-            continue;
+    for launched in &world.commands().1 {
+        let is_source = |path: &String| {
+            let is_script = || tree.shebang(path).is_some_and(|line| world.is_interpreter(&line));
+            let is_run = *path == launched.path && world.is_interpreter(&launched.program);
+            language.is_source(path) || is_script() || (is_run && !is_data(path))
         };
-        let mut goes_on = false;
-        for (line, text) in (1..).zip(text.lines()) {
-            let is_start = goes_on || is_procfile || STARTS.is_match(text);
-            goes_on = is_start && text.trim_end().ends_with('\\');
-            let words = ARGUMENT.find_iter(text).filter(|_| is_start);
-            let files = words.filter_map(|word| source_at(world, paths::parent(by), word.as_str()));
-            let hidden = files.filter(|path| !world.ships(path));
-            starts.extend(hidden.map(|path| Start { by: by.clone(), line, path }));
-        }
+        let inside = tree.files_in(&launched.path).iter().map(|file| &file.path);
+        // A Go command's `main` may be in any file of its folder.
+        let go = inside.filter(|it| paths::parent(it) == launched.path && it.ends_with(".go"));
+        let mains = MAINS.split(' ').filter_map(|main| paths::join(&launched.path, main));
+        let files = [launched.path.clone()]
+            .into_iter()
+            .chain(mains)
+            .chain(go.filter(|it| is_source(it)).take(1).cloned());
+        let is_hidden = |path: &String| world.shipped_files().binary_search(path).is_err();
+        let files = files.filter(|it| {
+            tree.contains(it) && is_hidden(it) && world.would_ship(it) && is_source(it)
+        });
+        let (by, line) = (&launched.by.file, launched.by.line.unwrap_or(1));
+        starts.extend(files.map(|path| Start { by: by.clone(), line, path }));
     }
     starts
 }
 
-/// The word may be a file, a module's dotted name or a command's folder, and may start with the
-/// folder that the tree is copied to.
-fn source_at(world: &World, dir: &str, word: &str) -> Option<String> {
-    let code = world.code(PROJECT)?;
-    let module = word.replace('.', "/");
-    let names = [word.to_owned(), format!("{module}.py"), format!("{word}/main.go")];
-    let tails = names.iter().flat_map(|name| {
-        let inner = name.match_indices('/').filter(|_| word.starts_with('/'));
-        std::iter::once(name.as_str()).chain(inner.map(|(at, _)| &name[at + 1..]))
-    });
-    let mut candidates =
-        tails.flat_map(|tail| [dir, ""].map(|dir| paths::join(dir, tail))).flatten();
-    candidates.find(|path| code.has(path) && code.is_source(path))
+fn is_data(path: &str) -> bool {
+    matches!(paths::extension(path), "json" | "yaml" | "yml" | "toml" | "env" | "sh")
 }

@@ -4,6 +4,14 @@ use source::paths;
 
 use crate::index::World;
 
+/// Whether an import may go through a link. [`hidden_by`] then says if that hides code.
+pub fn is_named_by(world: &World, specifier: &str) -> bool {
+    let stems = world.tree().links().filter_map(|link| paths::file_name(link).split('.').next());
+    stems
+        .filter(|it| !it.is_empty())
+        .any(|stem| specifier.split(['/', '.', ':']).any(|it| it == stem))
+}
+
 /// The cause and the remedy, if the link may stand for code that the search does not enter.
 pub fn hidden_by(world: &World, link: &str) -> Option<(String, &'static str)> {
     let (tree, is_source) = (world.tree(), |path: &str| world.language().is_source(path));

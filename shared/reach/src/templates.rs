@@ -59,18 +59,33 @@ fn members(code: &str) -> impl Iterator<Item = &str> {
     MEMBER.find_iter(code).map(|member| &member.as_str()[1..])
 }
 
-/// The distinct members that a package's own templates read.
-pub fn members_in_package(code: &Code) -> Vec<String> {
-    let mut names = Vec::new();
-    for path in code.shipped_files() {
-        let extension = paths::extension(path);
-        if is_template(extension) && !listed(GENERAL, extension) {
-            let text = code.text(path).unwrap_or_default();
-            names
-                .extend(code_in(&text, extension).into_iter().flat_map(members).map(str::to_owned));
+/// A package's own templates.
+#[derive(Default)]
+pub struct Templates {
+    /// The distinct members that they read.
+    pub members: Vec<String>,
+    /// Each with the cause.
+    pub unread: Vec<(String, String)>,
+}
+
+impl Templates {
+    pub fn of(code: &Code) -> Self {
+        let mut found = Self::default();
+        for path in code.shipped_files() {
+            let extension = paths::extension(path);
+            if !is_template(extension) || listed(GENERAL, extension) {
+                continue;
+            }
+            match code.text(path) {
+                Ok(text) => {
+                    let names = code_in(&text, extension).into_iter().flat_map(members);
+                    found.members.extend(names.map(str::to_owned));
+                }
+                Err(error) => found.unread.push((path.to_owned(), error.to_string())),
+            }
         }
+        found.members.sort_unstable();
+        found.members.dedup();
+        found
     }
-    names.sort_unstable();
-    names.dedup();
-    names
 }

@@ -21,8 +21,8 @@ pub struct Importers {
 /// By the tree's fingerprint, so that a scan reads it once and not for each advisory.
 pub type Known = Memo<(String, Ecosystem, Owners), Arc<Importers>>;
 
-pub fn find(known: &Known, tree: &Tree, inventory: &Inventory, package: &PackageId) -> Option<Gap> {
-    let language = language::of(package.ecosystem())?;
+pub fn find(known: &Known, tree: &Tree, inventory: &Inventory, package: &PackageId) -> Vec<Gap> {
+    let Some(language) = language::of(package.ecosystem()) else { return Vec::new() };
     let owners = Owners::without_copy(inventory, package);
     let is_own = inventory
         .projects
@@ -51,15 +51,15 @@ pub fn find(known: &Known, tree: &Tree, inventory: &Inventory, package: &Package
     let names: Vec<String> =
         language.import_names(package, None).into_iter().filter(|name| !is_taken(name)).collect();
     if names.is_empty() || is_own {
-        return None;
+        return Vec::new();
     }
     let key = (tree.fingerprint().to_owned(), package.ecosystem().clone(), owners.clone());
     let importers = known.get_or(key, || Arc::new(importers(language, tree, &owners)));
     let files = names.iter().filter_map(|name| importers.by_name.get(&name.to_ascii_lowercase()));
     let files: BTreeSet<usize> = files.flatten().chain(&importers.unread).copied().collect();
-    files.into_iter().find_map(|file| {
+    let gap = |file: usize| {
         let path = &tree.files()[file].path;
-        Some(match tree.read_text(path) {
+        Some(match language::text_of(language, tree, path) {
             Ok(text) => Gap::new(
                 GapKind::UnlistedCopy,
                 format!("{path}:{}", import_line(language, path, &text, &names)?),
@@ -73,7 +73,8 @@ pub fn find(known: &Known, tree: &Tree, inventory: &Inventory, package: &Package
                 "review it by hand",
             ),
         })
-    })
+    };
+    files.into_iter().filter_map(gap).collect()
 }
 
 fn importers(language: &dyn Language, tree: &Tree, owners: &Owners) -> Importers {
@@ -82,7 +83,7 @@ fn importers(language: &dyn Language, tree: &Tree, owners: &Owners) -> Importers
         if !(language.is_source(&file.path) && is_shipped(owners, &file.path)) {
             continue;
         }
-        let Ok(text) = tree.read_text(&file.path) else {
+        let Ok(text) = language::text_of(language, tree, &file.path) else {
             importers.unread.push(index);
             continue;
         };

@@ -102,7 +102,12 @@ fn gaps(inventory: &Inventory) -> Vec<ScopedGap<'_>> {
     });
     let of_tree = inventory.gaps.iter();
     let of_tree = of_tree.map(|gap| ScopedGap { ecosystem: None, scope: Scope::Production, gap });
-    of_projects.chain(of_tree).collect()
+    let unlisted = inventory.unlisted.iter().map(|it| ScopedGap {
+        ecosystem: Some(&it.ecosystem),
+        scope: Scope::Production,
+        gap: &it.gap,
+    });
+    of_projects.chain(of_tree).chain(unlisted).collect()
 }
 
 impl<'a> Package<'a> {

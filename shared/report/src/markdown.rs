@@ -105,8 +105,22 @@ fn code(text: &str) -> String {
 pub(crate) fn escape(line: &str) -> String {
     let digits = line.bytes().take_while(u8::is_ascii_digit).count();
     let mut escaped = String::with_capacity(line.len());
+    let mut copied = 0;
     for (at, c) in line.char_indices() {
         let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
+        if at < copied {
+            continue;
+        }
+        // GitHub makes mentions and links to issues even from escaped text, but not from code.
+        let is_mention = c == '@' && after.starts_with(|c: char| c.is_ascii_alphanumeric());
+        if is_mention || (c == '#' && after.starts_with(|c: char| c.is_ascii_digit())) {
+            let is_inside = |c: char| c.is_ascii_alphanumeric() || "@#/_.-".contains(c);
+            let word = line[at..].split(|c| !is_inside(c)).next().unwrap_or_default();
+            let word = word.trim_end_matches('.');
+            escaped += &code(word);
+            copied = at + word.len();
+            continue;
+        }
         let special = match c {
             '\\' | '`' | '*' | '[' | ']' | '<' | '|' | '~' | '&' | '#' | '$' | '@' => true,
             '_' => {

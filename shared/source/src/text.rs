@@ -7,6 +7,26 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
+/// How much of a file decides whether it is text.
+const SAMPLE_BYTES: usize = 8 << 10;
+/// Text has far fewer control characters than one in this many; random bytes have one in ten.
+const BYTES_PER_CONTROL: usize = 32;
+
+/// A project's or a package's file as text. A carriage return by itself ends a line, as it does
+/// for most compilers.
+pub(crate) fn source_text(bytes: &[u8]) -> io::Result<String> {
+    let mut text = decode(bytes);
+    let sample = &text.as_bytes()[..text.len().min(SAMPLE_BYTES)];
+    let controls = sample.iter().filter(|byte| matches!(byte, 0..=8 | 14..=25 | 28..=31)).count();
+    if controls * BYTES_PER_CONTROL > sample.len() {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "it is not text"));
+    }
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    Ok(text)
+}
+
 /// A file that the user names, as text.
 pub fn read_text(path: &std::path::Path, limit: u64) -> io::Result<String> {
     let too_large = || {
@@ -15,7 +35,12 @@ pub fn read_text(path: &std::path::Path, limit: u64) -> io::Result<String> {
             format!("it is larger than {} MiB", limit >> 20),
         )
     };
-    Ok(decode(&read_within(std::fs::File::open(path)?, limit)?.ok_or_else(too_large)?))
+    let file = std::fs::File::open(path)?;
+    if file.metadata()?.len() > limit {
+        return Err(too_large());
+    }
+    // A pipe has no length.
+    Ok(decode(&read_within(file, limit)?.ok_or_else(too_large)?))
 }
 
 /// Another program's words as part of a message: one short line with no control characters.

@@ -8,6 +8,7 @@ mod faults;
 mod odd_trees;
 #[cfg(unix)]
 mod privacy;
+mod stopping;
 mod stored;
 
 use std::fs;

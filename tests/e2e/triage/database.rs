@@ -55,7 +55,8 @@ async fn the_copy_answers_offline_and_puts_exploited_flaws_first() {
     assert!(note.starts_with("The local copy of OSV") && note.ends_with("less than a day ago."));
 
     sandbox.write("app/api/requirements.txt", "flask==3.0.0\n");
-    assert!(from_copy(&sandbox).json()["gaps"].to_string().contains("holds no PyPI advisories"));
+    let partly = from_copy(&sandbox);
+    assert!(partly.status == 2 && partly.out.contains("holds no PyPI advisories"));
 }
 
 #[tokio::test]

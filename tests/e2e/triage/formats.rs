@@ -97,6 +97,6 @@ fn foreign_text_stays_text_and_a_comment_stays_within_its_limit() {
     assert!(["<script", "<img", "href=", "url("].iter().all(|it| !page.contains(it)));
     assert!(comment.starts_with("## 64 alerts, 61 need action") && comment.len() < 65_536);
     assert!(
-        comment.contains(r"\<img src=x> \@team") && comment.contains("more, in the HTML report")
+        comment.contains(r"\<img src=x> `@team`") && comment.contains("more, in the HTML report")
     );
 }

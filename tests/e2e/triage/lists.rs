@@ -107,3 +107,25 @@ fn stated_functions_decide_and_a_misspelt_one_clears_nothing() {
     sandbox.write("f.yaml", "advisories:\n- id: x\n");
     sandbox.run("scan app --functions f.yaml").is_refused_with(&["f.yaml", "`functions`"]);
 }
+
+#[test]
+fn a_cluster_s_report_gives_the_alerts_of_its_resources() {
+    let sandbox = sandbox();
+    let alert = json!({"VulnerabilityID": REACHED, "PkgName": "tpl", "InstalledVersion": "1.1.0"});
+    let resource =
+        json!({"Kind": "Pod", "Results": [{"Type": "node-pkg", "Vulnerabilities": [alert]}]});
+    sandbox.write(
+        "report.json",
+        json!({"SchemaVersion": 2, "ClusterName": "one", "Resources": [resource]}).to_string(),
+    );
+    let scan = sandbox.json("scan app --findings report.json");
+    assert_eq!(entries(&scan), ["CVE-2099-0021 tpl 1.1.0 Affected"]);
+}
+
+#[test]
+fn a_report_past_the_limit_is_refused_by_its_size() {
+    let sandbox = sandbox();
+    // A sparse file: it takes no space, and could never be read into memory.
+    std::fs::File::create(sandbox.path("report.json")).unwrap().set_len(1 << 40).unwrap();
+    sandbox.run("scan app --findings report.json").is_refused_with(&["report.json", "MiB"]);
+}

@@ -78,3 +78,49 @@ fn a_baseline_gates_only_on_what_got_worse() {
     assert_eq!(gate().status, 1, "something new could not be checked");
     sandbox.run("scan app --baseline app/package.json").is_refused_with(&["--format json"]);
 }
+
+#[test]
+fn a_change_cannot_dismiss_its_own_alert() {
+    let sandbox = sandbox();
+    sandbox.run("scan app --format json --output base.json");
+    reach_escape(&sandbox);
+    decide(&sandbox, UNREACHED, "not-affected", "");
+    let gate = "scan app --baseline base.json --fail-on affected";
+    let dismissed = sandbox.run(gate);
+    assert!(dismissed.status == 1 && dismissed.out.contains("1 new decision"), "{}", dismissed.out);
+    let trusted = sandbox.run(&format!("{gate} --trust-new-decisions"));
+    assert!(trusted.status == 0 && trusted.out.contains(UNREACHED), "{}", trusted.out);
+
+    sandbox.run("scan app --format json --output base.json");
+    assert_eq!(sandbox.run(gate).status, 0);
+}
+
+#[test]
+fn a_decision_or_a_baseline_covers_no_later_call() {
+    let sandbox = sandbox();
+    sandbox.run("scan app --format json --output base.json");
+    decide(&sandbox, REACHED, "not-affected", "");
+    sandbox.write("app/index.js", format!("{APP}require('tpl').render(process.env.TEXT);\n"));
+    assert_eq!(standing(&sandbox, REACHED), "Affected evidence_changed");
+    let gate = sandbox.run("scan app --baseline base.json --fail-on affected --no-decisions");
+    assert!(gate.status == 1 && gate.out.contains("index.js:3"), "{}", gate.out);
+}
+
+#[test]
+fn a_decision_on_evidence_of_an_earlier_release_lapses_visibly() {
+    let sandbox = sandbox();
+    sandbox.write(DECISIONS, include_str!("../../fixtures/stored/v1/decisions.yaml"));
+    assert_eq!(standing(&sandbox, REACHED), "Affected evidence_changed");
+    assert_eq!(standing(&sandbox, IDLE), "Affected in_force");
+}
+
+#[test]
+fn a_damaged_record_that_may_match_fails_the_scan() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "osv/cut.json",
+        r#"{"id": "CVE-2099-0030", "affected": [{"package": {"name": "tpl""#,
+    );
+    let ran = sandbox.run("scan app");
+    assert!(ran.status == 2 && ran.err.contains("cut.json"), "{}", ran.err);
+}

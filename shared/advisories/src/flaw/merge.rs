@@ -52,6 +52,7 @@ pub fn merge<'a>(
         cwe_ids: distinct(each().flat_map(|record| record.cwe_ids.iter().cloned())),
         references: distinct(each().flat_map(|record| record.references.iter().cloned())),
         threat: Default::default(),
+        inherits: false,
     })
 }
 

@@ -37,7 +37,7 @@ pub fn assemble(asked: &VulnId, records: &[&Advisory]) -> Option<Advisory> {
     let linked = rest.iter().copied().filter(|record| flaw.is_linked(record));
     let (bundles, strangers): (Vec<&Advisory>, Vec<&Advisory>) =
         linked.partition(|record| own_cves(record).len() > 1);
-    let needed: Vec<&Advisory> = bundles.into_iter().filter(|b| flaw.lacks_ecosystem(b)).collect();
+    let needed: Vec<&Advisory> = bundles.into_iter().filter(|b| flaw.needs(b)).collect();
     flaw.members.extend(needed);
     if flaw.members.iter().all(|record| record.affected.is_empty()) {
         flaw.members.extend(strangers);
@@ -87,12 +87,16 @@ impl<'a> Flaw<'a> {
             }
     }
 
-    fn lacks_ecosystem(&self, bundle: &Advisory) -> bool {
+    fn needs(&self, bundle: &Advisory) -> bool {
         let live = || self.members.iter().filter(|record| is_live(record));
         let known = || live().flat_map(|record| &record.affected).filter(|a| a.names_versions());
         self.members.is_empty()
             || bundle.affected.iter().any(|entry| {
-                known().all(|known| known.package.ecosystem() != entry.package.ecosystem())
+                // Aliases do not say which of a bundle's packages has which flaw.
+                known().all(|known| match bundle.inherits {
+                    true => known.package != entry.package,
+                    false => known.package.ecosystem() != entry.package.ecosystem(),
+                })
             })
     }
 }

@@ -15,6 +15,9 @@ pub struct Record {
     id: String,
     #[serde(default, deserialize_with = "or_default")]
     aliases: Vec<String>,
+    /// The flaws that this record's packages inherit.
+    #[serde(default, deserialize_with = "or_default")]
+    upstream: Vec<String>,
     summary: Option<String>,
     details: Option<String>,
     modified: Option<String>,
@@ -91,9 +94,10 @@ impl Record {
             details: self.details.unwrap_or_default(),
             withdrawn: self.withdrawn.filter(|date| !date.trim().is_empty()),
             modified: self.modified,
+            inherits: !self.upstream.is_empty(),
             references: self.references.into_iter().filter_map(|link| link.url).collect(),
             affected: self.affected.into_iter().filter_map(Affected::read).collect(),
-            ..blank(&self.id, self.aliases.iter().map(String::as_str))?
+            ..blank(&self.id, self.aliases.iter().chain(&self.upstream).map(String::as_str))?
         };
         // Functions listed for the whole record say nothing of which package has them.
         if let [first, rest @ ..] = &mut record.affected[..]

@@ -1,7 +1,7 @@
 //! Finds the OSV records in a folder, a zip or a JSON file.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
 
 use domain::{Advisory, Gap, GapKind};
@@ -58,6 +58,13 @@ pub fn read(path: &Path) -> io::Result<Contents> {
     Ok(contents)
 }
 
+/// Those that can be read.
+pub fn records_in_zip(zip: impl Read + Seek) -> io::Result<Vec<Advisory>> {
+    let mut contents = Contents::default();
+    contents.add_zip("", zip)?;
+    Ok(contents.records)
+}
+
 /// macOS leaves a `._` file of attributes beside each file that it packs.
 fn is_named(name: &str, extension: &str) -> bool {
     let path = Path::new(name);
@@ -73,6 +80,10 @@ impl Contents {
             self.add_text(&name, &read_text(file)?);
             return Ok(());
         }
+        self.add_zip(&name, file)
+    }
+
+    fn add_zip(&mut self, name: &str, file: impl Read + Seek) -> io::Result<()> {
         let mut zip = ZipArchive::new(file)?;
         for index in 0..zip.len() {
             let entry = zip.name_for_index(index).transpose()?.unwrap_or_default();

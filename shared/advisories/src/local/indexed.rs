@@ -6,6 +6,7 @@ use std::path::Path;
 
 use domain::evidence::{Attempt, AttemptOutcome, Lookup};
 use domain::{Advisory, Ecosystem, Gap, GapKind, PackageId, VulnId};
+use rusqlite::Connection;
 
 use super::shelf::{Result, Shelf, ShelfError};
 use super::{Database, files};
@@ -65,7 +66,10 @@ impl Shelf {
         matches.gaps.extend(used.into_iter().filter(|it| !held.contains(it)).map(|ecosystem| {
             let cause = format!("it holds no {ecosystem} advisories");
             let remedy = format!("run `agentyzer db update --ecosystem {ecosystem}`");
-            Gap::new(GapKind::AdvisoryLookup, LABEL.to_owned(), cause, remedy)
+            // A whole update fetches no Conan advisories, and in release 0.1.0 none for actions.
+            let is_usual = !matches!(ecosystem, Ecosystem::Conan | Ecosystem::GitHubActions);
+            let kind = if is_usual { GapKind::AdvisoryLookup } else { GapKind::UnsupportedFormat };
+            Gap::new(kind, LABEL.to_owned(), cause, remedy)
         }));
         Ok(matches)
     }
@@ -87,23 +91,17 @@ impl Shelf {
         }
         let mut queries = Vec::new();
         for (file, ecosystem) in files.iter().zip(&held) {
-            let query = "SELECT json FROM keys JOIN records USING (number) WHERE key";
-            // Ignoring case scans the keys, so it is done for that ecosystem's packages alone.
-            let any_case = ecosystem.ignores_case().then(|| format!("{ecosystem} "));
-            let (exact, folded) = (format!("{query} = ?"), format!("{query} = ? COLLATE NOCASE"));
-            queries.push((any_case, file.prepare(&exact)?, file.prepare(&folded)?));
+            keys.extend(other_spellings(file, ecosystem, &keys)?);
+            queries.push(
+                file.prepare("SELECT json FROM keys JOIN records USING (number) WHERE key = ?")?,
+            );
         }
         let (mut asked, mut loaded) = (HashSet::new(), HashSet::new());
         while let Some(key) = keys.pop() {
             if !asked.insert(key.clone()) {
                 continue;
             }
-            for (any_case, exact, folded) in &mut queries {
-                let query = if any_case.as_ref().is_some_and(|start| key.starts_with(start)) {
-                    folded
-                } else {
-                    exact
-                };
+            for query in &mut queries {
                 for json in query.query_map([&key], text)? {
                     let json = json?;
                     if !loaded.contains(&json) {
@@ -128,6 +126,30 @@ impl Shelf {
             REMEDY,
         )
     }
+}
+
+/// The file's keys for the wanted packages in another letter case, or with a registry after the
+/// ecosystem's name, as files from release 0.1.0 have them.
+fn other_spellings(
+    file: &Connection,
+    ecosystem: &Ecosystem,
+    wanted: &[String],
+) -> Result<Vec<String>> {
+    let start = format!("{ecosystem} ");
+    let names = wanted.iter().filter_map(|key| key.strip_prefix(&start));
+    let names: HashSet<String> = names.map(str::to_ascii_lowercase).collect();
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    // `;` follows `:`, and both follow a space.
+    let from = if ecosystem.ignores_case() { start } else { format!("{ecosystem}:") };
+    let mut query = file.prepare("SELECT DISTINCT key FROM keys WHERE key >= ? AND key < ?")?;
+    let mut keys: Vec<String> =
+        query.query_map([from, format!("{ecosystem};")], text)?.collect::<rusqlite::Result<_>>()?;
+    keys.retain(|key| {
+        key.rsplit_once(' ').is_some_and(|(_, name)| names.contains(&name.to_ascii_lowercase()))
+    });
+    Ok(keys)
 }
 
 fn key(package: &PackageId) -> String {

@@ -9,14 +9,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use domain::evidence::{Attempt, AttemptOutcome, Lookup, RangeStatus};
-use domain::inventory::Version;
+use domain::evidence::{Attempt, AttemptOutcome, Lookup};
 use domain::{Advisory, Gap, PackageId, VulnId};
 use jiff::Timestamp;
 
 use self::files::Unreadable;
+pub use self::files::records_in_zip;
 pub use self::shelf::{Shelf, ShelfError, Stock};
-use crate::{Matches, check, flaw};
+use crate::ranges::may_apply;
+use crate::{Matches, flaw};
 
 #[derive(Debug, thiserror::Error)]
 pub enum DatabaseError {
@@ -135,15 +136,10 @@ impl Database {
     pub fn matching(&self, packages: &[(PackageId, Option<String>)]) -> Matches {
         let mut ids = BTreeSet::new();
         for (package, version) in packages {
-            let (package, version) = (package.folded(), version.clone().map(Version::Resolved));
-            for &index in self.by_package.get(&package).into_iter().flatten() {
+            for &index in self.by_package.get(&package.folded()).into_iter().flatten() {
                 let record = &self.records[index].1;
-                let mut entries =
-                    record.affected.iter().filter(|entry| entry.package.folded() == package);
-                let applies = entries.any(|entry| {
-                    (version.as_ref())
-                        .is_none_or(|v| check(entry, v).status != RangeStatus::OutOfRange)
-                });
+                let applies =
+                    record.affected.iter().any(|it| may_apply(it, package, version.as_deref()));
                 if applies && record.withdrawn.is_none() {
                     ids.insert(&record.id);
                 }

@@ -15,6 +15,13 @@ const MAX_PAGES: usize = 100;
 pub static OSV: Profile =
     Profile { name: "OSV", url_variable: "AGENTYZER_OSV_URL", path: "/v1", credential: None };
 
+pub static OSV_EXPORT: Profile = Profile {
+    name: "OSV's export",
+    url_variable: "AGENTYZER_OSV_EXPORT_URL",
+    path: "",
+    credential: None,
+};
+
 pub static GITHUB: Profile = Profile {
     name: "GitHub",
     url_variable: "AGENTYZER_GITHUB_API_URL",

@@ -12,6 +12,8 @@ use serde::de::DeserializeOwned;
 
 use super::OnlineSettings;
 
+/// OSV works on a batch for up to 35 seconds before it answers with a part of it.
+const BATCH_TIMEOUTS: u32 = 3;
 const TRIES: u32 = 3;
 const MAX_WAIT: Duration = Duration::from_secs(15);
 /// How long a service is left alone when it does not say.
@@ -84,11 +86,12 @@ impl Service {
     }
 
     pub async fn get(&self, path: &str) -> Result<Reply, Gap> {
-        self.send(|client| client.get(format!("{}{path}", self.base))).await
+        self.send(self.timeout, |client| client.get(format!("{}{path}", self.base))).await
     }
 
     pub async fn post(&self, path: &str, body: &impl serde::Serialize) -> Result<Reply, Gap> {
-        self.send(|client| client.post(format!("{}{path}", self.base)).json(body)).await
+        let timeout = self.timeout * BATCH_TIMEOUTS;
+        self.send(timeout, |client| client.post(format!("{}{path}", self.base)).json(body)).await
     }
 
     /// The body of a reply that had to be a success.
@@ -115,7 +118,11 @@ impl Service {
         Gap::new(GapKind::AdvisoryLookup, self.name(), cause, remedy)
     }
 
-    async fn send(&self, request: impl Fn(&Client) -> RequestBuilder) -> Result<Reply, Gap> {
+    async fn send(
+        &self,
+        timeout: Duration,
+        request: impl Fn(&Client) -> RequestBuilder,
+    ) -> Result<Reply, Gap> {
         let client = self.client.get_or_init(|| self.connect()).as_ref().map_err(Clone::clone)?;
         let resting = || self.resting.lock().unwrap_or_else(PoisonError::into_inner);
         let mut tries = 0;
@@ -126,7 +133,7 @@ impl Service {
             }
             let backoff = self.backoff * 2u32.pow(tries);
             tries += 1;
-            let (gap, wait, rest) = match self.exchange(request(client)).await {
+            let (gap, wait, rest) = match self.exchange(request(client), timeout).await {
                 Ok(reply) => return Ok(reply),
                 Err(Failure::Final(gap)) => return Err(gap),
                 Err(Failure::Passing(gap)) => (gap, backoff, None),
@@ -172,19 +179,30 @@ impl Service {
             .user_agent(concat!("agentyzer/", env!("CARGO_PKG_VERSION")))
             .default_headers(headers)
             .redirect(redirects)
-            .timeout(self.timeout)
             .build()
             .map_err(|error| self.fault(format!("no client can be set up ({})", root_cause(error))))
     }
 
-    async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Failure> {
-        let mut response = request.send().await.map_err(|error| self.broken(error))?;
+    async fn exchange(&self, request: RequestBuilder, timeout: Duration) -> Result<Reply, Failure> {
+        let broken = |error| self.broken(error, timeout);
+        let mut response = request.timeout(timeout).send().await.map_err(broken)?;
         let status = response.status();
+        // NVD refuses a request with 404, and gives the reason in this header.
+        if let Some(message) = response.headers().get("message").filter(|_| !status.is_success())
+            && let Some(credential) =
+                self.profile.credential.as_ref().filter(|_| self.secret.is_some())
+            && message
+                .to_str()
+                .is_ok_and(|it| it.to_ascii_lowercase().replace(' ', "").contains("apikey"))
+        {
+            let remedy = format!("check {}", credential.variable);
+            return Err(Failure::Final(self.gap("it refused the API key", remedy)));
+        }
         if !status.is_success() && status != StatusCode::NOT_FOUND {
             return Err(self.refused(&response));
         }
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_REPLY_BYTES {
                 let cause = format!("its reply is larger than {} MiB", MAX_REPLY_BYTES >> 20);
@@ -194,12 +212,12 @@ impl Service {
         Ok(Reply { found: status.is_success(), headers: response.headers().clone(), body })
     }
 
-    fn broken(&self, error: reqwest::Error) -> Failure {
+    fn broken(&self, error: reqwest::Error, timeout: Duration) -> Failure {
         if error.is_builder() {
             let remedy = format!("set {} to an http or https address", self.profile.url_variable);
             Failure::Final(self.gap("its address is not valid", remedy))
         } else if error.is_timeout() {
-            Failure::TimedOut(self.fault(format!("it did not answer within {:?}", self.timeout)))
+            Failure::TimedOut(self.fault(format!("it did not answer within {timeout:?}")))
         } else {
             Failure::Passing(self.fault(format!("it cannot be reached ({})", root_cause(error))))
         }

@@ -3,19 +3,22 @@
 mod answers;
 mod clients;
 mod http;
+mod queries;
 mod settings;
 
 use std::collections::BTreeSet;
 
+use domain::advisory::AffectedPackage;
 use domain::evidence::{Attempt, AttemptOutcome, Lookup};
-use domain::{Advisory, Gap, GapKind, PackageId, VulnId};
+use domain::{Advisory, Ecosystem, Gap, GapKind, PackageId, VulnId};
 use futures::{StreamExt, stream};
 
 use self::answers::{Answers, Outcome};
 use self::http::Service;
-use crate::{Matches, flaw};
+use self::queries::{NuGetNames, Query};
+use crate::{Matches, flaw, ranges};
 
-pub use settings::OnlineSettings;
+pub use settings::{OSV_EXPORT_URL, OnlineSettings};
 
 const MAX_IDS: usize = 100;
 const PARALLEL_FLAWS: usize = 8;
@@ -25,6 +28,7 @@ pub struct Services {
     osv: Source,
     github: Source,
     nvd: Source,
+    nuget: NuGetNames,
 }
 
 struct Source {
@@ -55,6 +59,10 @@ impl Services {
             osv: source(&clients::OSV, &settings.osv_url, None),
             github: source(&clients::GITHUB, &settings.github_url, settings.github_token.clone()),
             nvd: source(&clients::NVD, &settings.nvd_url, settings.nvd_key.clone()),
+            nuget: NuGetNames::new(
+                (settings.export_url.as_ref())
+                    .map(|url| Service::new(&clients::OSV_EXPORT, url, None, &settings)),
+            ),
         }
     }
 
@@ -75,7 +83,8 @@ impl Services {
 
     /// OSV alone answers this: the others' rate limits would not last through a project.
     pub async fn matching(&self, packages: &[(PackageId, Option<String>)]) -> Result<Matches, Gap> {
-        let ids = clients::osv_matches(&self.osv.service, packages).await?;
+        let (queries, doubt) = queries::for_packages(packages, &self.nuget).await;
+        let ids = clients::osv_matches(&self.osv.service, &queries).await?;
         let searches = stream::iter(ids).map(|id| async move {
             let lookup = self.lookup_in_osv(&id).await;
             let failure = lookup.failures().next().cloned();
@@ -87,15 +96,27 @@ impl Services {
                 }
             }
         });
-        let mut matches = Matches::default();
+        let mut matches = Matches { gaps: Vec::from_iter(doubt), ..Matches::default() };
         for found in searches.buffered(PARALLEL_FLAWS).collect::<Vec<_>>().await {
             match found {
+                Ok(advisory) if is_only_for_other_actions(&advisory, packages) => {}
                 Ok(advisory) => matches.advisories.push(advisory),
                 Err(gap) => matches.gaps.push(gap),
             }
         }
         Ok(matches)
     }
+}
+
+/// OSV is asked about all versions of an action.
+fn is_only_for_other_actions(advisory: &Advisory, packages: &[Query]) -> bool {
+    let is_other = |affected: &AffectedPackage| {
+        *affected.package.ecosystem() == Ecosystem::GitHubActions
+            && !packages
+                .iter()
+                .any(|(package, version)| ranges::may_apply(affected, package, version.as_deref()))
+    };
+    !advisory.affected.is_empty() && advisory.affected.iter().all(is_other)
 }
 
 impl<'a> Search<'a> {

@@ -4,9 +4,13 @@ use std::time::Duration;
 
 use domain::Secret;
 
+pub const OSV_EXPORT_URL: &str = "https://osv-vulnerabilities.storage.googleapis.com";
+
 #[derive(Clone, Debug)]
 pub struct OnlineSettings {
     pub osv_url: String,
+    /// Where OSV's exports are. None beside another `osv_url`, unless it is set too.
+    pub export_url: Option<String>,
     pub github_url: String,
     pub nvd_url: String,
     pub github_token: Option<Secret>,
@@ -31,6 +35,9 @@ impl OnlineSettings {
         let url = |name, default: &str| variable(name).unwrap_or_else(|| default.to_owned());
         Self {
             osv_url: url("AGENTYZER_OSV_URL", "https://api.osv.dev"),
+            export_url: variable("AGENTYZER_OSV_EXPORT_URL").or_else(|| {
+                variable("AGENTYZER_OSV_URL").is_none().then(|| OSV_EXPORT_URL.to_owned())
+            }),
             github_url: url("AGENTYZER_GITHUB_API_URL", "https://api.github.com"),
             nvd_url: url("AGENTYZER_NVD_URL", "https://services.nvd.nist.gov"),
             github_token: variable("AGENTYZER_GITHUB_TOKEN").map(Secret::new),

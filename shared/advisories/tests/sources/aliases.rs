@@ -103,3 +103,10 @@ async fn symbols_are_read_in_every_database_s_shape() {
     let found = advisory(&database(&[record]), GHSA).await;
     assert_eq!(found.affected[0].symbols, ["a::b", "c", "x/y.T.d", "m.e", "f"]);
 }
+
+#[tokio::test]
+async fn a_record_belongs_to_its_upstream_flaws_and_does_not_join_them() {
+    let inherited = with(record("ACME-2030-1", &[], "fork"), "upstream", json!([CVE, OTHER_CVE]));
+    let sources = database(&[record(CVE, &[], "alpha"), record(OTHER_CVE, &[], "beta"), inherited]);
+    assert_eq!(names(&advisory(&sources, CVE).await), ["alpha", "fork"]);
+}

@@ -82,3 +82,11 @@ async fn a_nuget_package_matches_in_any_letter_case() {
         assert_eq!(sources.matching(&typed).await.unwrap().advisories.len(), 1);
     }
 }
+
+#[tokio::test]
+async fn an_ecosystem_with_its_registry_after_it_is_that_ecosystem() {
+    let mut suffixed = record(CVE, &[], "acme/kit");
+    suffixed["affected"][0]["package"]["ecosystem"] = "Packagist:https://repo.example/8".into();
+    let package = (PackageId::new(Ecosystem::Packagist, "acme/kit"), Some("1.0".into()));
+    assert_eq!(database(&[suffixed]).matching(&[package]).await.unwrap().advisories.len(), 1);
+}

@@ -13,6 +13,7 @@ use super::*;
 pub fn settings(server: &MockServer) -> OnlineSettings {
     OnlineSettings {
         osv_url: format!("{}/v1/", server.uri()),
+        export_url: None,
         github_url: server.uri(),
         nvd_url: server.uri(),
         github_token: None,
@@ -172,4 +173,63 @@ async fn matching_follows_pages_and_names_a_record_that_it_cannot_get() {
     assert_eq!(matches.gaps[0].subject, "PYSEC-2030-2 at OSV");
     let short = sources.matching(&packages[..1]).await.unwrap_err();
     assert!(short.cause.contains("does not answer each package"));
+}
+
+async fn match_nothing(server: &MockServer, queries: usize, delay: Duration) {
+    let nothing = reply(200, json!({"results": vec![json!({}); queries]})).set_delay(delay);
+    Mock::given(path("/v1/querybatch")).respond_with(nothing).mount(server).await;
+}
+
+async fn last_batch(server: &MockServer) -> String {
+    String::from_utf8(server.received_requests().await.unwrap().pop().unwrap().body).unwrap()
+}
+
+#[tokio::test]
+async fn a_batch_has_longer_to_answer_than_one_record() {
+    let (server, timeout) = (MockServer::start().await, Duration::from_secs(1));
+    match_nothing(&server, 1, timeout.mul_f32(1.2)).await;
+    let sources = Sources::online(OnlineSettings { timeout, ..settings(&server) });
+    assert_eq!(sources.matching(&[installed("alpha", Some("1"))]).await.unwrap().gaps, []);
+}
+
+#[tokio::test]
+async fn a_nuget_name_is_also_asked_as_osv_spells_it() {
+    let server = MockServer::start().await;
+    let mut known = record(GHSA, &[], "ACME.JsonKit");
+    known["affected"][0]["package"]["ecosystem"] = "NuGet".into();
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.start_file("a.json", zip::write::SimpleFileOptions::DEFAULT).unwrap();
+    serde_json::to_writer(&mut zip, &known).unwrap();
+    let export = ResponseTemplate::new(200).set_body_bytes(zip.finish().unwrap().into_inner());
+    Mock::given(path("/NuGet/all.zip")).respond_with(export).mount(&server).await;
+    match_nothing(&server, 2, Duration::ZERO).await;
+
+    let packages = [(PackageId::new(Ecosystem::NuGet, "acme.jsonkit"), Some("1.0.0".into()))];
+    let gaps = async |export_url| {
+        let sources = Sources::online(OnlineSettings { export_url, ..settings(&server) });
+        sources.matching(&packages).await.unwrap().gaps.len()
+    };
+    assert_eq!(gaps(Some(server.uri())).await, 0);
+    assert!(last_batch(&server).await.contains("ACME.JsonKit"));
+    assert_eq!(gaps(None).await, 1, "without the export, the spelling is not known");
+}
+
+#[tokio::test]
+async fn a_rebuild_is_also_asked_as_its_release() {
+    let (server, sources) = start().await;
+    match_nothing(&server, 2, Duration::ZERO).await;
+    let rebuilt = (PackageId::new(Ecosystem::Maven, "a:b"), Some("1.9.13.vendor-1".into()));
+    sources.matching(&[rebuilt]).await.unwrap();
+    assert!(last_batch(&server).await.contains(r#""1.9.13""#));
+}
+
+#[tokio::test]
+async fn nvd_s_refusal_of_a_key_is_not_a_missing_record() {
+    let server = MockServer::start().await;
+    let refusal = ResponseTemplate::new(404).insert_header("message", "Invalid apiKey.");
+    Mock::given(query_param("cveId", CVE)).respond_with(refusal).mount(&server).await;
+    let nvd_key = Some(Secret::new("wrong"));
+    let sources = Sources::online(OnlineSettings { nvd_key, ..settings(&server) });
+    let attempts = format!("{:?}", lookup(&sources, CVE).await.attempts);
+    assert!(attempts.contains("it refused the API key"), "{attempts}");
 }

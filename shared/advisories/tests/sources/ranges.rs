@@ -97,3 +97,12 @@ proptest! {
         prop_assert_eq!(statuses(&affected, "1 2 9 10 10.1 10.5 11 12"), "+-++-++-");
     }
 }
+
+#[test]
+fn a_rebuild_of_the_last_affected_release_may_be_affected() {
+    let versions = "1.9.13 1.9.13.vendor-1 1.9.13-vendor-2 1.9.14 1.9.14.vendor-1";
+    let unfixed = affected("Maven", &["ECOSYSTEM introduced=0 last_affected=1.9.13"], &[]);
+    assert_eq!(statuses(&unfixed, versions), "+??--");
+    let fixed = affected("Maven", &["ECOSYSTEM introduced=0 fixed=1.9.13"], &[]);
+    assert_eq!(statuses(&fixed, versions), "-----");
+}

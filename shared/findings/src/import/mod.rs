@@ -58,6 +58,9 @@ pub fn parse(text: &str) -> Result<Parsed> {
 }
 
 fn of_object(top: Fields) -> Result<Parsed> {
+    if top.has("ClusterName") || (top.has("Resources") && top.has("SchemaVersion")) {
+        return trivy::read_cluster(&top);
+    }
     if top.has("SchemaVersion") && (top.has("ArtifactName") || !top.has("artifacts")) {
         return trivy::read(&top, top.list("Results")?);
     }
@@ -170,16 +173,23 @@ impl FindingContent {
         let package = self.package.as_ref();
         let purl = package.and_then(|it| it.purl.clone());
         let id = self.vuln_ids.first().map(String::as_str).or(package.map(|_| ""))?;
+        let name = package.map(|it| it.name.clone()).unwrap_or_default();
+        let named = purl.as_deref().and_then(|purl| packages::sbom::parse_named_purl(purl, &name));
+        let named = named.map(|(id, _)| id);
+        let version = package.and_then(|it| it.version.clone()).unwrap_or_default();
         Some(Alert {
             // A blank id would ask for a discovery.
             id: id
                 .parse::<domain::VulnId>()
                 .map_or_else(|_| format!("{id:?}"), |id| id.to_string()),
             source: self.id_source.clone(),
-            package: purl.as_deref().and_then(packages::sbom::parse_purl).map(|(id, _)| id),
+            version: named
+                .as_ref()
+                .map(|it| packages::sbom::release(it, &version))
+                .unwrap_or(version),
+            package: named,
             purl,
-            name: package.map(|it| it.name.clone()).unwrap_or_default(),
-            version: package.and_then(|it| it.version.clone()).unwrap_or_default(),
+            name,
         })
     }
 }

@@ -11,6 +11,23 @@ use crate::{ReportFormat, Result};
 pub fn read(top: &Fields, targets: Vec<&RawValue>) -> Result<Parsed> {
     let mut parsed = Parsed::new(ReportFormat::Trivy, top.text("ArtifactName"));
     parsed.of_image = matches!(&*top.text("ArtifactType"), "container_image" | "vm");
+    read_targets(&mut parsed, targets)?;
+    Ok(parsed)
+}
+
+/// What `trivy k8s` writes. Its releases list the resources under different names.
+pub fn read_cluster(top: &Fields) -> Result<Parsed> {
+    let mut parsed = Parsed::new(ReportFormat::Trivy, top.text("ClusterName"));
+    parsed.of_image = true;
+    for key in ["Resources", "Findings", "Vulnerabilities", "Misconfigurations"] {
+        for resource in top.list(key)? {
+            read_targets(&mut parsed, Fields::of(resource)?.list("Results")?)?;
+        }
+    }
+    Ok(parsed)
+}
+
+fn read_targets(parsed: &mut Parsed, targets: Vec<&RawValue>) -> Result<()> {
     for target in targets {
         let target = Fields::of(target)?;
         let (file, kind) = (target.text("Target"), target.text("Type"));
@@ -23,7 +40,7 @@ pub fn read(top: &Fields, targets: Vec<&RawValue>) -> Result<Parsed> {
             }
         }
     }
-    Ok(parsed)
+    Ok(())
 }
 
 fn vulnerability(it: Loose, file: &str, kind: &str) -> FindingContent {

@@ -39,7 +39,7 @@ pub fn read(input: &Input, patched: &HashSet<&str>) -> Result<Lock, Unreadable> 
     let file: File = input.toml()?;
     let entries: Vec<&Package> = file.root.iter().chain(file.package.iter().flatten()).collect();
     if entries.is_empty() {
-        return Err(Unreadable("it lists no package".into()));
+        return Err(Unreadable::new("it lists no package"));
     }
     let mut lock = Lock::default();
     // None for the project's own crates.

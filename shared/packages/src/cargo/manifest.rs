@@ -77,7 +77,7 @@ struct Workspace {
 pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
     let file: File = input.toml()?;
     if file.package.is_none() && file.workspace.is_none() {
-        return Err(Unreadable("it has neither a package nor a workspace".into()));
+        return Err(Unreadable::new("it has neither a package nor a workspace"));
     }
     let mut declared = Vec::new();
     for tables in std::iter::once(&file).chain(file.target.values()) {

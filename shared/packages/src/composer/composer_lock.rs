@@ -55,8 +55,9 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     let mut requires = Vec::new();
     for (raw, is_dev) in shipped.chain(file.packages_dev.iter().flatten().map(|raw| (raw, true))) {
         let at = input.at_slice(raw.get());
-        let entry: Package = serde_json::from_str(raw.get())
-            .map_err(|_| Unreadable(format!("the entry at {at} has an unexpected shape")))?;
+        let entry: Package = serde_json::from_str(raw.get()).map_err(|_| {
+            input.fault_in(raw.get(), format!("the entry at {at} has an unexpected shape"))
+        })?;
         let scope = lock::development_if(is_dev || file.dev_package_names.contains(&entry.name));
         let is_local = entry.dist.r#type == "path";
         let version = lock::version(&Ecosystem::Packagist, &entry.version);

@@ -1,67 +1,135 @@
-//! Packages that no manifest lists, and that a container recipe installs or a page loads by address.
+//! Packages that arrive outside the manifests: by a command, an address or a file's own header.
+//! Each such file is a project for each ecosystem that it adds packages to.
 
-mod pages;
-mod recipes;
+mod addresses;
+pub(crate) mod copied;
+mod headers;
+mod installs;
+pub(crate) mod webjars;
 
 use std::collections::{BTreeMap, HashSet};
 
-use domain::inventory::{Installed, Project};
-use domain::{Gap, GapKind, Scope};
+use domain::inventory::{
+    Candidates, FileLine, Installed, Inventory, InventoryGap, Project, Unlisted,
+};
+use domain::{Ecosystem, Gap, GapKind, Scope};
 use rayon::prelude::*;
 
+pub(crate) use self::installs::requirement_files;
+use crate::commands::Commands;
 use crate::input::{Files, Input};
 use crate::lock::{self, edge};
-use crate::{layout, standard_library};
+use crate::{gaps, layout};
 
-/// Larger ones are generated.
-const MAX_BYTES: u64 = 1 << 20;
+/// What readers find. A copy with unknown dependencies runs, and so may all that it brings.
+#[derive(Default)]
+struct Found {
+    copies: Vec<Installed>,
+    unlisted: Vec<Unlisted>,
+}
 
-fn reader(path: &str) -> Option<fn(&Input) -> Vec<Installed>> {
-    match path {
-        _ if recipes::is_recipe(path) => Some(recipes::read),
-        _ if pages::is_page(path) => Some(pages::read),
-        _ => None,
+impl Found {
+    fn extend(&mut self, other: Self) {
+        self.copies.extend(other.copies);
+        self.unlisted.extend(other.unlisted);
+    }
+
+    fn note(&mut self, ecosystem: Ecosystem, candidates: Candidates, at: &FileLine, cause: String) {
+        let remedy = "list it in a manifest, with a lock file";
+        let gap = Gap::new(GapKind::UnlistedCopy, at.to_string(), cause, remedy);
+        self.unlisted.push(Unlisted { ecosystem, candidates, gap });
     }
 }
 
-/// One for each file and ecosystem that adds something to the `listed` projects.
-pub fn projects(files: &Files, own_paths: &[&str], listed: &[Project]) -> Vec<Project> {
-    let read = |path: &&str| {
-        let read = reader(path).filter(|_| !layout::is_development_path(path))?;
-        files.tree.file(path).filter(|file| file.size <= MAX_BYTES)?;
-        Some(read(&files.open(path).ok()?))
-    };
-    let found: Vec<Installed> = own_paths.par_iter().filter_map(read).flatten().collect();
-    if found.is_empty() {
-        return Vec::new();
+type Reader = fn(&Input) -> Found;
+
+/// Adds what the inventory's projects do not list.
+pub fn attach(files: &Files, own_paths: &[&str], commands: &Commands, inventory: &mut Inventory) {
+    let mut found = installs::read(files.tree, commands, &mut inventory.projects);
+    let in_files: Vec<Found> =
+        own_paths.par_iter().filter_map(|path| in_file(files, path)).collect();
+    in_files.into_iter().for_each(|it| found.extend(it));
+    found.extend(copied::read(files, own_paths, &inventory.projects));
+    found.copies.extend(webjars::copies(&inventory.projects));
+
+    inventory.projects.extend(projects(found.copies));
+    let mut seen = HashSet::new();
+    found.unlisted.retain(|it| {
+        // Many pages may load one script.
+        let place = (it.gap.kind == GapKind::UnreadableFile).then(|| it.gap.subject.clone());
+        seen.insert((it.ecosystem.clone(), it.gap.cause.clone(), place))
+    });
+    inventory.unlisted.extend(found.unlisted);
+}
+
+fn in_file(files: &Files, path: &str) -> Option<Found> {
+    let readers = [addresses::reader(path), headers::reader(path)];
+    let is_read = readers.iter().any(Option::is_some) && !layout::is_development_path(path);
+    let mut found = Found::default();
+    match is_read.then(|| files.open(path))? {
+        Ok(input) => readers.iter().flatten().for_each(|read| found.extend(read(&input))),
+        // A POM's own reader reports it.
+        Err(_) if path.ends_with(".xml") => {}
+        Err(why) => found.unlisted.push(Unlisted {
+            ecosystem: crate::read::ecosystem_of(path),
+            candidates: Candidates::Absent,
+            gap: gaps::unread_code(path, &why),
+        }),
     }
-    let copies = listed.iter().flat_map(|project| &project.copies);
-    let shipped: HashSet<_> =
-        copies.filter(|copy| copy.scope == Scope::Production).map(|copy| &copy.package).collect();
+    Some(found)
+}
+
+/// One for each file and ecosystem. Each release is listed once.
+pub(crate) fn projects(copies: Vec<Installed>) -> Vec<Project> {
     let (mut projects, mut seen) = (BTreeMap::new(), HashSet::new());
-    for copy in found {
-        let (file, ecosystem) = (copy.listed_at[0].file.clone(), copy.package.ecosystem().clone());
-        // An installer that is given no version leaves what is there.
-        let is_there = recipes::is_recipe(&file)
-            && copy.version.resolved().is_none()
-            && (shipped.contains(&copy.package)
-                || standard_library::platform_of(&copy.package).is_some());
-        if is_there || !seen.insert((copy.package.clone(), copy.version.clone())) {
+    for copy in copies {
+        let is_open = copy.dependencies.is_none();
+        if !seen.insert((
+            copy.package.clone(),
+            copy.version.clone(),
+            is_open,
+            copy.files_at.clone(),
+        )) {
             continue;
         }
+        let key = (copy.listed_at[0].file.clone(), copy.package.ecosystem().clone());
         let project = projects
-            .entry((file, ecosystem))
+            .entry(key)
             .or_insert_with_key(|(file, ecosystem)| lock::project_of_file(ecosystem.clone(), file));
-        let edge = edge(copy.package.name(), project.copies.len(), Scope::Production);
+        let edge = edge(copy.package.name(), project.copies.len(), copy.scope);
         project.members[0].dependencies.push(edge);
-        project.copies.push(Installed { dependencies: Some(Vec::new()), ..copy });
+        project.copies.push(copy);
     }
-    projects.into_values().collect()
+    projects.into_values().map(with_open_gap).collect()
+}
+
+fn with_open_gap(mut project: Project) -> Project {
+    let open: Vec<&Installed> =
+        project.copies.iter().filter(|it| it.dependencies.is_none()).collect();
+    if !open.is_empty() {
+        let cause = format!("no lock file gives the dependencies of {}", gaps::names(&open));
+        let remedy = "list them in a manifest, with a lock file";
+        let gap = Gap::new(GapKind::Unlocked, &project.manifests[0], cause, remedy);
+        project.gaps.push(InventoryGap { scope: Scope::Production, gap });
+    }
+    project.copies.iter_mut().for_each(|copy| copy.dependencies = Some(Vec::new()));
+    project
+}
+
+/// A copy that brings no other package with it.
+fn standalone(copy: Installed) -> Installed {
+    Installed { dependencies: Some(Vec::new()), ..copy }
 }
 
 /// Why no search can clear a copy of this project, if it is one of these.
 pub fn unsearchable(project: &Project) -> Option<Gap> {
-    let file = project.manifests.first().filter(|file| reader(file).is_some())?;
-    let cause = "it fetches the package itself, which may then run without being imported";
-    Some(Gap::new(GapKind::AnalysisLimit, file, cause, "list the package in a manifest instead"))
+    let file = lock::file_of(project)?;
+    let (cause, remedy) = match project.ecosystem {
+        Ecosystem::GitHubActions => ("a workflow runs the action", "upgrade the action"),
+        _ => (
+            "it brings in the package itself, which may then run without being imported",
+            "list the package in a manifest instead",
+        ),
+    };
+    Some(Gap::new(GapKind::AnalysisLimit, file, cause, remedy))
 }

@@ -50,12 +50,14 @@ pub fn read(input: &Input) -> Result<File, Unreadable> {
                 let verb = block.unwrap_or_else(|| words.remove(0));
                 let at = input.at_slice(line);
                 if !file.add(verb, &words, comment.trim().starts_with("indirect"), &at) {
-                    return Err(Unreadable(format!("the directive at {at} cannot be read")));
+                    return Err(
+                        input.fault_at(&at, format!("the directive at {at} cannot be read"))
+                    );
                 }
             }
         }
     }
-    if block.is_some() { Err(Unreadable("a block is not closed".into())) } else { Ok(file) }
+    if block.is_some() { Err(Unreadable::new("a block is not closed")) } else { Ok(file) }
 }
 
 impl File {

@@ -19,9 +19,8 @@ pub fn read(input: &Input) -> Result<Vec<Require>, Unreadable> {
                 });
             }
             _ => {
-                return Err(Unreadable(format!(
-                    "the line at {at} is neither a module nor a package"
-                )));
+                return Err(input
+                    .fault_at(&at, format!("the line at {at} is neither a module nor a package")));
             }
         }
     }

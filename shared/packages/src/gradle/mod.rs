@@ -179,7 +179,7 @@ impl<'a> Locks<'a> {
         project.lock_files.push(input.path.clone());
         self.complete.extend(file.covers_runtime.then_some(member));
         if let Some(at) = file.bad_line {
-            let why = Unreadable(format!("the line at {at} is not an entry"));
+            let why = Unreadable::new(format!("the line at {at} is not an entry"));
             project.gaps.push(gaps::unreadable(&input.path, &why, Scope::Production));
         }
         for copy in file.copies {

@@ -4,8 +4,9 @@ use domain::Ecosystem;
 use source::git::Entry;
 use source::{archives, paths};
 
+use crate::fetched::copied::is_copied;
 use crate::layout::{self, is_one_of};
-use crate::python;
+use crate::{actions, python};
 
 /// What does not ship is left out. What could hide a package is kept even if it cannot be read,
 /// so that it becomes a gap.
@@ -16,9 +17,26 @@ pub fn is_wanted(ecosystem: &Ecosystem, path: &str, entry: Entry) -> bool {
             && archives::ecosystem(name).as_ref() == Some(ecosystem)
             && !name.ends_with("-wrapper.jar")
     };
-    let is_listing =
-        entry != Entry::File || lists_packages(ecosystem, path, name) || holds_packages();
+    if *ecosystem == Ecosystem::GitHubActions {
+        return actions::is_definition(path);
+    }
+    let is_listing = entry != Entry::File
+        || lists_packages(ecosystem, path, name)
+        || holds_packages()
+        || brings_packages(ecosystem, path, name);
     is_listing && !layout::is_installed_path(path) && !layout::is_development_path(path)
+}
+
+/// Container recipes, pages, import maps, and copies whose name or folder shows them to be such.
+fn brings_packages(ecosystem: &Ecosystem, path: &str, name: &str) -> bool {
+    let is_recipe = ["Dockerfile", "Containerfile"].iter().any(|kind| name.contains(kind));
+    let is_page = is_one_of(name, "libman.json deno.json import_map.json importmap.rb")
+        || is_one_of(paths::extension(name), "html htm");
+    match ecosystem {
+        Ecosystem::Npm => is_recipe || is_page || is_copied(path),
+        Ecosystem::PyPI => is_recipe || is_copied(path),
+        _ => false,
+    }
 }
 
 fn lists_packages(ecosystem: &Ecosystem, path: &str, name: &str) -> bool {
@@ -50,7 +68,7 @@ fn lists_packages(ecosystem: &Ecosystem, path: &str, name: &str) -> bool {
             ".lock.json .deps.json .csproj .fsproj .vbproj .props .targets",
         ),
         Ecosystem::Conan => ("conanfile.txt conanfile.py conan.lock", ""),
-        Ecosystem::Other(_) => ("", ""),
+        Ecosystem::GitHubActions | Ecosystem::Other(_) => ("", ""),
     };
     let ends_with = |end: &str| {
         name.get(name.len().saturating_sub(end.len())..)

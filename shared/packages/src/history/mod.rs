@@ -65,8 +65,9 @@ impl Past {
                 let read = |files: &Vec<PastFile>| {
                     Part::read(history, ecosystem, files, &mut reader.copies)
                 };
-                reader.parts.entry(files).or_insert_with_key(read).find(wanted, &mut installs);
-                is_described = true;
+                let part = reader.parts.entry(files).or_insert_with_key(read);
+                part.find(wanted, &mut installs);
+                is_described |= part.has_manifest();
             }
         }
         let mut seen = HashSet::new();

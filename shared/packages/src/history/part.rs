@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use domain::history::PastCopy;
-use domain::inventory::{FileLine, Installed, Inventory, Origin, Project, Version};
+use domain::inventory::{FileLine, Installed, Inventory, Origin, Project, Unlisted, Version};
 use domain::{Ecosystem, Gap, GapKind, PackageId, Scope};
 use source::git::{History, HistoryError, PastFile};
 use source::{Tree, archives};
 
 use super::Installs;
+use crate::fetched::copied::is_copied;
 use crate::lock;
 
 /// Every distinct copy, which all parts share.
@@ -28,6 +29,9 @@ pub struct Part {
     /// A project with gaps keeps its graph, which decides whether they matter. Any other has its
     /// copies in the list beside it.
     projects: Vec<(Project, Vec<Arc<Slim>>)>,
+    unlisted: Vec<Unlisted>,
+    /// The files that may be copies of packages, without their content.
+    copied: Tree,
     unread: Option<Gap>,
 }
 
@@ -42,6 +46,7 @@ impl Part {
         for file in files {
             let read = match archives::is_archive(&file.path) {
                 true => Err(HistoryError("archives in past releases are not opened".to_owned())),
+                false if is_copied(&file.path) => Ok(Vec::new()),
                 false => history.read(file),
             };
             match read {
@@ -54,9 +59,22 @@ impl Part {
                 }
             }
         }
-        let projects = crate::read(&Tree::from_files(contents)).projects.into_iter();
-        let projects = projects.filter(|project| project.ecosystem == *ecosystem);
-        Self { projects: projects.map(|project| shrink(project, copies)).collect(), unread }
+        let copied = contents.iter().map(|(path, _)| (*path, "")).filter(|it| is_copied(it.0));
+        let copied = Tree::from_files(copied);
+        let Inventory { projects, unlisted, .. } = crate::read(&Tree::from_files(contents));
+        // A copied file is no source that lacks a manifest.
+        let is_listing = |it: &Project| !it.gaps.iter().any(|gap| is_copied(&gap.gap.subject));
+        let projects =
+            projects.into_iter().filter(|it| it.ecosystem == *ecosystem && is_listing(it));
+        let projects = projects.map(|project| shrink(project, copies)).collect();
+        Self { projects, unlisted, copied, unread }
+    }
+
+    /// Whether one of its files says what is installed.
+    pub fn has_manifest(&self) -> bool {
+        let is_listing =
+            |it: &Project| lock::file_of(it).is_none() || it.ecosystem == Ecosystem::GitHubActions;
+        self.unread.is_some() || self.projects.iter().any(|(project, _)| is_listing(project))
     }
 
     pub fn find(&self, wanted: &[PackageId], installs: &mut Installs) {
@@ -68,8 +86,12 @@ impl Part {
             project.copies.extend(copies.iter().filter(is_wanted).map(|slim| slim.installed()));
             project
         });
-        let inventory = Inventory { projects: projects.collect(), gaps: Vec::new() };
-        let presence = crate::presence(&inventory, &Tree::from_files::<&str, &str>([]), wanted);
+        let inventory = Inventory {
+            projects: projects.collect(),
+            unlisted: self.unlisted.clone(),
+            ..Inventory::default()
+        };
+        let presence = crate::presence(&inventory, &self.copied, wanted);
         installs.copies.extend(presence.copies.into_iter().map(|copy| PastCopy {
             package: copy.package,
             version: copy.version,

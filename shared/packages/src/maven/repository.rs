@@ -73,7 +73,7 @@ impl<'a> Repository<'a> {
             return Err(format!("more than {MAX_FETCHED} POMs are needed"));
         }
         let text = releases.pom(&super::package(&id.name()), &version).map_err(|why| why.cause)?;
-        pom::read(&Input::new(&id.to_string(), text)).map(Rc::new).map_err(|why| why.0)
+        pom::read(&Input::new(&id.to_string(), text)).map(Rc::new).map_err(|why| why.cause)
     }
 }
 

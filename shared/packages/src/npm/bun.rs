@@ -36,7 +36,7 @@ struct Needs {
 
 pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     let mut text = input.text.clone();
-    json_strip_comments::strip(&mut text).map_err(|_| Unreadable("it is not valid JSON".into()))?;
+    json_strip_comments::strip(&mut text).map_err(|_| Unreadable::new("it is not valid JSON"))?;
     let input = &Input::new(&input.path, text);
     let file: File = input.json()?;
 
@@ -47,7 +47,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     for (Key(key), fields) in &file.packages {
         let at = input.at_slice(key);
         super::check_path(key, &at)?;
-        let invalid = || Unreadable(format!("the entry at {at} has an unexpected shape"));
+        let invalid = || input.fault_at(&at, format!("the entry at {at} has an unexpected shape"));
         let texts: Vec<String> =
             fields.iter().filter_map(|raw| serde_json::from_str(raw.get()).ok()).collect();
         let (name, resolution) = spec::split_name(texts.first().ok_or_else(invalid)?);

@@ -42,7 +42,7 @@ fn package(name: &str) -> PackageId {
 fn check_path(path: &str, at: &FileLine) -> Result<(), Unreadable> {
     const MAX_LENGTH: usize = 4096;
     if path.len() > MAX_LENGTH {
-        return Err(Unreadable(format!("the path at {at} is longer than {MAX_LENGTH} bytes")));
+        return Err(Unreadable::new(format!("the path at {at} is longer than {MAX_LENGTH} bytes")));
     }
     Ok(())
 }
@@ -114,9 +114,9 @@ fn locked_projects(
         {
             continue;
         }
-        match reader.map(|read| files.open(path).and_then(|input| read(&input))) {
-            Some(Ok(lock)) => projects.push(assemble::project(dir, Some(path), lock, manifests)),
-            Some(Err(why)) => unread.push(gaps::unreadable(path, &why, Scope::Production)),
+        match reader.map(|read| files.read(path, &mut unread, read)) {
+            Some(Some(lock)) => projects.push(assemble::project(dir, Some(path), lock, manifests)),
+            Some(None) => {}
             None => unread.push(gaps::unsupported(
                 &Ecosystem::Npm,
                 path,

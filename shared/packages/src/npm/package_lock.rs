@@ -82,7 +82,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     let mut folders = Folders::new();
     match (file.lockfile_version, file.packages, file.dependencies) {
         (Some(version), ..) if version > NEWEST_VERSION => {
-            return Err(Unreadable(format!("lockfileVersion {version} is not known")));
+            return Err(Unreadable::new(format!("lockfileVersion {version} is not known")));
         }
         (_, Some(packages), nested) if !packages.is_empty() || nested.is_none() => {
             for (Key(path), folder) in packages {
@@ -93,7 +93,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
         (_, _, Some(nested)) => flatten(input, "", nested, &mut folders),
         (Some(_), ..) => {}
         (None, ..) => {
-            return Err(Unreadable("it has neither a lockfileVersion nor packages".into()));
+            return Err(Unreadable::new("it has neither a lockfileVersion nor packages"));
         }
     }
     folders.iter().try_for_each(|(path, (at, _))| super::check_path(path, at))?;

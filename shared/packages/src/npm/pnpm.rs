@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use domain::Scope;
-use domain::inventory::{Dependency, Installed, Member, Origin};
+use domain::inventory::{Dependency, FileLine, Installed, Member, Origin};
 use serde::Deserialize;
 use source::paths;
 
@@ -72,12 +72,13 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     };
     let documents: Vec<Document> =
         serde_saphyr::from_str_multiple_with_options(&input.text, options).map_err(|error| {
-            let line =
-                error.location().map(|at| format!(" at line {}", at.line())).unwrap_or_default();
-            Unreadable(format!("it is not valid YAML of the expected shape{line}"))
+            let line = error.location().and_then(|at| u32::try_from(at.line()).ok());
+            let place = line.map(|line| format!(" at line {line}")).unwrap_or_default();
+            let at = FileLine { line, ..input.whole() };
+            input.fault_at(&at, format!("it is not valid YAML of the expected shape{place}"))
         })?;
     if documents.is_empty() {
-        return Err(Unreadable("it is empty".into()));
+        return Err(Unreadable::new("it is empty"));
     }
     let mut reader = Reader {
         input,
@@ -116,7 +117,7 @@ impl Reader<'_> {
     fn add(&mut self, mut document: Document) -> Result<(), Unreadable> {
         match document.lockfile_version.split('.').next().and_then(|major| major.parse().ok()) {
             Some(major @ 5..=9_u32) => self.is_v5 = major == 5,
-            _ => return Err(Unreadable("its lockfileVersion is not one from 5 to 9".into())),
+            _ => return Err(Unreadable::new("its lockfileVersion is not one from 5 to 9")),
         }
         if document.importers.is_empty() {
             let root = Node {

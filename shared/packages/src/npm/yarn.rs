@@ -22,7 +22,7 @@ struct Entry<'a> {
 
 pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     if input.text.trim().is_empty() {
-        return Err(Unreadable("it is empty".into()));
+        return Err(Unreadable::new("it is empty"));
     }
     let entries = entries(input)?;
     let mut lock = Lock::default();
@@ -75,7 +75,8 @@ fn entries(input: &Input) -> Result<Vec<Entry<'_>>, Unreadable> {
         if content.is_empty() || content.starts_with('#') {
             continue;
         }
-        let invalid = |what: &str| Unreadable(format!("{what} at {}", input.at_slice(line)));
+        let invalid =
+            |what: &str| input.fault_in(line, format!("{what} at {}", input.at_slice(line)));
         let indent = line.len() - content.len();
         if indent == 0 {
             // YAML writes a very long key as `? key`, and its first field after `:`.
@@ -99,9 +100,10 @@ fn entries(input: &Input) -> Result<Vec<Entry<'_>>, Unreadable> {
     }
     entries.retain(|entry| unquote(entry.header) != "__metadata");
     match entries.iter().find(|entry| !entry.fields.contains_key("version")) {
-        Some(entry) => {
-            Err(Unreadable(format!("the entry at {} has no version", input.at_slice(entry.header))))
-        }
+        Some(entry) => Err(input.fault_in(
+            entry.header,
+            format!("the entry at {} has no version", input.at_slice(entry.header)),
+        )),
         None => Ok(entries),
     }
 }

@@ -14,7 +14,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     for entry in xml::parse(input, "packages")?.all("package") {
         let (name, at) = (entry.value("id"), input.at(entry.offset));
         if name.is_empty() {
-            return Err(Unreadable(format!("the package at {at} has no id")));
+            return Err(Unreadable::new(format!("the package at {at} has no id")));
         }
         let scope =
             lock::development_if(entry.value("developmentDependency").eq_ignore_ascii_case("true"));

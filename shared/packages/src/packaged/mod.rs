@@ -182,7 +182,7 @@ fn copy(
     input: &Input,
 ) -> Result<Installed, Unreadable> {
     if name.trim().is_empty() {
-        return Err(Unreadable("it names no package".to_owned()));
+        return Err(Unreadable::new("it names no package"));
     }
     let version = lock::version(&ecosystem, version);
     Ok(Installed {

@@ -18,13 +18,10 @@ pub fn project(files: &Files, folders: &Folders, dir: &str) -> Option<Project> {
     let mut builder = Builder::new(dir);
     let mut records_roots = false;
     for &(path, format) in folders.get(dir)? {
-        if let Format::Lock(read) = format {
-            match files.open(path).and_then(|input| read(&input)) {
-                Ok(lock) => records_roots |= builder.add_lock(path, lock),
-                Err(why) => {
-                    builder.project.gaps.push(gaps::unreadable(path, &why, Scope::Production))
-                }
-            }
+        if let Format::Lock(read) = format
+            && let Some(lock) = files.read(path, &mut builder.project.gaps, read)
+        {
+            records_roots |= builder.add_lock(path, lock);
         }
     }
 

@@ -65,7 +65,7 @@ fn describe(
     files: &Files,
     releases: &dyn Releases,
 ) -> Description {
-    let unknown = |Unreadable(cause)| Unavailable {
+    let unknown = |Unreadable { cause, .. }| Unavailable {
         cause,
         remedy: gaps::how_to_lock(&Ecosystem::PyPI).into(),
     };
@@ -73,10 +73,12 @@ fn describe(
         return Ok((None, metadata::of_installed(files, folder).map_err(unknown)?));
     }
     if copy.origin != Origin::Registry {
-        return Err(unknown(Unreadable("it does not come from a registry".into())));
+        return Err(unknown(Unreadable::new("it does not come from a registry")));
     }
     if !within_limit {
-        return Err(unknown(Unreadable(format!("more than {MAX_ADDED} packages are not pinned"))));
+        return Err(unknown(Unreadable::new(format!(
+            "more than {MAX_ADDED} packages are not pinned"
+        ))));
     }
     let want = match &copy.version {
         Version::Resolved(version) => {
@@ -282,8 +284,9 @@ impl<'a> Closure<'a> {
 
     fn note_gaps(&mut self, certain: &[bool]) {
         let project = &mut *self.project;
+        let places = project.copies.iter().filter_map(|copy| Some(&copy.listed_at.first()?.file));
         let listing: HashSet<&String> =
-            project.manifests.iter().chain(&project.lock_files).collect();
+            project.manifests.iter().chain(&project.lock_files).chain(places).collect();
         project.gaps.retain(|InventoryGap { gap, .. }| {
             gap.kind != GapKind::Unlocked || !listing.contains(&gap.subject)
         });

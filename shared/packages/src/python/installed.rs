@@ -70,7 +70,7 @@ fn read(files: &Files, path: &str) -> Result<Installed, Unreadable> {
     let header = |name| {
         metadata::headers(&input, name)
             .next()
-            .ok_or_else(|| Unreadable(format!("it has no {name}")))
+            .ok_or_else(|| Unreadable::new(format!("it has no {name}")))
     };
     let version = header("Version")?;
     Ok(lock::installed(

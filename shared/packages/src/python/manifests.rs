@@ -132,7 +132,7 @@ impl Manifests {
                 Some(included) => pending.push((included, scope, include.only_constrains)),
                 None => self.gaps.push(gaps::unreadable(
                     path,
-                    &Unreadable("it includes a file from outside the tree".into()),
+                    &Unreadable::new("it includes a file from outside the tree"),
                     scope,
                 )),
             }

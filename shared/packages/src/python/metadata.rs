@@ -80,7 +80,7 @@ pub fn of_release(tree: &Tree) -> Result<Vec<Requirement>, Unreadable> {
     if is_whole || egg.is_some() {
         Ok(read.declared.into_iter().map(|declared| declared.requirement).collect())
     } else {
-        Err(Unreadable("its requirements are computed when it is built".into()))
+        Err(Unreadable::new("its requirements are computed when it is built"))
     }
 }
 
@@ -112,6 +112,6 @@ fn requires_txt(input: &Input) -> Result<Vec<Requirement>, Unreadable> {
 fn parse(input: &Input, text: &str) -> Result<Requirement, Unreadable> {
     let named = Requirement::parse(text).filter(|requirement| !requirement.name.is_empty());
     named.ok_or_else(|| {
-        Unreadable(format!("the requirement at {} cannot be read", input.at_slice(text)))
+        Unreadable::new(format!("the requirement at {} cannot be read", input.at_slice(text)))
     })
 }

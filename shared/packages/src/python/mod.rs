@@ -9,19 +9,22 @@ mod marker;
 pub mod metadata;
 mod names;
 mod requirement;
+pub mod script;
 
 use std::collections::{BTreeMap, HashSet};
 
 use domain::inventory::Project;
 use domain::{Ecosystem, PackageId};
+use source::paths;
 
 use self::formats::Format;
+pub use self::names::import_names;
 use crate::input::Files;
 
 /// The recognised files, by the folder of the project that they describe.
 type Folders<'a> = BTreeMap<&'a str, Vec<(&'a str, Format)>>;
 
-fn package(name: &str) -> PackageId {
+pub(crate) fn package(name: &str) -> PackageId {
     PackageId::new(Ecosystem::PyPI, name)
 }
 
@@ -31,6 +34,14 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
         if let Some((dir, format)) = formats::recognise(path) {
             folders.entry(dir).or_default().push((path, format));
         }
+    }
+    for (path, by) in &files.requirement_files {
+        let around = paths::ancestors(paths::parent(by)).find(|dir| folders.contains_key(dir));
+        let holds_it = |dir: &&str| paths::below(dir, path).is_some();
+        let dir = around.or_else(|| paths::ancestors(paths::parent(by)).find(holds_it));
+        let stem = paths::file_name(path).split('.').next().unwrap_or_default();
+        let format = Format::Requirements(names::scope_of_name(stem));
+        folders.entry(dir.unwrap_or_default()).or_default().push((path, format));
     }
     // Locks go first, since they say which other folders are their members.
     let (locked, unlocked): (Vec<&str>, Vec<&str>) =

@@ -1,6 +1,6 @@
 //! What the conventional names of files, extras, groups and packages mean.
 
-use domain::Scope;
+use domain::{PackageId, Scope};
 
 use crate::layout::is_one_of;
 use crate::lock;
@@ -44,4 +44,41 @@ fn scope_by(name: &str, is_development: impl Fn(&str) -> bool) -> Scope {
 /// `pip freeze` and pip-compile leave these out, since they come with the environment.
 pub fn is_installer(package: &str) -> bool {
     is_one_of(package, "pip setuptools wheel distribute")
+}
+
+/// Distributions whose modules go by a name that theirs does not suggest.
+const MODULES: [(&str, &str); 22] = [
+    ("attrs", "attr"),
+    ("beautifulsoup4", "bs4"),
+    ("dnspython", "dns"),
+    ("djangorestframework", "rest_framework"),
+    ("djangorestframework-simplejwt", "rest_framework_simplejwt"),
+    ("gitpython", "git"),
+    ("grpcio", "grpc"),
+    ("mysqlclient", "mysqldb"),
+    ("opencv-python", "cv2"),
+    ("opencv-python-headless", "cv2"),
+    ("pillow", "pil"),
+    ("protobuf", "google"),
+    ("pycryptodome", "crypto"),
+    ("pycryptodomex", "cryptodome"),
+    ("pymongo", "bson"),
+    ("pymupdf", "fitz"),
+    ("pywin32", "win32api"),
+    ("ruamel-yaml", "ruamel"),
+    ("scikit-image", "skimage"),
+    ("scikit-learn", "sklearn"),
+    ("setuptools", "pkg_resources"),
+    ("websocket-client", "websocket"),
+];
+
+/// The names that may import a distribution, in lower case. Only its own files tell for sure.
+pub fn import_names(package: &PackageId) -> Vec<String> {
+    let name = package.name();
+    let bare =
+        ["python-", "django-", "py-", "py"].iter().filter_map(|prefix| name.strip_prefix(prefix));
+    let short = ["-python", "-binary", "-py"].iter().filter_map(|suffix| name.strip_suffix(suffix));
+    let known = MODULES.iter().filter(|(known, _)| *known == name).map(|(_, module)| *module);
+    let names = std::iter::once(name).chain(bare).chain(short).chain(known);
+    names.map(|name| name.replace('-', "_")).collect()
 }

@@ -72,15 +72,15 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
             }
             1.. if OTHER_SECTIONS.contains(&section) => {}
             _ => {
-                return Err(Unreadable(format!(
-                    "the line at {} cannot be read",
-                    input.at_slice(line)
-                )));
+                return Err(input.fault_in(
+                    line,
+                    format!("the line at {} cannot be read", input.at_slice(line)),
+                ));
             }
         }
     }
     if section.is_empty() {
-        return Err(Unreadable("it is empty".into()));
+        return Err(Unreadable::new("it is empty"));
     }
 
     let own: HashSet<String> =

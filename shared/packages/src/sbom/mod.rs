@@ -1,6 +1,7 @@
 //! What a caller says is installed: SBOMs, and chains of names. Each becomes projects that stand
 //! beside the tree's own, so that they are attributed and never mistaken for what was read.
 
+mod attestation;
 mod cyclonedx;
 mod named;
 mod purl;
@@ -18,7 +19,7 @@ use crate::input::{Input, Unreadable};
 use crate::lock::{self, edge};
 
 pub use named::named_projects;
-pub use purl::parse as parse_purl;
+pub use purl::{parse as parse_purl, parse_named as parse_named_purl, release};
 
 pub const MAX_BYTES: u64 = 256 << 20;
 
@@ -51,19 +52,31 @@ struct Link {
 }
 
 impl Sbom {
-    /// CycloneDX in JSON or XML, or SPDX 2 in JSON.
+    /// CycloneDX in JSON or XML, or SPDX 2 in JSON, also inside attestations.
     pub fn parse(label: &str, bytes: &[u8]) -> Result<Self, Gap> {
-        let (components, links) =
-            read(&Input::new(label, source::decode(bytes))).map_err(|why| {
-                let remedy = "give CycloneDX in JSON or XML, or SPDX 2 in JSON";
-                Gap::new(GapKind::UnreadableFile, label, why.0, remedy)
-            })?;
-        Ok(Self { label: label.to_owned(), components, links })
+        let mut sbom = Self { label: label.to_owned(), ..Self::default() };
+        let mut read_all = || {
+            for document in attestation::documents(Input::new(label, source::decode(bytes)))? {
+                let (components, links) = read(&document)?;
+                sbom.components.extend(components);
+                sbom.links.extend(links);
+            }
+            Ok(())
+        };
+        read_all().map_err(|why: Unreadable| {
+            let remedy = "give CycloneDX in JSON or XML, or SPDX 2 in JSON";
+            Gap::new(GapKind::UnreadableFile, label, why.cause, remedy)
+        })?;
+        Ok(sbom)
     }
 
-    /// A bare list of packages, as a scanner's report gives.
-    pub fn of_purls<'a>(label: &str, purls: impl IntoIterator<Item = &'a str>) -> Self {
-        let component = |purl: &str| Component { purl: purl.to_owned(), ..Component::default() };
+    /// A bare list of packages, each a purl and a name, as a scanner's report gives.
+    pub fn of_purls<'a>(label: &str, purls: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let component = |(purl, name): (&str, &str)| Component {
+            purl: purl.to_owned(),
+            name: name.to_owned(),
+            ..Component::default()
+        };
         let components = purls.into_iter().map(component).collect();
         Self { label: label.to_owned(), components, links: Vec::new() }
     }
@@ -128,8 +141,8 @@ impl Sbom {
 
 impl Component {
     fn identity(&self) -> Option<(PackageId, String)> {
-        let (package, version) = purl::parse(&self.purl)?;
-        let version = if version.is_empty() { self.version.clone() } else { version };
+        let (package, version) = purl::parse_named(&self.purl, &self.name)?;
+        let version = if version.is_empty() { release(&package, &self.version) } else { version };
         Some((package, version))
     }
 }
@@ -149,7 +162,7 @@ fn read(input: &Input) -> Result<(Vec<Component>, Vec<Link>), Unreadable> {
             cyclonedx::from_json(input)
         }
         Marks { spdx_version: Some(_), .. } => spdx::from_json(input),
-        _ => Err(Unreadable("it has neither `bomFormat` nor `spdxVersion`".to_owned())),
+        _ => Err(Unreadable::new("it has neither `bomFormat` nor `spdxVersion`")),
     }
 }
 

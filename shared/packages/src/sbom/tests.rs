@@ -80,7 +80,7 @@ fn a_purl_gives_the_name_that_osv_uses() {
         ("pkg:maven/org.acme/core@1.2?type=jar", "org.acme:core 1.2"),
         (
             "pkg:golang/example.com/Acme/x@v2.0.0%2Bincompatible#sub",
-            "example.com/Acme/x v2.0.0+incompatible",
+            "example.com/Acme/x/sub v2.0.0+incompatible",
         ),
         ("PKG:PyPI/Web_Kit@1.0", "web-kit 1.0"),
         ("pkg:npm/@acme/web", "@acme/web (any version)"),
@@ -155,4 +155,39 @@ fn shared_data_sboms_give_their_counts() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn a_purl_as_scanners_write_it_names_the_module_or_the_gem() {
+    for (purl, stated, label) in [
+        (
+            "pkg:golang/example.com/acme/x@v2.1.0#v2",
+            "example.com/Acme/x/v2",
+            "example.com/Acme/x/v2 v2.1.0",
+        ),
+        (
+            "pkg:golang/example.com/acme/x@v1.0.0#inner",
+            "example.com/acme/x",
+            "example.com/acme/x v1.0.0",
+        ),
+        ("pkg:golang/std@go1.21", "", "stdlib 1.21.0"),
+        ("pkg:gem/kit@1.13.0-x86_64-linux", "", "kit 1.13.0"),
+    ] {
+        let (package, version) = purl::parse_named(purl, stated).unwrap();
+        assert_eq!(format!("{package} {version}"), label);
+    }
+}
+
+#[test]
+fn an_attestation_gives_the_sbom_inside_it() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    let statement = |kind| format!(r#"{{"predicateType": "{kind}", "predicate": {CYCLONEDX}}}"#);
+    let envelope =
+        |kind| format!(r#"{{"payload": "{}"}}"#, BASE64_STANDARD.encode(statement(kind)));
+    let parse = |text: &str| Sbom::parse("bom", text.as_bytes()).map(|it| format!("{it:?}"));
+    let several = format!("{}\n{}\n", envelope("provenance"), envelope("cyclonedx"));
+    for wrapped in [statement("cyclonedx"), envelope("cyclonedx"), several] {
+        assert_eq!(parse(&wrapped).unwrap(), parse(CYCLONEDX).unwrap());
+    }
+    assert!(parse(&envelope("provenance")).unwrap_err().cause.contains("other than an SBOM"));
 }

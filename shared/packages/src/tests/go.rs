@@ -102,5 +102,6 @@ fn the_standard_library_is_never_absent() {
 fn a_broken_file_is_a_gap() {
     check(&[("go.mod", ""), ("main.go", "")], &["stdlib (any version)", "! Unlocked go.mod"]);
     check(&[("go.mod", "require (\n<<<<<<< HEAD\n")], &["! UnreadableFile go.mod"]);
-    check(&[("go.mod", "require example.com/web\n")], &["! UnreadableFile go.mod"]);
+    let versionless = [("go.mod", "require example.com/web\n")];
+    check(&versionless, &["stdlib (any version)", "! UnreadableFile go.mod"]);
 }

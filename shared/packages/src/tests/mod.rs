@@ -3,12 +3,14 @@
 mod cargo;
 mod composer;
 mod conan;
+mod embedded;
 mod fetched;
 mod go;
 mod gradle;
 mod maven;
 mod npm;
 mod nuget;
+mod outside_manifests;
 mod presence;
 mod properties;
 mod python;

@@ -29,7 +29,11 @@ fn a_copy_that_no_manifest_lists_is_a_gap() {
     let python = [("requirements.txt", COMPILED), ("app/_vendor/yaml/__init__.py", "")];
     assert_eq!(look_for(&python, PyPI, "PyYAML").1, [UnlistedCopy]);
     let script = [("package.json", r#"{"name": "app"}"#), ("static/widget-3.4.1.min.js", "")];
-    assert_eq!(look_for(&script, Npm, "widget").1, [UnlistedCopy]);
+    assert_eq!(look_for(&script, Npm, "widget"), (vec!["3.4.1".into()], vec![]));
+    assert_eq!(
+        look_for(&[script[0], ("static/widget.min.js", "")], Npm, "widget").1,
+        [UnlistedCopy]
+    );
     assert_eq!(look_for(&script, Npm, "app").1, [UnlistedCopy]);
     assert_eq!(look_for(&script, Npm, "other").1, []);
 }

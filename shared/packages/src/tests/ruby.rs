@@ -89,6 +89,12 @@ fn a_default_gem_is_never_absent() {
 fn a_merge_conflict_is_a_gap() {
     check(
         &[("Gemfile.lock", &LOCK.replace("PLATFORMS", "<<<<<<< HEAD"))],
-        &["! UnreadableFile Gemfile.lock"],
+        &[
+            "lint 2.0",
+            "runner 3.0 git > util 1.5",
+            "util 1.5",
+            "web 1.2 > util 1.5",
+            "! UnreadableFile Gemfile.lock",
+        ],
     );
 }

@@ -20,7 +20,7 @@ pub fn compare(ecosystem: &Ecosystem, a: &str, b: &str) -> Option<Ordering> {
     match ecosystem {
         Ecosystem::Npm => npm::compare(a, b),
         Ecosystem::PyPI => pypi::compare(a, b),
-        Ecosystem::Go | Ecosystem::CratesIo => compare_semver(a, b),
+        Ecosystem::Go | Ecosystem::CratesIo | Ecosystem::GitHubActions => compare_semver(a, b),
         Ecosystem::NuGet => compare_semver(&a.to_ascii_lowercase(), &b.to_ascii_lowercase()),
         Ecosystem::Maven => maven::compare(a, b),
         Ecosystem::RubyGems => rubygems::compare(a, b),
@@ -35,7 +35,7 @@ pub fn allows(ecosystem: &Ecosystem, range: &str, version: &str) -> Option<bool>
     match ecosystem {
         Ecosystem::Npm => npm::allows(range, version),
         Ecosystem::PyPI => pypi::allows(range, version),
-        Ecosystem::Other(_) => None,
+        Ecosystem::GitHubActions | Ecosystem::Other(_) => None,
         _ if range.trim().is_empty() => Some(true),
         Ecosystem::CratesIo => {
             Some(::semver::VersionReq::parse(range).ok()?.matches(&version.parse().ok()?))

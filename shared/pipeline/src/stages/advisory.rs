@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use domain::advisory::AffectedPackage;
 use domain::evidence::{Discovery, Lookup, Obstacle, Relevance};
-use domain::{Gap, GapKind, PackageId, Question};
+use domain::{Ecosystem, Gap, GapKind, PackageId, Question};
 
 use super::step::{Discovered, Filtered, Result, Step, output};
-use super::{attributed, releases};
+use super::{attributed, dependencies, releases};
 use crate::worker::{LogLine, Stage, StageOutput};
 
 pub(super) async fn fetch_advisory(step: Step) -> Result {
@@ -56,18 +56,29 @@ fn filter(step: &Step) -> Result<Filtered> {
             Err(gap) => return stop(Obstacle::Blocked(gap)),
         },
     };
-    let held = |package: &PackageId| packages::holds_any(workspace.listed(), package.ecosystem());
+    let no_project = workspace.lack_of_project();
+    let is_held = || {
+        let inventory = workspace
+            .graph(|it| dependencies::may_hold_webjars(it, &packages), |_| false)
+            .inventory;
+        let holds = |package: &PackageId| {
+            let is_usable =
+                no_project.is_none() || *package.ecosystem() == Ecosystem::GitHubActions;
+            is_usable && packages::holds_any(&inventory, package.ecosystem())
+        };
+        packages.iter().any(holds)
+    };
     let is_claimed =
         || step.component().sbom_attributed && !attributed::projects(step, &packages).is_empty();
     let was_released = |advisory| {
         releases::history(step, &workspace, advisory, &packages).affected().next().is_some()
     };
-    let relevance =
-        match packages.iter().any(held) || is_claimed() || lookup.advisory.iter().any(was_released)
-        {
-            true => Relevance::Relevant { packages },
-            false => Relevance::ForeignEcosystem { packages },
-        };
+    let is_relevant = is_held() || is_claimed() || lookup.advisory.iter().any(was_released);
+    let relevance = match no_project {
+        _ if is_relevant => Relevance::Relevant { packages },
+        Some(gap) => Relevance::Unassessable(Obstacle::Blocked(gap)),
+        None => Relevance::ForeignEcosystem { packages },
+    };
     Ok(Filtered { relevance, snapshot: Some(workspace.snapshot.clone()) })
 }
 

@@ -52,10 +52,13 @@ pub(super) fn projects(step: &Step, wanted: &[PackageId]) -> Vec<Project> {
     );
     projects.extend(named_projects("dependency_paths", &question.dependency_paths, wanted));
     if !question.component_is_label {
+        // An image or a system package is often named like the product in it.
+        let read: Vec<PackageId> =
+            wanted.iter().filter(|it| it.ecosystem().is_supported()).cloned().collect();
         projects.extend(named_projects(
             "component_name",
             &[vec![question.component.clone()]],
-            wanted,
+            &read,
         ));
     }
     projects

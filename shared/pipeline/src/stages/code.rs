@@ -2,7 +2,7 @@
 
 use domain::evidence::{CodeScan, FoundCopy};
 use domain::inventory::{Origin, Project};
-use domain::{Gap, GapKind, Scope, archive};
+use domain::{Ecosystem, Gap, GapKind, Scope, archive};
 
 use super::dependencies::needs_a_search;
 use super::step::{Result, Scanned, Step, entry, output};
@@ -20,9 +20,14 @@ pub(super) fn scan_code(step: &Step) -> Result {
         let search = || {
             let inventory =
                 if copy.index.0 < as_read.projects.len() { &as_read } else { &extended };
-            let mut code = analyzer.analyze(tree, inventory, copy.index, &advisory, &fix);
             let project = &inventory.projects[copy.index.0];
-            code.gaps.extend(shipped_by_itself(project, copy).or(packages::unsearchable(project)));
+            if let Some(embedded) = packages::embedded::of(&as_read, project) {
+                return analyzer.analyze_embedded(tree, &as_read, embedded, &advisory);
+            }
+            let mut code = analyzer.analyze(tree, inventory, copy.index, &advisory, &fix);
+            let fetched =
+                packages::unsearchable(project).filter(|_| copy.origin != Origin::Attributed);
+            code.gaps.extend(shipped_by_itself(project, copy).or(fetched));
             code
         };
         // No path could decide these, so their code is not even downloaded.
@@ -33,7 +38,12 @@ pub(super) fn scan_code(step: &Step) -> Result {
                 .then(|| workspace.search(search)),
         );
     }
-    let undeclared = analyzer.undeclared(tree, &as_read, &wanted);
+    let mut undeclared = analyzer.undeclared(tree, &as_read, &wanted);
+    // A package that no manifest lists may bring in one that seems absent.
+    if undeclared.is_empty() && presence.copies.is_empty() {
+        let is_wanted = |ecosystem: &Ecosystem| wanted.iter().any(|it| it.ecosystem() == ecosystem);
+        undeclared = analyzer.unlisted_imports(tree, &as_read, is_wanted);
+    }
     let log = LogLine::info(format!("Copies searched: {}", copies.iter().flatten().count()));
     output(&CodeScan { copies, undeclared }, [log])
 }

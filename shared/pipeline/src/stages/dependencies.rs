@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use domain::evidence::{Archives, AttributedChain, Chains, FoundCopy, RangeStatus, SnapshotOrigin};
+use domain::evidence::{Archives, AttributedChain, Chains, FoundCopy, RangeStatus};
 use domain::history::History;
 use domain::inventory::{Installed, Project, Version};
-use domain::{Advisory, Inventory, Scope};
+use domain::{Advisory, Ecosystem, Inventory, PackageId, Scope};
 
 use super::review::{self, Reviewed};
 use super::step::{Result, Scanned, Step, output};
@@ -16,11 +16,7 @@ const MAX_CHAINS: usize = 5;
 
 pub(super) fn prepare_repo(step: &Step) -> Result {
     let snapshot = &step.workspace()?.snapshot;
-    let place = match &snapshot.origin {
-        SnapshotOrigin::Folder(path) => path.display().to_string(),
-        SnapshotOrigin::Commit { url, commit } => format!("{url} at {commit}"),
-    };
-    output(snapshot, [LogLine::info(format!("Opened {place}"))])
+    output(snapshot, [LogLine::info(format!("Opened {}", snapshot.origin))])
 }
 
 pub(super) fn inspect_archives(step: &Step) -> Result {
@@ -44,11 +40,16 @@ pub(super) fn scan_dependencies(step: &Step) -> Result {
     // Completing a project takes downloads, which versions that decide by themselves can spare.
     let open = !listed.gaps.is_empty()
         || listed.copies.iter().any(|copy| needs_a_search(&advisory, &history, copy));
-    let graph = workspace.graph(|project| {
+    let is_wanted =
+        |project: &Project| wanted.iter().any(|it| *it.ecosystem() == project.ecosystem);
+    let is_closed = |project: &Project| {
         let has_a_copy = || project.copies.iter().any(|copy| wanted.contains(&copy.package));
-        open && wanted.iter().any(|package| *package.ecosystem() == project.ecosystem)
-            && (ships(project) || advisory.is_malicious() || has_a_copy())
-    });
+        may_hold_webjars(project, &wanted)
+            || (open
+                && is_wanted(project)
+                && (ships(project) || advisory.is_malicious() || has_a_copy()))
+    };
+    let graph = workspace.graph(is_closed, is_wanted);
     let (presence, twins) = match Arc::ptr_eq(&graph.inventory, workspace.listed()) {
         true => (listed, twins),
         false => find(&graph.inventory),
@@ -56,6 +57,13 @@ pub(super) fn scan_dependencies(step: &Step) -> Result {
     let (copies, gaps) = (presence.copies.len(), presence.gaps.len());
     let log = LogLine::info(format!("Copies found: {copies}; gaps in the inventory: {gaps}"));
     output(&Scanned { presence, graph: graph.id, twins, history }, [log])
+}
+
+/// Whether completing a Maven project may bring a wanted npm package to light.
+pub(super) fn may_hold_webjars(project: &Project, wanted: &[PackageId]) -> bool {
+    project.ecosystem == Ecosystem::Maven
+        && ships(project)
+        && wanted.iter().any(|package| *package.ecosystem() == Ecosystem::Npm)
 }
 
 pub(super) async fn check_transitive_paths(step: Step) -> Result {

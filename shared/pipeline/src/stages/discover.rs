@@ -9,6 +9,7 @@ use domain::{Gap, GapKind, Inventory, PackageId, Question, Scope, VulnId};
 use super::Stages;
 use super::step::{Discovered, Result, Step, output};
 use crate::worker::LogLine;
+use crate::workspace::Workspace;
 
 /// The advisories that match what a source installs.
 #[derive(Clone, Debug)]
@@ -24,27 +25,42 @@ pub struct Survey {
 
 impl Stages {
     pub async fn survey(&self, question: &Question) -> std::result::Result<Survey, Gap> {
-        let (workspace, inventory) = self.whole(question).await?;
+        let (workspace, inventory) = self.whole(question, true).await?;
         let installed = installed(&inventory, question);
         let matches = self.services.advisories.matching(&installed).await?;
-        let of_projects = inventory.projects.iter().flat_map(|project| &project.gaps);
-        let shipped = of_projects.filter(|gap| gap.scope == Scope::Production).map(|gap| &gap.gap);
+        let (stages, opened) = (self.clone(), workspace.clone());
+        let unchecked = super::blocking(move || stages.unchecked(&opened, &inventory)).await;
         Ok(Survey {
             ids: matches.advisories.into_iter().map(|advisory| advisory.id).collect(),
             packages: installed.len(),
-            gaps: shipped.chain(&inventory.gaps).cloned().chain(matches.gaps).collect(),
+            gaps: matches.gaps.into_iter().chain(unchecked).collect(),
             snapshot: workspace.snapshot.clone(),
         })
+    }
+
+    /// What ships, but cannot be matched against advisories.
+    fn unchecked(&self, workspace: &Workspace, inventory: &Inventory) -> Vec<Gap> {
+        let of_projects = inventory.projects.iter().flat_map(|project| &project.gaps);
+        let shipped = of_projects.filter(|gap| gap.scope == Scope::Production).map(|gap| &gap.gap);
+        let unlisted = inventory.unlisted.iter().map(|unlisted| &unlisted.gap);
+        let mut gaps: Vec<Gap> = shipped.chain(&inventory.gaps).chain(unlisted).cloned().collect();
+        gaps.extend(self.analyzer.unlisted_imports(workspace.tree(), inventory, |_| true));
+        gaps.extend(packages::embedded::gaps(inventory));
+        gaps.extend(workspace.lack_of_project().filter(|_| self.sboms.projects.is_empty()));
+        gaps
     }
 }
 
 fn installed(inventory: &Inventory, question: &Question) -> Vec<(PackageId, Option<String>)> {
-    let copies = || inventory.projects.iter().flat_map(|project| &project.copies);
-    let selected = question.select(copies().map(|copy| copy.package.clone()).collect());
+    let listed = inventory.projects.iter().flat_map(|project| &project.copies);
+    let listed =
+        listed.map(|copy| (copy.package.clone(), copy.version.resolved().map(str::to_owned)));
+    let embedded = inventory.embedded.iter().filter(|it| it.version.is_some());
+    let mut versions: BTreeSet<_> =
+        listed.chain(embedded.map(|it| (it.package.clone(), it.version.clone()))).collect();
+    let selected = question.select(versions.iter().map(|(package, _)| package.clone()).collect());
     let selected: BTreeSet<PackageId> = selected.into_iter().collect();
-    let versions: BTreeSet<_> = (copies().filter(|copy| selected.contains(&copy.package)))
-        .map(|copy| (copy.package.clone(), copy.version.resolved().map(str::to_owned)))
-        .collect();
+    versions.retain(|(package, _)| selected.contains(package));
     versions.into_iter().collect()
 }
 

@@ -121,14 +121,19 @@ impl Stages {
 
     /// All that the question's source installs, and then what the SBOMs list.
     pub async fn inventory(&self, question: &Question) -> Result<Arc<Inventory>, Gap> {
-        Ok(self.whole(question).await?.1)
+        Ok(self.whole(question, false).await?.1)
     }
 
-    async fn whole(&self, question: &Question) -> Result<(Arc<Workspace>, Arc<Inventory>), Gap> {
+    /// Looking into packages takes a download of each.
+    async fn whole(
+        &self,
+        question: &Question,
+        inspects: bool,
+    ) -> Result<(Arc<Workspace>, Arc<Inventory>), Gap> {
         let (stages, question) = (self.clone(), question.clone());
         blocking(move || {
             let workspace = stages.open(&question)?;
-            let mut inventory = workspace.graph(dependencies::ships).inventory;
+            let mut inventory = workspace.graph(dependencies::ships, |_| inspects).inventory;
             for mut project in stages.sboms.projects.iter().cloned() {
                 project.copies.iter_mut().for_each(|copy| copy.origin = Origin::Attributed);
                 Arc::make_mut(&mut inventory).projects.push(project);

@@ -111,9 +111,10 @@ impl Step {
         mut inventory: Arc<Inventory>,
         wanted: &[PackageId],
     ) -> (Arc<Inventory>, usize) {
-        let jars = packages::packaged::by_file_name(&inventory, workspace.tree(), wanted);
-        let first_attributed = inventory.projects.len() + jars.len();
-        for project in jars.into_iter().chain(attributed::projects(self, wanted)) {
+        let mut found = packages::packaged::by_file_name(&inventory, workspace.tree(), wanted);
+        found.extend(packages::embedded::projects(&inventory, wanted));
+        let first_attributed = inventory.projects.len() + found.len();
+        for project in found.into_iter().chain(attributed::projects(self, wanted)) {
             Arc::make_mut(&mut inventory).projects.push(project);
         }
         (inventory, first_attributed)

@@ -1,15 +1,17 @@
-//! Inventories that were completed from their packages' published metadata.
+//! Inventories that were completed from their packages' published metadata and files.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use domain::Inventory;
 use domain::inventory::Project;
+use packages::embedded;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use source::Memo;
 
 use super::Workspace;
+use crate::Services;
 use crate::worker::StageError;
 
 const KEPT: usize = 8;
@@ -28,13 +30,29 @@ pub(crate) struct Graph {
 pub(crate) struct GraphId {
     /// With its archives, which another worker could fail to open.
     tree: String,
-    /// The projects that were completed.
-    closed: Vec<usize>,
-    /// Of those projects afterwards.
+    #[serde(flatten)]
+    work: Work,
+    /// Of the [`Completion`].
     digest: String,
 }
 
-pub(super) struct Graphs(Memo<Vec<usize>, (Instant, Graph)>);
+/// Projects, by their place in the inventory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Work {
+    /// Their dependencies were filled in.
+    closed: Vec<usize>,
+    /// Their packages were searched for copies of others.
+    #[serde(default)]
+    inspected: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Completion {
+    closed: Vec<Project>,
+    added: Inventory,
+}
+
+pub(super) struct Graphs(Memo<Work, (Instant, Graph)>);
 
 impl Default for Graphs {
     fn default() -> Self {
@@ -43,71 +61,84 @@ impl Default for Graphs {
 }
 
 impl Workspace {
-    /// The inventory, with the chosen projects completed where their files leave something open.
-    pub fn graph(&self, chosen: impl Fn(&Project) -> bool) -> Graph {
-        let projects = self.listed().projects.iter().enumerate();
-        let open = projects.filter(|(_, p)| packages::needs_closing(p) && chosen(p));
-        let open: Vec<usize> = open.map(|(index, _)| index).collect();
-        self.closed(&open, FRESH_FOR)
+    /// The inventory, with the `closed` projects completed where their files leave something open,
+    /// and with the copies inside the packages of the `inspected` ones.
+    pub fn graph(
+        &self,
+        closed: impl Fn(&Project) -> bool,
+        inspected: impl Fn(&Project) -> bool,
+    ) -> Graph {
+        let projects = &self.listed().projects;
+        let places = |chosen: &dyn Fn(&Project) -> bool| {
+            (0..projects.len()).filter(|it| chosen(&projects[*it])).collect()
+        };
+        let work = Work {
+            closed: places(&|it| packages::needs_closing(it) && closed(it)),
+            inspected: places(&|it| embedded::is_inspected(it) && inspected(it)),
+        };
+        self.completed(&work, FRESH_FOR)
     }
 
     pub fn graph_again(&self, id: &GraphId) -> Result<Arc<Inventory>, StageError> {
         let same = |graph: Graph| (graph.id == *id).then_some(graph.inventory);
-        (self.graphs.0.get(&id.closed).and_then(|(_, graph)| same(graph)))
+        (self.graphs.0.get(&id.work).and_then(|(_, graph)| same(graph)))
             .or_else(|| self.stored(id))
-            .or_else(|| same(self.closed(&id.closed, Duration::MAX)))
+            .or_else(|| same(self.completed(&id.work, Duration::MAX)))
             .ok_or_else(|| {
                 StageError::fatal("the dependencies changed during the assessment; ask again")
             })
     }
 
-    fn closed(&self, open: &[usize], fresh_for: Duration) -> Graph {
-        if open.is_empty() {
+    fn completed(&self, work: &Work, fresh_for: Duration) -> Graph {
+        if *work == Work::default() {
             return Graph {
-                id: self.graph_id(open, String::new()),
+                id: self.graph_id(work, String::new()),
                 inventory: self.listed().clone(),
             };
         }
-        let close = || {
+        let complete = || {
+            let Services { releases, cache, .. } = &self.services;
             let mut inventory = Inventory::clone(self.listed());
-            for &index in open {
-                packages::close(
-                    &mut inventory.projects[index],
-                    self.tree(),
-                    &*self.services.releases,
-                );
+            for &index in &work.closed {
+                packages::close(&mut inventory.projects[index], self.tree(), &**releases);
             }
-            let closed: Vec<&Project> = open.iter().map(|&i| &inventory.projects[i]).collect();
-            let json = serde_json::to_vec(&closed).unwrap_or_default();
-            let id = self.graph_id(open, digest(&json));
-            self.services.cache.put(&id.cache_key(), &json);
+            let added =
+                embedded::inspect(&inventory, &work.inspected, self.tree(), &**releases, &**cache);
+            let closed =
+                work.closed.iter().map(|&index| inventory.projects[index].clone()).collect();
+            let completion = Completion { closed, added };
+            let json = serde_json::to_vec(&completion).unwrap_or_default();
+            let id = self.graph_id(work, digest(&json));
+            cache.put(&id.cache_key(), &json);
+            inventory.extend(completion.added);
             (Instant::now(), Graph { id, inventory: Arc::new(inventory) })
         };
-        self.graphs.0.refreshed(open.to_vec(), |(made, _)| made.elapsed() > fresh_for, close).1
+        self.graphs.0.refreshed(work.clone(), |(made, _)| made.elapsed() > fresh_for, complete).1
     }
 
-    fn graph_id(&self, closed: &[usize], digest: String) -> GraphId {
-        GraphId { tree: self.tree().fingerprint().to_owned(), closed: closed.to_vec(), digest }
+    fn graph_id(&self, work: &Work, digest: String) -> GraphId {
+        GraphId { tree: self.tree().fingerprint().to_owned(), work: work.clone(), digest }
     }
 
     fn stored(&self, id: &GraphId) -> Option<Arc<Inventory>> {
-        if id.closed.is_empty() || id.tree != self.tree().fingerprint() {
+        if id.work == Work::default() || id.tree != self.tree().fingerprint() {
             return None;
         }
         let json =
             self.services.cache.get(&id.cache_key()).filter(|json| digest(json) == id.digest)?;
-        let closed: Vec<Project> = serde_json::from_slice(&json).ok()?;
+        let Completion { closed, added } = serde_json::from_slice(&json).ok()?;
         let mut inventory = Inventory::clone(self.listed());
-        for (&index, project) in id.closed.iter().zip(closed) {
+        for (&index, project) in id.work.closed.iter().zip(closed) {
             *inventory.projects.get_mut(index)? = project;
         }
+        inventory.extend(added);
         Some(Arc::new(inventory))
     }
 }
 
 impl GraphId {
     fn cache_key(&self) -> String {
-        format!("graphs/v1/{}", self.digest)
+        format!("graphs/v2/{}", self.digest)
     }
 }
 

@@ -5,9 +5,9 @@ mod open;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use domain::Inventory;
 use domain::archive::Archive;
 use domain::evidence::Snapshot;
+use domain::{Gap, GapKind, Inventory};
 use packages::history::Past;
 use source::Tree;
 use source::archives::{self, Expanded};
@@ -64,6 +64,16 @@ impl Workspace {
             packages::packaged::note_gaps(&mut inventory, self.archives());
             Arc::new(inventory)
         })
+    }
+
+    /// A tree with no project in it answers nothing.
+    pub fn lack_of_project(&self) -> Option<Gap> {
+        let cause = "no project here: it holds neither code nor a manifest";
+        let remedy = "give the folder that holds the project";
+        let gap = || {
+            Gap::new(GapKind::SourceUnavailable, self.snapshot.origin.to_string(), cause, remedy)
+        };
+        (!packages::has_project(self.listed())).then(gap)
     }
 
     pub fn past(&self) -> MutexGuard<'_, Past> {

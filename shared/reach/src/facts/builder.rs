@@ -47,6 +47,8 @@ pub struct Builder<'a> {
     words: FxHashSet<(FunctionId, Name)>,
     /// The computed strings that each variable is given.
     spellings: FxHashMap<Var, Vec<Pattern>>,
+    /// That of the imports being lowered.
+    pub need: Need,
     depth: u32,
     line: u32,
 }
@@ -74,6 +76,7 @@ impl<'a> Builder<'a> {
             regions: Regions::default(),
             words: FxHashSet::default(),
             spellings: FxHashMap::default(),
+            need: Need::Required,
             depth: 0,
             line: 1,
         }
@@ -351,7 +354,16 @@ impl<'a> Builder<'a> {
 
     pub fn import(&mut self, specifier: &str, default: bool) -> Var {
         let specifier = self.name(specifier);
-        self.produce(|to| Op::Import { to, specifier, default })
+        let need = self.need;
+        self.produce(|to| Op::Import { to, specifier, default, need })
+    }
+
+    /// Lowers imports whose specifiers may name no module at all.
+    pub fn guessing<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let around = std::mem::replace(&mut self.need, Need::Guessed);
+        let lowered = lower(self);
+        self.need = around;
+        lowered
     }
 
     pub fn import_pattern(&mut self, pattern: Pattern) -> Var {

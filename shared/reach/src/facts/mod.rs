@@ -119,6 +119,16 @@ pub struct Step {
     pub op: Op,
 }
 
+/// Whether code can run without a module that it imports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Need {
+    Required,
+    /// The code handles its absence.
+    Optional,
+    /// The specifier is only one of those that the code may mean.
+    Guessed,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Op {
     Copy {
@@ -176,6 +186,7 @@ pub enum Op {
         to: Var,
         specifier: Name,
         default: bool,
+        need: Need,
     },
     ImportComputed {
         pattern: Pattern,

@@ -11,9 +11,10 @@ use source::{Memo, Tree, paths};
 
 use super::pack::Pack;
 use crate::facts::FileFacts;
-use crate::language::Language;
 use crate::language::syntax::listed;
+use crate::language::{self, Language};
 use crate::targets::Catalog;
+use crate::templates::Templates;
 
 /// A larger source file is not parsed; loading it is a gap.
 const MAX_SOURCE_BYTES: u64 = 32 << 20;
@@ -31,7 +32,8 @@ pub struct Code {
     holders: OnceLock<HashMap<String, Vec<String>>>,
     /// None if a file could not be read.
     imported_names: OnceLock<Option<HashSet<String>>>,
-    template_members: OnceLock<Vec<String>>,
+    templates: OnceLock<Templates>,
+    damaged_manifest: OnceLock<Option<(String, String)>>,
     pub(crate) catalog: OnceLock<Arc<Catalog>>,
 }
 
@@ -52,7 +54,8 @@ impl Code {
             manifests: Memo::new(usize::MAX),
             holders: OnceLock::new(),
             imported_names: OnceLock::new(),
-            template_members: OnceLock::new(),
+            templates: OnceLock::new(),
+            damaged_manifest: OnceLock::new(),
             catalog: OnceLock::new(),
         }
     }
@@ -85,7 +88,17 @@ impl Code {
     }
 
     pub fn template_members(&self) -> &[String] {
-        self.template_members.get_or_init(|| crate::templates::members_in_package(self))
+        &self.templates().members
+    }
+
+    fn templates(&self) -> &Templates {
+        self.templates.get_or_init(|| Templates::of(self))
+    }
+
+    /// A package's manifest and templates that cannot be read, each with the cause.
+    pub fn unread_files(&self) -> impl Iterator<Item = &(String, String)> {
+        let manifest = self.damaged_manifest.get_or_init(|| self.language.damaged_manifest(self));
+        manifest.iter().chain(&self.templates().unread)
     }
 
     pub fn has_native_code(&self) -> bool {
@@ -110,7 +123,7 @@ impl Code {
     }
 
     pub fn text(&self, path: &str) -> io::Result<String> {
-        self.tree.read_text(&self.in_tree(path))
+        language::text_of(self.language, &self.tree, &self.in_tree(path))
     }
 
     /// The error is a clause saying why the file could not be read.
@@ -205,6 +218,7 @@ fn is_test(path: &str) -> bool {
     let mut folders = paths::parent(path).split('/');
     let name = paths::file_name(path);
     path.starts_with("test/")
+        || name.starts_with("._")
         || folders.any(|folder| matches!(folder, "tests" | "__tests__" | "testdata"))
         || [".test.", ".spec.", "_test."].iter().any(|mark| name.contains(mark))
 }

@@ -12,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Gap, GapKind};
+use packages::commands::{Commands, Launched};
 use source::published::Want;
 use source::{Memo, Tree};
 
@@ -20,6 +21,7 @@ use crate::graph::Graph;
 use crate::language::Language;
 use crate::shelf::Shelf;
 use crate::spawned::{self, Spawner};
+use crate::unresolved::Unresolved;
 
 pub use code::Code;
 pub use shipped::{Owners, is_shipped};
@@ -59,6 +61,9 @@ pub struct Index {
     shipped: Memo<Owners, world::Shipped>,
     copied: OnceLock<Copied>,
     spawners: OnceLock<Vec<Spawner>>,
+    commands: OnceLock<(Commands, Vec<Launched>)>,
+    /// By the project's file.
+    pub unresolved: Memo<Arc<str>, Vec<Unresolved>>,
 }
 
 impl Index {
@@ -81,6 +86,8 @@ impl Index {
             shipped: Memo::new(GRAPHS_KEPT),
             copied: OnceLock::new(),
             spawners: OnceLock::new(),
+            commands: OnceLock::new(),
+            unresolved: Memo::new(usize::MAX),
             tree: tree.clone(),
             project: project.clone(),
             language,
@@ -98,6 +105,15 @@ impl Index {
 
     pub fn spawners(&self) -> &[Spawner] {
         self.spawners.get_or_init(|| self.shelf.parallel(|| spawned::read(&self.tree)))
+    }
+
+    /// The tree's commands, and what they start.
+    pub fn commands(&self) -> &(Commands, Vec<Launched>) {
+        self.commands.get_or_init(|| {
+            let commands = self.shelf.parallel(|| Commands::of(&self.tree));
+            let launched = commands.launched(&self.tree);
+            (commands, launched)
+        })
     }
 
     /// A unit's files: from the tree, else downloaded.
@@ -161,6 +177,10 @@ impl Index {
     /// Whether a later attempt might get source that this one could not.
     pub fn lacks_source(&self) -> bool {
         self.packages.iter().any(|code| matches!(code.get(), Some(Err(_))))
+    }
+
+    pub fn save_own_facts(&self) {
+        self.own.save_facts();
     }
 
     /// Links the selection, unless that has been done.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use domain::inventory::Project;
-use domain::{Inventory, PackageId, Scope};
+use domain::{Ecosystem, Inventory, PackageId, Scope};
 use packages::layout::{is_development_path, is_installed_path};
 use source::{Tree, paths};
 
@@ -44,8 +44,13 @@ impl Owners {
         Self {
             strays,
             tooling: scope == Scope::Production,
-            ..Self::new(inventory, package, counts)
+            ..Self::new(inventory, package.ecosystem(), counts)
         }
+    }
+
+    /// A project's own files.
+    pub fn of_project(inventory: &Inventory, project: &Project) -> Self {
+        Self::new(inventory, &project.ecosystem, |other| other.dir == project.dir)
     }
 
     /// The files that have no copy of the package within reach.
@@ -66,14 +71,28 @@ impl Owners {
             };
             !holders.iter().any(related)
         };
-        Self { strays: holders.is_empty(), ..Self::new(inventory, package, counts) }
+        Self { strays: holders.is_empty(), ..Self::new(inventory, package.ecosystem(), counts) }
     }
 
-    fn new(inventory: &Inventory, package: &PackageId, counts: impl Fn(&Project) -> bool) -> Self {
+    /// Whether a file belongs to a project that counts.
+    pub fn owns(&self, path: &str) -> bool {
+        self.nearest(path).1 && !is_installed_path(path)
+    }
+
+    /// The path within the nearest project, and whether that counts.
+    fn nearest<'p>(&self, path: &'p str) -> (&'p str, bool) {
+        let mut folders = self.folders.iter();
+        let owned = folders.find_map(|(dir, counts)| Some((paths::below(dir, path)?, *counts)));
+        owned.unwrap_or((path, self.strays))
+    }
+
+    fn new(
+        inventory: &Inventory,
+        ecosystem: &Ecosystem,
+        counts: impl Fn(&Project) -> bool,
+    ) -> Self {
         let mut folders = Vec::new();
-        for project in
-            inventory.projects.iter().filter(|project| project.ecosystem == *package.ecosystem())
-        {
+        for project in inventory.projects.iter().filter(|project| project.ecosystem == *ecosystem) {
             let counts = project.scope == Scope::Production && counts(project);
             for member in &project.members {
                 let inner = paths::below(&project.dir, &member.dir).unwrap_or(&member.dir);
@@ -87,9 +106,7 @@ impl Owners {
 
 /// Whether a file of any kind is part of what these owners ship.
 pub fn is_shipped(owners: &Owners, path: &str) -> bool {
-    let owned =
-        owners.folders.iter().find_map(|(dir, counts)| Some((paths::below(dir, path)?, *counts)));
-    let (inner, counts) = owned.unwrap_or((path, owners.strays));
+    let (inner, counts) = owners.nearest(path);
     let is_tooling = inner.split_once('/').is_some_and(|(top, _)| listed(TOOLING_FOLDERS, top));
     counts
         && !is_development_path(inner)

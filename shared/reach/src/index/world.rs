@@ -4,8 +4,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use domain::Scope;
 use domain::inventory::{Dependency, Installed, Member, Project};
-
+use packages::commands::{Commands, Launched};
 use source::{Memo, Tree, paths};
 
 use super::{Code, FileRef, Index, Owners, PROJECT, UnitId, shipped, unit_for};
@@ -98,14 +99,17 @@ impl<'i> World<'i> {
 
     /// A command with no extension says what it is in its first line.
     fn is_script(&self, path: &str) -> bool {
-        let is_small = self.tree().file(path).is_some_and(|file| file.size < 1 << 20);
-        let text = (is_small && paths::extension(path).is_empty())
-            .then(|| self.tree().read_text(path).ok())
-            .flatten();
-        let first_line = text.as_deref().and_then(|text| text.strip_prefix("#!")?.lines().next());
-        first_line.is_some_and(|line| {
-            self.language().traits().interpreters.split(' ').any(|name| line.contains(name))
-        })
+        let first_line = paths::extension(path).is_empty().then(|| self.tree().shebang(path));
+        first_line.flatten().is_some_and(|line| self.is_interpreter(&line))
+    }
+
+    /// Whether a command or a script's first line names a program that runs this language.
+    pub fn is_interpreter(&self, text: &str) -> bool {
+        self.language().traits().interpreters.split_whitespace().any(|name| text.contains(name))
+    }
+
+    pub fn commands(&self) -> &(Commands, Vec<Launched>) {
+        self.index.commands()
     }
 
     /// The project's shipped source files.
@@ -116,7 +120,7 @@ impl<'i> World<'i> {
     /// The shipped files that may start a package as a program.
     pub fn spawners(&self) -> impl Iterator<Item = &Spawner> {
         let all = if self.language().traits().reflective { self.index.spawners() } else { &[] };
-        all.iter().filter(|(path, _)| self.ships(path))
+        all.iter().filter(|spawner| self.ships(&spawner.path))
     }
 
     /// Its shipped files that are not source in this language.
@@ -126,6 +130,13 @@ impl<'i> World<'i> {
 
     pub fn ships(&self, path: &str) -> bool {
         shipped::is_shipped(&self.selection.owners, path)
+    }
+
+    /// Whether a file is this project's, whatever its name says about shipping.
+    pub fn would_ship(&self, path: &str) -> bool {
+        let is_members = self.member_of(path).is_some_and(|it| it.dir != self.project().dir);
+        self.selection.owners.owns(path)
+            || (is_members && self.project().scope == Scope::Production)
     }
 
     pub fn member_of(&self, path: &str) -> Option<&Member> {

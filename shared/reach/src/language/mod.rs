@@ -43,6 +43,27 @@ fn files_below(tree: &Tree, files_at: Option<&str>, nested: &str) -> (String, BT
     (root.to_owned(), below.filter(|path| !path.starts_with(nested)).map(str::to_owned).collect())
 }
 
+/// A source file's text. Of a compiled one, the names in it.
+pub fn text_of(language: &dyn Language, tree: &Tree, path: &str) -> std::io::Result<String> {
+    match language.compiled(path) {
+        Some(_) => Ok(source::decode(&tree.read(path)?)),
+        None => tree.read_text(path),
+    }
+}
+
+/// Why a package's manifest cannot be used, with its path.
+fn manifest_fault(
+    code: &Code,
+    path: &str,
+    is_valid: impl FnOnce(&str) -> bool,
+) -> Option<(String, String)> {
+    let cause = match code.has(path).then(|| code.text(path))? {
+        Ok(text) => (!is_valid(&text)).then(|| "it is not a valid manifest".to_owned())?,
+        Err(error) => error.to_string(),
+    };
+    Some((path.to_owned(), cause))
+}
+
 pub trait Language: Send + Sync {
     fn traits(&self) -> &'static Traits;
 
@@ -85,6 +106,28 @@ pub trait Language: Send + Sync {
     fn import_name_of<'s>(&self, specifier: &'s str) -> &'s str;
 
     fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place>;
+
+    /// What is missing, if an import of the project leads nowhere. `members` are the names that it
+    /// takes from the module.
+    fn missing(
+        &self,
+        _world: &World,
+        _from: &FileRef,
+        _specifier: &str,
+        _members: &[&str],
+    ) -> Option<Missing> {
+        None
+    }
+
+    /// The file that says what importing a package loads, and why it cannot be read.
+    fn damaged_manifest(&self, _code: &Code) -> Option<(String, String)> {
+        None
+    }
+
+    /// The member of a program's first module that it starts with, if that may be imported.
+    fn main_member(&self) -> Option<&'static str> {
+        None
+    }
 
     /// The module that a file is, or is part of.
     fn module_of(&self, file: &FileRef) -> Place {
@@ -261,6 +304,14 @@ pub enum Place {
     /// A package that cannot lead to the vulnerable one.
     Foreign,
     Platform,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Missing {
+    /// A module that should be in the tree, such as one that a build generates.
+    Module(String),
+    /// The import name of a package, unless one in the inventory turns out to have it.
+    Package(String),
 }
 
 pub struct Configured {

@@ -10,7 +10,7 @@ use super::rules::{Caller, Distance, Entrance, Guess, Rule, Sweep};
 use super::values::{Kind, ValueId};
 use super::{Linker, Site, Symbol};
 use crate::facts::{CallKind, ObjectKind, Var};
-use crate::graph::FileId;
+use crate::graph::{FileId, Subject};
 use crate::index::{FileRef, PROJECT};
 use crate::language::{Exports, Place};
 
@@ -77,8 +77,16 @@ impl Linker<'_> {
             return;
         };
         module.starters.push(site);
+        let (value, body) = (module.value, module.bodies.first().copied());
         for main in module.mains.clone() {
             self.run(main, site, Link::Call);
+        }
+        if let Some(name) = self.world.language().main_member()
+            && body.is_some_and(|(file, _)| self.graph.file(file).1.main.is_none())
+            && self.graph.node(site.node).subject != Subject::Root(EntryKind::ModuleCode)
+        {
+            let main = self.member_of(value, name, site);
+            self.cells.watch(main, Rule::enter(Caller::Framework, site));
         }
     }
 

@@ -177,7 +177,7 @@ impl Linker<'_> {
             Op::Global { name } => {
                 self.use_name(self.file_symbol(file, *name), Pool::Anywhere, false, site)
             }
-            Op::Import { to, specifier, default } => {
+            Op::Import { to, specifier, default, .. } => {
                 self.import(file, facts.name(*specifier), *default, cell(self, to), site)
             }
             Op::ImportComputed { pattern } => {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use domain::Scope;
 use domain::code::Link;
 use packages::layout::is_side_path;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,12 +11,15 @@ use super::cells::CellId;
 use super::guesses::Pool;
 use super::members::Load;
 use super::rules::{Caller, Distance, Guess, Rule, Sweep};
-use super::{Linker, Site, Symbol};
+use super::{Linker, MAX_STEPS, Site, Symbol};
 use crate::facts::{FunctionKind, Pattern, Usage};
 use crate::graph::{FileId, Subject};
 use crate::index::{FileRef, PROJECT, UnitId};
 use crate::language::{Place, Reference};
 use crate::other_files::{self, Role};
+
+/// What following a computed import counts for in the linker's budget.
+const STEPS_PER_PATTERN: u64 = 1000;
 
 pub enum Text {
     Word(String),
@@ -102,8 +106,14 @@ impl Linker<'_> {
         if !self.is_guessing() || self.texts.unread.is_empty() {
             return false;
         }
-        let mut seen = HashSet::new();
+        let (mut seen, units) = (HashSet::new(), self.world.package_units().count() as u64 / 8 + 1);
         for (site, text) in std::mem::take(&mut self.texts.unread) {
+            // A pattern is held against every file, and a word against every package.
+            self.steps += if matches!(text, Text::Import(_)) { STEPS_PER_PATTERN } else { units };
+            if self.steps > MAX_STEPS {
+                self.graph.truncated = true;
+                break;
+            }
             let from = self.file_at(site);
             match text {
                 Text::Word(word) if seen.insert((from.clone(), word.clone())) => {
@@ -235,7 +245,8 @@ impl Linker<'_> {
                 match mention.role {
                     Role::Code => self.texts.unread.push((site, Text::Unparsed(mention.text))),
                     Role::Name => self.texts.unread.push((site, Text::Word(mention.text))),
-                    Role::Command => self.launch(&mention.text, site),
+                    Role::Command => self.launch(&mention.text, Scope::Production, site),
+                    Role::DeployedCommand => self.launch(&mention.text, Scope::Development, site),
                 }
             }
         }

@@ -51,7 +51,7 @@ struct Linker<'w> {
     /// Parallel to the graph's nodes.
     frames: Vec<frames::Frame>,
     named_nodes: FxHashMap<Subject, NodeId>,
-    edges: FxHashSet<(NodeId, NodeId, bool)>,
+    edges: FxHashSet<(NodeId, NodeId, bool, Option<u32>)>,
     symbols: IndexSet<Box<str>, FxBuildHasher>,
     /// For each of the graph's files, the symbols of its names.
     file_symbols: Vec<Vec<Symbol>>,
@@ -234,8 +234,12 @@ impl<'w> Linker<'w> {
         let doubtful =
             self.is_guessing() && !self.frames[from.node as usize].is_guessed && link.is_resolved();
         let link = if doubtful { Link::Escapes } else { link };
+        let is_call = link.is_resolved() && link != Link::Import;
+        // Each line of the project that can be a call site has an edge of its own.
+        let is_site = self.graph.unit_of(from.node) == PROJECT
+            && (is_call || (link != Link::Import && self.graph.unit_of(to) != PROJECT));
         if from.node != to
-            && self.edges.insert((from.node, to, link.is_resolved() && link != Link::Import))
+            && self.edges.insert((from.node, to, is_call, is_site.then_some(from.line)))
         {
             self.graph.nodes[from.node as usize].edges.push(Edge { to, link, line: from.line });
         }

@@ -22,10 +22,11 @@ impl Linker<'_> {
         }
     }
 
-    pub(super) fn launch(&mut self, command: &str, site: Site) {
+    /// Starts the packages of at least this scope that the word names.
+    pub(super) fn launch(&mut self, command: &str, scope: Scope, site: Site) {
         let (world, language) = (self.world, self.world.language());
         let is_run = |unit: &UnitId| {
-            let ships = world.installed(*unit).scope == Scope::Production;
+            let ships = world.installed(*unit).scope >= scope;
             ships
                 && (self.is_called(*unit, command)
                     || (world.is_direct(*unit)

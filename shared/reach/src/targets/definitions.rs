@@ -1,7 +1,8 @@
 //! A package's named functions, classes and constants.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -21,9 +22,18 @@ impl PartialEq for Definition {
     }
 }
 
+impl Eq for Definition {}
+
+impl Hash for Definition {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.file, self.owner).hash(state);
+    }
+}
+
 impl Definition {
-    pub fn in_file(code: &Code, path: &str) -> Vec<Self> {
-        code.outline(path).map(|facts| Self::all(path.into(), &facts)).unwrap_or_default()
+    /// The error is a clause saying why the file could not be read.
+    pub fn in_file(code: &Code, path: &str) -> Result<Vec<Self>, String> {
+        code.outline(path).map(|facts| Self::all(path.into(), &facts))
     }
 
     pub fn all(file: Arc<str>, facts: &Arc<FileFacts>) -> Vec<Self> {
@@ -107,25 +117,34 @@ impl Definition {
     pub fn inner(&self) -> Vec<Self> {
         self.neighbours().into_iter().filter(|other| other.is_inside(self)).collect()
     }
+
+    /// What one pass over its file's definitions costs.
+    pub fn file_size(&self) -> usize {
+        self.facts.functions.len() + self.facts.data.len()
+    }
 }
 
 /// Every definition of a package, by the last part of its name.
-pub struct Catalog(HashMap<String, Vec<Definition>>);
+pub struct Catalog {
+    by_name: HashMap<String, Vec<Definition>>,
+    by_mention: OnceLock<HashMap<String, Vec<Definition>>>,
+}
 
 impl Catalog {
     pub fn of(code: &Code) -> Self {
         let sources: Vec<&str> = code.shipped_sources().collect();
-        let all: Vec<Definition> =
-            sources.par_iter().flat_map_iter(|path| Definition::in_file(code, path)).collect();
+        // A file that cannot be read is a gap if it is loaded, and otherwise cannot run.
+        let read = |path: &&str| Definition::in_file(code, path).unwrap_or_default();
+        let all: Vec<Definition> = sources.par_iter().flat_map_iter(read).collect();
         let mut by_name: HashMap<String, Vec<Definition>> = HashMap::new();
         for definition in all.into_iter().filter(|definition| !definition.facts.minified) {
             by_name.entry(definition.short_name().to_owned()).or_default().push(definition);
         }
-        Self(by_name)
+        Self { by_name, by_mention: OnceLock::new() }
     }
 
     pub fn named(&self, short_name: &str) -> &[Definition] {
-        self.0.get(short_name).map_or(&[], Vec::as_slice)
+        self.by_name.get(short_name).map_or(&[], Vec::as_slice)
     }
 
     pub fn modules(&self) -> &[Definition] {
@@ -133,17 +152,18 @@ impl Catalog {
     }
 
     /// In the order of files and lines.
-    pub fn mentioning(&self, name: &str) -> Vec<Definition> {
-        let mut found: Vec<Definition> = self
-            .0
-            .values()
-            .flatten()
-            .filter(|d| d.mentions().any(|m| m == name))
-            .cloned()
-            .collect();
-        found.sort_by_key(|definition| {
-            (definition.file.clone(), definition.line(), definition.name().to_owned())
+    pub fn mentioning(&self, name: &str) -> &[Definition] {
+        let index = self.by_mention.get_or_init(|| {
+            let mut all: Vec<&Definition> = self.by_name.values().flatten().collect();
+            all.sort_by_key(|definition| (&definition.file, definition.line(), definition.name()));
+            let mut index: HashMap<String, Vec<Definition>> = HashMap::new();
+            for definition in all {
+                for name in definition.mentions() {
+                    index.entry(name.to_owned()).or_default().push(definition.clone());
+                }
+            }
+            index
         });
-        found
+        index.get(name).map_or(&[], Vec::as_slice)
     }
 }

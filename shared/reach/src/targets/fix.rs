@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
+use domain::inventory::Installed;
 use packages::layout::is_development_path;
 use rayon::prelude::*;
 use regex::Regex;
@@ -15,6 +16,7 @@ use crate::language::syntax::listed;
 
 const TEMPLATES_AND_SCRIPTS: &str = "html htm js mjs cjs jinja jinja2 j2 ejs hbs handlebars njk pug \
     jst def tmpl tpl gotmpl ftl vm jsp xsl xslt sql lua pest lark lalrpop";
+const MANIFESTS: &str = "package.json PKG-INFO Cargo.toml go.mod";
 const DATA: &str = "json yaml yml xml pem dat";
 
 /// A function that mentions more names than this does more than give a label.
@@ -38,6 +40,10 @@ pub struct Changes {
     pub removed_files: HashSet<Arc<str>>,
     /// A template, a script in another language, or data that the source names, changed too.
     pub beyond_source: bool,
+    /// The dependencies that it asks other versions of.
+    pub raised: Vec<String>,
+    /// A changed file that could not be compared, with the cause.
+    pub unread: Option<(String, String)>,
 }
 
 pub fn between(before: &Code, after: &Code) -> Changes {
@@ -58,11 +64,34 @@ pub fn between(before: &Code, after: &Code) -> Changes {
         .any(|path| is_changed_resource(before, after, path, &sources));
     let mut changes = Changes { removed_files, beyond_source, ..Changes::default() };
     for file in per_file {
+        changes.unread = changes.unread.or(file.unread);
         changes.altered.extend(file.altered);
         changes.added.extend(file.added);
         changes.doubtful.extend(file.doubtful);
     }
     changes
+}
+
+/// Those of a copy's dependencies whose line in the manifest changed.
+pub fn raised(before: &Code, after: &Code, copy: &Installed) -> Vec<String> {
+    let lines = |code: &Code| -> HashSet<String> {
+        let is_manifest = |path: &&str| {
+            listed(MANIFESTS, path)
+                || path.ends_with("-info/METADATA")
+                || path.ends_with("-info/requires.txt")
+        };
+        let texts = code.files().filter(is_manifest).filter_map(|path| code.text(path).ok());
+        // Cargo gives a dependency's version on the line after its name.
+        let text =
+            texts.collect::<String>().to_ascii_lowercase().replace("]\nversion", "] version");
+        text.lines().map(|line| line.trim().trim_end_matches(',').replace('_', "-")).collect()
+    };
+    let (old, new) = (lines(before), lines(after));
+    let is_raised = |name: &&String| {
+        let name = name.to_ascii_lowercase().replace('_', "-");
+        old.difference(&new).any(|line| line.contains(&name))
+    };
+    copy.dependencies.iter().flatten().map(|edge| &edge.name).filter(is_raised).cloned().collect()
 }
 
 fn differs(before: &Code, after: &Code, path: &str) -> bool {
@@ -76,7 +105,7 @@ fn is_changed_resource(before: &Code, after: &Code, path: &str, sources: &[&str]
     let stem = name.trim_end_matches(".json");
     let spellings = [name.to_owned(), format!("/{stem}\""), format!("/{stem}'")];
     let names_it = |source: &&str| {
-        before.text(source).is_ok_and(|text| spellings.iter().any(|it| text.contains(it)))
+        before.text(source).ok().is_none_or(|text| spellings.iter().any(|it| text.contains(it)))
     };
     (is_data || listed(TEMPLATES_AND_SCRIPTS, extension))
         && differs(before, after, path)
@@ -88,8 +117,14 @@ fn is_version_file(path: &str) -> bool {
 }
 
 fn in_file(before: &Code, after: &Code, path: &str) -> Changes {
-    let [old, new] = [before, after]
-        .map(|code| if code.has(path) { Definition::in_file(code, path) } else { Vec::new() });
+    let read =
+        |code: &Code| if code.has(path) { Definition::in_file(code, path) } else { Ok(Vec::new()) };
+    let (old, new) = match (read(before), read(after)) {
+        (Ok(old), Ok(new)) => (old, new),
+        (Err(cause), _) | (_, Err(cause)) => {
+            return Changes { unread: Some((path.to_owned(), cause)), ..Changes::default() };
+        }
+    };
     let (old_digests, new_digests) = (digests(&old), digests(&new));
     let counts = |definition: &&Definition| !definition.facts.minified && !is_label(definition);
     // Of several with one name, only those that lost their text have changed.

@@ -17,7 +17,7 @@ use domain::{Advisory, Gap, GapKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use source::published::{Unavailable, Want};
 
-use self::choice::{Choice, Chosen};
+use self::choice::Chosen;
 pub use self::definitions::Catalog;
 use self::definitions::Definition;
 use self::selection::Clues;
@@ -108,6 +108,7 @@ pub fn find(index: &Index, unit: UnitId, advisory: &Advisory, fix: &Fix) -> Soug
         }
         None => {}
     }
+    let mut doubts: Vec<String> = changes.iter().flat_map(|(it, _)| doubts(advisory, it)).collect();
     let has_other_changes = changes.as_ref().is_some_and(|(changes, _)| changes.beyond_source);
     let selection = selection::choose(&Clues {
         language: index.language,
@@ -119,13 +120,38 @@ pub fn find(index: &Index, unit: UnitId, advisory: &Advisory, fix: &Fix) -> Soug
         changes,
     });
     let aim = match selection {
-        Ok((Choice { chosen, data, .. }, is_placed)) => {
+        Ok((choice, is_placed)) => {
+            let (chosen, data) = choice.into_parts();
             let beyond_source = !is_placed && (has_other_changes || code.has_native_code());
             Aim::Definitions { chosen, data, beyond_source }
         }
-        Err(why) => Aim::WholePackage(why),
+        Err(why) => {
+            doubts.extend((why == selection::TOO_MUCH_WORK).then(|| why.to_owned()));
+            Aim::WholePackage(why)
+        }
     };
+    let remedy = "state the flawed functions with --functions";
+    gaps.extend(
+        doubts
+            .into_iter()
+            .map(|cause| Gap::new(GapKind::UnknownFunction, copy.label(), cause, remedy)),
+    );
     Sought { unit, aim, gaps }
+}
+
+/// Why the flaw may lie outside the definitions that the fix changed, as clauses.
+fn doubts(advisory: &Advisory, changes: &fix::Changes) -> Vec<String> {
+    let text = format!("{} {}", advisory.summary, advisory.details);
+    let is_word = |c: char| c.is_alphanumeric() || "-_@/".contains(c);
+    let is_named =
+        |name: &&String| text.split(|c| !is_word(c)).any(|it| it.eq_ignore_ascii_case(name));
+    let raised = changes.raised.iter().find(is_named);
+    let raised = raised
+        .map(|name| format!("the fix raises its dependency {name}, which the advisory names"));
+    let unread = changes.unread.as_ref();
+    let unread = unread
+        .map(|(path, cause)| format!("the fix changed {path}, which could not be read: {cause}"));
+    raised.into_iter().chain(unread).collect()
 }
 
 /// The first fixed release against the one before it. None when no release has a fix.
@@ -144,7 +170,8 @@ fn compared(
     Some(fetch(Want::Exact { version: fixed.clone(), hashes: Vec::new() }).map(
         |(after, fixed_code)| {
             let against = |(version, code): (String, Arc<Code>)| {
-                let changes = index.shelf.parallel(|| fix::between(&code, &fixed_code));
+                let mut changes = index.shelf.parallel(|| fix::between(&code, &fixed_code));
+                changes.raised = fix::raised(&code, &fixed_code, copy);
                 code.save_facts();
                 (version, changes)
             };

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use domain::code::TargetSource;
 use domain::inventory::Installed;
+use indexmap::IndexSet;
 
 use super::choice::Choice;
 use super::definitions::{Catalog, Definition};
@@ -17,6 +18,8 @@ const MAX_CERTAIN_CHANGES: usize = 12;
 const MAX_WRAPPING: usize = 3;
 /// A name with more definitions than this does not say which is meant.
 const MAX_NAMESAKES: usize = 4;
+
+pub const TOO_MUCH_WORK: &str = "the fix changed too much for the flaw to be placed";
 
 pub struct Clues<'c> {
     pub language: &'static dyn Language,
@@ -33,11 +36,16 @@ pub struct Clues<'c> {
 /// The targets, and whether the advisory itself places the flaw in them. The error says why the
 /// whole package has to stand in.
 pub fn choose<'c>(clues: &Clues<'c>) -> Result<(Choice<'c>, bool), &'static str> {
+    let (mut choice, is_placed) = weigh(clues)?;
+    if choice.spend(0) { Ok((choice, is_placed)) } else { Err(TOO_MUCH_WORK) }
+}
+
+fn weigh<'c>(clues: &Clues<'c>) -> Result<(Choice<'c>, bool), &'static str> {
     let catalog = clues.catalog;
     let altered = clues.changes.as_ref().map_or(&[][..], |(changes, _)| &changes.altered);
     let changed: Vec<Definition> =
         altered.iter().flat_map(|old| counterparts(catalog, old)).collect();
-    let mut choice = Choice { catalog, chosen: Vec::new(), data: Vec::new() };
+    let mut choice = Choice::new(catalog);
 
     let symbols = clues.symbols.iter().map(|(named, source)| (named, source));
     let words = clues.words.iter().map(|named| (named, &TargetSource::AdvisoryText));
@@ -60,7 +68,8 @@ pub fn choose<'c>(clues: &Clues<'c>) -> Result<(Choice<'c>, bool), &'static str>
         }
         is_listed |= is_symbol && !definitions.is_empty();
         for definition in &definitions {
-            let wrapped = wrapped_changes(catalog, definition, &changed, named.is_sure);
+            let wrapped =
+                wrapped_changes(catalog, &mut choice, definition, &changed, named.is_sure);
             let has_changed_methods = !is_symbol
                 && definition.is_class()
                 && wrapped.iter().any(|change| change.is_inside(definition));
@@ -85,7 +94,7 @@ pub fn choose<'c>(clues: &Clues<'c>) -> Result<(Choice<'c>, bool), &'static str>
 
     let Some((changes, source)) = &clues.changes else {
         let why = "the advisory names no function of this release, and there is no fix to compare";
-        return if choice.chosen.is_empty() { Err(why) } else { Ok((choice, is_listed)) };
+        return if choice.is_empty() { Err(why) } else { Ok((choice, is_listed)) };
     };
     let is_placed = !tied.is_empty() || is_listed;
     if is_placed {
@@ -108,8 +117,11 @@ pub fn choose<'c>(clues: &Clues<'c>) -> Result<(Choice<'c>, bool), &'static str>
         changes.doubtful.iter().filter(counts).flat_map(|old| counterparts(catalog, old));
     let doubtful: Vec<_> = doubtful.chain(changed.iter().filter(counts).cloned()).collect();
     doubtful.iter().for_each(|definition| choice.add(definition, source, false));
-    let is_tied = |old: &Definition| tied.iter().any(|it| it.name() == old.name());
-    for old in altered.iter().filter(|old| counts(old) || is_tied(old)) {
+    let tied: HashSet<&str> = tied.iter().map(Definition::name).collect();
+    for old in altered.iter().filter(|old| counts(old) || tied.contains(old.name())) {
+        if !choice.spend(old.file_size()) {
+            break;
+        }
         match forerunners(catalog, old) {
             Some(found) => found.iter().for_each(|it| choice.add(it, source, false)),
             None if is_placed => {}
@@ -219,26 +231,25 @@ pub fn matching(catalog: &Catalog, copy: &Installed, named: &Named) -> Vec<Defin
 /// The changes that are the definition, lie in it, or are the nearest that it leads to.
 fn wrapped_changes(
     catalog: &Catalog,
+    choice: &mut Choice,
     named: &Definition,
     changed: &[Definition],
     may_wrap: bool,
 ) -> Vec<Definition> {
-    let mut seen = [vec![named.clone()], named.inner()].concat();
+    let mut seen: IndexSet<Definition> = [named.clone()].into_iter().chain(named.inner()).collect();
     let mut found: Vec<Definition> = Vec::new();
     let mut from = 0;
     for _ in 0..=if may_wrap { MAX_WRAPPING } else { 0 } {
         let was_found = !found.is_empty();
-        found.extend(changed.iter().filter(|change| seen[from..].contains(change)).cloned());
+        let is_new = |change: &&Definition| seen.get_index_of(*change).is_some_and(|at| at >= from);
+        found.extend(changed.iter().filter(is_new).cloned());
         // One step further finds the helper that was fixed along with its caller.
-        if was_found || changed.is_empty() {
+        if was_found || changed.is_empty() || !choice.spend(changed.len() + seen.len()) {
             break;
         }
-        let frontier = seen[std::mem::replace(&mut from, seen.len())..].to_vec();
-        for next in frontier.iter().flat_map(|definition| used_by(catalog, definition)) {
-            if !seen.contains(&next) {
-                seen.push(next);
-            }
-        }
+        let frontier = seen.iter().skip(std::mem::replace(&mut from, seen.len()));
+        let next: Vec<Definition> = frontier.flat_map(|user| used_by(catalog, user)).collect();
+        seen.extend(next);
     }
     found
 }

@@ -74,7 +74,7 @@ impl Case {
             gaps: Vec::new(),
         };
         let case = Self {
-            inventory: Inventory { projects: vec![project], gaps: Vec::new() },
+            inventory: Inventory { projects: vec![project], ..Inventory::default() },
             files: Vec::new(),
             registry: Registry::default(),
             symbols: Vec::new(),
@@ -182,6 +182,7 @@ impl Case {
             cwe_ids: Vec::new(),
             references: Vec::new(),
             threat: Default::default(),
+            inherits: false,
         };
         self.analyzer().analyze(tree, &self.inventory, (0, 0), &advisory, &self.fix)
     }

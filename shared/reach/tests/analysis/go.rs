@@ -20,7 +20,7 @@ func (s *Stream) Read(p []byte) (int, error) { unpack(); return 0, nil }
 func (l Level) Check() { unpack() }
 ";
 
-fn library() -> Case {
+pub fn library() -> Case {
     let files = [
         ("go-codec/codec.go", CODEC),
         ("go-codec/unpack_linux.go", "//go:build linux\n\npackage codec\nfunc unpack() {}"),
@@ -34,7 +34,7 @@ fn library() -> Case {
 }
 
 #[track_caller]
-fn check(expected: &[crate::case::Outcome], bodies: &[&str]) {
+pub fn check(expected: &[crate::case::Outcome], bodies: &[&str]) {
     let file = |body: &&str| {
         format!(
             "package main\nimport (\n\"io\"\n\"slices\"\n\"example.com/lib/go-codec\"\n)\n{body}\n"

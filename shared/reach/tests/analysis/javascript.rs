@@ -21,7 +21,7 @@ const LIBRARY: &str = "
 }.call(this))
 ";
 
-fn library() -> Case {
+pub fn library() -> Case {
     let files = [
         ("package.json", r#"{"main": "dist/lib"}"#),
         ("dist/lib.js", LIBRARY),

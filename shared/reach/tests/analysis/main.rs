@@ -12,3 +12,4 @@ mod python;
 mod rust;
 mod shallow;
 mod targets;
+mod unseen;

@@ -21,7 +21,7 @@ impl Drop for Guard { fn drop(&mut self) { crate::inner::write_out() } }
 pub fn join() { write_out() }
 ";
 
-fn library() -> Case {
+pub fn library() -> Case {
     let root = "cfg_if! { if #[cfg(unix)] { mod archive; } }\nmod inner { pub fn write_out() {} }\npub use archive::*;\n\
         #[macro_export] macro_rules! unpack_all { () => { $crate::join() } }";
     let files = [

@@ -37,6 +37,7 @@ fn entry(entry: &Entry) -> Value {
         "exploited": entry.threat().exploited,
         "epss": entry.threat().epss,
         "evidence": entry.digest(),
+        "call_sites": entry.sites(),
         "decision": entry.standing.as_ref().map(decision),
         "change": entry.change,
     })
@@ -48,6 +49,7 @@ fn decision(Standing { ruling, lapse }: &Standing) -> Value {
             None => "in_force",
             Some(Lapse::Expired(_)) => "expired",
             Some(Lapse::EvidenceChanged) => "evidence_changed",
+            Some(Lapse::NotInBaseline) => "not_in_baseline",
         },
         "verdict": dtvp::Verdict::from(ruling.verdict()),
         "reason": ruling.reason,

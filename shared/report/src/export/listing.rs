@@ -6,9 +6,10 @@ use crate::markdown::{self, bullets, escape};
 use crate::outline::{self, Outline, Row};
 use crate::text::{self, Paint};
 use crate::triage::{Change, Entry, Triage, Upgrade};
-use crate::wording::{at_most, facts};
+use crate::wording::{at_most, facts, listing};
 
 const MAX_GAPS: usize = 20;
+const MAX_SITES: usize = 10;
 /// GitHub takes a comment of 65,536 characters. Each of four parts gets its share.
 const MAX_PART_BYTES: usize = 15_000;
 
@@ -22,6 +23,9 @@ pub(super) fn outline(entry: &Entry) -> Outline {
         Some(Change::Worse) => add("Change", "worse than in the baseline".into()),
         Some(Change::Better) => add("Change", "better than in the baseline".into()),
         Some(Change::Unchanged) | None => {}
+    }
+    if !entry.new_sites.is_empty() {
+        add("New calls", listing(&entry.new_sites, MAX_SITES));
     }
     if let Some(standing) = &entry.standing {
         add("Decision", standing.describe());
@@ -53,7 +57,7 @@ pub(super) fn text(triage: &Triage, colour: bool) -> String {
         return text::lay_out(&triage.assessments, paint) + &notes;
     }
     let (open, cleared): (Vec<&Entry>, Vec<&Entry>) =
-        triage.shown().partition(|e| e.needs_action());
+        triage.shown().partition(|e| e.needs_action() || e.has_new_decision);
     let mut blocks: Vec<Vec<String>> =
         open.into_iter().map(|entry| text::block(&outline(entry), paint)).collect();
     let brief = |entry: &Entry| {
@@ -79,7 +83,7 @@ pub(super) fn markdown(triage: &Triage) -> String {
         return markdown::render(&triage.assessments);
     }
     let (open, cleared): (Vec<&Entry>, Vec<&Entry>) =
-        triage.shown().partition(|e| e.needs_action());
+        triage.shown().partition(|e| e.needs_action() || e.has_new_decision);
     let mut blocks = vec![format!("## {}", triage.headline())];
     blocks.extend(triage.remarks().iter().map(|remark| escape(remark)));
     let upgrades: Vec<String> = triage.upgrades().iter().map(Upgrade::describe).collect();

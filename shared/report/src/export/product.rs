@@ -87,6 +87,7 @@ pub fn purl(ecosystem: &Ecosystem, name: &str, version: &str) -> Option<String> 
         Ecosystem::Packagist => "composer",
         Ecosystem::NuGet => "nuget",
         Ecosystem::Conan => "conan",
+        Ecosystem::GitHubActions => "githubactions",
         Ecosystem::Other(_) => return None,
     };
     let path: Vec<String> = name.split(['/', ':']).map(encode).collect();

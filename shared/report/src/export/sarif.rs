@@ -33,7 +33,7 @@ pub(super) fn document(triage: &Triage) -> Value {
                 "rules": rules.into_values().collect::<Vec<_>>(),
             }},
             "invocations": [{
-                "executionSuccessful": triage.missing.is_empty(),
+                "executionSuccessful": triage.missing.is_empty() && triage.unread_advisories().is_empty(),
                 "toolExecutionNotifications": warnings,
             }],
             "originalUriBaseIds": {

@@ -94,6 +94,7 @@ fn advisory(package: &PackageId) -> Advisory {
         cwe_ids: vec!["CWE-94".into()],
         references: Vec::new(),
         threat: Default::default(),
+        inherits: false,
     }
 }
 
@@ -117,6 +118,7 @@ fn search() -> CodeEvidence {
         },
         gaps: Vec::new(),
         assumptions: vec!["No plug-in is added after the build.".into()],
+        call_sites: Vec::new(),
     }
 }
 

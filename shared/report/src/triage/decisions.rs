@@ -10,6 +10,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Deserializer};
 use sha2::{Digest, Sha256};
 
+use super::sites::{Site, without_line};
 use super::{Entry, Grounds, Triage};
 use crate::foreign::{name, prose};
 
@@ -51,6 +52,8 @@ pub struct Standing {
 pub enum Lapse {
     Expired(Date),
     EvidenceChanged,
+    /// The change under review added it.
+    NotInBaseline,
 }
 
 impl Ruling {
@@ -82,6 +85,12 @@ impl Standing {
             (Some(Lapse::EvidenceChanged), _) => {
                 format!("The decision lapsed, since the evidence changed. {was}")
             }
+            (Some(Lapse::NotInBaseline), _) => format!(
+                "The decision is new since the baseline, and counts only with \
+                 --trust-new-decisions. It says {}: {}",
+                self.ruling.verdict(),
+                prose(reason)
+            ),
             (None, Some(until)) => {
                 format!("It holds until {until}, or until the evidence changes.")
             }
@@ -149,9 +158,14 @@ impl Entry {
             if let Targets::Functions(targets) = &code.targets {
                 facts.extend(targets.iter().map(|target| format!("target {}", target.name)));
             }
-            facts.extend(code.gaps.iter().map(|gap| format!("gap {}", gap.subject)));
+            facts.extend(code.gaps.iter().map(|gap| format!("gap {}", without_line(&gap.subject))));
             facts.push(format!("resolved {}", matches!(code.reach, Reach::Resolved(_))));
-            for hop in code.reach.path().iter().flat_map(|path| &path.hops) {
+            facts.extend(
+                code.call_sites.iter().map(|call| format!("site {}", Site::of_call(call).id)),
+            );
+            // A path may start in a package, with no line of the project on it.
+            let path = code.reach.path().filter(|_| code.call_sites.is_empty());
+            for hop in path.iter().flat_map(|path| &path.hops) {
                 let (file, code) = (hop.file.as_deref(), hop.code.as_deref().map(str::trim));
                 facts.push(format!("hop {} {file:?} {code:?}", hop.function));
             }
@@ -166,8 +180,7 @@ impl Entry {
 fn without_copy(finding: &Finding, evidence: &Evidence) -> Vec<String> {
     let mut facts = vec![crate::wording::rule::key(&finding.rule).to_owned()];
     for gap in &finding.gaps {
-        let place = gap.subject.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
-        let subject = place.map_or(&*gap.subject, |(file, _)| file);
+        let subject = without_line(&gap.subject);
         facts.push(format!("gap {} {subject}", serde_json::json!(gap.kind)));
     }
     if finding.rule == Rule::AffectedRelease {

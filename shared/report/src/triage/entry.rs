@@ -37,6 +37,10 @@ pub struct Entry {
     /// The team's decision on it, in force or not.
     pub standing: Option<Standing>,
     pub change: Option<Change>,
+    /// The call sites that the baseline lacks.
+    pub(crate) new_sites: Vec<String>,
+    /// The baseline lacks the decision that clears it.
+    pub(crate) has_new_decision: bool,
 }
 
 /// Why a flaw does not apply, in CycloneDX's terms.
@@ -128,7 +132,15 @@ impl Entry {
             let vector = whole.question.cvss_vector.as_deref();
             assessment.rescoring = cvss::rescore(vector, &whole.evidence, &assessment.decision);
         }
-        Self { assessment, copy, alerts: raised, standing: None, change: None }
+        Self {
+            assessment,
+            copy,
+            alerts: raised,
+            standing: None,
+            change: None,
+            new_sites: Vec::new(),
+            has_new_decision: false,
+        }
     }
 
     /// Puts an open finding before those that cleared it.

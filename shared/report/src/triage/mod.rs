@@ -3,11 +3,13 @@
 mod baseline;
 mod decisions;
 mod entry;
+mod sites;
 mod upgrades;
 
 use std::collections::HashMap;
 
-use domain::{Gap, Question, Verdict};
+use domain::{Gap, GapKind, Question, Verdict};
+use indexmap::IndexSet;
 
 pub use self::baseline::{Baseline, Change};
 pub use self::decisions::{Decisions, Lapse, Ruling, Standing};
@@ -124,18 +126,31 @@ impl Triage {
 
     /// What a person is shown: everything, or against a baseline what changed.
     pub fn shown(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| entry.change != Some(Change::Unchanged))
+        self.entries
+            .iter()
+            .filter(|entry| entry.change != Some(Change::Unchanged) || entry.has_new_decision)
     }
 
     /// The verdict that a gate is held against. What was not checked may be affected by anything.
     pub fn worst(&self) -> Option<Verdict> {
-        let counts = |entry: &&Entry| entry.change.is_none_or(Change::is_regression);
         let unchecked = match &self.compared {
             Some(compared) => compared.has_new_gaps,
             None => !self.gaps().is_empty(),
         };
-        let verdicts = self.entries.iter().filter(counts).map(Entry::verdict);
+        let verdicts = self.entries.iter().filter(|entry| entry.counts()).map(Entry::verdict);
         verdicts.chain(unchecked.then_some(Verdict::Inconclusive)).max()
+    }
+
+    /// The advisories that may match, but could not be read. With any, the scan has failed.
+    pub fn unread_advisories(&self) -> IndexSet<&Gap> {
+        let undecided =
+            self.entries.iter().filter(|it| it.assessment.verdict() == Verdict::Inconclusive);
+        let failures = undecided.flat_map(|entry| entry.assessment.evidence.lookup.failures());
+        self.gaps()
+            .iter()
+            .filter(|gap| gap.kind == GapKind::AdvisoryLookup)
+            .chain(failures)
+            .collect()
     }
 
     /// Whether there is more to say than the named assessments do.
@@ -164,6 +179,14 @@ impl Triage {
     pub(crate) fn headline(&self) -> String {
         let packages = self.checked().map(|it| count(it.packages, "package", "packages"));
         match packages.filter(|_| self.entries.is_empty()) {
+            Some(_) if !self.unread_advisories().is_empty() => {
+                "The scan failed: advisories that may match could not be read.".to_owned()
+            }
+            Some(packages) if !self.gaps().is_empty() => {
+                format!(
+                    "No advisory matches the {packages} checked, but not everything could be checked."
+                )
+            }
             Some(packages) => format!("No advisory matches the {packages} checked."),
             None => format!(
                 "{}, {} action",

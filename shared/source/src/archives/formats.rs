@@ -8,7 +8,7 @@ use sevenz_rust2::{ArchiveReader, EntryDecision, Password};
 use zip::ZipArchive;
 
 use super::sink::{Header, Kind, Refusal, Sink, Stop};
-use crate::tree::Stream;
+use crate::tree::{LFS_POINTER, Stream};
 
 /// The most that a decoder may take for its dictionary or its headers.
 pub(super) const DECODER_MEMORY: u32 = 256 << 20;
@@ -27,30 +27,93 @@ pub(super) fn read(input: Box<dyn Stream>, sink: &mut Sink) -> Result<(), Stop> 
         .unwrap_or_else(|_| Err(Stop::Damaged("its decoder failed".to_owned())))
 }
 
+enum Format {
+    Zip,
+    SevenZip,
+    Rar,
+    /// A plain or a compressed one.
+    Tar,
+    LfsPointer,
+    Unknown,
+}
+
+fn format_of(start: &[u8]) -> Format {
+    match start {
+        [b'P', b'K', 3, 4, ..] => Format::Zip,
+        _ if is_tar(start) || Compression::of(start).is_some() => Format::Tar,
+        // A program may be a zip behind a line that names its interpreter.
+        [b'#', b'!', ..] if start.windows(5).any(|it| it == b"\nPK\x03\x04") => Format::Zip,
+        [b'7', b'z', 0xbc, 0xaf, 0x27, 0x1c, ..] => Format::SevenZip,
+        [b'R', b'a', b'r', b'!', 0x1a, 0x07, ..] | [b'R', b'E', b'~', b'^', ..] => Format::Rar,
+        _ if start.starts_with(LFS_POINTER) => Format::LfsPointer,
+        _ => Format::Unknown,
+    }
+}
+
+enum Compression {
+    Gzip,
+    Bzip2,
+    Xz,
+    Zstd,
+}
+
+impl Compression {
+    fn of(start: &[u8]) -> Option<Self> {
+        Some(match start {
+            _ if is_tar(start) => return None,
+            [0x1f, 0x8b, ..] => Self::Gzip,
+            [b'B', b'Z', b'h', ..] => Self::Bzip2,
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Self::Xz,
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
+            _ => return None,
+        })
+    }
+}
+
+fn decompressed(input: Input, start: &[u8]) -> io::Result<Box<dyn Read>> {
+    Ok(match Compression::of(start) {
+        None => Box::new(input),
+        Some(Compression::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+        Some(Compression::Bzip2) => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
+        Some(Compression::Xz) => {
+            Box::new(lzma_rust2::XzReader::new_mem_limit(input, true, DECODER_MEMORY >> 10))
+        }
+        Some(Compression::Zstd) => Box::new(zstd::Decoder::with_buffer(input)?),
+    })
+}
+
+fn first_block(input: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    input.take(512).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+fn opened(input: Box<dyn Stream>) -> io::Result<(Input, Vec<u8>)> {
+    let mut input = BufReader::new(input);
+    input.rewind()?;
+    let start = first_block(&mut input)?;
+    input.rewind()?;
+    Ok((input, start))
+}
+
+/// By its content. A single compressed file is none.
+pub(super) fn is_archive(input: Box<dyn Stream>) -> io::Result<bool> {
+    let (input, start) = opened(input)?;
+    Ok(match format_of(&start) {
+        Format::Zip | Format::SevenZip | Format::Rar => true,
+        Format::Tar => first_block(&mut decompressed(input, &start)?).is_ok_and(|it| is_tar(&it)),
+        Format::LfsPointer | Format::Unknown => false,
+    })
+}
+
 fn by_format(input: Box<dyn Stream>, sink: &mut Sink) -> Result<(), Stop> {
-    let (mut input, mut start) = (BufReader::new(input), Vec::new());
-    input.rewind()?;
-    input.by_ref().take(512).read_to_end(&mut start)?;
-    input.rewind()?;
-    match start[..] {
-        [b'P', b'K', 3, 4, ..] => zip(input, sink),
-        _ if is_tar(&start) => tar(input, sink),
-        [0x1f, 0x8b, ..] => tar(flate2::bufread::MultiGzDecoder::new(input), sink),
-        [b'B', b'Z', b'h', ..] => tar(bzip2::bufread::MultiBzDecoder::new(input), sink),
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-            tar(lzma_rust2::XzReader::new_mem_limit(input, true, DECODER_MEMORY >> 10), sink)
-        }
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            tar(zstd::Decoder::with_buffer(input)?, sink)
-        }
-        [b'7', b'z', 0xbc, 0xaf, 0x27, 0x1c, ..] => seven_zip(input, sink),
+    let (input, start) = opened(input)?;
+    match format_of(&start) {
+        Format::Tar => tar(decompressed(input, &start)?, sink),
+        Format::SevenZip => seven_zip(input, sink),
         #[cfg(feature = "rar")]
-        [b'R', b'a', b'r', b'!', 0x1a, 0x07, ..] | [b'R', b'E', b'~', b'^', ..] => {
-            super::rar::read(input, sink)
-        }
-        _ if start.starts_with(b"version https://git-lfs") => {
-            Err(Stop::Damaged("it is a Git LFS pointer".to_owned()))
-        }
+        Format::Rar => super::rar::read(input, sink),
+        Format::LfsPointer => Err(Stop::Damaged("it is a Git LFS pointer".to_owned())),
         // A zip may have anything in front, such as a launch script.
         _ => zip(input, sink),
     }

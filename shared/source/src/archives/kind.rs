@@ -4,19 +4,33 @@ use domain::Ecosystem;
 
 use crate::paths;
 
-const EXTENSIONS: [&str; 19] = [
+const EXTENSIONS: [&str; 31] = [
     "tar", "tgz", "tbz", "tbz2", "txz", "tzst", "zip", "jar", "war", "ear", "aar", "apk", "whl",
-    "egg", "pyz", "nupkg", "snupkg", "7z", "rar",
+    "egg", "pyz", "nupkg", "snupkg", "7z", "rar", "pex", "par", "crate", "hpi", "jpi", "sar",
+    "nar", "vsix", "xpi", "crx", "aab", "ipa",
 ];
+/// These leave open what a file holds.
+const VAGUE: [&str; 9] = ["bin", "dat", "data", "img", "blob", "layer", "bak", "old", "pkg"];
 /// These are archives only after `.tar`.
 const COMPRESSIONS: [&str; 5] = ["gz", "bz2", "xz", "zst", "zstd"];
 
 pub fn is_archive(path: &str) -> bool {
-    let among = |word: &str, words: &[&str]| words.iter().any(|w| w.eq_ignore_ascii_case(word));
     paths::file_name(path).rsplit_once('.').is_some_and(|(stem, extension)| {
         among(extension, &EXTENSIONS)
             || (among(extension, &COMPRESSIONS) && among(paths::extension(stem), &["tar"]))
     })
+}
+
+/// Whether only its content can tell what a file is. A container's layers are named by their digest.
+pub fn has_vague_name(path: &str) -> bool {
+    let extension = paths::extension(path);
+    among(extension, &VAGUE)
+        || among(extension, &COMPRESSIONS)
+        || extension.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn among(word: &str, words: &[&str]) -> bool {
+    words.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 /// The one ecosystem whose packages an archive of this kind holds. None if it may hold anything.

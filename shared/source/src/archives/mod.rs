@@ -27,7 +27,7 @@ use crate::text::excerpt;
 use crate::tree::{Contents, File, Stream};
 use crate::{Cache, Tree};
 
-pub use kind::{ecosystem, is_archive};
+pub use kind::{ecosystem, has_vague_name, is_archive};
 pub use limits::Limits;
 
 const UNPACK_IT: &str = "repair or remove it, or unpack it into the project";
@@ -45,11 +45,15 @@ pub fn expand(
     cache: &dyn Cache,
     rank: impl Fn(&str) -> Option<u8>,
 ) -> Expanded {
-    let waiting = |file: &File, depth: u64| {
-        let rank = (file.size > 0 && is_archive(&file.path)).then(|| rank(&file.path))??;
-        Some((rank, depth, file.path.clone(), file.size))
+    let waiting = |overlay: &Overlay, file: &File, depth: u64| {
+        let is_named = is_archive(&file.path);
+        let may_be_one = file.size > 0 && (is_named || has_vague_name(&file.path));
+        let rank = may_be_one.then(|| rank(&file.path))??;
+        // One that cannot be read counts, so that it becomes a gap.
+        let is_one =
+            is_named || overlay.open(&file.path).and_then(formats::is_archive).unwrap_or(true);
+        is_one.then(|| (rank, depth, file.path.clone(), file.size))
     };
-    let mut queue: BTreeSet<_> = tree.files().iter().filter_map(|file| waiting(file, 0)).collect();
     let mut expansion = Expansion {
         overlay: Overlay { base: tree.clone(), spool: Arc::default(), members: HashMap::new() },
         limits,
@@ -58,11 +62,14 @@ pub fn expand(
         files: Vec::new(),
         digest: Sha256::new_with_prefix(tree.fingerprint()),
     };
+    let found = tree.files().iter().filter_map(|file| waiting(&expansion.overlay, file, 0));
+    let mut queue: BTreeSet<_> = found.collect();
     let mut archives = Vec::new();
     while let Some((_, depth, path, size)) = queue.pop_first() {
         let before = expansion.files.len();
         archives.push(expansion.inspect(path, size, depth));
-        queue.extend(expansion.files[before..].iter().filter_map(|file| waiting(file, depth + 1)));
+        let members = expansion.files[before..].iter();
+        queue.extend(members.filter_map(|file| waiting(&expansion.overlay, file, depth + 1)));
     }
     Expanded { tree: expansion.into_tree(), archives }
 }

@@ -1,7 +1,6 @@
 //! Runs a package manager, so that the user's mirrors, proxies and credentials apply.
 
 use std::ffi::OsString;
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -9,9 +8,9 @@ use std::{fs, io, thread};
 
 use domain::Ecosystem;
 use regex::Regex;
-use tempfile::TempDir;
 
 use super::archive::{self, MAX_ARCHIVE_BYTES};
+use super::scratch::{self, Scratch};
 use super::{Unavailable, settings};
 use crate::decode;
 use crate::text::{excerpt, read_within};
@@ -53,7 +52,7 @@ pub(super) struct Run {
     pub succeeded: bool,
     pub stdout: String,
     pub stderr: String,
-    scratch: TempDir,
+    scratch: Scratch,
 }
 
 impl Client {
@@ -180,8 +179,7 @@ impl Client {
     }
 
     fn try_run(&self, files: &[(&str, &str)], arguments: &[&str]) -> io::Result<Run> {
-        let scratch = tempfile::Builder::new().prefix("agentyzer-").tempdir();
-        let scratch = scratch.map_err(|e| io::Error::other(format!("no temporary folder: {e}")))?;
+        let scratch = Scratch::new()?;
         // npm looks upwards for a project, and its settings, until it meets this folder.
         fs::create_dir_all(scratch.path().join("work/node_modules"))?;
         let work = scratch.path().join("work");
@@ -189,17 +187,16 @@ impl Client {
             fs::create_dir_all(work.join(crate::paths::parent(path)))?;
             fs::write(work.join(path), text)?;
         }
-        let mut child = self.spawn(arguments, scratch.path())?;
+        let mut child = self.spawn(arguments, &scratch)?;
         let started = Instant::now();
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
-            if started.elapsed() >= self.timeout {
+            if let Err(error) = self.check_time(started).and(scratch::check_not_stopping()) {
                 child.kill()?;
                 child.wait()?;
-                let seconds = self.timeout.as_secs();
-                return Err(io::Error::other(format!("it did not finish in {seconds} seconds")));
+                return Err(error);
             }
             thread::sleep(Duration::from_millis(10));
         };
@@ -208,17 +205,25 @@ impl Client {
         Ok(Run { succeeded: status.success(), stdout, stderr, scratch })
     }
 
-    fn spawn(&self, arguments: &[&str], scratch: &Path) -> io::Result<Child> {
+    fn check_time(&self, started: Instant) -> io::Result<()> {
+        if started.elapsed() < self.timeout {
+            return Ok(());
+        }
+        Err(io::Error::other(format!("it did not finish in {} seconds", self.timeout.as_secs())))
+    }
+
+    fn spawn(&self, arguments: &[&str], scratch: &Scratch) -> io::Result<Child> {
         for (program, first) in self.commands.iter().filter_map(|words| words.split_first()) {
-            let spawned = Command::new(program)
-                .args(first)
-                .args(arguments)
-                .envs(self.env.iter().cloned())
-                .current_dir(scratch.join("work"))
-                .stdin(Stdio::null())
-                .stdout(fs::File::create(scratch.join("stdout"))?)
-                .stderr(fs::File::create(scratch.join("stderr"))?)
-                .spawn();
+            let spawned = scratch.spawn(
+                Command::new(program)
+                    .args(first)
+                    .args(arguments)
+                    .envs(self.env.iter().cloned())
+                    .current_dir(scratch.path().join("work"))
+                    .stdin(Stdio::null())
+                    .stdout(fs::File::create(scratch.path().join("stdout"))?)
+                    .stderr(fs::File::create(scratch.path().join("stderr"))?),
+            );
             match spawned {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 spawned => return spawned,

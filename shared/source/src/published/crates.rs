@@ -199,10 +199,6 @@ impl Registry for Crates {
         Layout::InOneFolder
     }
 
-    fn has_one_archive(&self) -> bool {
-        true
-    }
-
     fn newest(&self, name: &str, text: &str) -> Result<String, Unavailable> {
         let range = VersionReq::parse(if text.is_empty() { "*" } else { text });
         let range = range.map_err(|_| Unavailable::malformed(text, "range"))?;

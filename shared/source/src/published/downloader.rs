@@ -126,18 +126,15 @@ impl Downloader {
         let locked =
             self.load(&format!("{key}@{}", hashes.key()), package, &version, hashes, || {
                 let bytes = download()?;
-                if registry.has_one_archive() && !hashes.admit(&bytes) {
+                if !hashes.admit(&bytes) {
                     return Err(Unavailable::mismatch("the lock file's"));
                 }
                 Ok(bytes)
             });
         match locked {
-            Ok(locked) => Ok(locked.tree),
-            Err(_) if self.offline && registry.has_one_archive() => {
-                Err(Unavailable::mismatch("the lock file's"))
-            }
-            Err(_) if self.offline => Ok(usual.tree),
-            Err(error) => Err(error),
+            Ok(locked) if locked.is_among(hashes) => Ok(locked.tree),
+            Err(error) if !self.offline => Err(error),
+            _ => Err(Unavailable::mismatch("the lock file's")),
         }
     }
 
@@ -166,13 +163,20 @@ impl Downloader {
 }
 
 impl Releases for Downloader {
-    fn fetch(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable> {
-        let package = self.package(package)?;
+    fn fetch(&self, id: &PackageId, want: &Want) -> Result<Release, Unavailable> {
+        let package = self.package(id)?;
         let (version, hashes) = match want {
             Want::Exact { version, hashes } => (version.clone(), Hashes::parse(hashes)),
             Want::Newest { range } => (self.newest(&package, range.trim())?, Hashes::default()),
         };
-        let tree = self.exact(&package, &version, &hashes)?;
+        let mut tree = self.exact(&package, &version, &hashes)?;
+        if *id.ecosystem() == Ecosystem::Maven
+            && let Some((name, version)) =
+                self.maven.jvm_variant(id.name(), &version, &tree, &self.cache)
+        {
+            let variant = PackageId::new(Ecosystem::Maven, &name);
+            tree = self.exact(&self.package(&variant)?, &version, &Hashes::default())?;
+        }
         Ok(Release { version, tree })
     }
 

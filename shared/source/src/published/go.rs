@@ -81,10 +81,6 @@ impl Registry for Go {
         Layout::GoModule
     }
 
-    fn has_one_archive(&self) -> bool {
-        true
-    }
-
     fn newest(&self, name: &str, text: &str) -> Result<String, Unavailable> {
         let range = text.replace("<v", "<").replace("=v", "=");
         let range = VersionReq::parse(if text.is_empty() { "*" } else { &range });

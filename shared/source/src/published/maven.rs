@@ -8,6 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 use domain::Ecosystem;
 use domain::version::maven::compare;
 use regex::Regex;
+use serde::Deserialize;
 use url::Url;
 
 use super::archive::Layout;
@@ -17,6 +18,7 @@ use super::digest::Hashes;
 use super::http::{Address, Http, below};
 use super::registry::{Registry, is_plain, read_local};
 use super::{DownloadSettings, Unavailable};
+use crate::Tree;
 
 const COPY: &str = "org.apache.maven.plugins:maven-dependency-plugin:copy";
 
@@ -29,6 +31,33 @@ pub(super) struct Maven {
     gradle_cache: Option<PathBuf>,
     /// Set once `mvn` could not get its own plug-in, since each further try takes seconds.
     unusable: OnceLock<Unavailable>,
+}
+
+/// Gradle's module metadata.
+#[derive(Deserialize)]
+struct Module {
+    variants: Vec<Variant>,
+}
+
+#[derive(Deserialize)]
+struct Variant {
+    #[serde(default)]
+    attributes: Attributes,
+    #[serde(rename = "available-at")]
+    available_at: Option<Coordinates>,
+}
+
+#[derive(Default, Deserialize)]
+struct Attributes {
+    #[serde(default, rename = "org.jetbrains.kotlin.platform.type")]
+    platform: String,
+}
+
+#[derive(Deserialize)]
+struct Coordinates {
+    group: String,
+    module: String,
+    version: String,
 }
 
 impl Maven {
@@ -67,6 +96,43 @@ impl Maven {
         Ok(body)
     }
 
+    /// The root jar of a Kotlin Multiplatform library holds no classes. Gradle's module metadata
+    /// names the artifact that does, with its version.
+    pub fn jvm_variant(
+        &self,
+        name: &str,
+        version: &str,
+        jar: &Tree,
+        cache: &Entries,
+    ) -> Option<(String, String)> {
+        let paths = || jar.files().iter().map(|file| file.path.as_str());
+        if paths().any(|path| path.ends_with(".class") || path.starts_with("META-INF/resources/")) {
+            return None;
+        }
+        let key = format!("modules/{}/{version}", name.replace(':', "/"));
+        let published = || {
+            let bytes = match &self.address {
+                Some(base) => {
+                    let path = path(name, version, "module");
+                    self.http.page(base.as_ref().ok()?, &path, "*/*").ok()??.body
+                }
+                None => self.through_mvn(name, version, "module").ok()?,
+            };
+            let module = serde_json::from_slice(&bytes).ok()?;
+            cache.put(&key, &bytes);
+            Some(module)
+        };
+        let kept = self.on_disk(name, version, "module").or_else(|| cache.get(&key));
+        let kept = kept.and_then(|bytes| serde_json::from_slice::<Module>(&bytes).ok());
+        // Each run of `mvn` takes seconds, and most jars without classes only list dependencies.
+        let is_kotlin = || paths().any(|path| path.contains("kotlin") || path.contains("linkdata"));
+        let module = kept.or_else(|| (self.address.is_some() || is_kotlin()).then(published)?)?;
+        let mut variants = module.variants.into_iter();
+        let at =
+            variants.find_map(|it| it.available_at.filter(|_| it.attributes.platform == "jvm"))?;
+        Some((format!("{}:{}", at.group, at.module), at.version))
+    }
+
     fn registry(&self, need: &str) -> Result<Url, Unavailable> {
         self.address.clone().unwrap_or_else(|| {
             Err(Unavailable::new(
@@ -87,21 +153,21 @@ impl Maven {
         by_maven.chain(by_gradle).find_map(|file| read_local(&file))
     }
 
-    fn through_mvn(&self, name: &str, version: &str) -> Result<Vec<u8>, Unavailable> {
+    fn through_mvn(&self, name: &str, version: &str, kind: &str) -> Result<Vec<u8>, Unavailable> {
         if self.offline {
             return Err(Unavailable::offline());
         }
         if let Some(cause) = self.unusable.get() {
             return Err(cause.clone());
         }
-        let artifact = format!("-Dartifact={name}:{version}");
+        let artifact = format!("-Dartifact={name}:{version}:{kind}");
         // Maven looks upwards for its project settings until it meets this folder.
         let run = self.client.run_among(
             &[(".mvn/maven.config", "")],
             &["--batch-mode", "--quiet", COPY, &artifact, "-DoutputDirectory=."],
         )?;
         if run.succeeded {
-            return self.client.saved(&run, "jar");
+            return self.client.saved(&run, kind);
         }
         let said = run.stdout.split_once("ERROR").map_or(run.stderr.as_str(), |(_, error)| error);
         let failure = self.client.failed(said.split_once("] ").map_or(said, |(_, error)| error));
@@ -125,10 +191,6 @@ impl Registry for Maven {
 
     fn layout(&self) -> Layout {
         Layout::AsItIs
-    }
-
-    fn has_one_archive(&self) -> bool {
-        true
     }
 
     fn is_final(&self, version: &str) -> bool {
@@ -156,7 +218,7 @@ impl Registry for Maven {
     }
 
     fn download(&self, name: &str, version: &str, _: &Hashes) -> Result<Vec<u8>, Unavailable> {
-        let Some(address) = &self.address else { return self.through_mvn(name, version) };
+        let Some(address) = &self.address else { return self.through_mvn(name, version, "jar") };
         let (base, path) = (address.clone()?, path(name, version, "jar"));
         let bytes = self.http.archive(&below(&base, &path))?;
         let stated = self.http.page(&base, &format!("{path}.sha1"), "*/*")?;

@@ -14,6 +14,7 @@ mod memo;
 mod npm;
 mod pypi;
 mod registry;
+mod scratch;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ use crate::Tree;
 
 pub use cache::{Cache, NoCache, Sealed, Turn};
 pub use downloader::Downloader;
+pub use scratch::stop_clients;
 pub use settings::DownloadSettings;
 
 /// Where releases come from. Calls block, and may come from many threads.

@@ -1,6 +1,8 @@
 //! npm releases, through `npm` or from a configured registry.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use domain::Ecosystem;
 use nodejs_semver::{Range, Version};
@@ -10,12 +12,14 @@ use url::Url;
 use super::archive::Layout;
 use super::client::{Client, Run};
 use super::digest::Hashes;
-use super::http::{Address, Http};
+use super::http::{Address, Http, below, is_http};
 use super::registry::{Registry, is_plain};
 use super::{DownloadSettings, Unavailable};
 
 const ABBREVIATED: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
 const MAX_RANGE_LENGTH: usize = 1024;
+/// Plain HTTP is given up after failing this often in a row where npm did not.
+const MAX_DIRECT_FAILURES: u32 = 3;
 const FLAGS: [&str; 7] = [
     "--ignore-scripts",
     "--json",
@@ -31,6 +35,9 @@ pub(super) struct Npm {
     client: Client,
     http: Http,
     address: Option<Address>,
+    /// The registries in npm's settings, by their key there. None for one that only npm can reach.
+    registries: OnceLock<BTreeMap<String, Option<Url>>>,
+    direct_failures: AtomicU32,
 }
 
 #[derive(Deserialize)]
@@ -75,7 +82,72 @@ struct Reason {
 impl Npm {
     pub fn new(settings: &DownloadSettings, client: Client) -> Self {
         let (http, address) = Http::new(settings, Ecosystem::Npm);
-        Self { offline: settings.offline, client, http, address }
+        let (registries, direct_failures) = Default::default();
+        Self { offline: settings.offline, client, http, address, registries, direct_failures }
+    }
+
+    /// The registry that npm would ask for this package.
+    fn registry_of(&self, name: &str) -> Option<&Url> {
+        let ask = || {
+            let run = self.run("config", &["list"]).ok()?;
+            let settings: BTreeMap<String, serde_json::Value> =
+                serde_json::from_str(&run.stdout).ok()?;
+            let is_set = |key: &str| settings.get(key).is_some_and(serde_json::Value::is_string);
+            // npm hides a password in an address, so such an address cannot be used.
+            let usable = |url: &Url| is_http(url) && url.username().is_empty();
+            let registries = settings.iter().filter(|(key, _)| key.ends_with("registry"));
+            let urls = registries.map(|(key, value)| {
+                (key.clone(), value.as_str().and_then(|it| Url::parse(it).ok()).filter(usable))
+            });
+            (!is_set("proxy") && !is_set("https-proxy")).then(|| urls.collect())
+        };
+        let registries = self.registries.get_or_init(|| ask().unwrap_or_default());
+        let scoped = name.split_once('/').map(|(scope, _)| format!("{scope}:registry"));
+        scoped.and_then(|key| registries.get(&key)).or(registries.get("registry"))?.as_ref()
+    }
+
+    /// Each start of npm costs half a second, so it is left for what plain HTTP cannot get.
+    fn as_npm_would(
+        &self,
+        name: &str,
+        version: &str,
+        hashes: &Hashes,
+    ) -> Result<Vec<u8>, Unavailable> {
+        let is_open =
+            !self.offline && self.direct_failures.load(Ordering::Relaxed) < MAX_DIRECT_FAILURES;
+        let direct = is_open.then(|| self.registry_of(name)).flatten().and_then(|base| {
+            let usual = format!("{name}/-/{}-{version}.tgz", crate::paths::file_name(name));
+            let locked = (!hashes.is_empty()).then(|| self.http.archive(&below(base, &usual)).ok());
+            let locked = locked.flatten().filter(|bytes| hashes.admit(bytes));
+            locked.or_else(|| self.listed_archive(&Ok(base.clone()), name, version).ok())
+        });
+        if let Some(bytes) = direct {
+            self.direct_failures.store(0, Ordering::Relaxed);
+            return Ok(bytes);
+        }
+        let run = self.run("pack", &[&format!("{name}@{version}")])?;
+        self.direct_failures.fetch_add(1, Ordering::Relaxed);
+        self.client.saved(&run, "tgz")
+    }
+
+    fn listed_archive(
+        &self,
+        address: &Address,
+        name: &str,
+        version: &str,
+    ) -> Result<Vec<u8>, Unavailable> {
+        let (page, packument) = self.packument(address, name)?;
+        let (url, dist) = (packument.versions.into_iter())
+            .find(|(listed, _)| self.version(listed).as_deref() == Some(version))
+            .and_then(|(_, manifest)| manifest.dist)
+            .and_then(|dist| Some((page.join(&dist.tarball).ok()?, dist)))
+            .ok_or_else(|| Unavailable::not_published("such version"))?;
+        let bytes = self.http.archive(&url)?;
+        let stated = dist.integrity.or(dist.shasum.map(|hex| format!("sha1:{hex}")));
+        if !Hashes::parse(stated).admit(&bytes) {
+            return Err(Unavailable::mismatch("the registry's"));
+        }
+        Ok(bytes)
     }
 
     fn packument(&self, address: &Address, name: &str) -> Result<(Url, Packument), Unavailable> {
@@ -136,10 +208,6 @@ impl Registry for Npm {
         Layout::InOneFolder
     }
 
-    fn has_one_archive(&self) -> bool {
-        true
-    }
-
     // `npm pack name@range` would prefer the `latest` tag and pass over deprecated releases.
     fn newest(&self, name: &str, text: &str) -> Result<String, Unavailable> {
         let range = parse_range(text).ok_or_else(|| Unavailable::malformed(text, "range"))?;
@@ -151,22 +219,11 @@ impl Registry for Npm {
         Ok(newest.ok_or_else(|| Unavailable::not_published("release in this range"))?.to_string())
     }
 
-    fn download(&self, name: &str, version: &str, _: &Hashes) -> Result<Vec<u8>, Unavailable> {
-        let Some(address) = &self.address else {
-            return self.client.saved(&self.run("pack", &[&format!("{name}@{version}")])?, "tgz");
-        };
-        let (page, packument) = self.packument(address, name)?;
-        let (url, dist) = (packument.versions.into_iter())
-            .find(|(listed, _)| self.version(listed).as_deref() == Some(version))
-            .and_then(|(_, manifest)| manifest.dist)
-            .and_then(|dist| Some((page.join(&dist.tarball).ok()?, dist)))
-            .ok_or_else(|| Unavailable::not_published("such version"))?;
-        let bytes = self.http.archive(&url)?;
-        let stated = dist.integrity.or(dist.shasum.map(|hex| format!("sha1:{hex}")));
-        if !Hashes::parse(stated).admit(&bytes) {
-            return Err(Unavailable::mismatch("the registry's"));
+    fn download(&self, name: &str, version: &str, hashes: &Hashes) -> Result<Vec<u8>, Unavailable> {
+        match &self.address {
+            Some(address) => self.listed_archive(address, name, version),
+            None => self.as_npm_would(name, version, hashes),
         }
-        Ok(bytes)
     }
 }
 

@@ -22,9 +22,6 @@ pub(super) trait Registry: Send + Sync {
 
     fn layout(&self) -> Layout;
 
-    /// Whether a release has just one archive, so that a lock file's hashes always cover it.
-    fn has_one_archive(&self) -> bool;
-
     /// Whether a version's files never change, so that they may be cached.
     fn is_final(&self, _version: &str) -> bool {
         true

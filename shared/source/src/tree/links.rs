@@ -33,6 +33,10 @@ impl Tree {
         None
     }
 
+    pub fn links(&self) -> impl Iterator<Item = &str> {
+        self.0.links.keys().map(String::as_str)
+    }
+
     pub fn is_link(&self, path: &str) -> bool {
         self.0.links.contains_key(path)
     }

@@ -4,18 +4,22 @@ mod folder;
 mod links;
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{decode, paths};
+use crate::paths;
+use crate::text::source_text;
 
 pub use folder::FolderError;
 
 /// The largest file that is read. A larger one is an error, which callers report as a gap.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
+const HEAD_BYTES: u64 = 1024;
+/// How a file starts whose content is kept in Git LFS.
+pub(crate) const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
 /// Cheap to clone. Only listed files can be read, so no path leads out of it.
 #[derive(Clone)]
@@ -140,7 +144,24 @@ impl Tree {
                 format!("it is larger than {limit} MiB"),
             ));
         }
-        self.0.contents.read(path)
+        let bytes = self.0.contents.read(path)?;
+        match bytes.starts_with(LFS_POINTER) {
+            true => Err(io::Error::new(io::ErrorKind::InvalidData, "it is a Git LFS pointer")),
+            false => Ok(bytes),
+        }
+    }
+
+    /// The first bytes of a file of any size, which say what kind it is.
+    pub fn head(&self, path: &str) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open(path)?.take(HEAD_BYTES).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The first line of a script, without its `#!`.
+    pub fn shebang(&self, path: &str) -> Option<String> {
+        let head = crate::decode(&self.head(path).ok()?);
+        Some(head.strip_prefix("#!")?.split(['\n', '\r']).next()?.to_owned())
     }
 
     /// For a file of any size.
@@ -149,7 +170,32 @@ impl Tree {
         self.0.contents.open(path)
     }
 
+    /// Lines end in `\n`. It is an error, which callers report as a gap, if the file is too large,
+    /// is not text or only points to its content.
     pub fn read_text(&self, path: &str) -> io::Result<String> {
-        self.read(path).map(|bytes| decode(&bytes))
+        source_text(&self.read(path)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text_of(bytes: &[u8]) -> Result<String, String> {
+        Tree::from_files([("a", bytes)]).read_text("a").map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn every_kind_of_line_end_ends_a_line() {
+        assert_eq!(text_of(b"# a\rb\r\nc\n").unwrap(), "# a\nb\nc\n");
+    }
+
+    #[test]
+    fn what_is_not_the_files_text_is_an_error() {
+        let pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n";
+        assert_eq!(text_of(pointer).unwrap_err(), "it is a Git LFS pointer");
+        assert_eq!(text_of(b"i\0m\0p\0o\0r\0t\0").unwrap_err(), "it is not text");
+        assert_eq!(text_of(b"\xff\xfei\0f\0").unwrap(), "if");
+        assert!(text_of(b"# caf\xe9\nimport a\n").unwrap().ends_with("import a\n"));
     }
 }

@@ -31,6 +31,7 @@ fn code(imported: Answer, reach: Reach) -> CodeEvidence {
         coverage: Coverage::default(),
         gaps: Vec::new(),
         assumptions: Vec::new(),
+        call_sites: Vec::new(),
     }
 }
 
@@ -49,6 +50,7 @@ fn evidence(id: &str, copies: Vec<(Scope, RangeStatus, Option<CodeEvidence>)>) -
         cwe_ids: Vec::new(),
         references: Vec::new(),
         threat: Default::default(),
+        inherits: false,
     };
     let (mut presence, mut versions, mut scan) = <(Presence, Versions, CodeScan)>::default();
     for (scope, status, code) in copies {

@@ -75,7 +75,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
         let mut edges = Vec::new();
         for text in &entry.dependencies {
             let wanted = Requirement::parse(text.trim_start_matches("-e ")).ok_or_else(|| {
-                Unreadable(format!("a dependency of the entry at {at} cannot be read"))
+                input.fault_at(&at, format!("a dependency of the entry at {at} cannot be read"))
             })?;
             let mut copies = lock.offered(&wanted.name, &wanted.range);
             let may_lack = !wanted.marker.is_empty()

@@ -31,7 +31,7 @@ struct Entry {
 pub fn read_lock(input: &Input) -> Result<Lock, Unreadable> {
     let categories: IndexMap<Cow<str>, BTreeMap<String, &RawValue>> = input.json()?;
     if categories.is_empty() {
-        return Err(Unreadable("it has no sections".into()));
+        return Err(Unreadable::new("it has no sections"));
     }
     let mut lock = Lock::default();
     let mut known: BTreeMap<(String, String), usize> = BTreeMap::new();
@@ -39,8 +39,9 @@ pub fn read_lock(input: &Input) -> Result<Lock, Unreadable> {
         let scope = names::scope_of_group(category);
         for (name, raw) in entries {
             let at = input.at_slice(raw.get());
-            let entry: Entry = serde_json::from_str(raw.get())
-                .map_err(|_| Unreadable(format!("the entry at {at} has an unexpected shape")))?;
+            let entry: Entry = serde_json::from_str(raw.get()).map_err(|_| {
+                input.fault_in(raw.get(), format!("the entry at {at} has an unexpected shape"))
+            })?;
             let source = entry.file.as_deref().map(Requirement::located);
             let folder = source
                 .as_ref()
@@ -78,7 +79,7 @@ pub fn read_manifest(input: &Input) -> Result<Manifest, Unreadable> {
         let entries: BTreeMap<String, OneOrMany<Constraint>> = table
             .into_inner()
             .try_into()
-            .map_err(|_| Unreadable(format!("the table at {at} has an unexpected shape")))?;
+            .map_err(|_| Unreadable::new(format!("the table at {at} has an unexpected shape")))?;
         let section = Section::group(category.trim_end_matches("packages"));
         for (name, constraints) in &entries {
             constraints.as_slice().iter().for_each(|constraint| {

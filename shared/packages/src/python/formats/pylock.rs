@@ -45,7 +45,7 @@ struct Place {
 pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     let file: File = input.toml()?;
     if file.lock_version.split('.').next() != Some("1") {
-        return Err(Unreadable("its lock-version is not 1".into()));
+        return Err(Unreadable::new("its lock-version is not 1"));
     }
     let most = names::scope_of_lock(&input.path);
     let mut lock = Lock::default();

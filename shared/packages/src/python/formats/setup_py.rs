@@ -91,7 +91,7 @@ impl<'a> Script<'a> {
         for at in 0..tokens.len() {
             depth = depth.saturating_add_signed(nesting(tokens[at]));
             if depth > MAX_DEPTH {
-                return Err(Unreadable(format!("its brackets nest deeper than {MAX_DEPTH}")));
+                return Err(Unreadable::new(format!("its brackets nest deeper than {MAX_DEPTH}")));
             }
             let is_key = |token| {
                 text_of(token).is_some_and(|key| is_one_of(key, "install_requires extras_require"))

@@ -65,7 +65,10 @@ struct Archive {
 pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     let file: File = input.toml()?;
     if file.version != 1 {
-        return Err(Unreadable(format!("version {} of this format is not known", file.version)));
+        return Err(Unreadable::new(format!(
+            "version {} of this format is not known",
+            file.version
+        )));
     }
     let mut lock = Lock::default();
     let mut own = HashSet::new();

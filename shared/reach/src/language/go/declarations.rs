@@ -2,9 +2,10 @@
 
 use tree_sitter::Node;
 
-use super::{Lowering, knowledge};
+use super::Lowering;
+use super::knowledge::{self, INERT_DIRECTIVES};
 use crate::facts::{CallKind, FunctionKind, Op, ScopeKind, Usage, Var};
-use crate::language::syntax::{self, Syntax};
+use crate::language::syntax::{self, Syntax, listed};
 
 impl<'a> Lowering<'a> {
     pub(super) fn file(&mut self, root: Node, source: &'a str) {
@@ -126,19 +127,26 @@ impl<'a> Lowering<'a> {
             "main" if package == "main" => self.b.facts.main = Some(id),
             _ => self.export(name, function),
         }
-        // C can call it, and so can a package that links to it by name.
-        let comment = node
-            .prev_sibling()
-            .filter(|before| before.kind() == "comment")
-            .map_or("", |before| self.b.text(before));
-        if comment.starts_with("//export ") || comment.starts_with("//go:linkname ") {
+        let before = std::iter::successors(node.prev_sibling(), Node::prev_sibling);
+        for comment in before.take_while(|before| before.kind() == "comment") {
+            self.directive(self.b.text(comment), function);
+        }
+    }
+
+    fn directive(&mut self, comment: &str, function: Var) {
+        let words: Vec<&str> = comment.split_whitespace().collect();
+        let first = words.first().copied().unwrap_or_default();
+        // C, a host or a linker may call it, unless the directive is known to do something else.
+        if first == "//export"
+            || first.strip_prefix("//go:").is_some_and(|name| !listed(INERT_DIRECTIVES, name))
+        {
             self.b.escape(function);
         }
         // Or it stands for another package's function, exported or not.
-        if let ["//go:linkname", _, other] = comment.split_whitespace().collect::<Vec<_>>()[..]
+        if let ["//go:linkname", _, other] = words[..]
             && let Some((path, name)) = other.rsplit_once('.')
         {
-            let package = self.b.import(path, false);
+            let package = self.b.guessing(|b| b.import(path, false));
             self.b.load(package, name, Usage::Value);
         }
     }

@@ -90,3 +90,8 @@ pub const TEMPLATE_GETTERS: &str =
 pub fn package_member(name: &str) -> String {
     format!("<package {name}>")
 }
+
+/// Directives that let nothing call the function that they stand before.
+pub const INERT_DIRECTIVES: &str = "build generate embed debug fix noinline nosplit norace noescape \
+    nocheckptr nointerface uintptrescapes uintptrkeepalive wasmimport systemstack nowritebarrier \
+    nowritebarrierrec yeswritebarrierrec cgo_import_dynamic cgo_unsafe_args registerparams inline";

@@ -16,7 +16,7 @@ use regex::Regex;
 use source::{Tree, paths};
 
 use super::syntax::{self, listed};
-use super::{Entry, Language, Place, Traits};
+use super::{Entry, Language, Missing, Place, Traits};
 use crate::facts::{Builder, FileFacts, Function, Var};
 use crate::index::{Code, FileRef, World};
 
@@ -105,6 +105,10 @@ impl Language for Go {
 
     fn resolve(&self, world: &World, _from: &FileRef, specifier: &str) -> Vec<Place> {
         packages::resolve(world, specifier)
+    }
+
+    fn missing(&self, world: &World, _: &FileRef, path: &str, _: &[&str]) -> Option<Missing> {
+        packages::is_missing(world, path).then(|| Missing::Module(path.to_owned()))
     }
 
     fn module_of(&self, file: &FileRef) -> Place {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use domain::code::EntryKind;
+use domain::inventory::Installed;
 use source::paths;
 
 use super::knowledge::STANDARD_LIBRARY;
@@ -63,6 +64,14 @@ pub fn resolve(world: &World, path: &str) -> Vec<Place> {
         .filter(is_same)
         .map(|unit| package_at(unit, folder).unwrap_or_else(|| opaque(unit)))
         .collect()
+}
+
+/// Whether the path belongs to no module that the project requires, and to no folder of its own.
+pub fn is_missing(world: &World, path: &str) -> bool {
+    let is_required = |copy: &Installed| paths::below(copy.package.name(), path).is_some();
+    !is_standard(path)
+        && !world.project().copies.iter().any(is_required)
+        && resolve(world, path) == [Place::Foreign]
 }
 
 /// Commands, and every package that another module can import. Those are a library's API when

@@ -4,7 +4,7 @@
 /// Rows of literals are dropped only after this many, so no field's position changes.
 const KEPT_ROWS: usize = 8;
 const MAX_STRING_BYTES: usize = 256;
-const DIRECTIVES: [&str; 2] = ["//export ", "//go:linkname "];
+const DIRECTIVES: [&str; 2] = ["//export ", "//go:"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Token {

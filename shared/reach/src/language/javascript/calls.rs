@@ -87,7 +87,8 @@ impl<'a> Lowering<'a> {
         let [.., list, factory] = arguments else { return };
         if listed("define require requirejs", callee) && is_function(factory.kind()) {
             for name in list.parts().into_iter().filter(|name| name.kind() == "string") {
-                let module = self.b.import(self.unquoted(name), false);
+                let specifier = self.unquoted(name);
+                let module = self.b.guessing(|b| b.import(specifier, false));
                 self.b.escape(module);
             }
         }
@@ -170,7 +171,7 @@ impl<'a> Lowering<'a> {
             self.expression(specifier);
         }
         for spelling in self.b.spellings(self.b.text(specifier)) {
-            self.b.import_pattern(spelling);
+            self.b.guessing(|b| b.import_pattern(spelling));
         }
         self.b.at(node);
         let module = self.b.import_pattern(pattern);

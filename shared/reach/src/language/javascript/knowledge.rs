@@ -86,3 +86,15 @@ pub const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster 
 /// Folders whose files frameworks load by their place, calling what they export.
 pub const ROUTED_FOLDERS: &str =
     "pages app routes api functions handlers middleware plugins layouts";
+
+/// Importing one of these runs no code.
+pub const ASSETS: &str = "json json5 jsonc geojson css scss sass less styl pcss svg png jpg jpeg gif \
+    webp avif ico bmp woff woff2 ttf otf eot mp3 mp4 wav ogg webm pdf html htm txt md csv xml yaml \
+    yml toml graphql gql sql po glsl frag vert hbs ejs pug njk mustache webmanifest map";
+
+/// Modules that a runtime or a framework makes up. `injected` accounts for the frameworks.
+pub const PROVIDED: &str = "bun bun: cloudflare: astro: electron vscode $app $env $service-worker \
+    #app #imports #components #build server-only client-only pnpapi";
+
+/// Folders that a build writes.
+pub const OUTPUT_FOLDERS: &str = "dist build lib out output compiled distribution";

@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript, as CommonJS or ES modules, and the script blocks of components.
 
+mod aliases;
 mod calls;
 mod components;
 mod definitions;
@@ -20,7 +21,7 @@ use regex::Regex;
 use source::{Tree, paths};
 
 use super::syntax::{self, listed};
-use super::{Entry, Language, Place, Reference, Traits};
+use super::{Entry, Language, Missing, Place, Reference, Traits};
 use crate::facts::{Builder, FileFacts, FunctionId, Pattern, Var};
 use crate::index::{Code, FileRef, UnitId, World};
 
@@ -108,6 +109,22 @@ impl Language for JavaScript {
 
     fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
         modules::resolve(world, from, specifier)
+    }
+
+    fn missing(
+        &self,
+        world: &World,
+        from: &FileRef,
+        specifier: &str,
+        _: &[&str],
+    ) -> Option<Missing> {
+        modules::missing(world, from, specifier)
+    }
+
+    fn damaged_manifest(&self, code: &Code) -> Option<(String, String)> {
+        super::manifest_fault(code, "package.json", |text| {
+            serde_json::from_str::<manifest::Manifest>(text).is_ok()
+        })
     }
 
     fn matching(&self, world: &World, from: &FileRef, pattern: &Pattern) -> Vec<Place> {

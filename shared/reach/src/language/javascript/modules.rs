@@ -1,16 +1,16 @@
 //! From import specifiers to files.
 
-use domain::Scope;
+use indexmap::IndexSet;
 use source::paths;
 
-use super::knowledge;
 use super::manifest::Manifest;
+use super::{aliases, knowledge};
 use crate::facts::Pattern;
 use crate::index::{Code, FileRef, PROJECT, UnitId, World};
 use crate::language::syntax::listed;
-use crate::language::{Place, Reference};
+use crate::language::{Missing, Place, Reference};
 
-/// As a specifier: the JSX runtime of each package that the project ships with.
+/// As a specifier: the JSX runtime of each package that the project asks for.
 pub const JSX_RUNTIME: &str = "<jsx>";
 
 /// The package's name, and the path inside it.
@@ -24,26 +24,86 @@ pub fn split_package(specifier: &str) -> (&str, &str) {
 
 pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     if specifier == JSX_RUNTIME {
-        let ships = |unit: &UnitId| world.installed(*unit).scope == Scope::Production;
         let runtime = |unit| {
             let files = package_files(&*world.code(unit)?, "", "jsx-runtime");
             Some(files.into_iter().map(move |path| Place::File(FileRef::new(unit, &path))))
         };
         let direct = world.package_units().filter(|unit| world.is_direct(*unit));
-        return direct.filter(ships).filter_map(runtime).flatten().collect();
+        return direct.filter_map(runtime).flatten().collect();
     }
-    // Bundlers allow loaders before a specifier and a query after it.
+    let specifier = plain(specifier);
+    let mut places = locate(world, from, specifier);
+    if places.is_empty() {
+        places.push(if is_asset(specifier) { Place::Platform } else { Place::Foreign });
+    }
+    places
+}
+
+pub fn missing(world: &World, from: &FileRef, written: &str) -> Option<Missing> {
+    let specifier = plain(written);
+    let name = split_package(specifier).0;
+    let types = format!("@types/{}", name.trim_start_matches('@').replace('/', "__"));
+    let is_accounted_for = written == JSX_RUNTIME
+        || is_asset(specifier)
+        // The inventory has what comes from an address.
+        || ["http:", "https:", "//", "npm:", "jsr:", "data:"].iter().any(|it| written.starts_with(it))
+        || knowledge::PROVIDED.split(' ').any(|it| it == name || (it.ends_with(':') && name.starts_with(it)))
+        || paths::file_name(specifier).starts_with("$types")
+        || !locate(world, from, specifier).is_empty()
+        || is_other_file(world, from, specifier)
+        || !world.copies_named(from, &types).is_empty();
+    (!is_accounted_for).then(|| match is_package_name(name) {
+        true => Missing::Package(name.to_owned()),
+        false => Missing::Module(specifier.to_owned()),
+    })
+}
+
+/// Whether it names a file that runs no code, or one that is read for the names in it.
+fn is_other_file(world: &World, from: &FileRef, specifier: &str) -> bool {
+    let Some(code) = world.code(from.unit) else { return false };
+    let specifier = specifier.trim_end_matches(".js");
+    let stems = match specifier.starts_with('.') {
+        true => Vec::from_iter(paths::join(paths::parent(&from.path), specifier)),
+        false => aliases::targets(world.tree(), &code, &from.path, specifier),
+    };
+    let kinds =
+        ["d.ts", "json"].into_iter().chain(knowledge::TRAITS.embedding_extensions.split(' '));
+    let mut endings = kinds.flat_map(|kind| [format!(".{kind}"), format!("/index.{kind}")]);
+    endings.any(|end| {
+        stems.iter().any(|stem| code.has(&format!("{}{end}", stem.trim_end_matches(&end))))
+    })
+}
+
+/// Bundlers allow loaders before a specifier and a query after it.
+fn plain(specifier: &str) -> &str {
     let specifier =
         specifier.rsplit('!').next().and_then(|rest| rest.split('?').next()).unwrap_or(specifier);
     let specifier = specifier.rsplit_once("node_modules/").map_or(specifier, |(_, inner)| inner);
-    let specifier = specifier.strip_prefix("npm:").unwrap_or(specifier);
+    specifier.strip_prefix("npm:").unwrap_or(specifier)
+}
+
+fn is_asset(path: &str) -> bool {
+    listed(knowledge::ASSETS, &paths::extension(path).to_ascii_lowercase())
+}
+
+fn is_package_name(name: &str) -> bool {
+    name.trim_start_matches('@').starts_with(|c: char| c.is_ascii_lowercase() || c.is_ascii_digit())
+        && !name.contains(':')
+}
+
+/// Empty if nothing answers the specifier.
+fn locate(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     let Some(code) = world.code(from.unit) else { return Vec::new() };
     let own = |paths: Vec<String>| {
         paths.iter().map(|path| Place::File(FileRef::new(from.unit, path))).collect()
     };
 
     let mut places: Vec<Place> = if specifier.starts_with('.') {
-        let found = relative(world, &code, from, specifier);
+        let mut found = relative(world, &code, from, specifier);
+        if found.is_empty() && from.unit == PROJECT {
+            let path = paths::join(paths::parent(&from.path), specifier);
+            found.extend(path.iter().flat_map(|path| sources_of(&code, path)));
+        }
         if found.is_empty() && from.unit != PROJECT && specifier.ends_with(".node") {
             return vec![Place::Opaque { unit: from.unit, name: String::new() }];
         }
@@ -68,21 +128,37 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
         }
         if listed(knowledge::NODE_MODULES, split_package(specifier).0) {
             places.push(Place::Platform);
-        } else if from.unit == PROJECT && places.is_empty() {
-            places = own(in_project(world, &code, from, specifier));
         }
         places
     };
-    if places.is_empty() {
-        places.push(
-            if listed("json css scss less svg png html txt", paths::extension(specifier)) {
-                Place::Platform
-            } else {
-                Place::Foreign
-            },
-        );
+    if from.unit == PROJECT && !specifier.starts_with('.') {
+        for path in aliases::targets(world.tree(), &code, &from.path, specifier) {
+            match path.rsplit_once("node_modules/") {
+                Some((_, inner)) => places.extend(in_package(world, from, inner)),
+                None => places.extend(own(files_at(&code, "", vec![path]))),
+            }
+        }
+        if places.is_empty() {
+            places = own(in_project(world, &code, from, specifier));
+        }
     }
     places
+}
+
+/// The source of a file that a build has yet to write, as `dist/a.js` is written from `src/a.ts`.
+fn sources_of(code: &Code, built: &str) -> Vec<String> {
+    let is_output = |dir: &&str| listed(knowledge::OUTPUT_FOLDERS, paths::file_name(dir));
+    let in_source = |dir: &str| {
+        let inner = paths::below(dir, built).unwrap_or_default();
+        let format = inner.split_once('/').filter(|(top, _)| listed("cjs esm es", top));
+        let inner = format.map_or(inner, |(_, rest)| rest);
+        let roots = [format!("src/{inner}"), format!("source/{inner}"), inner.to_owned()];
+        let roots = roots.into_iter().filter(|path| !path.is_empty());
+        roots
+            .map(|path| files_at(code, paths::parent(dir), vec![path]))
+            .find(|files| !files.is_empty())
+    };
+    paths::ancestors(built).filter(is_output).find_map(in_source).unwrap_or_default()
 }
 
 fn relative(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<String> {
@@ -189,7 +265,18 @@ fn in_project(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Ve
         .into_iter()
         .map(|path| files_at(code, package, vec![path]))
         .find(|found| !found.is_empty())
+        .or_else(|| (!is_package_name(name)).then(|| ending_in(code, package, subpath)))
         .unwrap_or_default()
+}
+
+/// What an alias that only a bundler's settings define may stand for: any folder of the package.
+fn ending_in(code: &Code, package: &str, subpath: &str) -> Vec<String> {
+    let first = subpath.split('/').next().unwrap_or(subpath);
+    let names = [first, first.rsplit_once('.').map_or(first, |(stem, _)| stem)];
+    let holders: IndexSet<&String> =
+        names.iter().flat_map(|name| code.folders_holding(name)).collect();
+    let holders = holders.into_iter().filter(|dir| paths::below(package, dir).is_some());
+    holders.flat_map(|dir| files_at(code, dir, vec![subpath.to_owned()])).collect()
 }
 
 fn nearest_package<'p>(code: &Code, path: &'p str) -> &'p str {
@@ -230,7 +317,13 @@ fn as_file(code: &Code, path: &str) -> Option<String> {
     let stem = [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|suffix| path.strip_suffix(suffix));
     let with_extensions =
         |stem| knowledge::EXTENSIONS.split(' ').map(move |extension| format!("{stem}.{extension}"));
-    [path].into_iter().chain(stem).flat_map(with_extensions).find(|path| code.has(path))
+    let source =
+        [path].into_iter().chain(stem).flat_map(with_extensions).find(|path| code.has(path));
+    // Node runs a file of any other kind as a script.
+    let is_script = !is_asset(path)
+        && !listed("node wasm ts mts cts", paths::extension(path))
+        && !listed(knowledge::TRAITS.embedding_extensions, paths::extension(path));
+    source.or_else(|| (is_script && code.has(path)).then(|| path.to_owned()))
 }
 
 pub fn matching(world: &World, from: &FileRef, pattern: &Pattern) -> Vec<Place> {

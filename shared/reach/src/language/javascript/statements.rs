@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use super::patterns::bound_names;
-use crate::facts::{MODULE_BODY, ObjectKind, ScopeKind, Var};
+use crate::facts::{MODULE_BODY, Need, ObjectKind, ScopeKind, Var};
 use crate::language::syntax::{self, Syntax};
 
 pub(super) fn is_function(kind: &str) -> bool {
@@ -119,6 +119,11 @@ impl Lowering<'_> {
             "return_statement" => {
                 let value = self.optional(node.first_part());
                 self.b.returns(value);
+            }
+            "try_statement" if node.field("handler").is_some() => {
+                let around = std::mem::replace(&mut self.b.need, Need::Optional);
+                node.parts().into_iter().for_each(|part| self.statement(part));
+                self.b.need = around;
             }
             "throw_statement" => self.escape_parts(node),
             "statement_block" | "switch_body" | "for_statement" => {

@@ -43,7 +43,9 @@ fn own_files(world: &World) -> Vec<String> {
         None => world.ships(path) && !is_built(path),
     };
     let names_a_package = |path: &&String| {
-        let Ok(text) = world.tree().read_text(path) else { return true };
+        let Ok(text) = crate::language::text_of(world.language(), world.tree(), path) else {
+            return true;
+        };
         let is_sought = |name: &&str| !world.units_imported_as(name).is_empty();
         archive::split(path).is_none()
             || world.language().imported_names(&text).iter().any(is_sought)

@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use domain::code::EntryKind;
-use packages::layout::is_side_path;
 use regex::Regex;
 use source::paths;
 
@@ -15,6 +14,11 @@ use crate::language::{Entry, Exports, Place};
 static INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r"^\W*(?:project|tool\.poetry|options)\.(?:(?:gui-)?scripts|entry.points|plugins)")
 });
+/// A list of files that are installed as commands.
+static SCRIPTS: LazyLock<Regex> = LazyLock::new(|| {
+    crate::regex(r"\b(?:scripts|script-files)[ \t]*=[ \t]*(?:\[[^\]]*|.*(?:\n[ \t]+\S.*)*)")
+});
+static PATH: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[\w.-]+(?:/[\w.-]+)+|[\w-]+\.py"));
 static TABLE: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?m)^[ \t]*\["));
 static ENTRY_POINT: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?-u)=\s*["']?([\w.]+):\w"#));
@@ -50,6 +54,10 @@ fn own_commands(world: &World) -> Vec<String> {
     let names = ["pyproject.toml", "setup.cfg", "setup.py"];
     for path in members.flat_map(|it| names.map(|name| paths::join(&it.dir, name))).flatten() {
         let text = world.tree().read_text(&path).unwrap_or_default();
+        let scripts = SCRIPTS.find_iter(&text).flat_map(|list| PATH.find_iter(list.as_str()));
+        let scripts =
+            scripts.filter_map(|script| paths::join(paths::parent(&path), script.as_str()));
+        files.extend(scripts.filter(|script| world.tree().contains(script)));
         // A task runner's table has lines of the same form.
         let is_installed = |table: &&str| path.ends_with(".py") || INSTALLED.is_match(table);
         let tables = TABLE.split(&text).filter(is_installed);
@@ -57,7 +65,6 @@ fn own_commands(world: &World) -> Vec<String> {
             for place in modules::resolve(world, &FileRef::new(PROJECT, &path), &point[1]) {
                 if let Place::File(file) = place
                     && file.unit == PROJECT
-                    && is_side_path(&file.path)
                 {
                     files.push(file.path.to_string());
                 }

@@ -136,7 +136,7 @@ impl<'a> Lowering<'a> {
             }
             self.expression(*key);
             let pattern = self.pattern(*key);
-            return self.b.import_pattern(pattern);
+            return self.b.guessing(|b| b.import_pattern(pattern));
         }
         let container = self.optional(container);
         let sliced = keys.iter().any(|key| key.kind() == "slice");

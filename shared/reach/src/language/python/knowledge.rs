@@ -129,6 +129,15 @@ pub const BUILT_INS: &str = "Ellipsis NotImplemented abs aiter all anext any asc
     open ord pow print property quit range raw_input repr reversed round set setattr slice \
     sorted staticmethod str sum super tuple type unichr unicode vars xrange zip";
 
+/// What a condition has in it if it chooses between systems or releases of Python.
+pub const PLATFORM_TESTS: [&str; 7] =
+    ["sys.version", "version_info", "sys.platform", "os.name", "platform.system", "PY2", "PY3"];
+
+/// Modules that come with Python 2 or with an environment, and use no other package.
+pub const PROVIDED: &str = "__builtin__ BaseHTTPServer ConfigParser Cookie HTMLParser Queue \
+    SimpleHTTPServer SocketServer StringIO Tkinter cPickle cStringIO commands cookielib \
+    htmlentitydefs httplib thread urllib2 urlparse xmlrpclib pip pkg_resources setuptools";
+
 pub const STANDARD_LIBRARY: &str = "__future__ __main__ _thread abc aifc annotationlib argparse array ast asynchat asyncio \
     asyncore atexit audioop base64 bdb binascii binhex bisect builtins bz2 cProfile calendar cgi \
     cgitb chunk cmath cmd code codecs codeop collections colorsys compileall compression \

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use domain::PackageId;
+use packages::layout::is_development_path;
+use packages::python_import_names;
 use source::{Tree, paths};
 
 use crate::index::Code;
@@ -15,7 +17,7 @@ pub fn package_files(
 ) -> (String, BTreeSet<String>) {
     let root = match files_at {
         Some(metadata) => paths::parent(metadata),
-        None if tree.contains("PKG-INFO") => source_root(tree),
+        None if tree.contains("PKG-INFO") => source_root(tree, package),
         // Some wheels keep their modules in a data folder, which an installer moves to the top.
         None => tree.files().iter().find_map(|file| moved_root(&file.path)).unwrap_or(""),
     };
@@ -43,7 +45,7 @@ pub fn package_files(
     }
     let tops = match read("top_level.txt") {
         Some(text) => text.split_whitespace().map(str::to_ascii_lowercase).collect(),
-        None => guessed_names(package),
+        None => python_import_names(package),
     };
     let owned = |path: &&str| tops.contains(&top_name(path).to_ascii_lowercase());
     (root.to_owned(), below.filter(owned).map(str::to_owned).collect())
@@ -55,13 +57,31 @@ fn moved_root(path: &str) -> Option<&str> {
         .filter(|root| root.matches('/').count() == 1 && path.ends_with(".py"))
 }
 
-/// A source distribution keeps its modules beside its `.egg-info`, or in a conventional folder.
-fn source_root(tree: &Tree) -> &str {
-    let mut listings =
-        tree.files().iter().filter(|file| file.path.ends_with(".egg-info/top_level.txt"));
-    let beside = listings.next().map(|file| paths::parent(paths::parent(&file.path)));
+/// The folder that a source distribution's modules are in. Examples in it may have their own
+/// `.egg-info`, and its own need not lie beside the modules.
+fn source_root<'t>(tree: &'t Tree, package: &PackageId) -> &'t str {
+    let files = || tree.files().iter().map(|file| file.path.as_str());
+    let is_own = |path: &&str| {
+        let name = path.strip_suffix(".egg-info/top_level.txt").map(paths::file_name);
+        name.is_some_and(|name| package.is_named(name))
+    };
+    let listing = files().filter(is_own).min_by_key(|path| path.len());
+    let tops = match listing.and_then(|path| tree.read_text(path).ok()) {
+        Some(text) => text.split_whitespace().map(str::to_ascii_lowercase).collect(),
+        None => python_import_names(package),
+    };
+    let root_of = |path: &'t str| {
+        let module = path.strip_suffix("/__init__.py").or_else(|| path.strip_suffix(".py"))?;
+        let is_top = tops.contains(&paths::file_name(module).to_ascii_lowercase());
+        let root = paths::parent(module);
+        let is_package = !root.is_empty() && tree.contains(&format!("{root}/__init__.py"));
+        (is_top && !is_package && !is_development_path(module)).then_some(root)
+    };
+    let beside = listing.map(|path| paths::parent(paths::parent(path)));
     let has_modules = |dir: &&str| tree.files_in(dir).iter().any(|file| file.path.ends_with(".py"));
-    beside.or_else(|| ["src", "lib3", "lib"].into_iter().find(has_modules)).unwrap_or("")
+    let conventional = ["src", "lib3", "lib"].into_iter().find(has_modules);
+    let rank = |root: &&str| (Some(*root) != beside, Some(*root) != conventional, root.len());
+    files().filter_map(root_of).min_by_key(rank).or(beside).or(conventional).unwrap_or("")
 }
 
 fn top_name(path: &str) -> &str {
@@ -69,20 +89,11 @@ fn top_name(path: &str) -> &str {
 }
 
 pub fn import_names(package: &PackageId, code: Option<&Code>) -> Vec<String> {
-    let Some(code) = code else { return guessed_names(package) };
+    let Some(code) = code else { return python_import_names(package) };
     let importable = |path: &&str| listed("py pyc so pyd", paths::extension(path));
     let names: BTreeSet<&str> = code.files().filter(importable).map(top_name).collect();
     let is_stray = |name: &&str| {
         name.contains('-') || listed("test tests docs doc examples example setup conftest", name)
     };
     names.into_iter().filter(|name| !is_stray(name)).map(str::to_owned).collect()
-}
-
-/// In lower case. Only a package's own files tell for sure.
-pub fn guessed_names(package: &PackageId) -> Vec<String> {
-    let name = package.name();
-    let bare =
-        ["python-", "django-", "py-", "py"].iter().filter_map(|prefix| name.strip_prefix(prefix));
-    let short = ["-python", "-binary", "-py"].iter().filter_map(|suffix| name.strip_suffix(suffix));
-    std::iter::once(name).chain(bare).chain(short).map(|name| name.replace('-', "_")).collect()
 }

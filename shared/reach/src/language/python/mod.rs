@@ -17,7 +17,7 @@ use regex::Regex;
 use source::{Tree, paths};
 
 use super::syntax::{self, listed};
-use super::{Entry, Language, Place, Reference, Traits};
+use super::{Entry, Language, Missing, Place, Reference, Traits};
 use crate::facts::{Builder, FileFacts, Pattern, Var};
 use crate::index::{Code, FileRef, UnitId, World};
 
@@ -101,6 +101,21 @@ impl Language for Python {
 
     fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
         modules::resolve(world, from, specifier)
+    }
+
+    fn missing(
+        &self,
+        world: &World,
+        from: &FileRef,
+        specifier: &str,
+        members: &[&str],
+    ) -> Option<Missing> {
+        modules::missing(world, from, specifier, members)
+    }
+
+    fn damaged_manifest(&self, code: &Code) -> Option<(String, String)> {
+        let mut listings = code.files().filter(|path| path.ends_with("-info/entry_points.txt"));
+        listings.find_map(|path| Some((path.to_owned(), code.text(path).err()?.to_string())))
     }
 
     fn submodules(&self, world: &World, parent: &Place, name: &str) -> Vec<Place> {

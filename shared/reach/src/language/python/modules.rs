@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use packages::python_import_names;
 use regex::Regex;
 use source::paths;
 
-use super::{knowledge, layout};
+use super::knowledge;
 use crate::facts::Pattern;
 use crate::index::{Code, FileRef, PROJECT, UnitId, World};
 use crate::language::syntax::listed;
-use crate::language::{Place, Reference};
+use crate::language::{Missing, Place, Reference};
 
 static DEFINITION: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"(?m-u)^(?:(?:async def|def|class) +(\w+)|(\w+) *[=:])"));
@@ -33,6 +34,71 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
         places = unreadable(world, from, dotted);
     }
     places
+}
+
+pub fn missing(
+    world: &World,
+    from: &FileRef,
+    specifier: &str,
+    members: &[&str],
+) -> Option<Missing> {
+    let dotted = specifier.trim_start_matches('.');
+    let (dots, top) = (specifier.len() - dotted.len(), dotted.split('.').next().unwrap_or(dotted));
+    let is_platform =
+        [knowledge::STANDARD_LIBRARY, knowledge::PROVIDED].iter().any(|it| listed(it, top));
+    if dots == 0 && (is_platform || top.starts_with('_') || top.is_empty()) {
+        return None;
+    }
+    let found = match dots {
+        0 => in_project(world, from, dotted),
+        _ => in_unit(world, PROJECT, relative_base(from, dots), dotted),
+    };
+    let Some(module) = found else {
+        // A plain folder or module of that name is less likely to be meant than a package.
+        let is_package =
+            |place| matches!(place, Place::File(file) if file.path.ends_with("__init__.py"));
+        let is_listed = || {
+            world
+                .project()
+                .copies
+                .iter()
+                .any(|it| python_import_names(&it.package).iter().any(|it| it == top))
+        };
+        let name = dotted.rsplit('.').next().unwrap_or(dotted);
+        return match dots > 0
+            || (in_project(world, from, top).is_some_and(is_package) && !is_listed())
+        {
+            true => (!is_built(world, name)).then(|| Missing::Module(specifier.to_owned())),
+            false => (!is_built(world, top)).then(|| Missing::Package(top.to_owned())),
+        };
+    };
+    let text = match &module {
+        Place::File(file) if file.path.ends_with("__init__.py") => {
+            world.code(PROJECT)?.text(&file.path).ok()?
+        }
+        Place::Namespace(_) if dots > 0 => String::new(),
+        _ => return None,
+    };
+    let may_define = |name: &str| {
+        [name, "import *", "__getattr__", "globals()"].iter().any(|it| text.contains(it))
+    };
+    let is_missing = |name: &&&str| {
+        name.starts_with(char::is_alphabetic)
+            && !may_define(name)
+            && !is_built(world, name)
+            && submodules(world, &module, name).is_empty()
+    };
+    let separator = if dotted.is_empty() { "" } else { "." };
+    members
+        .iter()
+        .find(is_missing)
+        .map(|name| Missing::Module(format!("{specifier}{separator}{name}")))
+}
+
+/// Whether a build makes the module from a Cython file that is read, or only to hold a version.
+fn is_built(world: &World, name: &str) -> bool {
+    let cython = format!("{name}.pyx");
+    name == "_version" || world.other_files().iter().any(|path| paths::file_name(path) == cython)
 }
 
 fn relative_base(from: &FileRef, dots: usize) -> &str {
@@ -90,13 +156,13 @@ fn unreadable(world: &World, from: &FileRef, dotted: &str) -> Vec<Place> {
     if units.is_empty() {
         let top = top.to_ascii_lowercase();
         let fits =
-            |unit: &UnitId| layout::guessed_names(&world.installed(*unit).package).contains(&top);
+            |unit: &UnitId| python_import_names(&world.installed(*unit).package).contains(&top);
         units = world.missing_units().filter(fits).collect();
         let claimed = world
             .project()
             .copies
             .iter()
-            .any(|copy| layout::guessed_names(&copy.package).contains(&top));
+            .any(|copy| python_import_names(&copy.package).contains(&top));
         if !claimed {
             // Under an unknown name, no member can be taken for the advisory's.
             let maybe = world.missing_units().filter(|unit| world.may_import(from.unit, *unit));
@@ -141,7 +207,11 @@ pub fn lazy_members(world: &World, module: &FileRef, name: &str) -> Vec<Place> {
         let definers = code.parsed(&module.path, || {
             let mut definers: HashMap<String, Vec<String>> = HashMap::new();
             for path in code.shipped_sources().filter(|path| path.starts_with(dir)) {
-                let text = code.text(path).unwrap_or_default();
+                // One that cannot be read must be loaded, to become a gap.
+                let Ok(text) = code.text(path) else {
+                    definers.entry(String::new()).or_default().push(path.to_owned());
+                    continue;
+                };
                 for found in DEFINITION.captures_iter(&text) {
                     let (_, [name]) = found.extract();
                     definers.entry(name.to_owned()).or_default().push(path.to_owned());
@@ -149,7 +219,8 @@ pub fn lazy_members(world: &World, module: &FileRef, name: &str) -> Vec<Place> {
             }
             definers
         });
-        places.extend(definers.get(name).into_iter().flatten().map(|path| member(path, name)));
+        let files = [name, ""].into_iter().filter_map(|key| definers.get(key)).flatten();
+        places.extend(files.map(|path| member(path, name)));
     }
     places
 }

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::scopes::is_exception;
 use super::{Lowering, knowledge};
 use crate::facts::{
-    CallKind, FunctionKind, Inheritance, Op, REGISTERS_SUBCLASSES, ScopeKind, Usage, Var,
+    CallKind, FunctionKind, Inheritance, Need, Op, REGISTERS_SUBCLASSES, ScopeKind, Usage, Var,
 };
 use crate::language::syntax::{self, Syntax, listed};
 
@@ -63,6 +63,9 @@ impl<'a> Lowering<'a> {
                     .for_each(|part| self.statement(part));
             }
             "with_item" => self.with_item(node),
+            "try_statement" | "with_statement" if self.handles_import_errors(node) => {
+                self.optional_block(node)
+            }
             "match_statement" => {
                 // Patterns bind and read names in ways that are not followed.
                 node.fields("subject").into_iter().for_each(|subject| {
@@ -90,6 +93,22 @@ impl<'a> Lowering<'a> {
             }
         }
         self.b.ascend();
+    }
+
+    fn handles_import_errors(&self, node: Node) -> bool {
+        let is_handler = |part: &Node| matches!(part.kind(), "except_clause" | "with_clause");
+        node.parts().into_iter().filter(is_handler).any(|handler| {
+            let head = self.b.text(handler).split(':').next().unwrap_or_default();
+            let names = ["ImportError", "ModuleNotFoundError", "Exception"];
+            head.trim() == "except"
+                || head.split(|c: char| !c.is_alphanumeric()).any(|it| names.contains(&it))
+        })
+    }
+
+    fn optional_block(&mut self, node: Node) {
+        let around = std::mem::replace(&mut self.b.need, Need::Optional);
+        self.block(node);
+        self.b.need = around;
     }
 
     fn expression_statement(&mut self, node: Node) {
@@ -199,6 +218,8 @@ impl<'a> Lowering<'a> {
                 Some(self.b.open_function(consequence, "<main>".into(), true, FunctionKind::Plain));
             self.block(consequence);
             self.b.close_function();
+        } else if knowledge::PLATFORM_TESTS.iter().any(|test| condition.contains(test)) {
+            return self.optional_block(node);
         } else {
             return self.block(node);
         }

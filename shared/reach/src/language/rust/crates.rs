@@ -22,7 +22,7 @@ pub const USED_BY_BUILD: &str = "<generated>";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Manifest {
+pub struct Manifest {
     lib: Target,
     bin: Vec<Target>,
     dependencies: BTreeMap<String, toml::Value>,
@@ -244,5 +244,15 @@ pub fn entries(world: &World) -> Vec<Entry> {
         };
         Some(Entry { path: path.clone(), kind, exports })
     };
-    world.shipped_files().iter().filter_map(entry).collect()
+    // What a manifest declares ships, whatever its folder is called.
+    let members = world.project().members.iter().filter(|member| world.ships(&member.dir));
+    let declared = members.flat_map(|member| {
+        let manifest = code.parsed(&member.dir, || Manifest::read(&code, &member.dir));
+        manifest
+            .programs(&code, &member.dir)
+            .into_iter()
+            .chain(manifest.library(&code, &member.dir))
+    });
+    let declared: Vec<String> = declared.filter(|path| !world.ships(path)).collect();
+    world.shipped_files().iter().chain(&declared).filter_map(entry).collect()
 }

@@ -117,7 +117,10 @@ impl<'a> Lowering<'a> {
             for specifier in
                 named.chain([format!("{}{folder}{}", crates::CHILD, name.trim_start_matches("r#"))])
             {
-                let module = self.b.import(&specifier, false);
+                let module = match paths.is_empty() && self.expansions == 0 {
+                    true => self.b.import(&specifier, false),
+                    false => self.b.guessing(|b| b.import(&specifier, false)),
+                };
                 self.define(name, module);
             }
             return;

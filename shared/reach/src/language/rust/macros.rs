@@ -129,7 +129,7 @@ impl<'a> Lowering<'a> {
         for pair in leaves(tree).windows(2) {
             let name = self.b.text(pair[1]);
             let declared = match self.b.text(pair[0]) {
-                "mod" => self.b.import(&format!("{}{name}", crates::CHILD), false),
+                "mod" => self.b.guessing(|b| b.import(&format!("{}{name}", crates::CHILD), false)),
                 "struct" | "enum" if name.starts_with(char::is_uppercase) => {
                     self.b.produce(|to| Op::Class { to, open: true })
                 }

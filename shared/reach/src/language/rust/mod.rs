@@ -20,7 +20,7 @@ use regex::Regex;
 use source::Tree;
 
 use super::syntax::{self, listed};
-use super::{Entry, Language, Place, Traits};
+use super::{Entry, Language, Missing, Place, Traits};
 use crate::facts::{Builder, FileFacts, Var};
 use crate::index::{Code, FileRef, UnitId, World, unit_for};
 
@@ -101,6 +101,27 @@ impl Language for Rust {
         crates::resolve(world, from, specifier)
     }
 
+    fn missing(
+        &self,
+        world: &World,
+        from: &FileRef,
+        specifier: &str,
+        _: &[&str],
+    ) -> Option<Missing> {
+        let name = specifier.strip_prefix(crates::CHILD)?;
+        world.resolve(from, specifier).is_empty().then(|| Missing::Module(name.to_owned()))
+    }
+
+    fn damaged_manifest(&self, code: &Code) -> Option<(String, String)> {
+        super::manifest_fault(code, "Cargo.toml", |text| {
+            toml::from_str::<crates::Manifest>(text).is_ok()
+        })
+    }
+
+    fn main_member(&self) -> Option<&'static str> {
+        Some("main")
+    }
+
     fn entries(&self, world: &World) -> Vec<Entry> {
         crates::entries(world)
     }
@@ -113,7 +134,8 @@ impl Language for Rust {
     fn called_by_macros(&self, world: &World, unit: UnitId) -> Option<UnitId> {
         let name = world.installed(unit).package.name().replace('-', "_");
         let path = crate::regex(&format!(r"\b{} ?::", regex::escape(&name)));
-        let writes_calls = |text: String| {
+        let writes_calls = |text: std::io::Result<String>| {
+            let Ok(text) = text else { return true };
             let is_macro =
                 ["macro_rules!", "TokenStream", "quote!"].iter().any(|it| text.contains(it));
             is_macro && path.is_match(&text)
@@ -122,7 +144,7 @@ impl Language for Rust {
         others.filter(|it| it.scope == Scope::Production).map(|it| unit_for(it.copy)).find(
             |other| {
                 world.code(*other).is_some_and(|code| {
-                    code.shipped_sources().filter_map(|path| code.text(path).ok()).any(writes_calls)
+                    code.shipped_sources().map(|path| code.text(path)).any(writes_calls)
                 })
             },
         )

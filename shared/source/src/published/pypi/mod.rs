@@ -136,10 +136,6 @@ impl Registry for PyPi {
         Layout::Python
     }
 
-    fn has_one_archive(&self) -> bool {
-        false
-    }
-
     fn newest(&self, name: &str, text: &str) -> Result<String, Unavailable> {
         let range = match text {
             "" | "*" => VersionSpecifiers::empty(),

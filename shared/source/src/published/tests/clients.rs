@@ -27,19 +27,30 @@ fn through_clients(address: &str, offline: bool, home: &TempDir) -> Downloader {
     )
 }
 
-fn requests_by_pip(server: &Server) -> Vec<String> {
+fn requests_by(client: &str, server: &Server) -> Vec<String> {
     let requests = server.requests().into_iter();
-    let by_pip = requests.filter(|request| header(request, "user-agent").starts_with("pip/"));
-    by_pip.map(|request| request.url.path().to_owned()).collect()
+    let own = requests.filter(|request| header(request, "user-agent").starts_with(client));
+    own.map(|request| request.url.path().to_owned()).collect()
 }
 
 #[test]
-fn npm_downloads_the_highest_in_range_and_its_cache_serves_offline() {
+fn npm_gives_the_highest_in_range_and_its_registry_the_archive() {
     let server = Site::default().npm("@ui/kit", &["1.0.0", "1.1.0", "2.0.0"]).serve();
     let home = tempfile::tempdir().unwrap();
     let online = through_clients(&server.url(), false, &home);
     assert_eq!(origin(&online, "npm/@ui/kit", newest("<2.0.0")), "1.1.0");
     assert_says(origin(&online, "npm/@ui/kit", exact("3.0.0")), "no such version");
+    assert!(!requests_by("npm/", &server).iter().any(|path| path.ends_with(".tgz")));
+}
+
+#[test]
+fn npm_downloads_behind_its_credentials_and_its_cache_serves_offline() {
+    let server = Site::default().npm("@ui/kit", &["1.1.0", "2.0.0"]).private().serve();
+    let home = tempfile::tempdir().unwrap();
+    let login = format!("{}/:_auth={}", &server.url()["http:".len()..], &LOGIN["Basic ".len()..]);
+    write(home.path(), "npmrc", login);
+    let online = through_clients(&server.url(), false, &home);
+    assert_eq!(origin(&online, "npm/@ui/kit", exact("1.1.0")), "1.1.0");
 
     let asked = server.requests().len();
     let offline = through_clients(&server.url(), true, &home);
@@ -57,7 +68,7 @@ fn pip_is_asked_once_for_its_index() {
     assert_eq!(origin(&downloader, "pypi/lib", exact("1.0")), WHEEL);
     assert_eq!(origin(&downloader, "pypi/lib", newest("")), SDIST);
     assert_eq!(origin(&downloader, "pypi/other", exact("1")), "other-1.tar.gz");
-    assert_eq!(requests_by_pip(&server), ["/simple/lib/"]);
+    assert_eq!(requests_by("pip/", &server), ["/simple/lib/"]);
 }
 
 #[test]
@@ -67,7 +78,7 @@ fn pip_downloads_wheels_behind_its_credentials_but_never_a_source_distribution()
     let downloader = through_clients(&server.url_as("me:hunter2"), false, &home);
     assert_eq!(origin(&downloader, "pypi/lib", newest("<2")), WHEEL);
     assert_says(origin(&downloader, "pypi/lib", exact("2.0")), "AGENTYZER_REGISTRY_PYPI");
-    assert!(!requests_by_pip(&server).iter().any(|path| path.ends_with(SDIST)));
+    assert!(!requests_by("pip/", &server).iter().any(|path| path.ends_with(SDIST)));
 
     let refused = through_clients(&server.url_as("you:hunter2"), false, &home);
     assert_says(origin(&refused, "pypi/lib", exact("1.0")), "pip failed");

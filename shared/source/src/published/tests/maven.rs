@@ -102,3 +102,21 @@ fn an_mvn_that_cannot_get_its_plug_in_is_run_once() {
     }
     assert_eq!(std::fs::read(folder.path().join("runs")).unwrap(), b"\n");
 }
+
+#[test]
+fn a_multiplatform_root_jar_stands_for_its_jvm_variant() {
+    let variant = |platform| {
+        json!({
+            "attributes": {"org.jetbrains.kotlin.platform.type": platform},
+            "available-at": {"group": "org.example", "module": format!("util-{platform}"), "version": "1.0"},
+        })
+    };
+    let module = json!({"variants": [{}, variant("js"), variant("jvm")]});
+    let site = Site::default()
+        .with("/org/example/util/1.0/util-1.0.jar", zip(&[("origin", "root")]))
+        .with("/org/example/util/1.0/util-1.0.module", module.to_string())
+        .with("/org/example/util-jvm/1.0/util-jvm-1.0.jar", jar("jvm"));
+    let server = site.serve();
+    let downloader = Downloader::new(at(Ecosystem::Maven, &server), Arc::new(NoCache));
+    assert_eq!(origin(&downloader, UTIL, exact("1.0")), "jvm");
+}

@@ -29,7 +29,10 @@ fn a_file_that_the_lock_lists_is_preferred_to_the_cached_one() {
             assert_eq!(origin(&downloader, "pypi/my-lib", locked("1.0", sha256(file))), file);
         }
         let not_offered = locked("1.0", sha256("my_lib-1.0-cp38-cp38-linux_armv7l.whl"));
-        assert_eq!(origin(&downloader, "pypi/my-lib", not_offered), LINUX);
+        assert_says(
+            origin(&downloader, "pypi/my-lib", not_offered),
+            "does not match the lock file",
+        );
     }
 }
 

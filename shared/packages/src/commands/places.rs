@@ -1,0 +1,122 @@
+//! From the words of a command to the tree's files.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use domain::inventory::FileLine;
+use indexmap::IndexSet;
+use regex::{Captures, Regex};
+use source::{Tree, paths};
+
+use super::Command;
+
+/// Of the folders that one file's commands enter or copy.
+const MAX_FOLDERS: usize = 64;
+/// What a module's or a program's name may leave out.
+const ENDINGS: [&str; 9] =
+    [".py", "/__main__.py", "/__init__.py", ".js", ".mjs", ".cjs", ".ts", "/index.js", "/main.go"];
+
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"\$[{(]?(\w+)(?::?-([^})]*))?[})]?"));
+
+/// A file or a folder that a command starts.
+pub struct Launched {
+    pub by: FileLine,
+    pub path: String,
+    /// The last word before it that is no option, such as `node`.
+    pub program: String,
+}
+
+/// Resolves the paths in one file's commands, which run in a folder that is not known for sure.
+pub struct Places<'a> {
+    tree: &'a Tree,
+    /// The file's own, those above it, and those that its commands enter or copy.
+    folders: IndexSet<String>,
+    /// The file that was copied to each name.
+    copies: HashMap<&'a str, String>,
+    variables: HashMap<&'a str, &'a str>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(tree: &'a Tree, commands: &'a [Command]) -> Self {
+        let own = commands.first().map_or("", |command| paths::parent(&command.at.file));
+        let words = commands.iter().flat_map(|command| &command.words);
+        let mut places = Self {
+            tree,
+            folders: paths::ancestors(own).map(str::to_owned).collect(),
+            copies: HashMap::new(),
+            variables: words.filter_map(|word| word.split_once('=')).collect(),
+        };
+        for command in commands.iter().filter(|it| it.copies() || it.is_one_of("cd workdir")) {
+            let folders: Vec<_> = command.words.iter().filter_map(|it| places.folder(it)).collect();
+            let room = MAX_FOLDERS.saturating_sub(places.folders.len());
+            places.folders.extend(folders.into_iter().take(room));
+            if let [.., from, to] = &command.words[..]
+                && let Some(file) = places.file(from)
+            {
+                let is_folder = to.ends_with(['/', '.']) || !paths::file_name(to).contains('.');
+                places.copies.insert(paths::file_name(if is_folder { from } else { to }), file);
+            }
+        }
+        places
+    }
+
+    pub fn file(&self, word: &str) -> Option<String> {
+        let word = self.expanded(word);
+        let copied = self.copies.get(paths::file_name(&word)).cloned();
+        copied.or_else(|| self.candidates(&word).find(|path| self.tree.contains(path)))
+    }
+
+    fn folder(&self, word: &str) -> Option<String> {
+        let word = self.expanded(word.trim_end_matches("/..."));
+        self.candidates(&word).find(|path| !path.is_empty() && !self.tree.files_in(path).is_empty())
+    }
+
+    pub(super) fn launched_by(&self, command: &Command) -> Vec<Launched> {
+        let (mut found, mut program, mut before) = (Vec::new(), "", "");
+        for word in &command.words {
+            let value = word.rsplit('=').next().unwrap_or(word);
+            // A plain word is more often a name than a path.
+            let is_path = value.contains(['/', '.', ':', '$']) || before == "-m";
+            let example =
+                (before == "--example").then(|| self.file(&format!("examples/{value}.rs")));
+            let code = is_path.then(|| self.file(value).or_else(|| self.module(value))).flatten();
+            let folder = value.contains('/').then(|| self.folder(value)).flatten();
+            found.extend([example.flatten(), code, folder].into_iter().flatten().map(|path| {
+                Launched { by: command.at.clone(), path, program: paths::file_name(program).into() }
+            }));
+            before = word;
+            program = if word.starts_with('-') { program } else { word };
+        }
+        found
+    }
+
+    /// Like `a/b`, `a.b`, `a.b:app`, or `a/b.handler` for a function in it.
+    fn module(&self, word: &str) -> Option<String> {
+        let name = word.split(':').next().unwrap_or(word);
+        let holder = name.rsplit_once('.').map_or(name, |(holder, _)| holder);
+        let stems = [name, holder].map(|it| [it.to_owned(), it.replace('.', "/")]).concat();
+        let stems = stems.iter().filter(|stem| !stem.trim_matches(['.', '/']).is_empty());
+        stems
+            .flat_map(|stem| ENDINGS.map(|end| format!("{stem}{end}")))
+            .find_map(|it| self.file(&it))
+    }
+
+    fn expanded(&self, word: &str) -> String {
+        let value = |found: &Captures| {
+            let default = found.get(2).map(|it| it.as_str());
+            let known = self.variables.get(&found[1]).copied().filter(|it| !it.contains('$'));
+            // What is not known is most often the folder that the tree is in.
+            known.or(default).unwrap_or("/").to_owned()
+        };
+        VARIABLE.replace_all(word, value).into_owned()
+    }
+
+    /// An absolute path starts with the folder that the tree is copied to.
+    fn candidates<'w>(&'w self, word: &'w str) -> impl Iterator<Item = String> + 'w {
+        let inner = word.match_indices('/').filter(move |_| word.starts_with('/'));
+        let tails = std::iter::once(word).chain(inner.map(move |(at, _)| &word[at + 1..]));
+        tails
+            .flat_map(move |tail| self.folders.iter().filter_map(move |dir| paths::join(dir, tail)))
+    }
+}

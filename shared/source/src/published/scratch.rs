@@ -1,0 +1,106 @@
+//! The temporary folder and the processes of one run of a client. Neither outlives this process.
+
+use std::io;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
+
+static STOPPING: AtomicBool = AtomicBool::new(false);
+static IN_USE: AtomicUsize = AtomicUsize::new(0);
+
+/// Ends all package clients and removes their folders. No further one is started.
+pub fn stop_clients() {
+    STOPPING.store(true, Ordering::SeqCst);
+    let started = Instant::now();
+    while IN_USE.load(Ordering::SeqCst) > 0 && started.elapsed() < STOP_TIMEOUT {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+pub(super) fn check_not_stopping() -> io::Result<()> {
+    match STOPPING.load(Ordering::SeqCst) {
+        true => Err(io::Error::other("the scan was stopped")),
+        false => Ok(()),
+    }
+}
+
+// The fields are dropped in this order.
+pub(super) struct Scratch {
+    watchdog: Option<Watchdog>,
+    folder: TempDir,
+    _counted: Counted,
+}
+
+impl Scratch {
+    pub fn new() -> io::Result<Self> {
+        let counted = Counted::new();
+        check_not_stopping()?;
+        let folder = tempfile::Builder::new().prefix("agentyzer-").tempdir();
+        let folder = folder.map_err(|e| io::Error::other(format!("no temporary folder: {e}")))?;
+        Ok(Self { watchdog: Watchdog::start(folder.path()), folder, _counted: counted })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The client's own temporary files go into the folder too.
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        #[cfg(unix)]
+        if let Some(Watchdog(leader)) = &self.watchdog {
+            std::os::unix::process::CommandExt::process_group(command, leader.id().cast_signed());
+        }
+        command.env("TMPDIR", self.path()).spawn()
+    }
+}
+
+/// A shell that leads the client's process group and waits for its input to close. That happens
+/// when it is dropped, and also when this process is killed and can run no code of its own.
+struct Watchdog(Child);
+
+impl Watchdog {
+    #[cfg(unix)]
+    fn start(folder: &Path) -> Option<Self> {
+        use std::os::unix::process::CommandExt;
+        use std::process::Stdio;
+
+        const SCRIPT: &str =
+            r#"trap '' TERM; read -r _; kill -TERM 0; command -p rm -rf -- "$1"; kill -KILL 0"#;
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", SCRIPT, "sh"]).arg(folder).process_group(0);
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        shell.spawn().ok().map(Self)
+    }
+
+    #[cfg(not(unix))]
+    fn start(_: &Path) -> Option<Self> {
+        None
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        // Waiting closes its input first.
+        self.0.wait().ok();
+    }
+}
+
+struct Counted;
+
+impl Counted {
+    fn new() -> Self {
+        IN_USE.fetch_add(1, Ordering::SeqCst);
+        Self
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        IN_USE.fetch_sub(1, Ordering::SeqCst);
+    }
+}
