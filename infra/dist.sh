@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 
 mkdir -p "$work/$name/completions"
 # From the commit, because a working copy of repos.yaml can hold credentials.
-git archive HEAD LICENSE README.md config docs examples | tar -x -C "$work/$name"
+git archive HEAD LICENSE README.md CHANGELOG.md config docs examples | tar -x -C "$work/$name"
 cp "$bin" "$work/$name/agentyzer"
 for shell in bash fish zsh; do
     "$bin" completions $shell >"$work/$name/completions/agentyzer.$shell"

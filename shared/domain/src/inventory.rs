@@ -28,6 +28,8 @@ pub struct Unlisted {
 pub enum Candidates {
     Named(Vec<String>),
     /// Any of which the tree lists no shipped copy.
+    Unshipped,
+    /// Any of which the tree lists no copy at all.
     Absent,
 }
 

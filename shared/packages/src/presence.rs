@@ -78,7 +78,8 @@ fn may_hide(unlisted: &Unlisted, wanted: &[PackageId], found: &[FoundCopy]) -> b
     let mut wanted = wanted.iter().filter(|package| *package.ecosystem() == unlisted.ecosystem);
     match &unlisted.candidates {
         Candidates::Named(names) => wanted.any(|it| names.iter().any(|name| it.is_named(name))),
-        Candidates::Absent => {
+        Candidates::Absent => wanted.next().is_some() && found.is_empty(),
+        Candidates::Unshipped => {
             wanted.next().is_some() && found.iter().all(|copy| copy.scope != Scope::Production)
         }
     }

@@ -42,6 +42,10 @@ const READERS: &[(Ecosystem, &str, &str, &[Reader])] = &[
     (Ecosystem::Conan, "c cc cpp cxx mm", "", &[conan::projects]),
 ];
 
+pub(crate) fn ecosystems() -> impl Iterator<Item = Ecosystem> {
+    READERS.iter().map(|reader| reader.0.clone())
+}
+
 /// Everything that the tree's own files say is installed. Uses no network.
 pub fn read(tree: &Tree) -> Inventory {
     let mut files = Files::new(tree);

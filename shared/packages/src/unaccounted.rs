@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use domain::inventory::{Inventory, InventoryGap};
+use domain::inventory::{Candidates, Inventory, InventoryGap, Unlisted};
 use domain::{Ecosystem, Gap, GapKind, Scope};
 use rayon::prelude::*;
 use regex::bytes::Regex;
@@ -34,11 +34,12 @@ static COMPILER: LazyLock<Regex> =
 pub fn attach(tree: &Tree, own_paths: &[&str], inventory: &mut Inventory) {
     let shipped: Vec<&str> =
         own_paths.iter().copied().filter(|it| !layout::is_development_path(it)).collect();
-    inventory.gaps.extend(system_packages(tree, &shipped));
+    system_packages(tree, &shipped, inventory);
 
     let programs = shipped.par_iter().filter_map(|path| {
         Some((
-            *path,
+            // One gap stands for all of an archive's programs.
+            archive_of(path).unwrap_or(path),
             compiled_by(tree, path)?,
             "the packages that are compiled into it are not read",
         ))
@@ -67,9 +68,9 @@ pub fn attach(tree: &Tree, own_paths: &[&str], inventory: &mut Inventory) {
     }
 }
 
-fn system_packages(tree: &Tree, shipped: &[&str]) -> Vec<Gap> {
-    let mut reported = HashSet::new();
-    let gap = |path: &&str| {
+fn system_packages(tree: &Tree, shipped: &[&str], inventory: &mut Inventory) {
+    let (mut reported, has_project) = (HashSet::new(), !inventory.projects.is_empty());
+    for path in shipped {
         let is_database = |at: &&&str| {
             path.match_indices(**at).any(|(start, _)| start == 0 || path[..start].ends_with('/'))
         };
@@ -79,15 +80,30 @@ fn system_packages(tree: &Tree, shipped: &[&str]) -> Vec<Gap> {
                 && tree.read_text(path).is_err()
         };
         let cause = match SYSTEM_DATABASES.iter().find(is_database) {
-            Some(database) if reported.insert(database) => "a distribution's packages are not read",
+            Some(database) if reported.insert((archive_of(path), database)) => {
+                "a distribution's packages are not read"
+            }
             None if is_archive() => "archives of this kind are not opened",
-            _ => return None,
+            _ => continue,
         };
         let remedy =
             "check it with a scanner for system packages, and scan the application's source";
-        Some(Gap::new(GapKind::UnsupportedFormat, *path, cause, remedy))
-    };
-    shipped.iter().filter_map(gap).collect()
+        let gap = Gap::new(GapKind::UnsupportedFormat, *path, cause, remedy);
+        // An image in a project's archive is no part of the program that the project builds.
+        if has_project && archive_of(path).is_some() {
+            inventory.unlisted.extend(crate::read::ecosystems().map(|ecosystem| Unlisted {
+                ecosystem,
+                candidates: Candidates::Absent,
+                gap: gap.clone(),
+            }));
+        } else {
+            inventory.gaps.push(gap);
+        }
+    }
+}
+
+fn archive_of(path: &str) -> Option<&str> {
+    path.rsplit_once("!/").map(|(archive, _)| archive)
 }
 
 /// The ecosystem of a compiled program's packages, by the traces that its compiler leaves.

@@ -56,7 +56,12 @@ fn programs(text: &str) -> Vec<(String, u32)> {
     }
     let mut seen = HashSet::new();
     let lines = text.lines().zip(1..).flat_map(|(line, number)| {
-        PROGRAM.captures_iter(line).filter_map(move |found| Some((found.get(1)?.as_str(), number)))
+        // The linker follows imports.
+        let is_import =
+            move |at: usize| ["require(", "from "].iter().any(|it| line[..at].ends_with(it));
+        let strings =
+            PROGRAM.captures_iter(line).filter(move |it| !is_import(it.get_match().start()));
+        strings.filter_map(move |found| Some((found.get(1)?.as_str(), number)))
     });
     lines.filter(|(word, _)| seen.insert(*word)).map(|(word, at)| (word.to_owned(), at)).collect()
 }

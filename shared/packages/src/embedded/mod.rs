@@ -117,7 +117,7 @@ fn unread_host(host: &Installed, why: Unavailable) -> Option<Unlisted> {
     let cause = format!("it holds copies of other packages, and could not be read: {}", why.cause);
     is_one_of(host.package.name(), KNOWN_HOSTS).then(|| Unlisted {
         ecosystem: host.package.ecosystem().clone(),
-        candidates: Candidates::Absent,
+        candidates: Candidates::Unshipped,
         gap: Gap::new(GapKind::MissingPackageSource, host.label(), cause, why.remedy),
     })
 }

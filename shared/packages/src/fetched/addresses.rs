@@ -89,7 +89,7 @@ fn add(found: &mut Found, input: &Input, (origin, path): (&str, &str), is_loaded
     match (origin.trim_end_matches('/'), release(&format!("/{path}"), input, origin)) {
         ("jsr:", _) => {
             let cause = format!("it imports {path} from JSR, which may bring npm packages");
-            found.note(Ecosystem::Npm, Candidates::Absent, &at, cause);
+            found.note(Ecosystem::Npm, Candidates::Unshipped, &at, cause);
         }
         ("npm:", Some(copy)) => found.copies.push(copy),
         ("npm:", None) => {
@@ -100,7 +100,7 @@ fn add(found: &mut Found, input: &Input, (origin, path): (&str, &str), is_loaded
         (_, Some(copy)) => {
             if is_module {
                 let cause = format!("the host chooses the dependencies of {}", copy.label());
-                found.note(Ecosystem::Npm, Candidates::Absent, &at, cause);
+                found.note(Ecosystem::Npm, Candidates::Unshipped, &at, cause);
             }
             found.copies.push(standalone(copy));
         }

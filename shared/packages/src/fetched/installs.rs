@@ -41,6 +41,8 @@ struct Request<'c> {
     version: Option<&'c str>,
     /// They go into the environment that the project's own packages are in.
     is_shared: bool,
+    /// They go into an image that holds none of the tree's files, such as a mail server's.
+    is_elsewhere: bool,
 }
 
 fn values<'c>(words: &'c [String], options: &'c str) -> impl Iterator<Item = &'c str> {
@@ -102,7 +104,7 @@ fn request(command: &Command) -> Option<Request<'_>> {
             .next()
             .filter(|_| packages.len() == 1 && ecosystem != Ecosystem::PyPI);
         let is_shared = tool(&words[at]) == "pip" && !command.at.file.ends_with(".ipynb");
-        Some(Request { command, ecosystem, packages, version, is_shared })
+        Some(Request { command, ecosystem, packages, version, is_shared, is_elsewhere: false })
     })
 }
 
@@ -139,6 +141,10 @@ pub(super) fn read(tree: &Tree, commands: &Commands, projects: &mut [Project]) -
     let deployed = commands.iter().filter(|it| it.role == Role::Deployed);
     let started: HashSet<&str> = deployed.flat_map(Command::programs).collect();
     for (commands, places) in commands.with_places(tree) {
+        let has = |instructions| {
+            commands.iter().any(|it| is_one_of(&it.words[0].to_ascii_lowercase(), instructions))
+        };
+        let is_elsewhere = has("from") && has("cmd entrypoint") && !has("copy add");
         let is_written = |word: &str| {
             let writes = |it: &&Command| it.words.iter().any(|word| is_one_of(word, "> -o export"));
             commands.iter().filter(writes).any(|it| it.words.iter().any(|it| it == word))
@@ -154,9 +160,9 @@ pub(super) fn read(tree: &Tree, commands: &Commands, projects: &mut [Project]) -
             if command.role >= Role::Setup && listed_files(command).iter().any(is_lost) {
                 let cause =
                     "it installs from a requirements file that is not in the tree".to_owned();
-                found.note(Ecosystem::PyPI, Candidates::Absent, &command.at, cause);
+                found.note(Ecosystem::PyPI, Candidates::Unshipped, &command.at, cause);
             }
-            if let Some(request) = request(command) {
+            if let Some(request) = request(command).map(|it| Request { is_elsewhere, ..it }) {
                 request
                     .packages
                     .iter()
@@ -182,7 +188,7 @@ fn add(
         if is_deployed && is_remote && !word.starts_with(['.', '/']) {
             // The word is not quoted, since an address may hold a password.
             let cause = format!("{} installs a package that is not listed", at.file);
-            found.note(ecosystem.clone(), Candidates::Absent, at, cause);
+            found.note(ecosystem.clone(), Candidates::Unshipped, at, cause);
         }
         return;
     };
@@ -209,10 +215,11 @@ fn add(
         let cause = format!("it installs {name}, with no version");
         return found.note(ecosystem.clone(), Candidates::Named(vec![name]), at, cause);
     }
-    if !is_deployed || is_one_of(&name, INSTALLERS) {
+    let is_new = twins().next().is_none();
+    // A lock file gives the dependencies of a tool that the project lists too.
+    if !is_deployed || is_one_of(&name, INSTALLERS) || !(is_new || is_pinned || has_extras) {
         return found.copies.push(standalone(copy));
     }
-    let is_new = twins().next().is_none();
     let around = projects.iter_mut().filter(|it| {
         it.ecosystem == *ecosystem
             && it.scope == Scope::Production
@@ -226,12 +233,17 @@ fn add(
             gaps::note_unlocked(project, |other, _| other == index);
         }
         // It runs with dependencies of its own. In a shared environment it has the project's.
-        _ if started.contains(paths::file_name(&name)) && !request.is_shared => {
+        _ if started.contains(paths::file_name(&name))
+            && !request.is_shared
+            && !request.is_elsewhere =>
+        {
             found.copies.push(copy)
         }
         _ => {
             let cause = format!("no lock file gives the dependencies of {name}");
-            found.note(ecosystem.clone(), Candidates::Absent, at, cause);
+            let candidates =
+                if request.is_elsewhere { Candidates::Absent } else { Candidates::Unshipped };
+            found.note(ecosystem.clone(), candidates, at, cause);
             found.copies.push(standalone(copy));
         }
     }

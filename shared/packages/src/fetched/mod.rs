@@ -72,7 +72,7 @@ fn in_file(files: &Files, path: &str) -> Option<Found> {
         Err(_) if path.ends_with(".xml") => {}
         Err(why) => found.unlisted.push(Unlisted {
             ecosystem: crate::read::ecosystem_of(path),
-            candidates: Candidates::Absent,
+            candidates: Candidates::Unshipped,
             gap: gaps::unread_code(path, &why),
         }),
     }

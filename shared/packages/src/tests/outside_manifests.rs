@@ -159,3 +159,20 @@ fn a_damaged_entry_costs_only_itself() {
         assert!(look_for(&[(path, text)], ecosystem, "bad").1.contains(&UnreadableFile), "{path}");
     }
 }
+
+#[test]
+fn an_image_that_holds_none_of_the_project_blocks_only_an_absence() {
+    let manifest = r#"{"devDependencies": {"kit": "1.2.3"}}"#;
+    let lock = format!(
+        r#"{{"lockfileVersion": 3, "packages": {{"": {manifest}, "node_modules/kit": {{"version": "1.2.3", "dev": true}}}}}}"#
+    );
+    let gaps = |file, name| {
+        look_for(&[("package.json", manifest), ("package-lock.json", &lock), file], Npm, name).1
+    };
+    let other = ("Dockerfile", "FROM node\nRUN npm i -g mailer@1.0.0\nCMD mailer");
+    assert_eq!((gaps(other, "kit"), gaps(other, "pad")), (vec![], vec![UnlistedCopy]));
+    let own = ("Dockerfile", "FROM node\nCOPY . .\nRUN npm i -g mailer@1.0.0\nCMD mailer");
+    assert_eq!(gaps(own, "kit"), [Unlocked]);
+    let packed = ("base.tar!/lib/apk/db/installed", "P:nodejs\n");
+    assert_eq!((gaps(packed, "kit"), gaps(packed, "pad")), (vec![], vec![UnsupportedFormat]));
+}

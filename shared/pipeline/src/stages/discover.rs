@@ -44,6 +44,8 @@ impl Stages {
         let shipped = of_projects.filter(|gap| gap.scope == Scope::Production).map(|gap| &gap.gap);
         let unlisted = inventory.unlisted.iter().map(|unlisted| &unlisted.gap);
         let mut gaps: Vec<Gap> = shipped.chain(&inventory.gaps).chain(unlisted).cloned().collect();
+        // One gap may be listed for several ecosystems.
+        gaps.dedup();
         gaps.extend(self.analyzer.unlisted_imports(workspace.tree(), inventory, |_| true));
         gaps.extend(packages::embedded::gaps(inventory));
         gaps.extend(workspace.lack_of_project().filter(|_| self.sboms.projects.is_empty()));

@@ -76,6 +76,11 @@ fn an_import_that_leads_nowhere_is_a_gap() {
     );
 
     python_app().check("app.py", &[Open], &["import unlisted", "from .generated import api"]);
+    python_app().file("shop/routes.py", "").check(
+        "shop/__init__.py",
+        &[Clear],
+        &["from shop import routes"],
+    );
     let optional =
         python_app().file("app.py", "try:\n    import fast\nexcept ImportError:\n    pass\n");
     assert_eq!(optional.outcome(), Clear);
@@ -162,4 +167,12 @@ fn every_call_of_the_flaw_is_a_site() {
     let case =
         python_app().file("app.py", "import fmt\nfmt.load('a')\nfmt.dump(1)\nfmt.load('b')\n");
     assert_eq!(Vec::from_iter(case.evidence().call_sites.iter().map(|site| site.line)), [2, 4]);
+}
+
+#[test]
+fn a_missing_development_package_matters_only_if_an_import_may_be_it() {
+    let mut case = python_app().package("cover-upload", &[0], &[]);
+    case.inventory.projects[0].copies.iter_mut().for_each(|it| it.scope = Scope::Development);
+    case.check("app.py", &[Clear], &["try:\n    import fast\nexcept ImportError:\n    pass\n"]);
+    case.check("app.py", &[Open], &["import upload", "import fast"]);
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use domain::Scope;
 use packages::python_import_names;
 use regex::Regex;
 use source::paths;
@@ -57,16 +58,9 @@ pub fn missing(
         // A plain folder or module of that name is less likely to be meant than a package.
         let is_package =
             |place| matches!(place, Place::File(file) if file.path.ends_with("__init__.py"));
-        let is_listed = || {
-            world
-                .project()
-                .copies
-                .iter()
-                .any(|it| python_import_names(&it.package).iter().any(|it| it == top))
-        };
         let name = dotted.rsplit('.').next().unwrap_or(dotted);
         return match dots > 0
-            || (in_project(world, from, top).is_some_and(is_package) && !is_listed())
+            || (in_project(world, from, top).is_some_and(is_package) && !is_listed(world, top))
         {
             true => (!is_built(world, name)).then(|| Missing::Module(specifier.to_owned())),
             false => (!is_built(world, top)).then(|| Missing::Package(top.to_owned())),
@@ -95,6 +89,14 @@ pub fn missing(
         .map(|name| Missing::Module(format!("{specifier}{separator}{name}")))
 }
 
+fn is_listed(world: &World, top: &str) -> bool {
+    world
+        .project()
+        .copies
+        .iter()
+        .any(|it| python_import_names(&it.package).iter().any(|it| it == top))
+}
+
 /// Whether a build makes the module from a Cython file that is read, or only to hold a version.
 fn is_built(world: &World, name: &str) -> bool {
     let cython = format!("{name}.pyx");
@@ -120,10 +122,15 @@ fn in_project(world: &World, from: &FileRef, dotted: &str) -> Option<Place> {
         paths::ancestors(paths::parent(&from.path)).partition(|dir| is_package(dir));
     let elsewhere =
         code.folders_holding(top).iter().map(String::as_str).filter(|dir| !is_package(dir));
-    // A script can lie inside a package and import its neighbours, but not itself.
+    // A package imports its own modules by its name. A script can lie inside a package and import
+    // its neighbours, but not itself.
+    let is_own_package = |root: &str| {
+        from.path.ends_with("__init__.py") && !is_package(root) && !is_listed(world, top)
+    };
     let mut roots = outside.into_iter().chain(elsewhere).chain(inside);
     roots.find_map(|root| {
-        in_unit(world, PROJECT, root, dotted).filter(|place| *place != Place::File(from.clone()))
+        in_unit(world, PROJECT, root, dotted)
+            .filter(|place| *place != Place::File(from.clone()) || is_own_package(root))
     })
 }
 
@@ -165,7 +172,15 @@ fn unreadable(world: &World, from: &FileRef, dotted: &str) -> Vec<Place> {
             .any(|copy| python_import_names(&copy.package).contains(&top));
         if !claimed {
             // Under an unknown name, no member can be taken for the advisory's.
-            let maybe = world.missing_units().filter(|unit| world.may_import(from.unit, *unit));
+            let is_tool =
+                |unit| unit != PROJECT && world.installed(unit).scope == Scope::Development;
+            // A shipped import that no such package answers is a gap of its own.
+            let may_be_it = |unit: &UnitId| {
+                let mut words = world.installed(*unit).package.name().split('-');
+                world.may_import(from.unit, *unit)
+                    && (!is_tool(*unit) || is_tool(from.unit) || words.any(|word| word == top))
+            };
+            let maybe = world.missing_units().filter(may_be_it);
             return maybe
                 .map(|unit| Place::Opaque { unit, name: "?".to_owned() })
                 .chain([Place::Foreign])
