@@ -5,7 +5,7 @@ services:
       context: .
       secrets: [ca-certs]
     image: agentyzer
-    ports: ["8000:8000"]
+    ports: ["127.0.0.1:8000:8000"]
     restart: unless-stopped
     env_file:
       - {path: .env, required: false}

@@ -170,11 +170,17 @@ Resources:
         BlockPublicPolicy: true
         IgnorePublicAcls: true
         RestrictPublicBuckets: true
+      VersioningConfiguration: {Status: Enabled}
       LifecycleConfiguration:
         Rules:
+          # Evidence that was overwritten or deleted can be restored for this long.
+          - Id: earlier-versions
+            Status: Enabled
+            NoncurrentVersionExpiration: {NoncurrentDays: 30}
+            ExpiredObjectDeleteMarker: true
           # Only what can be made again expires. A job's blobs go when the upkeep deletes its record.
-          - {Id: caches, Status: Enabled, Prefix: cache/, ExpirationInDays: 30}
-          - {Id: uploads, Status: Enabled, Prefix: uploads/, ExpirationInDays: 1}
+          - {Id: caches, Status: Enabled, Prefix: cache/, ExpirationInDays: 30, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
+          - {Id: uploads, Status: Enabled, Prefix: uploads/, ExpirationInDays: 1, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
       # The console puts a large file here itself. The address's signature is what permits that.
       CorsConfiguration:
         CorsRules:

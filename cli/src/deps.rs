@@ -12,7 +12,7 @@ use crate::settings::Settings;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Write the result to this file, not to standard output

@@ -84,11 +84,17 @@ fn main() -> ExitCode {
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let settings = || Settings::read(&Env::of_process());
     match cli.command {
-        Command::Scan(args) => caching(settings()?, |s| scan::run(args, s)).await,
-        Command::Deps(args) => caching(settings()?, |s| deps::run(args, s)).await,
+        Command::Scan(args) => {
+            caching(settings()?, args.inputs.is_offline(), |s| scan::run(args, s)).await
+        }
+        Command::Deps(args) => {
+            caching(settings()?, args.target.offline, |s| deps::run(args, s)).await
+        }
         Command::Db(command) => db::run(command, settings()?).await,
-        Command::Dtrack(args) => caching(settings()?, |s| dtrack::run(args, s)).await,
-        Command::Eval(args) => caching(settings()?, |s| eval::run(args, s)).await,
+        Command::Dtrack(args) => {
+            caching(settings()?, args.inputs.is_offline(), |s| dtrack::run(args, s)).await
+        }
+        Command::Eval(args) => caching(settings()?, args.offline, |s| eval::run(args, s)).await,
         Command::Serve(args) => serve::run(args).await,
         Command::Client(command) => client::run(cli.url.as_deref(), command).await,
         Command::Doctor(args) => doctor::run(args).await,
@@ -98,10 +104,15 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
 }
 
 /// Runs a command that adds to the caches, and leaves them within their limit.
-async fn caching<F>(settings: Settings, command: impl FnOnce(Settings) -> F) -> F::Output
+async fn caching<F>(
+    mut settings: Settings,
+    offline: bool,
+    command: impl FnOnce(Settings) -> F,
+) -> F::Output
 where
     F: Future<Output = anyhow::Result<ExitCode>>,
 {
+    settings.offline |= offline;
     let outcome = stop::or_stopped(command(settings.clone())).await;
     if let Err(error) = cache::keep_within_limit(&settings) {
         eprintln!("warning: the caches stay over their limit: {error:#}");

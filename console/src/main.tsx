@@ -22,8 +22,23 @@ const queries: QueryClient = new QueryClient({
       if (meta?.readOnly) return;
       void queries.invalidateQueries({ refetchType: meta?.leavesPage ? "none" : "active" });
     },
+    // Somebody else has changed what the page shows.
+    onError: (error) => {
+      if (error instanceof Refusal && error.status === 409) void queries.invalidateQueries();
+    },
   }),
 });
+
+// The second click of a double click would start the same work again.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !(event.target as Element).closest("button.primary")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 document.querySelector("base")?.setAttribute("href", ROOT.href);
 const router = createBrowserRouter(routes, { basename: ROOT.pathname });

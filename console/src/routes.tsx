@@ -2,7 +2,6 @@ import type { RouteObject } from "react-router";
 import { Assessment } from "./assessments/Assessment";
 import { Assessments } from "./assessments/Assessments";
 import { NewAssessment } from "./assessments/NewAssessment";
-import { Triage } from "./assessments/Triage";
 import { Chat } from "./chat/Chat";
 import { Extract } from "./findings/Extract";
 import { CurrentStage, Finding } from "./findings/Finding";
@@ -17,6 +16,8 @@ import { Report } from "./reports/Report";
 import { Settings } from "./settings/Settings";
 import { Crashed, NotFound } from "./shell/Lost";
 import { Shell } from "./shell/Shell";
+import { Alert } from "./triages/Alert";
+import { Triage } from "./triages/Triage";
 
 // A new first segment must be added to shared/api/src/routes/console.rs as well.
 const pages: RouteObject[] = [
@@ -40,6 +41,7 @@ const pages: RouteObject[] = [
   { path: "assessments/new", Component: NewAssessment },
   { path: "assessments/:id", Component: Assessment },
   { path: "triage/:id", Component: Triage },
+  { path: "triage/:id/alert", Component: Alert },
   { path: "chat/:id?", Component: Chat },
   { path: "settings", Component: Settings },
   { path: "*", Component: NotFound },

@@ -23,12 +23,13 @@ test("a triage leads to each result and its evidence", async ({ page }) => {
   await expect(card(page, "CVSS").getByRole("definition").last()).toHaveText("0.0");
   await expectSound(page);
 
-  await page.goBack();
+  await page.getByRole("link", { name: "Triage of shop" }).click();
   await page.getByRole("link", { name: REACHED }).click();
   await expect(card(page, "Dependency chain")).toContainText("stencil 1.1.0");
   await expect(card(page, "Releases").getByRole("row", { name: "v1.0.0" })).toContainText(
     "In range",
   );
+  await page.getByRole("link", { name: "The assessment of all copies" }).click();
   await expect(card(page, "Stages").locator("[data-state]")).toHaveCount(13);
   expect(await download(page, "Download", "CycloneDX VEX")).toMatchObject({
     vulnerabilities: [{ id: REACHED, analysis: { state: "exploitable" } }],
@@ -49,7 +50,8 @@ test.describe(() => {
   test.use({ files: { "package.json": "{}", "package-lock.json": "{ broken" } });
 
   test("a triage that could not check everything shows no tick", async ({ page, request }) => {
-    await page.goto(`/triage/${await submit(request, { triage: true })}`);
+    const started = await request.post("/triages", { data: { component_name: "shop" } });
+    await page.goto(`/triage/${((await started.json()) as Schemas["TriageRun"]).id}`);
     await expect(card(page, "More advisories may apply")).toContainText("package-lock.json");
     await expect(page.locator(".empty")).toContainText("No advisory matches");
     await expect(page.locator(".empty svg")).not.toHaveClass(/shield/);
@@ -119,4 +121,32 @@ test("a field that a caller made up is no follow-up", async ({ page, request }) 
     await expect(card(page, "Call path")).toBeVisible();
     await expect(card(page, "Follow-up")).toHaveCount(0);
   }
+});
+
+test.describe(() => {
+  test.use({ refusals: [404] });
+
+  test("a double click starts one triage, which can be run again and deleted", async ({
+    page,
+    request,
+  }) => {
+    const triages = async () =>
+      ((await (await request.get("/triages")).json()) as Schemas["TriagePage"]).total;
+    await page.goto("/assessments/new?scope=all");
+    await page.getByLabel("Component", { exact: true }).fill("shop");
+    await button(page, "Start the triage").dblclick();
+    await expect(rows(page)).toHaveCount(2);
+    expect(await triages()).toBe(1);
+
+    const first = page.url();
+    await button(page, "Run again").click();
+    await expect(page).not.toHaveURL(first);
+    await page.getByRole("link", { name: UNREACHED }).click();
+    await page.getByRole("link", { name: "Triage of shop" }).click();
+    await button(page, "Delete this triage").click();
+    await button(page, "Delete").click();
+    await expect(card(page, "Triages").getByRole("link")).toHaveCount(1);
+    await page.goBack();
+    await expect(page.getByText("Triage not found")).toBeVisible();
+  });
 });

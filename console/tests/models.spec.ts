@@ -135,12 +135,15 @@ test("an edit keeps what was inferred, as inferred", async ({ page, request, mod
   await expect(card(page, "Classification")).not.toContainText("Critical");
 });
 
-test("a drafted goal goes below a typed one", async ({ page, request, model }) => {
+test("a drafted goal is only suggested beside a typed one", async ({ page, request, model }) => {
   model.script = () => ({ say: { goal: "Find the login query." } });
   await page.goto(`/findings/${await enter(request, { title: TITLE })}-1/goal`);
   const goal = page.getByRole("textbox", { name: "Goal" });
   await goal.fill("See login.js.");
   await button(page, "Draft with the model").click();
+  await expect(page.getByText("The model suggests: Find the login query.")).toBeVisible();
+  await expect(goal).toHaveValue("See login.js.");
+  await button(page, "Add it below").click();
   await expect(goal).toHaveValue("See login.js.\n\nFind the login query.");
 });
 

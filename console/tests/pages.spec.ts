@@ -20,10 +20,11 @@ for (const look of LOOKS) {
       const finding = `/findings/${report}-1`;
       const retest = await post<Schemas["Retest"]>(`/api${finding}/retest`);
       const chat = await post<Schemas["Chat"]>("/api/chats");
+      const triage = await post<Schemas["TriageRun"]>("/triages", { component_name: "shop" });
       const shown = {
         [`/retest-sessions/${retest.id}`]: "Every call resolved",
         [`/assessments/${await assess({ vuln_id: REACHED })}`]: "Every call resolved",
-        [`/triage/${await assess({ triage: true })}`]: "The upgrades that fix the most",
+        [`/triage/${triage.id}`]: "The upgrades that fix the most",
         "/": "Need action, by severity",
         "/new": "Drop a file here",
         "/new?from=manual": "ATT&CK techniques",
@@ -47,7 +48,7 @@ for (const look of LOOKS) {
         await expect(page.getByRole("main")).toContainText(text);
         await expectSound(page);
       }
-      expect(writes.filter((url) => !url.endsWith("/triage"))).toEqual([]);
+      expect(writes).toEqual([]);
     });
   });
 }

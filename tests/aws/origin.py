@@ -74,9 +74,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if url.path.startswith("/git/"):
             return self.git(url.path.removeprefix("/git"), url.query)
         record = FIXTURES / "advisories" / f"{url.path.rsplit('/', 1)[-1]}.json"
-        if url.path.startswith("/v1/vulns/") and record.exists():
+        if url.path.startswith("/v1/vulns/"):
             self.server.on_lookup()
-            return self.answer(200, record.read_bytes())
+            return self.answer(200, record.read_bytes()) if record.exists() else self.answer(404, b"{}")
+        if url.path == "/v1/querybatch":
+            return self.matches()
         if url.path == "/api/chat":
             return self.chat()
         if url.path == "/npm/stencil":
@@ -91,6 +93,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.answer(404, b"{}")
 
     do_POST = do_GET
+
+    def matches(self):
+        """The fixture's package has two flaws at its installed version."""
+        queries = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["queries"]
+        flaws = {"vulns": [{"id": "CVE-2099-1001"}, {"id": "CVE-2099-1002"}]}
+        results = [flaws if query["package"]["name"] == "stencil" else {} for query in queries]
+        self.answer(200, json.dumps({"results": results}).encode())
 
     def chat(self):
         """Thinks for a while, and then refuses."""

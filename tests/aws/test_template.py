@@ -37,7 +37,11 @@ class Template(unittest.TestCase):
 
     def test_only_caches_and_uploads_expire(self):
         rules = RESOURCES["Workspace"]["LifecycleConfiguration"]["Rules"]
-        self.assertEqual([rule["Prefix"] for rule in rules], ["cache/", "uploads/"])
+        expiring = [rule.get("Prefix") for rule in rules if "ExpirationInDays" in rule]
+        self.assertEqual(expiring, ["cache/", "uploads/"])
+
+    def test_evidence_is_versioned(self):
+        self.assertEqual(RESOURCES["Workspace"]["VersioningConfiguration"], {"Status": "Enabled"})
 
     def test_no_role_may_scan_or_use_a_wildcard(self):
         documents = [RESOURCES[name]["PolicyDocument"] for name in ("JobsAccess", "SourceAccess", "ApiAccess")]

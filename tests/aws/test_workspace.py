@@ -72,6 +72,27 @@ class Workspace(unittest.TestCase):
         self.assertIn("CVE-2099-1001", model.asked[0])
         self.assertIn("index.js", model.asked[3])
 
+    def test_a_slow_model_outlasts_the_request_and_loses_no_question(self):
+        model = self.scripted_model({"goal": "Find the login query."}, {"answer": ANSWER})
+        report = self.post("/api/reports/manual", {"findings": [{"title": "SQL injection"}]})["report"]["id"]
+        finding, chat = f"/api/findings/{report}-1", f"/api/chats/{self.post('/api/chats')['id']}"
+        model.may_finish.clear()
+        with rig.settings("Api", AGENTYZER_SYNC_SECONDS="0"):
+            self.assertEqual(rig.call(f"{finding}/goal/draft", {})[0], 202)
+            wait_until(lambda: model.asked, "the draft's call")
+            status, thread = rig.call(f"{chat}/messages", {"text": "How many?"})
+            self.assertEqual((status, thread["pending"]["text"]), (202, "How many?"))
+        model.may_finish.set()
+        self.assertEqual(wait_until(lambda: rig.get(finding)["goal"], "the draft")["text"], "Find the login query.")
+        self.assertEqual(wait_until(lambda: rig.get(chat)["messages"], "the answer")[1]["text"], ANSWER)
+
+    def test_a_triage_runs_by_itself_and_outlives_its_survey(self):
+        id = self.post("/triages", {"component_name": "shop"})["id"]
+        wait_until(lambda: rig.get(f"/triages/{id}")["finished_at"], "the triage")
+        self.assertEqual(rig.call(f"/jobs/{id}", None, "DELETE")[0], 204)
+        self.assertEqual([it["verdict"] for it in rig.get(f"/triages/{id}/view")["items"]], ["Affected", "Not Affected"])
+        self.assertEqual(rig.call(f"/triages/{id}", None, "DELETE")[0], 204)
+
     def test_a_chat_answers_whole_or_as_the_model_writes(self):
         model = self.scripted_model(("corpus_overview", {}), {"answer": ANSWER}, {"answer": ANSWER})
         chat = f"/api/chats/{self.post('/api/chats')['id']}"

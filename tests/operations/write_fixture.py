@@ -1,4 +1,4 @@
-"""Writes a data folder with one of each kind of record, and what the server said of it.
+"""Writes a data folder with one of each kind of record, what the server said of it, and the files that users keep.
 
 Usage: write_fixture.py BIN FOLDER
 """
@@ -6,15 +6,19 @@ Usage: write_fixture.py BIN FOLDER
 import json
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import threading
+import zipfile
 from pathlib import Path
 
 from emulator import ROOT, wait_until
 from local import Local
 from model import Model
 from rig import CALLED, PATCHED, UNCALLED
+
+ADMIN = "a" * 32
 
 
 def post(path, body=None, method=None):
@@ -29,6 +33,27 @@ def jobs():
     post("/batches", {"idempotency_key": "nightly", "assessments": [{"component_name": "shop", "vuln_id": UNCALLED}]})
     wait_until(lambda: server.get("/batches/nightly")["status"] == "finished", "the batch")
     return [f"{job}/result", "/batches/nightly"]
+
+
+def triage():
+    job = server.submit("shop", None)
+    server.result(job)
+    batch = post(f"{job}/triage")["poll_url"]
+    wait_until(lambda: server.get(batch)["status"] == "finished", "the triage")
+    return [f"{job}/triage/view"]
+
+
+def lapses():
+    """One decision lapses by an edit, and one by a first retest."""
+    findings = [{"title": "Slots", "vuln_ids": [UNCALLED]}, {"title": "Partials", "vuln_ids": [CALLED]}]
+    report = post("/api/reports/manual", {"target": {"component": "shop"}, "findings": findings})["report"]["id"]
+    first, second = (f"/api/findings/{report}-{number}" for number in (1, 2))
+    for finding in (first, second):
+        post(f"{finding}/decision", {"verdict": "not_affected", "reason": "It is turned off."})
+    post(first, {"title": "Slots", "vuln_ids": [PATCHED]}, "PUT")
+    post(f"{second}/retest")
+    wait_until(lambda: not server.get(second)["retesting"], "the retest")
+    return [f"/api/findings?report_id={report}&sort=number"]
 
 
 def imported():
@@ -66,18 +91,39 @@ def with_model():
 
 
 def unfinished():
+    """A job, and a report whose retest is a pending background task."""
     looking, never = threading.Event(), threading.Event()
     server.origin.on_lookup = lambda: (looking.set(), never.wait())
-    job = server.submit("shop", PATCHED)
+    job = server.submit("shop", "CVE-2099-1998")
     looking.wait()
-    return job
+    findings = [{"title": "Pending", "vuln_ids": ["CVE-2099-1999"]}]
+    report = post("/api/reports/manual", {"target": {"component": "shop"}, "findings": findings})["report"]["id"]
+    post(f"/api/reports/{report}/retest")
+    return {"unfinished": job, "retesting": f"/api/reports/{report}"}
+
+
+def database_and_baseline(work, folder):
+    (work / "osv/npm").mkdir(parents=True)
+    with zipfile.ZipFile(work / "osv/npm/all.zip", "w") as export:
+        for record in (ROOT / "tests/fixtures/advisories").iterdir():
+            export.write(record, record.name)
+    shutil.copytree(ROOT / "tests/fixtures/shop", work / "app")
+    env = {"AGENTYZER_DATA_DIR": work / "data", "AGENTYZER_OSV_EXPORT_URL": work / "osv", "PATH": work}
+    for command in ["db update --ecosystem npm --no-threats", "scan app --offline --format json --output baseline.json"]:
+        subprocess.run([sys.argv[1], *command.split()], cwd=work, env=env, check=True)
+    shutil.copytree(work / "data/db", folder / "data/db")
+    (folder / "baseline.json").write_text((work / "baseline.json").read_text().replace(f"{work}/", ""))
 
 
 with tempfile.TemporaryDirectory() as work:
-    with Local(sys.argv[1], Path(work)) as server:
-        answers = {path: server.get(path) for path in [*jobs(), *imported(), *with_model()]}
-        written = {"answers": answers, "verdicts": server.get("/api/audit")["total"], "unfinished": unfinished()}
+    with Local(sys.argv[1], Path(work), AGENTYZER_ADMIN_TOKEN=ADMIN) as server:
+        server.token = ADMIN
+        answers = {path: server.get(path) for path in [*jobs(), *triage(), *imported(), *lapses(), *with_model()]}
+        export = server.get("/api/export")
+        written = {"answers": answers, "verdicts": server.get("/api/audit")["total"], **unfinished()}
     data, folder = Path(work, "data"), Path(sys.argv[2])
     shutil.copytree(data / "blobs", folder / "data/blobs", ignore=shutil.ignore_patterns("cache"))
     sqlite3.connect(data / "records.sqlite").execute("VACUUM INTO ?", [str(folder / "data/records.sqlite")])
+    database_and_baseline(Path(work), folder)
+    (folder / "export.json").write_text(json.dumps(export) + "\n")
     (folder / "answers.json").write_text(json.dumps(written, indent=1) + "\n")

@@ -27,6 +27,8 @@ struct Entry {
     place: Place,
     bytes: u64,
     used: SystemTime,
+    /// Only the network can bring it back.
+    is_fetched: bool,
 }
 
 enum Place {
@@ -36,16 +38,24 @@ enum Place {
 
 impl Caches {
     pub fn read(settings: &Settings) -> Self {
-        let content = files(&settings.blobs_dir().join(BlobCache::PREFIX));
-        let content = content.filter_map(|(path, file)| {
+        let root = settings.blobs_dir().join(BlobCache::PREFIX);
+        let derived = root.join(BlobCache::DERIVED);
+        let content = files(&root).filter_map(|(path, file)| {
             // A file system that records no reads makes this the order of writing.
             let used = file.modified().ok().max(file.accessed().ok())?;
-            Some(Entry { kind: Kind::Content, place: Place::File(path), bytes: file.len(), used })
+            let (is_fetched, place) = (!path.starts_with(&derived), Place::File(path));
+            Some(Entry { kind: Kind::Content, place, bytes: file.len(), used, is_fetched })
         });
         let clones = |kind, clones: Vec<StoredClone>| {
             clones.into_iter().filter_map(move |clone| {
                 let (bytes, used) = (size(&clone.folder), clone.last_used().ok()?);
-                Some(Entry { kind, place: Place::Clone(clone), bytes, used })
+                Some(Entry {
+                    kind,
+                    place: Place::Clone(clone),
+                    bytes,
+                    used,
+                    is_fetched: kind == Kind::Mirror,
+                })
             })
         };
         let mut entries: Vec<Entry> = content
@@ -66,9 +76,9 @@ impl Caches {
 
     /// Gives the bytes freed. A repository stays if it was used within `spare`: unlike a file, it
     /// is read piece by piece.
-    pub fn prune(&mut self, limit: u64, spare: Duration) -> Result<u64> {
+    pub fn prune(&mut self, limit: u64, spare: Duration, keep_fetched: bool) -> Result<u64> {
         let (excess, mut freed) = (self.bytes().saturating_sub(limit), 0);
-        for entry in &mut self.0 {
+        for entry in self.0.iter_mut().filter(|entry| !(keep_fetched && entry.is_fetched)) {
             if freed >= excess {
                 break;
             }

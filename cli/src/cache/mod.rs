@@ -32,6 +32,8 @@ pub enum Command {
 
 pub fn run(command: Command, settings: &Settings) -> Result<ExitCode> {
     let mut caches = Caches::read(settings);
+    let keep_fetched =
+        settings.offline && !matches!(command, Command::Clear | Command::Prune { max_mb: Some(0) });
     let target = match command {
         Command::Show => None,
         Command::Prune { max_mb } => max_mb.map(|mb| u64::from(mb) << 20).or(settings.cache_limit),
@@ -40,8 +42,11 @@ pub fn run(command: Command, settings: &Settings) -> Result<ExitCode> {
     let mut text = String::new();
     if let Some(target) = target {
         let spare = if crate::serve::is_running(settings) { IN_USE } else { Duration::ZERO };
-        text = format!("Freed {}.\n", HumanBytes(caches.prune(target, spare)?));
-        if caches.bytes() > target {
+        text = format!("Freed {}.\n", HumanBytes(caches.prune(target, spare, keep_fetched)?));
+        if caches.bytes() > target && keep_fetched {
+            text +=
+                "Downloads and mirrors were kept, since offline they cannot be fetched again.\n";
+        } else if caches.bytes() > target {
             text += "Repositories that a running command or server may be reading were kept.\n";
         }
         text += "\n";
@@ -50,9 +55,11 @@ pub fn run(command: Command, settings: &Settings) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Brings the caches within their limit. It blocks.
+/// Brings the caches within their limit, offline only as far as they can be made again. It blocks.
 pub fn keep_within_limit(settings: &Settings) -> Result<u64> {
-    settings.cache_limit.map_or(Ok(0), |limit| Caches::read(settings).prune(limit, IN_USE))
+    settings
+        .cache_limit
+        .map_or(Ok(0), |limit| Caches::read(settings).prune(limit, IN_USE, settings.offline))
 }
 
 /// Like `12 MiB of at most 10 GiB`.

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use domain::evidence::AttemptOutcome;
+use findings::Findings;
 use jiff::Timestamp;
+use jobs::{Jobs, Policy};
 use source::published::DownloadSettings;
 use source::repos::Repos;
-use store::{Records, Sqlite};
+use store::{Records, Sqlite, Stores};
 
 use super::Check;
 use super::Outcome::{Failure, Pass, Warning};
@@ -58,6 +60,32 @@ pub fn storage(settings: &Settings) -> Vec<Check> {
         Check::of("Records", Failure, records),
         Check::new(Pass, "Caches", cache::usage(settings)),
     ]
+}
+
+/// None if no server has kept records here, or [`storage`] has reported that they do not open.
+pub async fn damage(settings: &Settings) -> Option<Check> {
+    let stores =
+        settings.records_file().exists().then(|| Stores::local(&settings.data_dir).ok())??;
+    let jobs = Jobs::new(stores, Policy::default());
+    let find = async {
+        let reports = Findings::new(jobs.clone()).damaged_reports().await?;
+        let reports = reports.iter().map(|id| format!("report {id}")).collect();
+        anyhow::Ok(
+            [jobs.damaged_records().await?, jobs.find_damaged_records().await?, reports].concat(),
+        )
+    };
+    Some(match find.await {
+        Ok(names) if names.is_empty() => Check::new(Pass, "Damage", "none"),
+        Ok(names) => {
+            let remedy = "a server rebuilds what it can and goes on without the rest, which only a backup restores";
+            Check::new(
+                Warning,
+                "Damage",
+                format!("these cannot be read: {}; {remedy}", names.join(", ")),
+            )
+        }
+        Err(error) => Check::new(Failure, "Damage", error),
+    })
 }
 
 fn try_writing(folder: &Path) -> std::io::Result<()> {

@@ -49,7 +49,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         output.write(&format!("\n{title}\n{lines}"))
     };
     show("Configuration", checks::configuration(&settings))?;
-    show("Storage", checks::storage(&settings))?;
+    let storage = checks::storage(&settings);
+    show("Storage", storage.into_iter().chain(checks::damage(&settings).await).collect())?;
     show("Advisories", checks::advisories(&settings).await)?;
     show("Dependency source", checks::downloads(&settings).await?)?;
     show("Model", vec![checks::model(&settings).await])?;

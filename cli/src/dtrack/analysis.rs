@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 const NOT_SET: &str = "NOT_SET";
+/// How the name starts under which a vulnerability policy writes into the trail.
+const POLICY: &str = "[Policy{";
 const SEAL: &str = "Assessed by Agentyzer, seal ";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -32,6 +34,7 @@ pub struct Analysis {
 #[derive(Deserialize)]
 struct Comment {
     comment: String,
+    commenter: Option<String>,
 }
 
 impl Analysis {
@@ -63,7 +66,10 @@ impl Analysis {
         let details = self.details.as_deref().unwrap_or_default();
         let is_ours = details.rsplit_once(SEAL).is_some_and(|(text, seal)| self.seal(text) == seal);
         // Setting a state back is a decision too, and only the trail shows it.
-        let was_set = self.trail.iter().flatten().any(|it| it.comment.starts_with("Analysis: "));
+        let is_policys =
+            |it: &&Comment| it.commenter.as_ref().is_some_and(|by| by.starts_with(POLICY));
+        let mut by_people = self.trail.iter().flatten().filter(|it| !is_policys(it));
+        let was_set = by_people.any(|it| it.comment.starts_with("Analysis: "));
         let is_untouched = [&self.state, &self.justification].iter().all(|it| set(it) == NOT_SET)
             && details.trim().is_empty()
             && !(self.suppressed || was_set);

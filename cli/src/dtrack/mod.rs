@@ -19,7 +19,7 @@ use crate::settings::{Env, Settings};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    inputs: Inputs,
+    pub inputs: Inputs,
     /// Dependency-Track's API server; the key is read from AGENTYZER_DTRACK_API_KEY
     #[arg(long, value_name = "URL", env = "AGENTYZER_DTRACK_URL", hide_env_values = true)]
     server: String,

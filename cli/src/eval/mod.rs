@@ -37,7 +37,7 @@ pub struct Args {
     ecosystems: Vec<Ecosystem>,
     /// Use no network: only local advisories, mirrors and caches
     #[arg(long)]
-    offline: bool,
+    pub offline: bool,
     /// Use no model, even if one is configured
     #[arg(long)]
     no_llm: bool,
@@ -59,7 +59,6 @@ enum Format {
 
 pub async fn run(args: Args, mut settings: Settings) -> Result<ExitCode> {
     args.advisories.apply(&mut settings);
-    settings.offline |= args.offline;
     let output = Output::to(args.output.as_deref())?;
     let score = match &args.export {
         Some(export) => export::score(export, &args.files)?,

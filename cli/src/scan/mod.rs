@@ -24,7 +24,7 @@ const THRESHOLD_MET: u8 = 1;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    inputs: Inputs,
+    pub inputs: Inputs,
     /// An advisory to assess, like CVE-2024-49766; may be repeated [default: all that match]
     #[arg(long = "vuln", short = 'v', value_name = "ID")]
     vulns: Vec<String>,

@@ -6,6 +6,7 @@ mod tuning;
 
 use std::fs::{File, TryLockError};
 use std::io::IsTerminal;
+use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -90,7 +91,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         async move { worker.run().await }
     });
     tokio::select! {
-        served = axum::serve(listener, router) => served?,
+        served = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()) => served?,
         _ = stop => tracing::info!("stopping; unfinished jobs go on at the next start"),
     }
     worker.stop();
@@ -148,6 +149,7 @@ fn describe(
         repositories: Box::new(move || ::settings::repositories(&repos, &workspace_dir)),
         workers,
         sync_limit: None,
+        streams: true,
         access,
         models,
         findings,

@@ -1,5 +1,6 @@
 import createClient from "openapi-fetch";
 import { credentials, identity, tokenRefused } from "./credentials";
+import { labelled } from "./labels";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
@@ -40,7 +41,7 @@ export class Refusal extends Error {
     readonly status: number,
     body: unknown,
   ) {
-    super(describe(body) ?? `The server answered with status ${status}.`);
+    super(labelled(describe(body) ?? `The server answered with status ${status}.`));
   }
 }
 

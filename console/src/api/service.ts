@@ -6,6 +6,9 @@ export function useService() {
     queryKey: ["service"],
     queryFn: () => ok(api.GET("/health")),
     staleTime: 30_000,
+    refetchInterval: 30_000,
+    // Almost every page uses it, and each would ask a failing server again.
+    retryOnMount: false,
   });
 }
 

@@ -75,7 +75,7 @@ function OfJob({ job }: { job: Job }) {
               what="assessment"
               consequence="Its result can no longer be read, here or by DTVP."
               remove={() => ok(api.DELETE("/jobs/{job_id}", ofJob(id)))}
-              onDeleted={() => navigate("/assessments")}
+              onDeleted={() => navigate("/assessments", { replace: true })}
             />
           </>
         )
@@ -141,7 +141,11 @@ function FollowUp({ id }: { id: string }) {
   });
   if (hasModel === false) return <NeedsModel>A follow-up question needs a model.</NeedsModel>;
   return (
-    <Form className="card" onSubmit={(typed) => ask.mutate(typed("question") ?? "")}>
+    <Form
+      className="card"
+      draft={`${id}/follow-up/`}
+      onSubmit={(typed) => ask.mutateAsync(typed("question") ?? "")}
+    >
       <Field
         label="Ask a follow-up"
         hint="The code is assessed again, and the model answers from it."

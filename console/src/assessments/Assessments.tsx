@@ -2,6 +2,8 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { Plus, Waypoints } from "lucide-react";
 import { Link } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
+import { Triages } from "../triages/Triages";
+import { useTriages } from "../triages/queries";
 import { Page } from "../ui/Page";
 import { type Column, RowTitle, Table } from "../ui/Table";
 import { useAddressState } from "../ui/address";
@@ -9,7 +11,7 @@ import { Badge, LookBadge, VERDICTS } from "../ui/badges";
 import { Filter, NoMatch, Older, SearchBox, mentions, sorted } from "../ui/filters";
 import { Empty, Loaded, Spinner } from "../ui/states";
 import { Time, capital } from "../ui/words";
-import { asked, isActive, isTriage } from "./jobs";
+import { asked, isActive } from "./jobs";
 
 type Job = Schemas["ListedJob"];
 
@@ -20,17 +22,11 @@ export function rank(verdict?: string | null): number {
 }
 
 function title(job: Job): string {
-  return isTriage(job) ? "Every advisory" : (asked(job).vuln_id ?? "The most severe advisory");
+  return asked(job).vuln_id ?? "The most severe advisory";
 }
 
 function Outcome({ job }: { job: Job }) {
-  if (job.verdict) {
-    return isTriage(job) ? (
-      <Badge tone="info">Triage</Badge>
-    ) : (
-      <LookBadge look={VERDICTS[job.verdict]} />
-    );
-  }
+  if (job.verdict) return <LookBadge look={VERDICTS[job.verdict]} />;
   return (
     <Badge tone={isActive(job) ? "info" : job.status === "failed" ? "danger" : "neutral"}>
       {isActive(job) && <Spinner />} {capital(job.status)}
@@ -44,7 +40,7 @@ const COLUMNS: Column<Job>[] = [
     sort: "advisory",
     cell: (job) => (
       <RowTitle
-        to={`/${isTriage(job) ? "triage" : "assessments"}/${job.job_id}`}
+        to={`/assessments/${job.job_id}`}
         title={title(job)}
         below={[asked(job).component_name, asked(job).question].filter(Boolean).join(" · ")}
       />
@@ -72,6 +68,7 @@ export function Assessments() {
     select: ({ pages }) => pages.flatMap((page) => page.jobs),
     refetchInterval: ({ state }) => (state.data?.pages[0]?.jobs.some(isActive) ? 2000 : false),
   });
+  const triages = useTriages();
   const start = (
     <Link to="/assessments/new" className="button primary">
       <Plus /> New assessment
@@ -88,12 +85,19 @@ export function Assessments() {
     }
     const matching = jobs.filter(
       (job) =>
-        mentions(text, title(job), asked(job).component_name) &&
-        (!verdict || (job.verdict === verdict && !isTriage(job))),
+        !triages.data?.items.some(({ id }) => id === job.job_id) &&
+        mentions(
+          text,
+          title(job),
+          asked(job).component_name,
+          asked(job).question,
+          job.verdict ?? job.status,
+        ) &&
+        (!verdict || job.verdict === verdict),
     );
     const rows = sorted(matching, sorting[0], {
       advisory: title,
-      verdict: (job) => rank(isTriage(job) ? null : job.verdict),
+      verdict: (job) => rank(job.verdict),
       age: (job) => -Date.parse(job.created_at),
     });
     return (
@@ -117,6 +121,7 @@ export function Assessments() {
       lead="Each asks whether one advisory affects one code base."
       actions={start}
     >
+      {triages.data && <Triages of={triages.data.items} />}
       <Loaded query={query}>{list}</Loaded>
     </Page>
   );

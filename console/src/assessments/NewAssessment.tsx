@@ -12,14 +12,16 @@ import { type Asked, TRAIL, asked, useJob } from "./jobs";
 /** `?like=` names a job whose request fills the form. */
 export function NewAssessment() {
   const like = useSearchParams()[0].get("like");
-  return like ? <Like id={like} /> : <Ask earlier={{}} />;
+  return like ? <Like id={like} /> : <Ask like="" earlier={{}} />;
 }
 
 function Like({ id }: { id: string }) {
-  return <Loaded query={useJob(id)}>{(job) => <Ask key={id} earlier={asked(job)} />}</Loaded>;
+  return (
+    <Loaded query={useJob(id)}>{(job) => <Ask key={id} like={id} earlier={asked(job)} />}</Loaded>
+  );
 }
 
-function Ask({ earlier }: { earlier: Asked }) {
+function Ask({ like, earlier }: { like: string; earlier: Asked }) {
   const navigate = useNavigate();
   const given = {
     component: earlier.component_name?.trim(),
@@ -46,11 +48,11 @@ function Ask({ earlier }: { earlier: Asked }) {
         project_versions: listed(typed("releases")),
         cvss_vector: typed("vector"),
         user_guidance: typed("guidance"),
-        ...(triage && { triage }),
       } satisfies Asked;
-      return (await ok(api.POST("/assess", { body }))) as Schemas["Submitted"];
+      if (triage) return `/triage/${(await ok(api.POST("/triages", { body }))).id}`;
+      return `/assessments/${((await ok(api.POST("/assess", { body }))) as Schemas["Submitted"]).job_id}`;
     },
-    onSuccess: ({ job_id }) => navigate(`/${triage ? "triage" : "assessments"}/${job_id}`),
+    onSuccess: (page) => navigate(page),
   });
   return (
     <Page
@@ -59,7 +61,7 @@ function Ask({ earlier }: { earlier: Asked }) {
       lead="Find out whether a code base is really affected, and see the proof."
       narrow
     >
-      <Form className="card" onSubmit={(typed) => start.mutate(typed)}>
+      <Form className="card" draft={`new assessment like ${like}/`} onSubmit={start.mutateAsync}>
         <Segments
           label="What to assess"
           options={{ one: "One advisory", all: "Every advisory of a component" }}

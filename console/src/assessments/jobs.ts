@@ -3,11 +3,9 @@ import { type Schemas, api, ok } from "../api/client";
 
 export type Job = Schemas["JobState"];
 
-/** The server echoes the fields that it does not know, like `triage`. */
 export type Asked = Partial<Schemas["AssessRequest"]> & {
   question?: string;
   parent_job_id?: string;
-  triage?: boolean;
 };
 
 export const TRAIL = [{ to: "/assessments", label: "Assessments" }];
@@ -21,10 +19,6 @@ export function asked(job: Job): Asked {
 
 export function isActive({ status }: Job): boolean {
   return status === "pending" || status === "running";
-}
-
-export function isTriage(job: Job): boolean {
-  return asked(job).triage === true && !asked(job).question;
 }
 
 export function ofJob(job_id: string) {

@@ -1,20 +1,21 @@
 import { SendHorizontal } from "lucide-react";
-import { useState } from "react";
 import { Form } from "../ui/Form";
+import { readDraft, useDraft } from "../ui/drafts";
 
 /** Enter sends. A message that could not be sent comes back, so that it is not lost. */
 export function Composer(props: {
   label: string;
+  draft: string;
   disabled: boolean;
   onSend: (text: string) => Promise<unknown>;
 }) {
-  const [text, setText] = useState("");
+  const [text = "", setText] = useDraft<string>(props.draft);
   const send = () => {
     if (props.disabled || !text.trim()) return;
     setText("");
     props
       .onSend(text.trim())
-      .catch(() => setText((since) => (since ? `${text}\n\n${since}` : text)));
+      .catch(() => setText([text, readDraft(props.draft) as string].filter(Boolean).join("\n\n")));
   };
   return (
     <Form className="composer" onSubmit={send}>

@@ -1,10 +1,14 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { type Schemas, api, ok } from "../api/client";
+import { api, ok } from "../api/client";
+import { store } from "../ui/store";
 
 export const ofChat = (chat_id: string) => ({ params: { path: { chat_id } } });
 
-/** Gives each piece of the answer as it comes, and returns the stored thread. */
-export async function ask(id: string, text: string, onPiece: (piece: string) => void) {
+/** The answers that are being written, by their threads. */
+export const answers = store<Record<string, string | undefined>>({});
+
+/** Returns once the question is stored. `ended` settles when the answer's stream does. */
+export async function ask(id: string, text: string) {
   const bytes = await ok(
     api.POST("/api/chats/{chat_id}/messages/stream", {
       ...ofChat(id),
@@ -16,11 +20,15 @@ export async function ask(id: string, text: string, onPiece: (piece: string) => 
     ?.pipeThrough(new TextDecoderStream())
     .pipeThrough(new EventSourceParserStream())
     .getReader();
-  for (let next = await events?.read(); next?.value; next = await events?.read()) {
-    const data: unknown = JSON.parse(next.value.data);
-    if (next.value.event === "token") onPiece((data as { text: string }).text);
-    if (next.value.event === "done") return data as Schemas["Chat"];
-    if (next.value.event === "error") throw new Error((data as Schemas["Problem"]).detail);
-  }
-  throw new Error("The answer broke off. Ask again.");
+  const follow = async () => {
+    let answer = "";
+    answers.set({ ...answers.get(), [id]: answer });
+    for (let next = await events?.read(); next?.value; next = await events?.read()) {
+      if (next.value.event !== "token") continue;
+      answer += (JSON.parse(next.value.data) as { text: string }).text;
+      answers.set({ ...answers.get(), [id]: answer });
+    }
+  };
+  // The stored thread has the outcome, also of a stream that broke off.
+  return { ended: follow().catch(() => undefined) };
 }

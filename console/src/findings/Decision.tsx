@@ -1,13 +1,14 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
 import { type Schemas, api, ok } from "../api/client";
 import { identity } from "../api/credentials";
 import { Field, Form, Options, Segments, type Typed } from "../ui/Form";
+import { Objection, checks } from "../ui/Objection";
 import { Card } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
-import { Failure, Notice } from "../ui/states";
+import { useDraft } from "../ui/drafts";
+import { Notice } from "../ui/states";
 import { OUTCOMES } from "./looks";
-import { ofFinding, useStageFinding } from "./queries";
+import { lastEvent, ofFinding, useStageFinding } from "./queries";
 
 const VERDICTS: Record<Schemas["FindingVerdict"], string> = {
   still_open: OUTCOMES.still_open.label,
@@ -32,17 +33,21 @@ interface Draft {
   verdict: Schemas["FindingVerdict"];
   justification: string;
   reason: string;
+  /** The finding's last event when it was begun. */
+  seen: number;
 }
 
 export function Decision() {
-  const { id, decision, result, proposed } = useStageFinding();
+  const finding = useStageFinding();
+  const { id, decision, result, proposed } = finding;
   const proposal = proposed ? result?.proposal : undefined;
   // From the first touch on, a retest that ends changes nothing in the form.
-  const [draft, setDraft] = useState<Draft>();
+  const [draft, setDraft] = useDraft<Draft>(`${id}/decision/`);
   const shown = draft ?? {
     verdict: (decision ?? proposal ?? result)?.verdict ?? "still_open",
     justification: (decision ?? proposal)?.justification ?? "",
     reason: "",
+    seen: lastEvent(finding),
   };
   const { verdict } = shown;
   const change = (part: Partial<Draft>) => setDraft({ ...shown, ...part });
@@ -51,12 +56,13 @@ export function Decision() {
       identity.set({ name: typed("name") ?? "" });
       const justification = typed("justification") as Schemas["VexJustification"] | undefined;
       const body = { verdict, justification, reason: typed("reason") ?? "" };
-      return ok(api.POST("/api/findings/{finding_id}/decision", { ...ofFinding(id), body }));
+      const params = {
+        path: { finding_id: id },
+        query: checks(typed, shown.seen, lastEvent(finding)),
+      };
+      return ok(api.POST("/api/findings/{finding_id}/decision", { params, body }));
     },
-    onSuccess: () => {
-      setDraft(undefined);
-      scrollTo({ top: 0 });
-    },
+    onSuccess: () => scrollTo({ top: 0 }),
   });
   const withdraw = useMutation({
     mutationFn: () => ok(api.DELETE("/api/findings/{finding_id}/decision", ofFinding(id))),
@@ -72,7 +78,7 @@ export function Decision() {
           you record it here.
         </Notice>
       )}
-      <Form onSubmit={(typed) => decide.mutate(typed)}>
+      <Form draft={`${id}/decision/`} onSubmit={decide.mutateAsync}>
         <Segments
           label="Your verdict"
           options={VERDICTS}
@@ -103,7 +109,6 @@ export function Decision() {
         <Field label="Your name" optional>
           <input name="name" autoComplete="name" defaultValue={identity.get().name} />
         </Field>
-        <Failure of={{ error: decide.error ?? withdraw.error }} />
         <div className="row">
           <SubmitButton busy={decide.isPending}>Record the decision</SubmitButton>
           {decision && (
@@ -112,6 +117,10 @@ export function Decision() {
             </button>
           )}
         </div>
+        <Objection
+          of={{ error: decide.error ?? withdraw.error }}
+          isStale={shown.seen < lastEvent(finding)}
+        />
       </Form>
     </Card>
   );

@@ -1,34 +1,34 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowRight, Pencil } from "lucide-react";
-import { useState } from "react";
 import { Link } from "react-router";
 import { api, ok } from "../api/client";
 import { Form, type Typed } from "../ui/Form";
+import { Objection, checks } from "../ui/Objection";
 import { Card, Facts } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 import { Inferred, Score } from "../ui/badges";
-import { Failure } from "../ui/states";
-import { words } from "../ui/words";
+import { discardDrafts, useDraft } from "../ui/drafts";
 import { FindingFields, proseOf, typedFinding } from "./FindingFields";
-import { Timeline } from "./Timeline";
+import { Versions } from "./Versions";
 import { Severity, packageLabel } from "./looks";
-import { ofFinding, useStageFinding } from "./queries";
+import { lastEvent, useStageFinding } from "./queries";
 
 export function Extract() {
   const finding = useStageFinding();
   const { content } = finding;
   const { cvss, attack } = content;
-  const [isEditing, setEditing] = useState(false);
+  // The finding's last event when the editor was opened.
+  const [seen, setSeen] = useDraft<number>(`${finding.id}/edit/`);
   const prose = proseOf(content);
   return (
     <div className="columns">
-      {isEditing ? (
-        <Editor onDone={() => setEditing(false)} />
+      {seen !== undefined ? (
+        <Editor key={seen} seen={seen} onMerge={() => setSeen(lastEvent(finding))} />
       ) : (
         <Card
           title="What was found"
           aside={
-            <button className="button" onClick={() => setEditing(true)}>
+            <button className="button" onClick={() => setSeen(lastEvent(finding))}>
               <Pencil /> Edit
             </button>
           }
@@ -76,41 +76,36 @@ export function Extract() {
             }}
           />
         </Card>
-        <Card title="Versions">
-          <Timeline
-            events={finding.versions.toReversed().map((version) => ({
-              ...version,
-              summary: `Version ${version.number}: ${words(version.origin).toLowerCase()}`,
-            }))}
-          />
-        </Card>
+        <Versions of={finding.versions} />
       </div>
     </div>
   );
 }
 
-function Editor({ onDone }: { onDone: () => void }) {
-  const { id, content } = useStageFinding();
+/** Only the fields that were typed in are drafts, so a new editor has somebody else's changes too. */
+function Editor({ seen, onMerge }: { seen: number; onMerge: () => void }) {
+  const finding = useStageFinding();
+  const { id, content } = finding;
+  const draft = `${id}/edit/`;
   const edit = useMutation({
     mutationFn: (typed: Typed) =>
       ok(
         api.PUT("/api/findings/{finding_id}", {
-          ...ofFinding(id),
+          params: { path: { finding_id: id }, query: checks(typed, seen, seen) },
           body: typedFinding(typed, "", content),
         }),
       ),
-    onSuccess: onDone,
   });
   return (
-    <Form className="card" onSubmit={(typed) => edit.mutate(typed)}>
+    <Form className="card" draft={draft} onSubmit={edit.mutateAsync}>
       <FindingFields of={content} />
-      <Failure of={edit} />
       <div className="row">
         <SubmitButton busy={edit.isPending}>Save as a new version</SubmitButton>
-        <button type="button" className="button" onClick={onDone}>
+        <button type="button" className="button" onClick={() => discardDrafts(draft)}>
           Discard
         </button>
       </div>
+      <Objection of={edit} isStale={seen < lastEvent(finding)} onMerge={onMerge} />
     </Form>
   );
 }

@@ -4,6 +4,7 @@ import type { Schemas } from "../api/client";
 import { Page } from "../ui/Page";
 import { useAddressId } from "../ui/address";
 import { Loaded } from "../ui/states";
+import { Cautions } from "./Cautions";
 import { Severity, Standing, packageLabel } from "./looks";
 import { useFinding, useStageFinding } from "./queries";
 
@@ -51,6 +52,7 @@ export function Finding() {
               </NavLink>
             ))}
           </nav>
+          <Cautions finding={finding} />
           <Outlet key={finding.id} context={finding} />
         </Page>
       )}

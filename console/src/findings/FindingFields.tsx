@@ -94,7 +94,10 @@ export function typedFinding(form: Typed, prefix = "", before?: Content): Schema
     steps: typed("steps"),
     remediation: typed("remediation"),
     vuln_ids: listed(typed("ids")),
-    package: name ? { name, version: version ?? null, purl: (isSame && old?.purl) || null } : null,
+    package:
+      (name ?? version)
+        ? { name: name ?? "", version: version ?? null, purl: (isSame && old?.purl) || null }
+        : null,
     cwes: typed("cwes")?.match(/\d+/g)?.map(Number),
     locations: typed("locations")?.split(/\s*\n\s*/),
     cvss_vector: typed("vector"),

@@ -25,9 +25,16 @@ type Row = Schemas["FindingRow"];
 /** Three blocks are at hand: the one in sight, and its neighbours. */
 const BLOCK = 100;
 
+/** Each is a filter of its own on the server. */
+const FLAGS = {
+  proposed: "Awaits a decision",
+  lapsed: "Decision lapsed",
+  retest_failed: "Retest failed",
+};
+
 const VERDICT_OPTIONS = {
   [NEEDS_ACTION]: "Needs action",
-  proposed: "Awaits a decision",
+  ...FLAGS,
   ...Object.fromEntries(entriesOf(OUTCOMES).map(([key, { label }]) => [key, label])),
 };
 
@@ -44,7 +51,14 @@ function columns(namesReport: boolean): Column<Row>[] {
         <RowTitle
           to={`/findings/${row.id}`}
           title={row.title}
-          below={below(row).filter(Boolean).join(" · ")}
+          below={
+            <>
+              <span className="narrow-only">
+                <Severity of={row.severity} />{" "}
+              </span>
+              {below(row).filter(Boolean).join(" · ")}
+            </>
+          }
         />
       ),
     },
@@ -89,7 +103,7 @@ export function FindingList({ report, revision }: { report?: string; revision?: 
     report_id: report,
     q: q.trim() || undefined,
     severity: severity || undefined,
-    ...(verdict === "proposed" ? { proposed: true } : { verdict: verdict || undefined }),
+    ...(Object.hasOwn(FLAGS, verdict) ? { [verdict]: true } : { verdict: verdict || undefined }),
     sort,
     order: (sort === "title") === (sort === sorting[0]) ? "asc" : "desc",
   };

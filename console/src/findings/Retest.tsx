@@ -24,16 +24,16 @@ export function Retest() {
           <ul className="items">
             {finding.retests
               .toReversed()
-              .map(({ id, target, started_at, status, result, outdated }) => (
+              .map(({ id, target, started_at, status, result, outdated, failed }) => (
                 <li key={id}>
                   <div className="row spread">
                     <Link to={`/retest-sessions/${id}`}>
                       {targetLabel(target)} · <Time at={started_at} />
                     </Link>
-                    {result && !outdated ? (
+                    {result && !outdated && !failed ? (
                       <LookBadge look={OUTCOMES[result.verdict]} />
                     ) : (
-                      <small>{outdated ? "Outdated" : capital(status)}</small>
+                      <small>{failed ? "Failed" : outdated ? "Outdated" : capital(status)}</small>
                     )}
                   </div>
                 </li>
@@ -52,7 +52,8 @@ function Latest({ id }: { id: string }) {
 function Start() {
   const { id, report_id, advisory, retests } = useStageFinding();
   const report = useReport(report_id);
-  const lacksModel = useHasModel() === false && !advisory;
+  const hasModel = useHasModel();
+  const lacksModel = hasModel === false && !advisory;
   const start = useMutation({
     mutationFn: () => ok(api.POST("/api/findings/{finding_id}/retest", ofFinding(id))),
   });
@@ -72,8 +73,10 @@ function Start() {
             <div className="row spread">
               <p>
                 {advisory ? `Search for a path to ${advisory} in` : "Have the model read"}{" "}
-                <strong>{targetLabel(report.target)}</strong>. Nothing is run, and no traffic is
-                sent.
+                <strong>{targetLabel(report.target)}</strong>. The application is neither run nor
+                contacted.
+                {hasModel &&
+                  ` Parts of its source ${advisory ? "may be" : "are"} sent to the model's server.`}
               </p>
               <button
                 className={retests.length ? "button" : "button primary"}

@@ -2,6 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { ArrowRight, Square } from "lucide-react";
 import { Link } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
+import { labelled } from "../api/labels";
 import { Stages } from "../assessments/Stages";
 import { ofJob } from "../assessments/jobs";
 import { Composer } from "../chat/Composer";
@@ -11,6 +12,7 @@ import { Banner } from "../result/Verdict";
 import { Card, Page } from "../ui/Page";
 import { useAddressId } from "../ui/address";
 import { Badge } from "../ui/badges";
+import { useDraft } from "../ui/drafts";
 import { Failure, Loaded, Notice, Spinner } from "../ui/states";
 import { Time } from "../ui/words";
 import { OUTCOMES, targetLabel } from "./looks";
@@ -43,7 +45,7 @@ export function SessionPage() {
 }
 
 export function Session({ session }: Of) {
-  const { id, status, result, outdated } = session;
+  const { id, status, result, outdated, failed } = session;
   const stop = useMutation({
     mutationFn: () => ok(api.POST("/api/retest-sessions/{retest_id}/stop", ofRetest(id))),
   });
@@ -57,13 +59,18 @@ export function Session({ session }: Of) {
       {status === "stopped" && (
         <Notice>This retest was stopped before it reached a verdict.</Notice>
       )}
-      {result && outdated && (
+      {result && failed && (
         <Notice tone="warn">
-          This retest no longer counts: the finding's advisory, package or component has changed. It
-          said {OUTCOMES[result.verdict].label}: {result.reason}
+          This retest failed, and changed nothing. {labelled(result.reason)}
         </Notice>
       )}
-      {result && !outdated && (
+      {result && outdated && !failed && (
+        <Notice tone="warn">
+          This retest no longer counts: the finding's advisory or package, or the report's code, has
+          changed. It said {OUTCOMES[result.verdict].label}: {result.reason}
+        </Notice>
+      )}
+      {result && !outdated && !failed && (
         <Banner
           look={OUTCOMES[result.verdict]}
           reason={result.reason}
@@ -110,6 +117,8 @@ export function Working({ children }: { children: string }) {
 }
 
 function Transcript({ session }: Of) {
+  const [isRunning, draft] = [session.status === "running", `${session.finding_id}/message`];
+  const [unsent] = useDraft<string>(draft);
   const steer = useMutation({
     mutationFn: (text: string) =>
       ok(
@@ -143,12 +152,18 @@ function Transcript({ session }: Of) {
           ),
         )}
       </div>
-      {session.status === "running" && (
-        <>
-          <Working>The model is reading the code</Working>
-          <Failure of={steer} />
-          <Composer label="Steer the model" disabled={steer.isPending} onSend={steer.mutateAsync} />
-        </>
+      {isRunning && <Working>The model is reading the code</Working>}
+      {!isRunning && unsent && (
+        <Notice>The session has ended. This message is kept for the next.</Notice>
+      )}
+      <Failure of={steer} />
+      {(isRunning || unsent) && (
+        <Composer
+          label="Steer the model"
+          draft={draft}
+          disabled={steer.isPending || !isRunning}
+          onSend={steer.mutateAsync}
+        />
       )}
     </>
   );

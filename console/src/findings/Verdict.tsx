@@ -18,7 +18,9 @@ import { useProof, useStageFinding } from "./queries";
 export function Verdict() {
   const finding = useStageFinding();
   const { result, decision } = finding;
-  const retest = finding.retests.findLast((retest) => retest.result && !retest.outdated);
+  const retest = finding.retests.findLast(
+    (retest) => retest.result && !retest.outdated && !retest.failed,
+  );
   const proof = useProof(retest);
   const view = proof.data;
   return (

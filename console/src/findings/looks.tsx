@@ -4,7 +4,9 @@ import {
   CircleHelp,
   ShieldAlert,
   ShieldCheck,
+  TriangleAlert,
   UserCheck,
+  UserX,
 } from "lucide-react";
 import type { Schemas } from "../api/client";
 import { Badge, type Look, LookBadge, type Tone } from "../ui/badges";
@@ -60,6 +62,10 @@ export function Standing({ of }: { of: Schemas["FindingRow"] }) {
     <>
       <LookBadge look={OUTCOMES[of.verdict ?? "untested"]} />{" "}
       {of.decided && <UserCheck className="muted" role="img" aria-label="A person decided" />}
+      {of.lapsed && <UserX className="muted" role="img" aria-label="A decision has lapsed" />}
+      {of.retest_failed && (
+        <TriangleAlert className="muted" role="img" aria-label="The last retest failed" />
+      )}
     </>
   );
 }

@@ -12,8 +12,13 @@ export function useFinding(id: string) {
   return useQuery({
     queryKey: ["finding", id],
     queryFn: () => ok(api.GET("/api/findings/{finding_id}", ofFinding(id))),
-    refetchInterval: ({ state }) => state.data?.retesting === true && POLL_MS,
+    refetchInterval: ({ state }) =>
+      Boolean(state.data?.retesting === true || state.data?.goal_draft?.pending) && POLL_MS,
   });
+}
+
+export function lastEvent(finding: Schemas["FindingDetail"]): number {
+  return finding.events.at(-1)?.number ?? 0;
 }
 
 /** The finding whose stage this is. */

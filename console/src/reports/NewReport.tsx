@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { FileCheck, Plus, Square, Upload } from "lucide-react";
-import { useRef, useState } from "react";
+import { useRef } from "react";
 import { useNavigate } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
 import { useHasModel } from "../api/service";
@@ -10,11 +10,13 @@ import { Field, Form, Segments, type Typed } from "../ui/Form";
 import { Page } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 import { useAddressState } from "../ui/address";
+import { discardDrafts, useDraft } from "../ui/drafts";
 import { Failure, NeedsModel } from "../ui/states";
 import { typedTarget } from "./Target";
 import { importFindings, uploadPdf } from "./upload";
 
 const DOORS = { import: "Scanner report", pdf: "PDF report", manual: "Type it in" };
+const DRAFT = "new report/";
 
 export function NewReport() {
   const [chosen, setDoor] = useAddressState("from", "import");
@@ -40,8 +42,8 @@ export function NewReport() {
 function ReportForm({ door }: { door: keyof typeof DOORS }) {
   const navigate = useNavigate();
   const hasModel = useHasModel();
-  const [file, setFile] = useState<File>();
-  const [slots, setSlots] = useState([0]);
+  const [file, setFile] = useDraft<File>(`${DRAFT}${door} file`, true);
+  const [slots = [0], setSlots] = useDraft<number[]>(`${DRAFT}slots`);
   const stopper = useRef<AbortController>(null);
   const add = useMutation({
     mutationFn: async (typed: Typed): Promise<Schemas["Imported"]> => {
@@ -61,7 +63,7 @@ function ReportForm({ door }: { door: keyof typeof DOORS }) {
   });
   const lacksModel = door === "pdf" && hasModel === false;
   return (
-    <Form className="card" onSubmit={(typed) => add.mutate(typed)}>
+    <Form className="card" draft={DRAFT} onSubmit={add.mutateAsync}>
       {lacksModel && <NeedsModel>A model reads the findings out of a PDF.</NeedsModel>}
       {door !== "manual" && (
         <label className="drop">
@@ -72,7 +74,11 @@ function ReportForm({ door }: { door: keyof typeof DOORS }) {
               ? "A penetration test or audit report, with selectable text"
               : "JSON from DefectDojo, Dependency-Track, Trivy, Grype or osv-scanner"}
           </small>
-          <input type="file" required onChange={({ target }) => setFile(target.files?.[0])} />
+          <input
+            type="file"
+            required={!file}
+            onChange={({ target }) => setFile(target.files?.[0])}
+          />
         </label>
       )}
       <Field label="Report's name" optional={door !== "manual"}>
@@ -120,7 +126,10 @@ function Slots({ slots, onChange }: { slots: number[]; onChange: (slots: number[
               <button
                 type="button"
                 className="button"
-                onClick={() => onChange(slots.toSpliced(index, 1))}
+                onClick={() => {
+                  discardDrafts(`${DRAFT}${slot}.`);
+                  onChange(slots.toSpliced(index, 1));
+                }}
               >
                 Remove this finding
               </button>

@@ -43,7 +43,11 @@ function State({ report }: { report: Report }) {
     );
   }
   if (status !== "ready")
-    return <Badge tone={status === "failed" ? "danger" : "neutral"}>{capital(status)}</Badge>;
+    return (
+      <Badge tone={status === "failed" ? "danger" : "neutral"}>
+        {report.damaged ? "Damaged" : capital(status)}
+      </Badge>
+    );
   return (
     <>
       <strong>{open(report).toLocaleString("en")}</strong>{" "}
@@ -104,6 +108,12 @@ export function Overview() {
                   <Link to="/findings?verdict=proposed">Review and decide</Link>
                 </Notice>
               )}
+              {findings.lapsed > 0 && (
+                <Notice tone="warn">
+                  {count(findings.lapsed, "decision")} lapsed.{" "}
+                  <Link to="/findings?verdict=lapsed">Review and renew</Link>
+                </Notice>
+              )}
               <RiskFunnel of={findings} list="/findings" />
               <Profile of={findings} />
               <Reports />
@@ -162,7 +172,9 @@ function Reports() {
       Boolean(state.data?.pages.some(({ items }) => items.some(isBusy))) && 2000,
   });
   const table = (reports: Report[]) => {
-    const matching = reports.filter((it) => mentions(text, it.name, it.target?.component));
+    const matching = reports.filter((it) =>
+      mentions(text, it.name, FORMATS[it.format], it.target && targetLabel(it.target)),
+    );
     const rows = sorted(matching, sorting[0], {
       name: (it) => it.name,
       age: (it) => -Date.parse(it.created_at),

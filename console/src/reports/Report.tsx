@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { FileX, Pencil, Play, Sparkles, Square } from "lucide-react";
-import { useState } from "react";
 import { Link, useLocation, useNavigate } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
+import { labelled } from "../api/labels";
 import { useHasModel } from "../api/service";
 import { FindingList } from "../findings/Findings";
 import { targetLabel } from "../findings/looks";
@@ -10,6 +10,7 @@ import { isBusy, ofReport, useReport } from "../findings/queries";
 import { Card, Page } from "../ui/Page";
 import { DeleteButton } from "../ui/actions";
 import { useAddressId } from "../ui/address";
+import { useDraft } from "../ui/drafts";
 import { Empty, Failure, Loaded, Notice, Spinner } from "../ui/states";
 import { Time, count } from "../ui/words";
 import { RiskFunnel } from "./RiskFunnel";
@@ -44,7 +45,7 @@ function OfReport({ report }: Of) {
   const { id, status, target, findings, metadata } = report;
   const navigate = useNavigate();
   const hasModel = useHasModel();
-  const [isEditing, setEditing] = useState(false);
+  const [isEditing = false, setEditing] = useDraft<boolean>(`${id}/target/`);
   const retest = useMutation({
     mutationFn: () =>
       ok(api.POST("/api/reports/{report_id}/retest", { ...ofReport(id), body: {} })),
@@ -55,7 +56,7 @@ function OfReport({ report }: Of) {
   const atImport = useLocation().state as Schemas["Enriched"] | null;
   const enriched = enrich.data ?? atImport;
   const about = [
-    FORMATS[report.format],
+    !report.damaged && FORMATS[report.format],
     target && targetLabel(target),
     metadata?.title,
     metadata?.author,
@@ -110,7 +111,7 @@ function OfReport({ report }: Of) {
             what="report"
             consequence="Its findings, their verdicts and the decisions on them go with it."
             remove={() => ok(api.DELETE("/api/reports/{report_id}", ofReport(id)))}
-            onDeleted={() => navigate("/")}
+            onDeleted={() => navigate("/", { replace: true })}
           />
         </>
       }
@@ -120,6 +121,18 @@ function OfReport({ report }: Of) {
         <Notice tone="warn">
           Findings may be missing: these pages hold no text, so they were not read:{" "}
           {unread.join(", ")}.
+        </Notice>
+      )}
+      {findings.retest_failed > 0 && !isBusy(report) && (
+        <Notice tone="warn">
+          The last retest of {count(findings.retest_failed, "finding")} failed, and changed nothing.{" "}
+          <Link to="?verdict=retest_failed">See why</Link>
+        </Notice>
+      )}
+      {findings.lapsed > 0 && (
+        <Notice tone="warn">
+          {count(findings.lapsed, "decision")} lapsed.{" "}
+          <Link to="?verdict=lapsed">Review and renew</Link>
         </Notice>
       )}
       {enriched && (
@@ -147,8 +160,8 @@ function OfReport({ report }: Of) {
             status === "failed" ? "The report could not be read" : "The extraction was stopped"
           }
         >
-          <p>{report.error ?? "Nothing of it was kept."}</p>
-          <Link to="/new?from=pdf">Upload it again</Link>
+          <p>{labelled(report.error ?? "Nothing of it was kept.")}</p>
+          {!report.damaged && <Link to="/new?from=pdf">Upload it again</Link>}
         </Empty>
       )}
     </Page>

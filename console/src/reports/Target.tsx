@@ -1,11 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
 import { type Schemas, api, ok } from "../api/client";
 import { SourceFields } from "../assessments/SourceFields";
-import { ofReport } from "../findings/queries";
 import { Field, Form, type Typed } from "../ui/Form";
+import { Objection, checks } from "../ui/Objection";
 import { Card } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
-import { Failure } from "../ui/states";
 
 /** A folder without a component is named after its last part. */
 export function typedTarget(typed: Typed): Schemas["ReportTarget"] | undefined {
@@ -16,17 +16,19 @@ export function typedTarget(typed: Typed): Schemas["ReportTarget"] | undefined {
 }
 
 export function TargetForm({ report, onDone }: { report: Schemas["Report"]; onDone?: () => void }) {
-  const { id, target } = report;
+  const { id, target, last_event } = report;
+  const [seen] = useState(last_event);
   const save = useMutation({
     mutationFn: (typed: Typed) => {
       const body = { name: typed("name"), target: typedTarget(typed) };
-      return ok(api.PUT("/api/reports/{report_id}", { ...ofReport(id), body }));
+      const params = { path: { report_id: id }, query: checks(typed, seen, last_event) };
+      return ok(api.PUT("/api/reports/{report_id}", { params, body }));
     },
     onSuccess: onDone,
   });
   return (
     <Card title="Which code is this report about?" aside={<small>A retest reads it</small>}>
-      <Form onSubmit={(typed) => save.mutate(typed)}>
+      <Form draft={`${id}/target/`} onSubmit={save.mutateAsync}>
         <SourceFields
           anyRevision
           defaults={{
@@ -40,10 +42,10 @@ export function TargetForm({ report, onDone }: { report: Schemas["Report"]; onDo
             <input name="name" defaultValue={report.name} />
           </Field>
         )}
-        <Failure of={save} />
         <div className="row">
           <SubmitButton busy={save.isPending}>Save</SubmitButton>
         </div>
+        <Objection of={save} isStale={seen < last_event} />
       </Form>
     </Card>
   );

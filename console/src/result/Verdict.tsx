@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Schemas } from "../api/client";
+import { labelled } from "../api/labels";
 import { Badge, type Look, type Tone, VERDICTS } from "../ui/badges";
 
 export function Banner(props: {
@@ -19,10 +20,10 @@ export function Banner(props: {
             <h2>{look.label}</h2>
             {props.tags}
           </div>
-          <p>{props.reason}</p>
+          <p>{labelled(props.reason)}</p>
           {props.nextStep && (
             <p className="next">
-              <strong>To decide:</strong> {props.nextStep}
+              <strong>To decide:</strong> {labelled(props.nextStep)}
             </p>
           )}
         </div>

@@ -1,6 +1,7 @@
 import { ArrowRight } from "lucide-react";
 import { Fragment } from "react";
 import type { Schemas } from "../api/client";
+import { labelled } from "../api/labels";
 import { Card } from "../ui/Page";
 import { Badge, LookBadge, VERDICTS } from "../ui/badges";
 import { capital, count, place } from "../ui/words";
@@ -121,10 +122,10 @@ export function Gaps({ gaps, title = "Gaps" }: { gaps: Schemas["Gap"][]; title?:
         {some.map((gap, index) => (
           <li key={index}>
             <p>
-              <code>{gap.subject}</code>: {gap.cause}
+              <code>{gap.subject}</code>: {labelled(gap.cause)}
             </p>
             <p className="remedy">
-              <ArrowRight /> {capital(gap.remedy)}
+              <ArrowRight /> {capital(labelled(gap.remedy))}
             </p>
           </li>
         ))}

@@ -1,11 +1,12 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
 import { RefreshCw } from "lucide-react";
-import { useState } from "react";
 import { type Schemas, api, ok } from "../api/client";
+import { labelled } from "../api/labels";
 import { Field, Form, Options, type Typed, typedIn } from "../ui/Form";
 import { Card } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 import { Badge } from "../ui/badges";
+import { discardDrafts, useDraft } from "../ui/drafts";
 import { Failure, Loaded, Notice, Spinner } from "../ui/states";
 import { count } from "../ui/words";
 
@@ -18,7 +19,10 @@ const PROVIDERS = {
   openwebui: "Open WebUI",
 };
 
+const DRAFT = "model/";
+
 export function Model() {
+  const queries = useQueryClient();
   const settings = useQuery({
     queryKey: ["settings"],
     queryFn: () => ok(api.GET("/api/settings")),
@@ -26,18 +30,26 @@ export function Model() {
   const isInUse = Boolean(settings.data?.model);
   const status = useQuery({
     queryKey: ["model-status"],
-    queryFn: () => ok(api.GET("/api/settings/status")),
+    queryFn: async () => {
+      const status = await ok(api.GET("/api/settings/status"));
+      // The dot beside the model's name shows what this check found.
+      void queries.invalidateQueries({ queryKey: ["service"] });
+      return status;
+    },
     enabled: isInUse,
   });
-  const live = isInUse ? status.data : undefined;
+  // An earlier answer may be about another key or name.
+  const live = isInUse && status.isSuccess && !status.isFetching ? status.data : undefined;
   return (
     <Card
       title="Model"
       aside={
-        live && (
+        live ? (
           <Badge tone={live.error ? "danger" : "good"}>
             {live.error ? "Not working" : "Connected"}
           </Badge>
+        ) : (
+          isInUse && <Badge>{status.isFetching ? "Checking" : "Not checked"}</Badge>
         )
       }
     >
@@ -45,9 +57,11 @@ export function Model() {
         Verdicts on advisories need no model. One adds a review of open cases, PDF reports, retests
         of other findings, and the chat.
       </p>
-      {live?.error && <Notice tone="warn">{live.error}</Notice>}
+      {live?.error && <Notice tone="warn">{labelled(live.error)}</Notice>}
       <Loaded query={settings}>
-        {(saved) => <ModelForm key={JSON.stringify(saved)} saved={saved} offered={live?.models} />}
+        {(saved) => (
+          <ModelForm key={JSON.stringify(saved)} saved={saved} offered={status.data?.models} />
+        )}
       </Loaded>
     </Card>
   );
@@ -65,9 +79,9 @@ function change(typed: Typed): Schemas["SettingsChange"] {
 }
 
 function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offered?: string[] }) {
-  const [provider, setProvider] = useState(saved.provider);
+  const [provider = saved.provider, setProvider] = useDraft<string>(`${DRAFT}provider`);
   const kept = provider === saved.provider ? saved : undefined;
-  const [model, setModel] = useState(saved.model ?? "");
+  const [model = saved.model ?? "", setModel] = useDraft<string>(`${DRAFT}model`);
   const probe = useMutation({
     mutationFn: (typed: Typed) => ok(api.POST("/api/settings/probe", { body: change(typed) })),
     meta: { readOnly: true },
@@ -75,15 +89,23 @@ function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offere
   const save = useMutation({
     mutationFn: (typed: Typed) => ok(api.PUT("/api/settings", { body: change(typed) })),
   });
-  const forget = useMutation({ mutationFn: () => ok(api.DELETE("/api/settings")) });
+  const forget = useMutation({
+    mutationFn: () => ok(api.DELETE("/api/settings")),
+    onSuccess: () => discardDrafts(DRAFT),
+  });
+  const removeKey = useMutation({
+    mutationFn: () => ok(api.PUT("/api/settings", { body: { api_key: "" } })),
+  });
   const models = probe.data?.models ?? (kept && offered) ?? [];
   return (
-    <Form onSubmit={(typed) => save.mutate(typed)}>
+    <Form draft={DRAFT} onSubmit={save.mutateAsync}>
       <Field label="Provider">
         <select
           name="provider"
           value={provider}
           onChange={({ target }) => {
+            // A key is for one provider alone.
+            discardDrafts(DRAFT);
             setProvider(target.value);
             setModel("");
             probe.reset();
@@ -140,12 +162,17 @@ function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offere
               ))}
             </div>
           )}
-          {probe.data?.error && <Notice tone="warn">{probe.data.error}</Notice>}
+          {probe.data?.error && <Notice tone="warn">{labelled(probe.data.error)}</Notice>}
         </div>
       )}
-      <Failure of={{ error: save.error ?? forget.error ?? probe.error }} />
+      <Failure of={{ error: save.error ?? forget.error ?? removeKey.error ?? probe.error }} />
       <div className="row">
         <SubmitButton busy={save.isPending}>Save</SubmitButton>
+        {kept?.api_key_set && (
+          <button type="button" className="button" onClick={() => removeKey.mutate()}>
+            Remove the key
+          </button>
+        )}
         {saved.source === "saved" ? (
           <button type="button" className="button" onClick={() => forget.mutate()}>
             Use the environment's setting

@@ -4,6 +4,7 @@ import { useService } from "../api/service";
 import { preferences } from "../shell/preferences";
 import { Segments } from "../ui/Form";
 import { Card, Facts, Page } from "../ui/Page";
+import { discardDrafts } from "../ui/drafts";
 import { useStore } from "../ui/store";
 import { Model } from "./Model";
 
@@ -18,6 +19,7 @@ export function Settings() {
   const configuration = useService().data?.configuration;
   const { token, owner } = credentials.get();
   const signOut = () => {
+    discardDrafts("");
     credentials.set({ token: "", owner: "" });
     location.reload();
   };

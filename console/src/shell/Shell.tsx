@@ -8,10 +8,11 @@ import {
 } from "lucide-react";
 import { useRef } from "react";
 import { Link, NavLink, Outlet, ScrollRestoration } from "react-router";
-import { Refusal } from "../api/client";
 import { tokenRefused } from "../api/credentials";
 import { useService } from "../api/service";
+import { Notice } from "../ui/states";
 import { useStore } from "../ui/store";
+import { count } from "../ui/words";
 import { TokenPrompt } from "./TokenPrompt";
 import logo from "./logo.svg";
 import "./preferences";
@@ -40,8 +41,8 @@ export function Shell() {
 function Frame() {
   const service = useService();
   const main = useRef<HTMLElement>(null);
-  const isLockedOut =
-    !service.data && service.error instanceof Refusal && service.error.status === 401;
+  const isLockedOut = useStore(tokenRefused) && !service.data;
+  const damaged = service.data?.damaged_records ?? [];
   return (
     <div className="shell">
       <button className="button skip" onClick={() => main.current?.focus()}>
@@ -74,14 +75,23 @@ function Frame() {
       </header>
       <main ref={main} tabIndex={-1}>
         {/* One refused request is enough to ask for the token. */}
-        {!service.isPending && !isLockedOut && <Outlet />}
+        {service.error && !isLockedOut && (
+          <Notice tone="warn">The server's state could not be read. {service.error.message}</Notice>
+        )}
+        {damaged.length > 0 && (
+          <Notice tone="warn">
+            The server could not read {count(damaged.length, "stored record")}, and has set{" "}
+            {damaged.length === 1 ? "it" : "them"} aside: {damaged.slice(0, 10).join(", ")}
+          </Notice>
+        )}
+        {service.isFetched && !isLockedOut && <Outlet />}
       </main>
-      <ScrollRestoration getKey={({ pathname }) => pathname} />
+      <ScrollRestoration />
     </div>
   );
 }
 
 function modelTone(model?: string | null, healthy?: boolean | null) {
-  if (!model) return "neutral";
-  return healthy === false ? "danger" : "good";
+  if (!model || healthy == null) return "neutral";
+  return healthy ? "good" : "danger";
 }

@@ -31,7 +31,7 @@ export function TokenPrompt() {
         {token && <Notice tone="danger">The server refused that token.</Notice>}
         <Field
           label="Token"
-          hint="The server's AGENTYZER_SERVICE_TOKEN, or its admin token. Only this tab keeps it."
+          hint="The server's service token, or its admin token. Only this tab keeps it."
         >
           <input name="token" type="password" pattern="\s*[!-~]+\s*" required autoFocus />
         </Field>

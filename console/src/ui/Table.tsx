@@ -11,6 +11,7 @@ import {
 import { Link } from "react-router";
 import { preferences } from "../shell/preferences";
 import { moveFocus, useKeys } from "./keys";
+import { usePlace } from "./place";
 import { useStore } from "./store";
 
 export interface Column<Row> {
@@ -54,6 +55,7 @@ export function Table<Row>(props: {
     watcher.observe(document.body);
     return () => watcher.disconnect();
   }, []);
+  usePlace(body);
   useKeys((key) => Boolean(moveFocus(key, [...(body.current?.querySelectorAll("a") ?? [])])));
 
   const shown = virtual.getVirtualItems().map(({ index }) => index);

@@ -1,6 +1,6 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { Check, ChevronDown, Copy, Download, Trash2 } from "lucide-react";
-import { type ReactNode, useId, useRef } from "react";
+import { type ReactNode, useEffect, useId, useRef } from "react";
 import { Failure, Spinner } from "./states";
 
 export function SubmitButton(props: { busy: boolean; disabled?: boolean; children: ReactNode }) {
@@ -94,11 +94,24 @@ export function DeleteButton(props: {
 }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
+  const queries = useQueryClient();
+  const isDeleted = useRef(false);
   const removal = useMutation({
     mutationFn: props.remove,
     meta: { leavesPage: true },
-    onSuccess: () => void props.onDeleted(),
+    onSuccess: () => {
+      isDeleted.current = true;
+      return props.onDeleted();
+    },
   });
+  // Back must find nothing of it in memory. Until its page has gone, that would ask for it again.
+  useEffect(() => {
+    const forget = () =>
+      void queries.resetQueries({ predicate: ({ queryKey }) => queryKey[0] !== "service" });
+    return () => {
+      if (isDeleted.current) queueMicrotask(forget);
+    };
+  }, [queries]);
   return (
     <>
       <button

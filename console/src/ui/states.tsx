@@ -46,7 +46,8 @@ export function Loaded<T>(props: {
   children: (data: T) => ReactNode;
 }) {
   const { data, error, refetch } = props.query;
-  if (data !== undefined) {
+  const isGone = error instanceof Refusal && error.status === 404;
+  if (data !== undefined && !isGone) {
     return (
       <>
         {error && <Notice tone="warn">This may be out of date. {error.message}</Notice>}
@@ -55,7 +56,7 @@ export function Loaded<T>(props: {
     );
   }
   if (!error) return <div className="skeleton" role="status" aria-label="Loading" />;
-  if (error instanceof Refusal && error.status === 404) {
+  if (isGone) {
     return (
       <Empty Icon={SearchX} title={error.message}>
         <p>It may have been deleted, or belong to another owner.</p>

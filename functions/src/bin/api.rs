@@ -1,11 +1,13 @@
 //! Every HTTP route, behind API Gateway.
 
+use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use agentyzer_functions::{SECRETS_LIFE, Stack, repositories_key};
 use anyhow::{Result, ensure};
 use api::{Access, Config, FocusPaths, Hosts, Repositories, Uploads};
 use aws::Bucket;
+use axum::extract::ConnectInfo;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Json, Router};
@@ -19,6 +21,7 @@ use tokio::sync::Mutex;
 const MAX_REPLY_BYTES: usize = 6_200_000;
 /// A request has the same limit, and a file travels in it as Base64.
 const MAX_FILE_BYTES: usize = 4 << 20;
+const FORWARDED_FOR: &str = "x-forwarded-for";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_http::Error> {
@@ -52,7 +55,23 @@ async fn answer(
             }
         },
     };
-    Ok(router.call(request).await?)
+    Ok(router.call(with_peer(request)).await?)
+}
+
+/// API Gateway says who connected to it, so its own forwarding header is not that of a proxy.
+fn with_peer(mut request: Request) -> Request {
+    let peer = match request.request_context_ref() {
+        Some(RequestContext::ApiGatewayV1(context)) => context.identity.source_ip.as_deref(),
+        _ => None,
+    };
+    if let Some(peer) = peer.and_then(|it| it.parse::<IpAddr>().ok()) {
+        request.extensions_mut().insert(ConnectInfo(SocketAddr::new(peer, 0)));
+        let forwarded = request.headers().get(FORWARDED_FOR);
+        if forwarded.is_some_and(|it| *it == *peer.to_string()) {
+            request.headers_mut().remove(FORWARDED_FOR);
+        }
+    }
+    request
 }
 
 /// The last segment of an address like `/live`. The console's links are relative, so it needs `/live/`.
@@ -75,6 +94,7 @@ async fn router(stack: &Stack) -> Result<Router> {
         repositories: Box::new(move || repositories.clone()),
         workers: env.number("AGENTYZER_WORKERS", 1)?.unwrap_or(1),
         sync_limit: Some(Duration::from_secs(sync_seconds.into())),
+        streams: stack.env.flag("AGENTYZER_STREAM")?,
         models: stack.models(&env)?,
         findings: stack.findings.clone(),
         uploads: Some(uploads(stack.bucket.clone())),

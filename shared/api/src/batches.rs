@@ -1,6 +1,7 @@
 //! Accepts a batch, from a request or from a queue message, and finds it again.
 
-use jobs::{Batch, BatchKey, Echo, Job, JobId, Jobs};
+use findings::triages::{BATCH_PREFIX, batch_key};
+use jobs::{Batch, BatchKey, Echo, JobId, Jobs};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -12,8 +13,7 @@ use crate::extract::{json_object, typed};
 use crate::wire::batch::BatchRequest;
 use crate::wire::request::read_assessment;
 
-pub const MAX_ENTRIES: usize = 5_000;
-const TRIAGE: &str = "triage-";
+const MAX_ENTRIES: usize = 5_000;
 
 /// What a queue message has beyond the body of `POST /batches`.
 #[derive(Deserialize)]
@@ -64,17 +64,12 @@ pub async fn submit(jobs: &Jobs, focus: &FocusPaths, owner: &str, body: &Echo) -
     Ok(batch)
 }
 
-/// A triage belongs to its job's owner, whoever started it.
-pub fn triage_key(job: &Job) -> BatchKey {
-    BatchKey { owner: job.owner.clone(), id: format!("{TRIAGE}{}", job.id) }
-}
-
 /// The caller's own batch, or the triage of a job that the caller may see.
 pub async fn find(jobs: &Jobs, caller: &Caller, id: &str) -> Result<Option<Batch>> {
     if caller.scope().is_none()
-        && let Some(job) = id.strip_prefix(TRIAGE).and_then(JobId::parse)
+        && let Some(job) = id.strip_prefix(BATCH_PREFIX).and_then(JobId::parse)
         && let Some(job) = jobs.get(&job).await?
-        && let Some(batch) = jobs.batch(&triage_key(&job)).await?
+        && let Some(batch) = jobs.batch(&batch_key(&job.owner, &job.id.to_string())).await?
     {
         return Ok(Some(batch));
     }

@@ -167,7 +167,7 @@ impl FromRequestParts<App> for Caller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        app.config.access.tokens.caller(&parts.headers)
+        app.config.access.tokens.caller(parts)
     }
 }
 

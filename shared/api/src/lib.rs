@@ -37,8 +37,10 @@ pub struct Config {
     pub repositories: Box<dyn Fn() -> Repositories + Send + Sync>,
     /// How many jobs the workers can run at once, when no limit is set.
     pub workers: u32,
-    /// How long `sync=true` may wait, where a gateway would otherwise cut it off.
+    /// How long a request may wait for a job or a model, where a gateway would otherwise cut it off.
     pub sync_limit: Option<Duration>,
+    /// Whether an answer can be sent as it is written, and is then free of that limit.
+    pub streams: bool,
     pub access: Access,
     pub models: llm::Models,
     pub findings: findings::Findings,

@@ -35,7 +35,7 @@ fn open() -> Access {
 fn guarded() -> Access {
     let [service, admin, reconciliation] =
         ["service", "admin", "proof"].map(|token| vec![Secret::new(token)]);
-    Access { tokens: Tokens { service, admin, reconciliation }, ..open() }
+    Access { tokens: Tokens { service, admin, reconciliation, ..Tokens::default() }, ..open() }
 }
 
 impl Server {
@@ -53,6 +53,7 @@ impl Server {
                 max_direct_bytes: 1 << 20,
                 address: Box::new(|_, _| Box::pin(async { Ok("https://s3.example/a?b".into()) })),
             }),
+            streams: true,
             sync_limit: Some(Duration::ZERO),
             access,
             models: llm::Models::new(Default::default(), prompts, jobs.stores().records.clone())
@@ -241,7 +242,7 @@ async fn an_administrator_can_poll_the_triage_of_any_job() {
     let server = Server::start(guarded(), Policy::default()).await;
     let id = jobs::JobId::parse(server.assess(&[SERVICE, owner("ann")]).await.text("job_id"));
     let job = server.jobs.get(&id.unwrap()).await.unwrap().unwrap();
-    let key = batches::triage_key(&job);
+    let key = findings::triages::batch_key(&job.owner, &job.id.to_string());
     let batch = server.jobs.submit_batch(key, job.id.to_string(), &[]).await.unwrap();
     for (with, status) in [
         ([SERVICE, owner("ann")], 200),

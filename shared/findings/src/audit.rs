@@ -84,7 +84,14 @@ impl Findings {
                         ),
                     }
                 }
-                audit.deleted_reports = self.deleted_reports(asker).await?;
+                for (id, deletion) in self.deleted_reports(asker).await? {
+                    match deletion {
+                        Ok(deletion) => audit.deleted_reports.push(deletion),
+                        Err(error) => {
+                            audit.note(DiscrepancyKind::Unreadable, &id, None, error.to_string())
+                        }
+                    }
+                }
             }
         }
         audit.intact =
@@ -190,7 +197,10 @@ impl Findings {
                         }
                     }
                 };
-                let (kind, detail) = match rules != rules_version() && basis.is_some() {
+                // Other rules explain another verdict, but never evidence that cannot be read.
+                let (kind, detail) = match rules != rules_version()
+                    && kind == DiscrepancyKind::VerdictDiffers
+                {
                     true => {
                         (DiscrepancyKind::RulesChanged, format!("{detail}. The rules were {rules}"))
                     }

@@ -12,13 +12,19 @@ pub enum Error {
     /// It cannot be done as things stand.
     #[error("{0}")]
     Conflict(String),
+    /// It would end verdicts or decisions, and the caller asked to be told first.
+    #[error("{0}")]
+    Unconfirmed(String),
     #[error("This needs a model, and none is set; choose one in the settings")]
     NoModel,
     #[error("The source cannot be read: {0}")]
     Source(String),
     #[error("The model gave no answer: {0}")]
     Model(#[from] llm::Error),
-    #[error("{what} cannot be read: {cause}; GET /api/audit lists the damage")]
+    /// As it was stored by whoever asked the model.
+    #[error("{0}")]
+    Unanswered(String),
+    #[error("{what} cannot be read: {cause}; the audit lists the damage")]
     Damaged { what: String, cause: String },
     #[error(transparent)]
     Jobs(#[from] jobs::Error),

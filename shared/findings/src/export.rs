@@ -11,7 +11,7 @@ use crate::view::{FindingDetail, Report, RetestKind, RetestSession, TrailEvent};
 use crate::{Asker, Findings, Result, blocking};
 
 /// A new field raises the second number, and any other change the first.
-pub const SCHEMA_VERSION: &str = "1.1";
+pub const SCHEMA_VERSION: &str = "1.2";
 
 #[derive(Serialize, ToSchema)]
 pub struct Export {

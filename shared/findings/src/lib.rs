@@ -13,9 +13,11 @@ mod error;
 pub mod export;
 pub mod import;
 pub mod listing;
+mod preconditions;
 pub mod reports;
 pub mod retest;
 mod trail;
+pub mod triages;
 mod vex;
 pub mod view;
 
@@ -27,8 +29,9 @@ use store::Records;
 use store::records::{By, Query, Record};
 
 pub use edits::DecisionInput;
-pub use errands::{Code, Document, Workshop};
+pub use errands::{Code, Document, Patience, Workshop};
 pub use error::{Error, Result};
+pub use preconditions::Preconditions;
 pub use reports::ReportFormat;
 
 /// All operations on the workspace. Cheap to clone; clones share what is kept in memory.
@@ -114,6 +117,12 @@ pub async fn model(models: &llm::Models) -> Result<llm::Model> {
 fn new_id() -> String {
     let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
     format!("{:011x}{:013x}", jiff::Timestamp::now().as_millisecond(), (high ^ low) >> 12)
+}
+
+/// Of an id from [`new_id`].
+fn made_at(id: &str) -> jiff::Timestamp {
+    let milliseconds = id.get(..11).and_then(|it| i64::from_str_radix(it, 16).ok());
+    milliseconds.and_then(|it| jiff::Timestamp::from_millisecond(it).ok()).unwrap_or_default()
 }
 
 fn is_id(text: &str) -> bool {

@@ -8,9 +8,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::chat::ChatSummary;
-use crate::content::{MAX_LINE_BYTES, Severity, within};
+use crate::content::{AffectedPackage, MAX_LINE_BYTES, Severity, within};
 use crate::retest::FindingVerdict;
 use crate::trail::FindingState;
+use crate::triages::TriageRun;
 use crate::view::{FindingRow, Report, ReportStatus, TrailEvent, time};
 use crate::{Asker, Error, Findings, Result};
 
@@ -31,7 +32,7 @@ macro_rules! pages {
     )*};
 }
 
-pages!(ReportPage of Report, FindingPage of FindingRow, EventPage of TrailEvent, ChatPage of ChatSummary);
+pages!(ReportPage of Report, FindingPage of FindingRow, EventPage of TrailEvent, ChatPage of ChatSummary, TriagePage of TriageRun);
 
 /// An empty part admits every finding.
 #[derive(Default)]
@@ -43,6 +44,8 @@ pub struct Filter {
     /// None stands for untested.
     pub verdicts: Vec<Option<FindingVerdict>>,
     pub only_proposed: bool,
+    pub only_lapsed: bool,
+    pub only_failed: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -73,6 +76,10 @@ pub struct FindingCounts {
     pub decided: usize,
     /// A model's clearings that wait for a person.
     pub proposed: usize,
+    /// Decisions that lapsed, and wait to be renewed or withdrawn.
+    pub lapsed: usize,
+    /// Findings whose latest retest failed.
+    pub retest_failed: usize,
     pub by_severity: SeverityCounts,
     pub by_verdict: VerdictCounts,
     /// Of those that are neither fixed nor not affected.
@@ -114,6 +121,8 @@ impl FindingCounts {
             counts.with_advisory += usize::from(finding.advisory.is_some());
             counts.decided += usize::from(finding.decision().is_some());
             counts.proposed += usize::from(finding.awaits_confirmation());
+            counts.lapsed += usize::from(finding.lapsed.is_some());
+            counts.retest_failed += usize::from(finding.failure().is_some());
             *counts.by_severity.of(severity) += 1;
             *counts.open_by_severity.of(severity) +=
                 usize::from(!verdict.is_some_and(FindingVerdict::clears));
@@ -164,19 +173,33 @@ impl Filter {
         words.map(|word| pattern(word).map_err(Error::invalid)).collect()
     }
 
-    fn admits(&self, finding: &FindingState, patterns: &[Regex]) -> bool {
+    fn admits(&self, report_name: &String, finding: &FindingState, patterns: &[Regex]) -> bool {
         let it = &*finding.content;
         let mentions = |pattern: &Regex| {
             let prose = [&it.title, &it.description, &it.impact, &it.steps, &it.remediation];
-            let package = it.package.iter().map(|package| &package.name);
-            let mut texts = it.vuln_ids.iter().chain(package).chain(&it.locations).chain(prose);
-            texts.any(|text| pattern.is_match(text))
+            let mut texts =
+                it.vuln_ids.iter().chain(&it.locations).chain(prose).chain([report_name]);
+            texts.any(|text| pattern.is_match(text)) || pattern.is_match(&labels(finding))
         };
         (self.severities.is_empty() || self.severities.contains(&it.severity))
             && (self.verdicts.is_empty() || self.verdicts.contains(&finding.verdict()))
             && (!self.only_proposed || finding.awaits_confirmation())
+            && (!self.only_lapsed || finding.lapsed.is_some())
+            && (!self.only_failed || finding.failure().is_some())
             && patterns.iter().all(mentions)
     }
+}
+
+/// The values that a finding is shown with, as they are spelled there.
+fn labels(finding: &FindingState) -> String {
+    let it = &*finding.content;
+    let mut labels = vec![format!("{:?}", it.severity)];
+    labels.extend(it.package.as_ref().map(AffectedPackage::label));
+    labels.extend(it.cwes.iter().map(|cwe| format!("CWE-{cwe}")));
+    labels.extend(it.cvss.as_ref().and_then(|it| it.score).map(|score| format!("{score:.1}")));
+    labels.extend(it.attack.iter().flat_map(|it| &it.techniques).cloned());
+    labels.extend(finding.verdict().map(|verdict| verdict.to_string()));
+    labels.join(" ")
 }
 
 fn items(typed: &str) -> impl Iterator<Item = &str> {
@@ -264,7 +287,9 @@ impl Findings {
         let (patterns, mut found) = (filter.patterns()?, Vec::new());
         let reports = self.states(asker, filter.report.as_deref()).await?;
         for report in &reports {
-            let admitted = report.indexes(|finding| filter.admits(finding, &patterns)).into_iter();
+            let admitted = report
+                .indexes(|finding| filter.admits(&report.name, finding, &patterns))
+                .into_iter();
             found.extend(admitted.map(|at| (sort.key(at, &report.findings[at]), report, at)));
         }
         let directed = if descending { Ordering::reverse } else { std::convert::identity };

@@ -6,11 +6,12 @@ use domain::{Gap, GapKind, Question};
 use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use report::Assessment;
-use report::triage::{Entry, Grounds, Scope, Triage};
+use report::triage::{Entry, Scope, Triage};
 
+use crate::content::{AffectedPackage, FindingContent};
 use crate::retest::{Basis, FindingVerdict, Judged};
-use crate::trail::{PARALLEL_READS, ReportState};
-use crate::view::time;
+use crate::trail::{FindingState, PARALLEL_READS, ReportState};
+use crate::view::{FindingDecision, time};
 use crate::{Asker, Error, Findings, Result, blocking};
 
 impl Findings {
@@ -32,13 +33,68 @@ impl Findings {
         blocking(move || {
             let project = state.target.as_ref().map_or(&state.name, |target| &target.component);
             let mut triage = Triage::new(project, Vec::new(), Scope::Reported(Vec::new()));
-            for index in 0..state.findings.len() {
-                triage.entries.extend(entries(&state, index, project, &assessments)?);
+            let mut all = Vec::new();
+            for (index, finding) in state.findings.iter().enumerate() {
+                let own = entries(&state, index, project, &assessments)?;
+                all.extend(own.into_iter().map(|entry| (&**finding, entry)));
             }
+            triage.entries = with_twins_decided(all);
             Ok((triage, time(state.events.last())))
         })
         .await
     }
+}
+
+impl ReportState {
+    /// The indexes of the twins that outweigh this finding's clearing decision.
+    pub(crate) fn blocking(&self, finding: &FindingState) -> Vec<usize> {
+        let Some(decision) = finding.decision().filter(|it| it.verdict.clears()) else {
+            return Vec::new();
+        };
+        let own = &finding.content;
+        let label = |it: &FindingContent| it.package.as_ref().map(AffectedPackage::label);
+        self.indexes(|twin| {
+            twin.content.vuln_ids.iter().any(|id| own.vuln_ids.contains(id))
+                && label(&twin.content) == label(own)
+                && outweighs(twin, finding, decision)
+        })
+    }
+}
+
+/// By a decision of its own, or by an opening that came after the decision and is news to it.
+fn outweighs(twin: &FindingState, decided: &FindingState, decision: &FindingDecision) -> bool {
+    let is_open = |it: &FindingState| {
+        it.conclusion().is_some_and(|it| it.result.verdict == FindingVerdict::StillOpen)
+    };
+    let is_later = twin.deciding_retest().is_some_and(|it| it.finished_at > Some(decision.at));
+    match twin.decision() {
+        Some(own) => !own.verdict.clears(),
+        None => twin.lapsed.is_some() || (is_open(twin) && is_later && !is_open(decided)),
+    }
+}
+
+/// Of several statements on one flaw and package the worst is written, so a clearing has to reach
+/// the duplicates of its finding too.
+fn with_twins_decided(all: Vec<(&FindingState, Entry)>) -> Vec<Entry> {
+    let cleared = all.iter().filter(|(_, entry)| entry.standing.is_some() && !entry.needs_action());
+    let decided: HashMap<_, _> =
+        cleared.filter_map(|(it, entry)| Some((entry.key(), (*it, it.decision()?)))).collect();
+    let settle = |(twin, mut entry): (&FindingState, Entry)| {
+        if let Some((finding, decision)) = decided.get(&entry.key())
+            && entry.needs_action()
+            && !outweighs(twin, finding, decision)
+        {
+            apply(decision, &mut entry);
+        }
+        entry
+    };
+    all.into_iter().map(settle).collect()
+}
+
+fn apply(decision: &FindingDecision, entry: &mut Entry) {
+    let FindingDecision { verdict, justification, reason, actor, .. } = decision;
+    entry.overrule((*verdict).into(), *justification, reason, actor);
+    entry.is_fixed = *verdict == FindingVerdict::Fixed;
 }
 
 fn entries(
@@ -61,14 +117,17 @@ fn entries(
     let is_gone = !installed.is_empty()
         && finding.decision().is_none()
         && finding.verdict().is_some_and(FindingVerdict::clears);
+    let own_package = reported.as_ref().map(|entry| entry.package().cloned());
     let mut entries: Vec<Entry> =
         reported.filter(|_| !is_gone).into_iter().chain(installed).collect();
     for entry in &mut entries {
-        if let Some(it) = finding.decision() {
-            let grounds = it
-                .justification
-                .or((it.verdict == FindingVerdict::Fixed).then_some(Grounds::CodeNotPresent));
-            entry.overrule(it.verdict.into(), grounds, &it.reason, &it.actor);
+        // An advisory may name several packages, and the finding speaks of its own alone.
+        if own_package.as_ref().is_some_and(|own| own.as_ref() != entry.package()) {
+            continue;
+        }
+        entry.is_fixed = finding.verdict() == Some(FindingVerdict::Fixed);
+        if let Some(decision) = finding.decision() {
+            apply(decision, entry);
         } else if let Some(it) = conclusion.map(|it| &it.result).filter(|_| assessment.is_none())
             && let Some(model) =
                 it.model.as_ref().filter(|_| it.verdict != FindingVerdict::Inconclusive)

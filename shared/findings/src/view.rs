@@ -12,7 +12,7 @@ use crate::listing::FindingCounts;
 use crate::reports::{DocumentMetadata, ExtractionProgress, ReportFormat, ReportTarget};
 use crate::retest::{FindingVerdict, RetestResult};
 use crate::trail::ReportState;
-use crate::{Asker, Error, Findings, Result, is_id};
+use crate::{Asker, Error, Findings, Result, is_id, made_at};
 
 #[derive(Serialize, ToSchema)]
 pub struct Report {
@@ -20,9 +20,13 @@ pub struct Report {
     pub name: String,
     pub format: ReportFormat,
     pub status: ReportStatus,
-    /// Why the extraction failed.
+    /// Why the extraction failed, or the report cannot be read.
     #[schema(required)]
     pub error: Option<String>,
+    /// What is stored of it cannot be read. It counts as `failed`, and can only be deleted.
+    pub damaged: bool,
+    /// The number of its last event.
+    pub last_event: usize,
     #[schema(required)]
     pub progress: Option<ExtractionProgress>,
     #[schema(required)]
@@ -67,6 +71,10 @@ pub struct FindingRow {
     /// Whether a model's clearing waits for a person.
     pub proposed: bool,
     pub retesting: bool,
+    /// Whether a decision has lapsed, and waits to be renewed or withdrawn.
+    pub lapsed: bool,
+    /// Whether the latest retest failed. The verdict is then as it was before.
+    pub retest_failed: bool,
     /// Of the machine's result.
     #[schema(required)]
     pub reason_code: Option<String>,
@@ -94,12 +102,18 @@ pub struct FindingDetail {
     pub versions: Vec<FindingVersion>,
     #[schema(required)]
     pub goal: Option<Goal>,
+    #[schema(required)]
+    pub goal_draft: Option<GoalDraft>,
     /// The machine's latest, which no decision alters.
     #[schema(required)]
     pub result: Option<RetestResult>,
     /// The one in force.
     #[schema(required)]
     pub decision: Option<FindingDecision>,
+    #[schema(required)]
+    pub lapsed_decision: Option<LapsedDecision>,
+    /// The findings on the same flaw and package that keep its clearing out of the VEX.
+    pub blocked_by: Vec<String>,
     pub decisions: Vec<FindingDecision>,
     pub retests: Vec<Retest>,
     pub events: Vec<TrailEvent>,
@@ -151,6 +165,25 @@ pub struct FindingDecision {
     pub actor: Arc<str>,
 }
 
+/// The model's draft for a finding that already has a goal, or one that is awaited or failed.
+#[derive(Clone, Serialize, ToSchema)]
+pub struct GoalDraft {
+    pub pending: bool,
+    #[schema(required)]
+    pub text: Option<String>,
+    #[schema(required)]
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Serialize, ToSchema)]
+pub struct LapsedDecision {
+    pub decision: FindingDecision,
+    /// A clause, like `the report was tied to other code`.
+    pub cause: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct Retest {
     pub id: String,
@@ -171,7 +204,9 @@ pub struct Retest {
     pub result: Option<RetestResult>,
     /// Whether its `/result` can be read.
     pub has_assessment: bool,
-    /// The finding's advisory, package or component has changed since, so it no longer counts.
+    /// It broke off for the reason in `result`, and changed nothing.
+    pub failed: bool,
+    /// The finding's advisory or package, or the report's code, has changed since.
     pub outdated: bool,
 }
 
@@ -263,10 +298,12 @@ impl ReportState {
             format: self.format,
             status: self.status,
             error: self.error.clone(),
+            damaged: self.damaged,
+            last_event: self.events.len(),
             progress: self.progress.filter(|_| self.status == ReportStatus::Extracting),
             target: self.target.clone(),
             metadata: self.metadata.clone(),
-            created_at: time(self.events.first()),
+            created_at: self.events.first().map_or_else(|| made_at(&self.id), |event| event.at),
             updated_at: time(self.events.last()),
             findings: FindingCounts::of(&self.findings),
         }
@@ -288,6 +325,8 @@ impl ReportState {
             decided: finding.decision().is_some(),
             proposed: finding.awaits_confirmation(),
             retesting,
+            lapsed: finding.lapsed.is_some(),
+            retest_failed: finding.failure().is_some(),
             reason_code: finding.conclusion().map(|it| it.result.reason_code.clone()),
             stage: match (finding.verdict(), &finding.goal) {
                 _ if retesting => FindingStage::Retest,
@@ -309,6 +348,9 @@ impl ReportState {
             goal: finding.goal.clone(),
             result: finding.conclusion().map(|it| (*it.result).clone()),
             decision: finding.decision().cloned(),
+            goal_draft: finding.goal_draft.clone(),
+            lapsed_decision: finding.lapsed.clone(),
+            blocked_by: self.blocking(finding).into_iter().map(|it| self.finding_id(it)).collect(),
             decisions: finding.decisions.clone(),
             retests: retests.collect::<Result<_>>()?,
             events: finding.events.iter().map(|it| (**it).clone()).collect(),
@@ -334,6 +376,7 @@ impl ReportState {
             goal: retest.goal.clone(),
             result: conclusion.map(|it| (*it.result).clone()),
             has_assessment: conclusion.is_some_and(|it| it.has_assessment),
+            failed: conclusion.is_some_and(|it| it.failed),
             outdated: self.finding(index)?.is_outdated(number),
         })
     }
@@ -353,9 +396,17 @@ pub(crate) fn time(event: Option<&Arc<TrailEvent>>) -> Timestamp {
     event.map(|event| event.at).unwrap_or_default()
 }
 
+/// Like `2 findings`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 impl Findings {
     pub async fn report(&self, asker: &Asker, id: &str) -> Result<Report> {
-        Ok(self.state(asker, id).await?.view())
+        match self.state(asker, id).await {
+            Err(error @ Error::Damaged { .. }) => Ok(ReportState::damaged(id, &error).view()),
+            state => Ok(state?.view()),
+        }
     }
 
     pub async fn finding(&self, asker: &Asker, id: &str) -> Result<FindingDetail> {

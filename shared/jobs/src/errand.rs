@@ -7,16 +7,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use store::records::{By, Key, Query, Record, Revision, Write};
+use store::records::{By, Key, Record, Revision, Write};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::listing::PAGE;
+use crate::damage::unless_damaged;
 use crate::persist::{MAX_WRITE_TRIES, decode, encode};
 use crate::upkeep::age;
 use crate::{Error, Jobs, Result, Work};
 
-const PARTITION: &str = "errands";
+pub(crate) const PARTITION: &str = "errands";
 /// How soon a running step notices that it was cancelled.
 const GLANCE: Duration = Duration::from_millis(500);
 
@@ -36,11 +36,21 @@ pub enum Next {
     Retry,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Stored {
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Stored {
     /// Until then it is running or resting, and a message for it is dropped.
     due: Timestamp,
     attempts: u32,
+}
+
+impl Stored {
+    /// The key says what is to be done, so a damaged record starts over.
+    fn read(record: &Record) -> Result<Self> {
+        Ok(unless_damaged(decode("an errand", &record.value))?.unwrap_or_else(|| {
+            tracing::warn!("the background task {} was damaged, and starts over", record.key.sort);
+            Self::default()
+        }))
+    }
 }
 
 impl Errand {
@@ -77,6 +87,14 @@ impl Jobs {
         Err(Error::Contended)
     }
 
+    /// Until it is done or cancelled.
+    pub async fn wait_for_errand(&self, errand: &Errand) -> Result<()> {
+        while self.stores.records.get(&errand.key()).await?.is_some() {
+            tokio::time::sleep(GLANCE / 2).await;
+        }
+        Ok(())
+    }
+
     /// Runs one step, if it is due. `step` is told whether it has crashed or failed too often, and
     /// should then only record that.
     pub async fn run_errand<F: Future<Output = Next>>(
@@ -86,7 +104,7 @@ impl Jobs {
     ) -> Result<()> {
         let records = &self.stores.records;
         let Some(record) = records.get(&errand.key()).await? else { return Ok(()) };
-        let Stored { due, attempts } = decode("an errand", &record.value)?;
+        let Stored { due, attempts } = Stored::read(&record)?;
         if due > Timestamp::now() {
             return Ok(());
         }
@@ -147,25 +165,17 @@ impl Jobs {
 
     /// Sends a message for each errand that is overdue; or for all, if their workers are dead.
     pub(crate) async fn resume_errands(&self, workers_are_dead: bool) -> Result<()> {
-        let mut query = Query::new(By::Key, PARTITION, PAGE);
-        loop {
-            let page = self.stores.records.list(&query).await?;
-            for record in page.records {
-                let errand = Errand { name: record.key.sort };
-                let Stored { due, attempts } = decode("an errand", &record.value)?;
-                if workers_are_dead {
-                    self.put_errand(&errand, Timestamp::UNIX_EPOCH, attempts, record.revision)
-                        .await?;
-                }
-                if workers_are_dead || !age(due).is_zero() {
-                    self.send_errand(&errand, Duration::ZERO).await?;
-                }
+        for record in self.all_of(By::Key, PARTITION).await? {
+            let Stored { due, attempts } = Stored::read(&record)?;
+            let errand = Errand { name: record.key.sort };
+            if workers_are_dead {
+                self.put_errand(&errand, Timestamp::UNIX_EPOCH, attempts, record.revision).await?;
             }
-            query.after = page.next;
-            if query.after.is_none() {
-                return Ok(());
+            if workers_are_dead || !age(due).is_zero() {
+                self.send_errand(&errand, Duration::ZERO).await?;
             }
         }
+        Ok(())
     }
 
     async fn put_errand(

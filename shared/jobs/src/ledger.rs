@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use store::records::{Key, Record, Revision, Write};
+use store::records::{By, Key, Record, Revision, Write};
 
-use crate::persist::{decode, encode};
-use crate::{Job, Jobs, Result, Status};
+use crate::damage::unless_damaged;
+use crate::persist::{FINISHED, MAX_WRITE_TRIES, back_off, decode, encode, shelf};
+use crate::{Error, Job, Jobs, Result, Status};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
@@ -43,7 +44,11 @@ impl Counts {
         self.statuses.iter().map(|(&status, &count)| (status, count))
     }
 
-    fn shift(&mut self, from: Option<Status>, to: Option<Status>) {
+    fn shift(&mut self, job: &Job, from: Option<Status>, to: Option<Status>) {
+        let batched = |status: Option<Status>| {
+            u32::from(job.batch.is_some() && status.is_some_and(|status| !status.is_finished()))
+        };
+        self.batched = (self.batched + batched(to)).saturating_sub(batched(from));
         if let Some(from) = from {
             self.statuses.insert(from, self.of(from).saturating_sub(1));
         }
@@ -64,13 +69,7 @@ impl Ledger {
     }
 
     pub fn shift(&mut self, job: &Job, from: Option<Status>, to: Option<Status>) {
-        let batched = |status: Option<Status>| {
-            u32::from(job.batch.is_some() && status.is_some_and(|status| !status.is_finished()))
-        };
-        for (_, counts, _) in &mut self.0 {
-            counts.shift(from, to);
-            counts.batched = (counts.batched + batched(to)).saturating_sub(batched(from));
-        }
+        self.0.iter_mut().for_each(|(_, counts, _)| counts.shift(job, from, to));
     }
 
     pub fn writes(self) -> Result<Vec<Write>> {
@@ -81,7 +80,7 @@ impl Ledger {
     }
 }
 
-fn counts_key(owner: Option<&str>) -> Key {
+pub(crate) fn counts_key(owner: Option<&str>) -> Key {
     Key::new(owner.map_or("counts".into(), |owner| format!("counts#{owner}")), "jobs")
 }
 
@@ -102,10 +101,56 @@ impl Jobs {
 
     async fn read_counts(&self, owner: Option<&str>) -> Result<(Key, Counts, Option<Revision>)> {
         let key = counts_key(owner);
-        Ok(match self.stores.records.get(&key).await? {
-            Some(record) => (key, decode("the job counts", &record.value)?, Some(record.revision)),
-            None => (key, Counts::default(), None),
-        })
+        let Some(record) = self.stores.records.get(&key).await? else {
+            return Ok((key, Counts::default(), None));
+        };
+        match unless_damaged(decode("the job counts", &record.value))? {
+            Some(counts) => Ok((key, counts, Some(record.revision))),
+            None => {
+                tracing::warn!("the job counts were damaged, and are counted again");
+                let counts =
+                    self.count_jobs().await?.remove(&owner.map(str::to_owned)).unwrap_or_default();
+                let counted = Record::new(key.clone(), None, encode(&counts)?);
+                // If another writer came first, the caller's own write fails and it reads again.
+                let revision = counted.revision;
+                self.stores.records.replace(counted, record.revision).await?;
+                Ok((key, counts, Some(revision)))
+            }
+        }
+    }
+
+    /// From the jobs themselves: everybody's, and each owner's.
+    async fn count_jobs(&self) -> Result<BTreeMap<Option<String>, Counts>> {
+        let mut all = BTreeMap::from([(None, Counts::default())]);
+        for shelf in [shelf(Status::Pending), shelf(Status::Running), FINISHED] {
+            for job in self.all_of(By::Index, shelf).await?.iter().flat_map(Job::from_record) {
+                for owner in [None, Some(job.owner.clone())] {
+                    all.entry(owner).or_default().shift(&job, None, Some(job.status));
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    /// After a job has gone uncounted.
+    pub(crate) async fn recount_all(&self) -> Result<()> {
+        for tries in 0..MAX_WRITE_TRIES {
+            // Every change of status writes everybody's counts, so their revision dates the count.
+            let (key, _, replacing) = self.read_counts(None).await?;
+            let mut counted = self.count_jobs().await?;
+            let record =
+                Record::new(key, None, encode(&counted.remove(&None).unwrap_or_default())?);
+            if self.stores.records.write(vec![Write::Put { record, replacing }]).await? {
+                for (owner, counts) in counted {
+                    let (key, _, replacing) = self.read_counts(owner.as_deref()).await?;
+                    let record = Record::new(key, None, encode(&counts)?);
+                    self.stores.records.write(vec![Write::Put { record, replacing }]).await?;
+                }
+                return Ok(());
+            }
+            back_off(tries).await;
+        }
+        Err(Error::Contended)
     }
 
     /// Makes a write to a job together with the book-keeping for its change of status.

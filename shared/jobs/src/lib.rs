@@ -5,6 +5,7 @@
 
 mod batch;
 mod claims;
+mod damage;
 mod errand;
 mod error;
 mod id;

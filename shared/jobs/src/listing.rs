@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use store::records::{By, Query, Record};
+use store::records::{By, Query};
 
 use crate::ledger::finished_by;
-use crate::persist::{FINISHED, decode, key, shelf};
-use crate::{Job, Jobs, Result, Status};
+use crate::persist::{FINISHED, key, shelf};
+use crate::{Job, JobId, Jobs, Result, Status};
 
 pub(crate) const PAGE: usize = 100;
 /// Each read waits its turn behind all others, so a long queue is read in few.
@@ -41,11 +41,11 @@ impl Jobs {
         let page = self.stores.records.list(&Query { descending: true, after, ..query }).await?;
         let mut finished = page.records;
         if owner.is_some() {
-            let keys =
-                finished.iter().map(|listed| Ok(key(&decode("a list of jobs", &listed.value)?)));
-            finished = self.stores.records.get_all(keys.collect::<Result<_>>()?).await?;
+            // A position ends with its job's id.
+            let ids = finished.iter().filter_map(|it| JobId::parse(it.key.sort.split_once('-')?.1));
+            finished = self.stores.records.get_all(ids.map(|id| key(&id)).collect()).await?;
         }
-        jobs.extend(finished.iter().filter_map(readable));
+        jobs.extend(self.readable(finished).await?);
         let mut seen = HashSet::new();
         jobs.reverse();
         jobs.retain(|job| seen.insert(job.id.clone()));
@@ -62,7 +62,7 @@ impl Jobs {
         while jobs.len() < limit {
             query.limit = QUEUE_PAGE.min(limit - jobs.len());
             let page = self.stores.records.list(&query).await?;
-            jobs.extend(page.records.iter().filter_map(readable));
+            jobs.extend(self.readable(page.records).await?);
             query.after = page.next;
             if query.after.is_none() {
                 break;
@@ -70,9 +70,4 @@ impl Jobs {
         }
         Ok(jobs)
     }
-}
-
-/// One damaged record must not hide all the others.
-pub(crate) fn readable(record: &Record) -> Option<Job> {
-    Job::from_record(record).inspect_err(|error| tracing::warn!("{error}")).ok()
 }

@@ -35,16 +35,23 @@ impl Jobs {
         }
     }
 
+    /// A job that has finished stays as it is.
+    pub async fn cancel(&self, id: &JobId) -> Result<()> {
+        let Some(job) = self.get(id).await? else { return Ok(()) };
+        self.update(job, |job| cancelled(job).unwrap_or(Edit::Keep(()))).await.map(drop)
+    }
+
     /// Cancels an unfinished job, and removes a finished one with all that it stored.
     pub async fn cancel_or_delete(&self, job: Job) -> Result<()> {
-        let change = |job: &mut Job| {
-            if job.status.is_finished() {
-                return Edit::Remove(());
-            }
-            job.log(Level::Warning, "Job cancelled");
-            job.finish(Status::Cancelled);
-            Edit::Save(())
-        };
-        self.update(job, change).await.map(drop)
+        self.update(job, |job| cancelled(job).unwrap_or(Edit::Remove(()))).await.map(drop)
     }
+}
+
+/// None if it has finished already.
+fn cancelled(job: &mut Job) -> Option<Edit<()>> {
+    (!job.status.is_finished()).then(|| {
+        job.log(Level::Warning, "Job cancelled");
+        job.finish(Status::Cancelled);
+        Edit::Save(())
+    })
 }

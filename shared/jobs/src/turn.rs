@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use store::records::{Key, Record, Revision, Write};
 use tokio::sync::oneshot;
 
+use crate::damage::unless_damaged;
 use crate::persist::{decode, encode};
 use crate::{Jobs, Result};
 
@@ -30,7 +31,7 @@ impl Jobs {
                 tokio::time::sleep(pause).await;
                 pause = (pause * 2).min(LONGEST_PAUSE);
                 let Some(record) = self.stores.records.get(&key).await? else { break None };
-                if decode::<Timestamp>("a turn", &record.value)? <= Timestamp::now() {
+                if !is_held(&record)? {
                     break Some(record.revision);
                 }
             };
@@ -41,7 +42,7 @@ impl Jobs {
     pub async fn try_turn(&self, name: &str) -> Result<Option<Turn>> {
         let key = key(name);
         let stale = match self.stores.records.get(&key).await? {
-            Some(held) if decode::<Timestamp>("a turn", &held.value)? > Timestamp::now() => {
+            Some(held) if is_held(&held)? => {
                 return Ok(None);
             }
             lapsed => lapsed.map(|record| record.revision),
@@ -74,6 +75,12 @@ impl Jobs {
             tracing::warn!("a turn is left to run out: {error}");
         }
     }
+}
+
+/// A damaged one has lapsed.
+fn is_held(record: &Record) -> Result<bool> {
+    let until: Option<Timestamp> = unless_damaged(decode("a turn", &record.value))?;
+    Ok(until.is_some_and(|until| until > Timestamp::now()))
 }
 
 fn key(name: &str) -> Key {

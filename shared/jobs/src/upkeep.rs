@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use store::records::{By, Query};
 
-use crate::listing::{PAGE, readable};
+use crate::listing::PAGE;
 use crate::persist::{Edit, FINISHED};
 use crate::{Job, Jobs, Result, Status};
 
@@ -65,11 +65,12 @@ impl Jobs {
     /// Deletes the jobs that finished at least `retention` ago, and returns how many.
     pub async fn expire(&self, retention: Duration) -> Result<usize> {
         self.expire_batches(retention).await?;
+        self.expire_damaged(retention).await?;
         let mut deleted = 0;
         let mut query = Query::new(By::Index, FINISHED, PAGE);
         loop {
             let page = self.stores.records.list(&query).await?;
-            for job in page.records.iter().filter_map(readable) {
+            for job in self.readable(page.records).await? {
                 if job.finished_at.is_none_or(|finished| age(finished) < retention) {
                     return Ok(deleted);
                 }

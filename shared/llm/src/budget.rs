@@ -3,6 +3,7 @@
 use domain::review::{Message, Role, ToolCall};
 use serde::{Deserialize, Serialize};
 
+use crate::protocol::Thought;
 use crate::{Prompt, Tuning};
 
 /// Prose takes about four bytes a token and code about three.
@@ -18,6 +19,8 @@ pub(crate) struct Draft {
     pub text: Prompt,
     pub tool_calls: Vec<ToolCall>,
     pub tool_call_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub thoughts: Vec<Thought>,
 }
 
 pub(crate) struct Fitted {
@@ -37,7 +40,7 @@ pub(crate) struct Budget<'a> {
 
 impl Draft {
     pub fn new(role: Role, text: Prompt) -> Self {
-        Self { role, text, tool_calls: Vec::new(), tool_call_id: None }
+        Self { role, text, tool_calls: Vec::new(), tool_call_id: None, thoughts: Vec::new() }
     }
 
     fn render(&self, cap: usize) -> Message {
@@ -71,7 +74,7 @@ impl Budget<'_> {
         })
     }
 
-    fn room(&self) -> u64 {
+    pub fn room(&self) -> u64 {
         self.window.map_or(u64::MAX, |window| window.saturating_sub(self.tuning.safety_margin))
     }
 

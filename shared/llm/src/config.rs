@@ -25,6 +25,9 @@ pub struct Config {
 #[derive(Clone, Debug)]
 pub struct Research {
     pub web: bool,
+    /// Otherwise only the addresses and packages that the advisory or the project gives. One that the
+    /// model makes up could carry source out.
+    pub any_address: bool,
     pub searxng: Option<Url>,
     /// Exempt from the address guard.
     pub trusted_origins: Vec<Url>,
@@ -42,6 +45,7 @@ impl Default for Research {
     fn default() -> Self {
         Self {
             web: true,
+            any_address: false,
             searxng: None,
             trusted_origins: Vec::new(),
             clones: 3,

@@ -100,7 +100,10 @@ impl Conversation {
         let drafts = [&[system], &self.drafts[..]].concat();
         let offered = if native { &tools[..] } else { &[] };
         let call = Call { drafts: &drafts, schema: &shape, tools: offered };
-        let Called { turn, reply, shortened } = task.model.call(&call).await;
+        let Called { turn, reply, shortened, dropped_thoughts } = task.model.call(&call).await;
+        if dropped_thoughts {
+            self.drafts.iter_mut().for_each(|draft| draft.thoughts.clear());
+        }
         self.turns.push(turn);
         self.shortened = shortened;
         let reply = match reply {
@@ -221,7 +224,10 @@ fn instructions(task: &Task<'_>, tools: &[Tool], native: bool, shape: &Value) ->
 fn echo(reply: &Reply) -> Draft {
     let words = after_thoughts(&reply.content).trim();
     let words = &words[..words.floor_char_boundary(MAX_ECHO_BYTES)];
-    Draft::new(Role::Assistant, Prompt::default().say(if words.is_empty() { "…" } else { words }))
+    let words = Prompt::default().say(if words.is_empty() { "…" } else { words });
+    // One that was cut off has no signature.
+    let thoughts = if reply.cut_short { Vec::new() } else { reply.thoughts.clone() };
+    Draft { thoughts, ..Draft::new(Role::Assistant, words) }
 }
 
 fn after_thoughts(content: &str) -> &str {

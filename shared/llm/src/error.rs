@@ -40,6 +40,12 @@ pub(crate) enum Kind {
     Malformed,
     /// The model's words are no answer to the question.
     Invalid,
+    /// The model or its provider's filter will not answer this question.
+    Declined,
+    /// All of the answer's length went on thinking.
+    OutOfTokens,
+    /// The model's earlier thoughts no longer fit the messages before them.
+    StaleThoughts,
 }
 
 /// A part of a request that some servers or models refuse, and that a call can do without.
@@ -52,6 +58,8 @@ pub(crate) enum Feature {
     /// OpenAI's newer models take `max_completion_tokens` in its place.
     MaxTokens,
     StreamUsage,
+    /// Room for thinking, on top of the answer's length.
+    LongReply,
 }
 
 impl Error {
@@ -61,7 +69,10 @@ impl Error {
 
     /// Whether another question would fail in the same way.
     pub fn is_outage(&self) -> bool {
-        !matches!(self.kind, Kind::Context { .. } | Kind::Invalid)
+        !matches!(
+            self.kind,
+            Kind::Context { .. } | Kind::Invalid | Kind::Declined | Kind::OutOfTokens
+        )
     }
 
     pub(crate) fn broke_off() -> Self {
@@ -82,6 +93,7 @@ impl Error {
             (Feature::Temperature, &["temperature"]),
             (Feature::MaxTokens, &["max_completion_tokens"]),
             (Feature::StreamUsage, &["stream_options"]),
+            (Feature::LongReply, &["max_tokens"]),
         ];
         let kind = match status {
             401 | 403 => Kind::Credentials,
@@ -90,6 +102,8 @@ impl Error {
                 Kind::Context { window: number(&WINDOW, &lower), prompt: number(&PROMPT, &lower) }
             }
             200 | 408 | 500.. => Kind::Passing { wait },
+            _ if says(&["`thinking` block", "thinking block"]) => Kind::StaleThoughts,
+            _ if says(&["content management policy", "content_filter"]) => Kind::Declined,
             // LiteLLM without a database says this of any key but its own.
             _ if says(&["no connected db", "api key"]) => Kind::Credentials,
             _ if status == 404 || says(&["invalid model", "model not found"]) => Kind::UnknownModel,
@@ -157,9 +171,11 @@ impl Kind {
             Self::Credentials => "check the key",
             Self::UnknownModel => "check the model's name and the server's address",
             Self::Context { .. } => "use a model with a larger context",
-            Self::Refused(_) | Self::Rejected | Self::Malformed => {
+            Self::Refused(_) | Self::Rejected | Self::Malformed | Self::StaleThoughts => {
                 "check that the provider and the address belong together"
             }
+            Self::Declined => "choose a model that takes security questions, or decide without one",
+            Self::OutOfTokens => "raise AGENTYZER_LLM_MAX_COMPLETION_TOKENS",
             Self::Invalid => "use a more capable model",
         }
     }

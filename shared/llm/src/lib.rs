@@ -16,6 +16,7 @@ mod protocol;
 pub mod schema;
 #[cfg(any(test, feature = "scripted"))]
 pub mod scripted;
+pub mod secrets;
 mod switch;
 #[cfg(test)]
 mod tests;

@@ -18,6 +18,8 @@ use crate::tools::Tool;
 use crate::{Endpoint, Error, Models, Provider, Tuning, web};
 
 const MAX_REPLY_BYTES: usize = 32 << 20;
+/// A model that thinks does so within the limit on its reply, so it gets this much more.
+const THINKING_TOKENS: u64 = 24_000;
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The model in force. Dropping a call's future closes its connection, which stops the server.
@@ -37,7 +39,12 @@ type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 pub(crate) struct Learnt {
     window: Option<u64>,
     refused: Vec<Feature>,
+    /// It has run out of tokens while thinking.
+    thinks: bool,
+    /// How the last check or call went.
     health: Option<Result<(), Error>>,
+    /// How the last call went. A list of models says nothing sure about a name or a key.
+    last_call: Option<Result<(), Error>>,
 }
 
 pub(crate) struct Call<'a> {
@@ -50,6 +57,15 @@ pub(crate) struct Called {
     pub turn: Turn,
     pub reply: Result<Reply, Error>,
     pub shortened: bool,
+    /// The server refused the earlier thoughts, and would again.
+    pub dropped_thoughts: bool,
+}
+
+/// What the attempts of one call had to leave out.
+#[derive(Default)]
+struct LeftOut {
+    text: bool,
+    thoughts: bool,
 }
 
 impl Model {
@@ -98,11 +114,14 @@ impl Model {
         // Proxies answer to names that they do not list; Ollama does not.
         let name = &self.endpoint.model;
         let has = |listed: &String| listed == name || *listed == format!("{name}:latest");
+        let is_wrong = |error: &Error| matches!(error.kind, Kind::Credentials | Kind::UnknownModel);
+        let refusal = self.learnt().last_call.clone().and_then(Result::err).filter(is_wrong);
         self.learnt().health = Some(match &listed {
             Ok(names) if self.endpoint.provider == Provider::Ollama && !names.iter().any(has) => {
                 Err(Error::new(Kind::UnknownModel, format!("Ollama has not pulled {name}")))
             }
-            Ok(_) => Ok(()),
+            Ok(_) if self.endpoint.provider == Provider::Ollama => Ok(()),
+            Ok(_) => refusal.map_or(Ok(()), Err),
             Err(error) => Err(error.clone()),
         });
         listed
@@ -111,6 +130,50 @@ impl Model {
     /// Whether the server answers and offers this model.
     pub async fn ready(&self) -> Result<(), Error> {
         self.check().await.and_then(|_| self.health().unwrap_or(Ok(())))
+    }
+
+    /// After a [`Self::check`], whether the server takes this name and key. Unless the last call
+    /// showed that, the model is asked for a few tokens.
+    pub async fn verify(&self) -> Result<(), Error> {
+        let has_answered = self.learnt().last_call == Some(Ok(()));
+        if !has_answered && self.endpoint.provider != Provider::Ollama {
+            let content = "Answer with OK.".to_owned();
+            let messages =
+                [Message { role: Role::User, content, tool_calls: Vec::new(), tool_call_id: None }];
+            let mut refused = vec![Feature::Schema, Feature::Temperature, Feature::StreamUsage];
+            refused.extend(self.learnt().refused.clone());
+            let (model, schema) = (&self.endpoint.model, &Value::Null);
+            let request = Request {
+                model,
+                messages: &messages,
+                thoughts: &[],
+                schema,
+                tools: &[],
+                max_tokens: 16,
+                window: None,
+                refused: &refused,
+            };
+            // A slow answer, or a complaint about the request's form, shows no fault in the setting.
+            match tokio::time::timeout(3 * LIST_TIMEOUT, self.exchange(&request)).await {
+                Ok(Err(error)) if !matches!(error.kind, Kind::Refused(_)) => {
+                    self.note_call(Some(&self.fit_to_show(error)))
+                }
+                _ => self.note_call(None),
+            }
+        }
+        self.health().unwrap_or(Ok(()))
+    }
+
+    fn note_call(&self, error: Option<&Error>) {
+        let outcome = Some(error.filter(|error| error.is_outage()).cloned().map_or(Ok(()), Err));
+        let mut learnt = self.learnt();
+        (learnt.health, learnt.last_call) = (outcome.clone(), outcome);
+    }
+
+    fn thinks(&self) -> bool {
+        let learnt = self.learnt();
+        (learnt.thinks || self.endpoint.provider == Provider::Anthropic)
+            && !learnt.refused.contains(&Feature::LongReply)
     }
 
     /// The error, if the server could not be reached last time and still cannot. Asking this first
@@ -135,8 +198,8 @@ impl Model {
             model: model.clone(),
             ..Turn::default()
         };
-        let (timeout, mut shortened) = (self.models.config().limits.timeout, false);
-        let attempts = self.attempts(call, Instant::now() + timeout, &mut turn, &mut shortened);
+        let (timeout, mut left_out) = (self.models.config().limits.timeout, LeftOut::default());
+        let attempts = self.attempts(call, Instant::now() + timeout, &mut turn, &mut left_out);
         let reply = tokio::time::timeout(timeout, attempts).await.unwrap_or_else(|_| {
             let cause = format!("the model did not finish in {} seconds", timeout.as_secs());
             Err(Error::new(Kind::Timeout, cause))
@@ -156,9 +219,8 @@ impl Model {
             }
             Err(error) => turn.error = Some(error.to_string()),
         }
-        let outage = reply.as_ref().err().filter(|error| error.is_outage());
-        self.learnt().health = Some(outage.cloned().map_or(Ok(()), Err));
-        Called { turn, reply, shortened }
+        self.note_call(reply.as_ref().err());
+        Called { turn, reply, shortened: left_out.text, dropped_thoughts: left_out.thoughts }
     }
 
     async fn attempts(
@@ -166,7 +228,7 @@ impl Model {
         call: &Call<'_>,
         deadline: Instant,
         turn: &mut Turn,
-        shortened: &mut bool,
+        left_out: &mut LeftOut,
     ) -> Result<Reply, Error> {
         let (limits, tuning) = (&self.models.config().limits, &self.tuning);
         let tools =
@@ -175,7 +237,7 @@ impl Model {
         let mut budget = self.budget();
         let (mut retries, mut refits) = (0, 0);
         loop {
-            let fitted = budget.fit(call.drafts, extra_bytes).ok_or_else(|| {
+            let mut fitted = budget.fit(call.drafts, extra_bytes).ok_or_else(|| {
                 let kind = Kind::Context { window: budget.window, prompt: None };
                 Error::new(kind, "the question does not fit the model's context, even cut short")
             })?;
@@ -184,9 +246,22 @@ impl Model {
                 turn.context_adaptations.push(note);
             }
             turn.attempts += 1;
-            (turn.messages, *shortened) = (fitted.messages.clone(), fitted.shortened);
+            (turn.messages, left_out.text) = (fitted.messages.clone(), fitted.shortened);
             turn.estimated_prompt_tokens = fitted.prompt_tokens;
-            let error = match self.attempt(call, &fitted, budget.window).await {
+            if self.thinks() {
+                let room = budget.room() - fitted.prompt_tokens;
+                fitted.completion_tokens = room.min(fitted.completion_tokens + THINKING_TOKENS);
+            }
+            let error = match self.attempt(call, &fitted, budget.window, !left_out.thoughts).await {
+                Ok(reply) if reply.ran_out_while_thinking() => {
+                    if self.thinks() || std::mem::replace(&mut self.learnt().thinks, true) {
+                        let tokens = fitted.completion_tokens;
+                        let cause =
+                            format!("the model spent all {tokens} tokens of its reply on thinking");
+                        return Err(Error::new(Kind::OutOfTokens, cause));
+                    }
+                    continue;
+                }
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
@@ -197,6 +272,7 @@ impl Model {
                     self.narrow(&mut budget, fitted.prompt_tokens, window, prompt);
                     continue;
                 }
+                Kind::StaleThoughts if !std::mem::replace(&mut left_out.thoughts, true) => continue,
                 Kind::Refused(Feature::Tools) if call.tools.is_empty() => return Err(error),
                 Kind::Refused(feature) if !self.learnt().refused.contains(&feature) => {
                     self.learnt().refused.push(feature);
@@ -242,22 +318,22 @@ impl Model {
         call: &Call<'_>,
         fitted: &Fitted,
         window: Option<u64>,
+        with_thoughts: bool,
     ) -> Result<Reply, Error> {
-        let Endpoint { provider, address, model, .. } = &self.endpoint;
         let refused = self.learnt().refused.clone();
+        let thoughts: Vec<_> =
+            call.drafts.iter().filter(|_| with_thoughts).map(|it| &it.thoughts[..]).collect();
         let request = Request {
-            model,
+            model: &self.endpoint.model,
             messages: &fitted.messages,
+            thoughts: &thoughts,
             schema: call.schema,
             tools: call.tools,
             max_tokens: fitted.completion_tokens,
             window,
             refused: &refused,
         };
-        let (route, body) = protocol::chat(*provider, &request);
-        let url = address.route(&self.tuning.api_prefix, route);
-        let body = self.send(self.models.http(&self.endpoint).post(url).json(&body)).await?;
-        let reply = protocol::reply(*provider, &body)?;
+        let reply = self.exchange(&request).await?;
         match reply.usage.and_then(|usage| silent_cut(usage.prompt_tokens, fitted, window)) {
             None => Ok(reply),
             Some(window) => Err(Error::new(
@@ -265,6 +341,14 @@ impl Model {
                 format!("the server silently cut the prompt to {window} tokens"),
             )),
         }
+    }
+
+    async fn exchange(&self, request: &Request<'_>) -> Result<Reply, Error> {
+        let Endpoint { provider, address, .. } = &self.endpoint;
+        let (route, body) = protocol::chat(*provider, request);
+        let url = address.route(&self.tuning.api_prefix, route);
+        let body = self.send(self.models.http(&self.endpoint).post(url).json(&body)).await?;
+        protocol::reply(*provider, &body)
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<String, Error> {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::withheld;
+
 const MAX_LABEL_BYTES: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,9 +23,9 @@ impl Prompt {
         self
     }
 
-    /// Anyone else's words. They are fenced, and they are what is cut when a prompt is too long.
+    /// Anyone else's words. They are fenced and without credentials, and they are what is cut when a prompt is too long.
     pub fn quote(mut self, label: impl Into<String>, text: impl Into<String>) -> Self {
-        self.0.push(Part::Foreign { label: label.into(), text: text.into() });
+        self.0.push(Part::Foreign { label: label.into(), text: withheld(text.into()) });
         self
     }
 

@@ -1,6 +1,7 @@
 //! The one switch: the environment's model until a setting is saved, and then the saved one.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -166,7 +167,9 @@ impl Models {
         if known.len() >= MAX_REMEMBERED {
             known.clear();
         }
-        let learnt = known.entry(format!("{} {}", endpoint.address, endpoint.label())).or_default();
+        let key = known.hasher().hash_one(endpoint.key.as_ref().map(Secret::expose));
+        let learnt =
+            known.entry(format!("{} {} {key}", endpoint.address, endpoint.label())).or_default();
         let (tuning, learnt) = (self.config().tuning(endpoint.provider), learnt.clone());
         Model { models: self.clone(), endpoint, tuning, learnt, listener: None }
     }
@@ -179,14 +182,20 @@ impl Models {
             Some(revision) => self.0.records.replace(record, revision).await?,
             None => self.0.records.create(record).await?,
         };
-        written.then_some(()).ok_or(SwitchError::Contended)
+        self.forget_key(written).await
     }
 
     /// Lets the environment apply again.
     pub async fn forget(&self) -> Result<(), SwitchError> {
         let Some(record) = self.0.records.get(&key()).await? else { return Ok(()) };
         let deleted = self.0.records.delete(key(), record.revision).await?;
-        deleted.then_some(()).ok_or(SwitchError::Contended)
+        self.forget_key(deleted).await
+    }
+
+    /// The record that was replaced may have held one.
+    async fn forget_key(&self, was_written: bool) -> Result<(), SwitchError> {
+        was_written.then_some(()).ok_or(SwitchError::Contended)?;
+        Ok(self.0.records.erase_leftovers().await?)
     }
 
     /// What a change would put in force, to ask its server for models. It need not name one, and

@@ -18,6 +18,9 @@ impl BlobCache {
     /// Every entry's key starts with this, and any of them may be deleted.
     pub const PREFIX: &str = "cache";
 
+    /// Below [`Self::PREFIX`], the folder of the entries that can be made again with no network.
+    pub const DERIVED: &str = "derived";
+
     pub fn new(blobs: Arc<dyn Blobs>, runtime: Handle) -> Self {
         Self { blobs, runtime, turns: None }
     }
@@ -52,5 +55,9 @@ impl source::Cache for BlobCache {
 /// Hashed, because a package's name need not be a valid file name.
 fn blob_key(key: &str) -> store::Result<BlobKey> {
     let digest = hex::encode(Sha256::digest(key));
-    BlobKey::new(format!("{}/{}/{digest}", BlobCache::PREFIX, &digest[..2]))
+    let folder = match source::published::is_download(key) {
+        true => BlobCache::PREFIX.to_owned(),
+        false => format!("{}/{}", BlobCache::PREFIX, BlobCache::DERIVED),
+    };
+    BlobKey::new(format!("{folder}/{}/{digest}", &digest[..2]))
 }

@@ -154,6 +154,7 @@ fn research(env: &Env) -> Result<Research> {
         env.number(&name("MAX_CLONES_PER_ANALYSIS"), 0)?.map_or(usual.clones, |n| n as usize);
     Ok(Research {
         web: on(&name("WEB_ENABLED"))?,
+        any_address: env.flag(&name("ANY_ADDRESS"))?,
         searxng: env.text(searxng)?.map(|text| address(searxng, text)).transpose()?,
         trusted_origins: trusted
             .iter()

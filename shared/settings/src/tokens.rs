@@ -1,6 +1,9 @@
-use anyhow::{Result, ensure};
+use std::net::IpAddr;
+
+use anyhow::{Context, Result, ensure};
 use api::Tokens;
 use domain::Secret;
+use ipnet::IpNet;
 
 use crate::Env;
 
@@ -11,6 +14,7 @@ pub fn tokens(env: &Env) -> Result<Tokens> {
         service: with_previous(env, "AGENTYZER_SERVICE_TOKEN")?,
         admin: with_previous(env, "AGENTYZER_ADMIN_TOKEN")?,
         reconciliation: with_previous(env, "AGENTYZER_RECONCILIATION_TOKEN")?,
+        trusted_networks: networks(env, "AGENTYZER_TRUSTED_NETWORKS")?,
     };
     ensure!(
         tokens.admin.is_empty() || tokens.are_required(),
@@ -23,6 +27,22 @@ pub fn tokens(env: &Env) -> Result<Tokens> {
         "AGENTYZER_ADMIN_TOKEN equals another token; give it a value of its own"
     );
     Ok(tokens)
+}
+
+fn networks(env: &Env, name: &str) -> Result<Vec<IpNet>> {
+    let network = |text: &str| {
+        let read = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        read.with_context(|| {
+            format!("{name} takes addresses or networks like 10.1.0.0/24, not {text:?}")
+        })
+    };
+    env.text(name)?
+        .unwrap_or_default()
+        .split(',')
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
+        .map(network)
+        .collect()
 }
 
 fn with_previous(env: &Env, name: &str) -> Result<Vec<Secret>> {

@@ -29,6 +29,11 @@ pub trait Records: Send + Sync {
         Ok(found.into_iter().flatten().collect())
     }
 
+    /// Wipes what replaced and deleted records have left on a disk. It is slow.
+    async fn erase_leftovers(&self) -> Result<()> {
+        Ok(())
+    }
+
     async fn create(&self, record: Record) -> Result<bool> {
         self.write(vec![Write::Put { record, replacing: None }]).await
     }

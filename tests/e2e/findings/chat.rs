@@ -46,7 +46,9 @@ fn a_chat_counts_with_queries_streams_its_answer_and_is_kept() {
     drop(server);
 
     let server = serve(&sandbox);
-    assert_eq!(server.get(&chat), events[2][1]);
+    let kept = server.get(&chat);
+    assert_eq!(kept["messages"], events[2][1]["messages"]);
+    assert!(kept["pending"]["text"] == "And in all?" && kept["pending"]["error"].is_string());
     assert_eq!(rows(&server.get("/api/chats")["items"], "/title"), ["How many name tpl?"]);
     assert_eq!(
         call(&server, Method::POST, &format!("{chat}/messages"), json!({"text": "Now?"})).0,
@@ -54,4 +56,28 @@ fn a_chat_counts_with_queries_streams_its_answer_and_is_kept() {
     );
     call(&server, Method::DELETE, &chat, Value::Null);
     assert_eq!(server.get("/api/chats")["total"], 0);
+}
+
+#[test]
+fn a_question_outlives_its_server_and_its_answer_can_be_stopped() {
+    let (sandbox, model) = (sandbox(), scripted::Server::start(|_| Act::Hang).unwrap());
+    let server = serve_with(&sandbox, &model);
+    let chat = format!("/api/chats/{}", id(&server.post("/api/chats", &json!({}))));
+    let question = json!({"text": "How many?"});
+    let http = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
+    drop(
+        http.post(format!("{}{chat}/messages/stream", server.url)).json(&question).send().unwrap(),
+    );
+    until(|| model.hanging() == 1);
+    assert_eq!(call(&server, Method::POST, &format!("{chat}/messages"), question).0, 409);
+    drop(server);
+
+    let server = serve_with(&sandbox, &model);
+    until(|| model.asked().len() == 2);
+    let stopped = server.post(&format!("{chat}/stop"), &json!({}));
+    assert_eq!(
+        rows(&json!([stopped["pending"]]), "/text /error"),
+        ["How many? The answer was stopped"]
+    );
+    until(|| model.hanging() == 0);
 }

@@ -1,6 +1,7 @@
 //! The findings workspace, through the server.
 
 mod chat;
+mod decisions;
 mod doors;
 mod pdfs;
 mod retests;

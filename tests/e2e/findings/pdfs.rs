@@ -61,7 +61,8 @@ fn a_pdf_that_cannot_be_read_says_why() {
     for (file, cause) in [
         (sample("scanned"), "scanned"),
         (sample("encrypted"), "encrypted"),
-        (sample("pentest")[..200].to_vec(), "broken"),
+        (sample("pentest")[..200].to_vec(), "cut off"),
+        (sample("pentest")[..sample("pentest").len() / 2].to_vec(), "cut off"),
     ] {
         let report = server.wait_for(&upload(&server, file), "/status", "failed");
         assert!(report["error"].as_str().unwrap().contains(cause), "{report}");

@@ -88,7 +88,7 @@ fn fixed_needs_evidence_that_it_was_there_and_a_decision_lapses_when_the_flaw_op
     let decision = json!({"verdict": "not_affected", "reason": "Never called."});
     server.post(&format!("/api/findings/{report}-2/decision"), &decision);
     assert_eq!(at("main"), ["fixed no_path", "still_open resolved_path"]);
-    assert_eq!(at("v9"), ["inconclusive source_unavailable"; 2]);
+    assert_eq!(at("v9"), ["- -"; 2]);
     assert_eq!(server.get("/api/audit")["reproduced"], 6);
 
     let at_v1 = server.get(&format!("/api/retest-sessions/{report}-1-1"));

@@ -91,7 +91,12 @@ fn a_model_s_clearing_needs_true_citations_and_then_a_person() {
     let report = enter(&server, &sandbox);
     for code in ["citations_failed", "citations_failed", "model_failed", "model_proposal"] {
         let ended = server.wait_for(&start(&server, &report), "/status", "completed");
-        assert_eq!(verdicts(&server, &report), [format!("inconclusive {code}")]);
+        assert_eq!(
+            (&ended["result"]["reason_code"], &ended["failed"]),
+            (&json!(code), &json!(code == "model_failed"))
+        );
+        let standing = code.replace("model_failed", "citations_failed");
+        assert_eq!(verdicts(&server, &report), [format!("inconclusive {standing}")]);
         assert_eq!(ended["goal"], "Find the login query.");
     }
     assert_eq!(server.get("/api/findings?proposed=true")["total"], 1);
@@ -99,7 +104,7 @@ fn a_model_s_clearing_needs_true_citations_and_then_a_person() {
     let decision = format!("/api/findings/{report}-1/decision");
     let decided = server.post(&decision, &json!({"verdict": "fixed", "reason": "I agree."}));
     assert_eq!(decided["decision"]["justification"], "code_not_present");
-    assert_eq!(statements(&server, &report), ["urn:agentyzer:project:app not_affected"]);
+    assert_eq!(statements(&server, &report), ["urn:agentyzer:project:app fixed"]);
     assert_eq!(call(&server, Method::DELETE, &decision, Value::Null).1["verdict"], "inconclusive");
 }
 
@@ -123,4 +128,22 @@ fn stopping_hangs_up_and_leaves_no_verdict() {
     server.post(&format!("/api/reports/{batch}/cancel"), &json!({}));
     until(|| model.hanging() == 0);
     assert_eq!([verdicts(&server, &report), verdicts(&server, &batch)], [["- -"]; 2]);
+}
+
+#[test]
+fn a_draft_is_only_a_suggestion_beside_a_saved_goal() {
+    let (sandbox, model) =
+        (sandbox(), scripted::Server::start(|_| say(json!({"goal": "Read it."}))).unwrap());
+    let server = serve_with(&sandbox, &model);
+    let goal = format!("/api/findings/{}-1/goal", enter(&server, &sandbox));
+    let draft = || {
+        rows(
+            &json!([server.post(&format!("{goal}/draft"), &json!({}))]),
+            "/goal/text /goal_draft/text",
+        )
+        .concat()
+    };
+    assert_eq!(draft(), "Read it. -");
+    call(&server, Method::PUT, &goal, json!({"text": "Mine."}));
+    assert_eq!(draft(), "Mine. Read it.");
 }

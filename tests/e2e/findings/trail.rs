@@ -142,3 +142,41 @@ fn the_export_has_the_fields_of_its_schema() {
     export["reports"][0]["findings"][0]["decision"]["stray"] = true.into();
     assert!(!fits(&export, &schema, &schema));
 }
+
+#[test]
+fn other_rules_do_not_excuse_evidence_that_cannot_be_read() {
+    let sandbox = sandbox();
+    let server = serve(&sandbox);
+    let report = import(&server, &sandbox, &grype(&[(REACHED, "pkg:npm/tpl@1.1.0")]));
+    retest(&server, &report);
+    let folder = format!("data/blobs/findings/{report}");
+    let names = std::fs::read_dir(sandbox.path(&folder)).unwrap().map(|it| it.unwrap().file_name());
+    let evidence = names.map(|it| it.into_string().unwrap()).find(|it| it.len() == 64).unwrap();
+    // The SHA-256 of `{}`.
+    let digest = "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a";
+    sandbox.write(&format!("{folder}/{digest}"), "{}");
+    rewrite(&sandbox, &report, &evidence, digest);
+    rewrite(
+        &sandbox,
+        &report,
+        server.get("/api/audit")["rules_version"].as_str().unwrap(),
+        "earlier",
+    );
+    assert_eq!(rows(&server.get("/api/audit")["discrepancies"], "/kind")[0], "unreadable");
+}
+
+#[test]
+fn a_damaged_report_stays_in_the_list_until_it_is_deleted() {
+    let sandbox = sandbox();
+    let report = import(&serve(&sandbox), &sandbox, &four_alerts());
+    rewrite(&sandbox, &report, "created", "torn");
+    let server = serve(&sandbox);
+    let listed = server.get("/api/reports")["items"][0].take();
+    assert_eq!((id(&listed), &listed["damaged"]), (report.clone(), &json!(true)));
+    assert!(sandbox.run("doctor").out.contains(&format!("report {report}")));
+    assert_eq!(
+        call(&server, Method::DELETE, &format!("/api/reports/{report}"), Value::Null).0,
+        204
+    );
+    assert_eq!(server.get("/api/reports")["total"], 0);
+}

@@ -30,6 +30,13 @@ fn mirror(sandbox: &Sandbox, name: &str, hours_old: u64) -> PathBuf {
     sandbox.path(&pack)
 }
 
+/// It reaches no network: the advisories are local, and the packages installed.
+fn online(sandbox: &Sandbox, arguments: &str, limit: &str) -> std::process::Command {
+    let mut command = sandbox.command(arguments);
+    command.env_remove("AGENTYZER_OFFLINE").env("AGENTYZER_CACHE_MAX_MB", limit);
+    command
+}
+
 fn kept<const N: usize>(files: &[PathBuf; N]) -> [bool; N] {
     files.each_ref().map(|file| file.exists())
 }
@@ -43,7 +50,11 @@ fn pruning_takes_the_least_recently_used_and_only_what_is_a_cache() {
 
     assert!(sandbox.run("cache").out.contains("Caches: 3.00 MiB of at most 10.00 GiB"));
     assert!(sandbox.run("cache prune").out.starts_with("Freed 0 B."));
-    assert!(sandbox.run("cache prune --max-mb 1").out.starts_with("Freed 2.00 MiB."));
+    assert!(
+        Ran::of(&mut online(&sandbox, "cache prune --max-mb 1", "9"))
+            .out
+            .starts_with("Freed 2.00 MiB.")
+    );
     assert_eq!(kept(&caches), [false, false, true]);
     assert!(sandbox.run("cache clear").out.contains("Caches: 0 B"));
     assert_eq!(kept(&others.map(|file| sandbox.path(&format!("data/{file}")))), [true; 4]);
@@ -63,13 +74,13 @@ fn a_scan_and_a_server_keep_the_limit_and_spare_a_mirror_in_use() {
     let sandbox = shop();
     let fill = || [entry(&sandbox, "a", 9), mirror(&sandbox, "b", 8), mirror(&sandbox, "c", 0)];
     let caches = fill();
-    assert_eq!(Ran::of(sandbox.command("scan app").env("AGENTYZER_CACHE_MAX_MB", "0")).status, 0);
+    assert_eq!(Ran::of(&mut online(&sandbox, "scan app", "0")).status, 0);
     assert_eq!(kept(&caches), [true; 3]);
-    assert_eq!(Ran::of(sandbox.command("scan app").env("AGENTYZER_CACHE_MAX_MB", "1")).status, 0);
+    assert_eq!(Ran::of(&mut online(&sandbox, "scan app", "1")).status, 0);
     assert_eq!(kept(&caches), [false, false, true]);
 
     fill();
-    let server = Server::start(sandbox.command("serve").env("AGENTYZER_CACHE_MAX_MB", "1"));
+    let server = Server::start(&mut online(&sandbox, "serve", "1"));
     server.log_until("pruned the caches");
     assert!(sandbox.run("cache clear").out.contains("were kept"));
     assert_eq!(kept(&caches), [false, false, true]);
@@ -100,4 +111,19 @@ fn a_damaged_cache_changes_no_result() {
         }
         assert_eq!(scan(&sandbox), first);
     }
+}
+
+#[test]
+fn offline_only_what_can_be_made_again_is_pruned() {
+    let sandbox = shop();
+    let caches = [
+        entry(&sandbox, "download", 9),
+        mirror(&sandbox, "b", 8),
+        entry(&sandbox, "../derived/facts", 7),
+    ];
+    assert_eq!(Ran::of(&mut online(&sandbox, "scan app --offline", "1")).status, 0);
+    assert!(sandbox.run("cache prune --max-mb 1").out.contains("cannot be fetched again"));
+    assert_eq!(kept(&caches), [true, true, false]);
+    sandbox.run("cache clear");
+    assert_eq!(kept(&caches), [false; 3]);
 }

@@ -2,7 +2,9 @@
 
 mod access;
 mod caches;
+mod damage;
 mod doctor;
+mod exposure;
 mod faults;
 #[cfg(unix)]
 mod odd_trees;

@@ -151,6 +151,8 @@ async fn changes_are_shown_then_written_once_and_lifted_when_the_code_changes() 
 
 #[tokio::test]
 async fn a_person_s_decision_is_never_overwritten() {
+    let by_policy =
+        json!({"comment": "Analysis: NOT_AFFECTED → NOT_SET", "commenter": "[Policy{None}]"});
     let reset = json!([{"comment": "Analysis: NOT_AFFECTED → NOT_SET"}]);
     let analyses = HashMap::from([
         (uuid(0), json!({"analysisState": "NOT_SET", "isSuppressed": true})),
@@ -158,7 +160,7 @@ async fn a_person_s_decision_is_never_overwritten() {
         (uuid(2), json!({"analysisState": "NOT_SET", "analysisComments": reset})),
         (
             uuid(4),
-            json!({"analysisState": "NOT_SET", "analysisComments": [{"comment": "Any news?"}]}),
+            json!({"analysisState": "NOT_SET", "analysisComments": [{"comment": "Any news?"}, by_policy]}),
         ),
     ]);
     let (track, server) = start(Track { analyses, race: Some(3), ..Track::default() }).await;

@@ -1,4 +1,11 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use llm::scripted::{self, Act};
+use reqwest::Method;
+
 use super::*;
+use crate::review::{until, with_model};
 use crate::server::Server;
 
 #[test]
@@ -69,20 +76,99 @@ fn a_follow_up_to_a_triages_job_reads_the_same_commit() {
 }
 
 fn delete(server: &Server, entry: &Value) {
-    assert_eq!(server.send(reqwest::Method::DELETE, &job_of(entry), "", &Value::Null).0, 204);
+    assert_eq!(server.send(Method::DELETE, &job_of(entry), "", &Value::Null).0, 204);
 }
 
 #[test]
-fn an_advisory_whose_job_is_lost_stays_on_the_work_list() {
+fn deleting_its_jobs_changes_nothing_of_a_triage() {
     let sandbox = sandbox();
     let server = Server::start(&mut sandbox.command("serve"));
     let (job, batch) = triaged(&server, &sandbox, None);
     batch["entries"].as_array().unwrap().iter().for_each(|entry| delete(&server, entry));
+    server.send(Method::DELETE, &job, "", &Value::Null);
+    assert_eq!(
+        server.get(&format!("{job}/triage?format=json"))["triage"],
+        sandbox.json("scan app")["triage"]
+    );
+}
+
+/// Gives its path.
+fn start(server: &Server, sandbox: &Sandbox) -> String {
+    let started = server
+        .post("/triages", &json!({"component_name": "app", "focus_path": sandbox.path("app")}));
+    format!("/triages/{}", started["id"].as_str().unwrap())
+}
+
+#[test]
+fn a_triage_runs_by_itself_can_be_run_again_and_goes_with_its_jobs() {
+    let sandbox = sandbox();
+    sandbox.lock("app/admin", &[("tpl", "1.0.0")]);
+    let server = Server::start(&mut sandbox.command("serve"));
+    let triage = start(&server, &sandbox);
+    assert_eq!(server.wait_for(&triage, "/status", "completed")["assessed"], 4);
+    let items = server.get(&format!("{triage}/view"))["items"].take();
+    assert_eq!(rows(&items, "/vuln_id").iter().filter(|id| *id == REACHED).count(), 2);
+    for item in items.as_array().unwrap() {
+        let query =
+            rows(&json!([item]), "/vuln_id /package").concat().replacen(' ', "&package=", 1);
+        let alert = server.get(&format!("{triage}/alert?vuln_id={query}"));
+        assert_eq!(alert["view"]["assessment"]["verdict"], item["verdict"], "{query}");
+    }
+
+    sandbox.lock("app", &[("dark", "1.0.0")]);
+    std::fs::remove_dir_all(sandbox.path("app/admin")).unwrap();
+    std::fs::remove_dir_all(sandbox.path("app/node_modules")).unwrap();
+    let again = format!(
+        "/triages/{}",
+        server.post(&format!("{triage}/rerun"), &json!({}))["id"].as_str().unwrap()
+    );
+    assert_eq!(server.wait_for(&again, "/status", "completed")["assessed"], 1);
+    assert_eq!(server.get(&format!("{triage}/view"))["items"], items);
+
+    for path in [triage, again] {
+        assert_eq!(server.send(Method::DELETE, &path, "", &Value::Null).0, 204);
+        assert_eq!(server.send(Method::GET, &path, "", &Value::Null).0, 404);
+    }
+    until(|| server.get("/jobs")["jobs"] == json!([]));
+}
+
+#[test]
+fn a_triage_can_be_cancelled_after_its_survey() {
+    let sandbox = sandbox();
+    // The survey's own assessment gets its answer, and the batch's do not.
+    let is_surveyed = Arc::new(AtomicBool::new(false));
+    let hangs = is_surveyed.clone();
+    let model = scripted::Server::start(move |_| match hangs.load(Ordering::SeqCst) {
+        true => Act::Hang,
+        false => Act::Say("{}".into()),
+    });
+    let model = model.unwrap();
+    let server = Server::start(with_model(&mut sandbox.command("serve"), "litellm", &model));
+    let job = server.submit(&json!({"component_name": "app", "focus_path": sandbox.path("app")}));
+    server.wait_for(&job, "/status", "completed");
+    is_surveyed.store(true, Ordering::SeqCst);
+    server.post(&format!("{job}/triage"), &json!({}));
+    until(|| model.hanging() == 1);
+
+    let triage = job.replace("/jobs/", "/triages/");
+    assert_eq!(server.post(&format!("{triage}/cancel"), &json!({}))["status"], "cancelled");
+    until(|| model.hanging() == 0);
+    let verdicts = rows(&server.get(&format!("{triage}/view"))["items"], "/verdict");
+    assert!(verdicts.len() == 4 && verdicts.contains(&"Inconclusive".into()), "{verdicts:?}");
+}
+
+#[test]
+fn a_folder_that_changed_after_the_survey_gives_no_verdict() {
+    let sandbox = sandbox();
+    let server = Server::start(&mut sandbox.command("serve"));
+    let job = server.submit(&json!({"component_name": "app", "focus_path": sandbox.path("app")}));
+    server.wait_for(&job, "/status", "completed");
+    sandbox.write("app/index.js", "");
+    server.post(&format!("{job}/triage"), &json!({}));
+    server.wait_for(&job.replace("/jobs/", "/triages/"), "/status", "completed");
     let list = server.get(&format!("{job}/triage/view"));
     assert_eq!(rows(&list["items"], "/verdict"), ["Inconclusive"; 4]);
-    assert!(list["gaps"][0]["remedy"].as_str().unwrap().contains("a new job"));
-    let sarif = server.get(&format!("{job}/triage?format=sarif"));
-    assert_eq!(rows(&sarif["runs"][0]["results"], "/level"), ["note"; 4]);
+    assert_eq!(list["gaps"][0]["cause"], "the files changed after the survey");
 }
 
 #[test]

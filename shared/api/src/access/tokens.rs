@@ -1,6 +1,11 @@
+use std::net::{IpAddr, SocketAddr};
+
+use axum::extract::ConnectInfo;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use domain::Secret;
+use ipnet::IpNet;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
@@ -9,6 +14,8 @@ use crate::error::{Error, Result};
 const OWNER_HEADER: &str = "X-Agentyzer-Owner";
 pub const DEFAULT_OWNER: &str = "service";
 const MAX_OWNER_CHARS: usize = 200;
+const RELAY_HEADERS: [&str; 6] =
+    ["forwarded", "x-forwarded-for", "x-real-ip", "via", "origin", "sec-fetch-site"];
 
 /// Each list holds the current token and, during a rotation, the previous one.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +24,8 @@ pub struct Tokens {
     pub service: Vec<Secret>,
     pub admin: Vec<Secret>,
     pub reconciliation: Vec<Secret>,
+    /// A program that connects from one of these counts as holding the service token.
+    pub trusted_networks: Vec<IpNet>,
 }
 
 /// Whose jobs a request may see.
@@ -45,9 +54,14 @@ impl Tokens {
         !self.service.is_empty()
     }
 
-    pub(crate) fn caller(&self, headers: &HeaderMap) -> Result<Caller> {
+    pub(crate) fn caller(&self, request: &Parts) -> Result<Caller> {
+        let headers = &request.headers;
         let is_admin = presents(headers, &self.admin);
-        if self.are_required() && !is_admin && !presents(headers, &self.service) {
+        if self.are_required()
+            && !is_admin
+            && !presents(headers, &self.service)
+            && !self.trusts(request)
+        {
             let detail = "The token is missing or wrong; send the server's \
                           AGENTYZER_SERVICE_TOKEN as a bearer token";
             return Err(Error::new(StatusCode::UNAUTHORIZED, detail));
@@ -55,15 +69,24 @@ impl Tokens {
         self.owner(headers, is_admin)
     }
 
-    /// Whoever may change the service's settings: the administrator, if there is one.
-    pub(crate) fn operator(&self, headers: &HeaderMap) -> Result<()> {
-        self.caller(headers)?;
-        match self.admin.is_empty() || presents(headers, &self.admin) {
-            true => Ok(()),
-            false => {
-                Err(Error::new(StatusCode::FORBIDDEN, "This route needs AGENTYZER_ADMIN_TOKEN"))
-            }
+    /// A proxy and a browser both connect on somebody else's behalf, so neither is trusted.
+    fn trusts(&self, request: &Parts) -> bool {
+        let agent = request.headers.get(header::USER_AGENT);
+        let is_relayed = RELAY_HEADERS.iter().any(|name| request.headers.contains_key(*name))
+            || agent.is_some_and(|it| it.as_bytes().starts_with(b"Mozilla/"));
+        let is_listed = |peer: IpAddr| self.trusted_networks.iter().any(|it| it.contains(&peer));
+        !is_relayed && peer(request).is_some_and(is_listed)
+    }
+
+    /// The model setting decides where every owner's source goes, so where there are tokens only the
+    /// administrator may change it.
+    pub(crate) fn operator(&self, request: &Parts) -> Result<()> {
+        self.caller(request)?;
+        if !self.are_required() || presents(&request.headers, &self.admin) {
+            return Ok(());
         }
+        let unset = if self.admin.is_empty() { ", and the server has none yet" } else { "" };
+        Err(Error::new(StatusCode::FORBIDDEN, format!("This needs AGENTYZER_ADMIN_TOKEN{unset}")))
     }
 
     pub(crate) fn reconciler(&self, headers: &HeaderMap) -> Result<Caller> {
@@ -88,6 +111,10 @@ impl Tokens {
             owner => Ok(Caller::Owner(owner_name(owner)?.into())),
         }
     }
+}
+
+pub fn peer(request: &Parts) -> Option<IpAddr> {
+    request.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.0.ip().to_canonical())
 }
 
 pub fn owner_name(typed: &str) -> Result<&str> {

@@ -4,7 +4,7 @@
 
 use axum::Router;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use rust_embed::Embed;
@@ -50,6 +50,17 @@ pub fn routes() -> Router<App> {
     });
     let router = Router::new().route("/", get(page)).route("/assets/{name}", get(asset));
     pages.fold(router, |router, path| router.route(&path, get(page)))
+}
+
+/// A browser gets the console, which says that nothing is there.
+pub async fn not_found(app: State<App>, uri: Uri, headers: HeaderMap) -> Response {
+    let accepted = headers.get(header::ACCEPT).and_then(|it| it.to_str().ok());
+    match accepted.is_some_and(|it| it.contains("text/html")) {
+        true => (StatusCode::NOT_FOUND, page(app, uri).await).into_response(),
+        false => {
+            Error::new(StatusCode::NOT_FOUND, "No such route; /docs lists them").into_response()
+        }
+    }
 }
 
 /// The base is relative, so a gateway's stage or a proxy's prefix does no harm.

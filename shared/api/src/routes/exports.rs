@@ -32,8 +32,7 @@ pub async fn batch_report(
     query: Query,
 ) -> Result<Response> {
     let format = format(&query)?;
-    let Finished { assessments, mut missing, at } =
-        finished(&app, &batch, "submit it again in a new batch").await?;
+    let Finished { assessments, mut missing, at } = finished(&app, &batch).await?;
     let asked = assessments.iter().map(|it| &it.question).chain(missing.iter().map(|it| &it.0));
     let mut components = asked.map(|it| &it.component).filter(|name| !name.is_empty());
     let project = components.next().filter(|&first| components.all(|it| it == first)).cloned();
@@ -85,7 +84,7 @@ pub fn respond(triage: &Triage, format: Format, at: Timestamp) -> Response {
     ([(header::CONTENT_TYPE, format.media_type())], text).into_response()
 }
 
-pub async fn assessment(app: &App, job: &Job) -> Result<Assessment> {
+async fn assessment(app: &App, job: &Job) -> Result<Assessment> {
     if job.status != Status::Completed {
         stored_result(app, job).await?;
     }
@@ -96,16 +95,15 @@ pub async fn assessment(app: &App, job: &Job) -> Result<Assessment> {
     })
 }
 
-pub struct Finished {
-    pub assessments: Vec<Assessment>,
+struct Finished {
+    assessments: Vec<Assessment>,
     /// The entries without a result. A rejected one names no component.
-    pub missing: Vec<(Question, Gap)>,
+    missing: Vec<(Question, Gap)>,
     /// When the last entry ended.
-    pub at: Timestamp,
+    at: Timestamp,
 }
 
-/// `remedy` says how to get a result that is missing.
-pub async fn finished(app: &App, batch: &Batch, remedy: &str) -> Result<Finished> {
+async fn finished(app: &App, batch: &Batch) -> Result<Finished> {
     let reports = app.jobs.batch_report(batch).await?;
     if reports.iter().any(|it| matches!(it.state, EntryState::Waiting | EntryState::Unfinished(_)))
     {
@@ -124,6 +122,7 @@ pub async fn finished(app: &App, batch: &Batch, remedy: &str) -> Result<Finished
         }
         let subject = report.vuln_id.clone().unwrap_or_else(|| format!("entry {index}"));
         let cause = "it was rejected, failed, or was cancelled or deleted";
+        let remedy = "submit it again in a new batch";
         let component = report.component.unwrap_or_default();
         let question = Question { component, vuln_id: report.vuln_id, ..Question::default() };
         missing.push((question, Gap::new(GapKind::AnalysisLimit, subject, cause, remedy)));

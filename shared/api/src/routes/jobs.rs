@@ -80,6 +80,9 @@ pub async fn status(
     ),
 )]
 pub async fn delete(State(app): State<App>, OwnJob(_caller, job): OwnJob) -> Result<StatusCode> {
+    if job.status.is_finished() {
+        app.config.findings.keep_triage_results(&job.owner).await?;
+    }
     app.jobs.cancel_or_delete(job).await?;
     Ok(StatusCode::NO_CONTENT)
 }

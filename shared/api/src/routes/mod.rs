@@ -40,9 +40,7 @@ pub fn all(app: App) -> Router {
         .routes(routes!(batches::submit))
         .routes(routes!(batches::status))
         .routes(routes!(exports::batch_report))
-        .routes(routes!(triage::start_triage, triage::triage_report))
         .routes(routes!(exports::view))
-        .routes(routes!(triage::triage_view))
         .routes(routes!(jobs::list))
         .routes(routes!(jobs::status, jobs::delete))
         .routes(routes!(jobs::diagnostics))
@@ -52,12 +50,13 @@ pub fn all(app: App) -> Router {
         .routes(routes!(proofs::binding))
         .routes(routes!(proofs::follow_up_parent))
         .routes(routes!(proofs::follow_up_binding))
+        .merge(triage::routes())
         .merge(workspace::routes())
         .split_for_parts();
     router
         .merge(docs::routes(document))
         .merge(console::routes())
-        .fallback(async || Error::new(StatusCode::NOT_FOUND, "No such route; /docs lists them"))
+        .fallback(console::not_found)
         .method_not_allowed_fallback(async || {
             Error::new(StatusCode::METHOD_NOT_ALLOWED, "This route takes another method; see /docs")
         })

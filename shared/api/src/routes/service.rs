@@ -14,7 +14,8 @@ use crate::wire::service::{Health, PromptBundle, Prompts, Readiness};
     (status = 401, description = "The token is missing or wrong", body = Problem),
 ))]
 pub async fn health(State(app): State<App>, caller: Caller) -> Result<Json<Health>> {
-    Ok(Json(Health { status: "ok", about: app.about(&caller).await? }))
+    let (about, damaged_records) = (app.about(&caller).await?, app.jobs.damaged_records().await?);
+    Ok(Json(Health { status: "ok", about, damaged_records }))
 }
 
 /// The same as /health
@@ -31,11 +32,17 @@ pub async fn configuration(app: State<App>, caller: Caller) -> Result<Json<Healt
     (status = 503, description = "Not ready", body = Readiness),
 ))]
 pub async fn readiness(State(app): State<App>) -> (StatusCode, Json<Readiness>) {
-    match app.jobs.counts(None).await {
-        Ok(_) => (StatusCode::OK, Json(Readiness { status: "ready" })),
+    match tokio::try_join!(app.jobs.counts(None), app.jobs.damaged_records()) {
+        Ok((_, damaged)) => {
+            let damaged_records = Some(damaged.len()).filter(|count| *count > 0);
+            (StatusCode::OK, Json(Readiness { status: "ready", damaged_records }))
+        }
         Err(error) => {
             tracing::error!("{error}");
-            (StatusCode::SERVICE_UNAVAILABLE, Json(Readiness { status: "not_ready" }))
+            (
+                StatusCode::SERVICE_UNAVAILABLE,
+                Json(Readiness { status: "not_ready", damaged_records: None }),
+            )
         }
     }
 }

@@ -1,15 +1,32 @@
 //! The one switch for the model.
 
 use axum::Json;
-use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::extract::{FromRequestParts, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use domain::Secret;
 use llm::SwitchError;
 
+use super::workspace::Who;
 use crate::App;
-use crate::access::Caller;
+use crate::access::{Caller, peer};
 use crate::error::{Error, Problem, Result, ValidationProblem};
 use crate::extract::{Body, typed};
 use crate::wire::model::{ModelSettings, ModelStatus, Probe, SettingsChange};
+
+/// Whoever may change the setting, as the log names them.
+pub struct Operator(String);
+
+impl FromRequestParts<App> for Operator {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        app.config.access.tokens.operator(parts)?;
+        let Who(asker) = Who::from_request_parts(parts, app).await?;
+        let from = peer(parts).map(|address| format!(" at {address}")).unwrap_or_default();
+        Ok(Self(format!("{:?}{from}", asker.actor)))
+    }
+}
 
 /// Read the model setting in force
 #[utoipa::path(get, path = "/api/settings", tag = "Settings", operation_id = "read_settings",
@@ -30,13 +47,10 @@ pub async fn read(State(app): State<App>, _: Caller) -> Result<Json<ModelSetting
 )]
 pub async fn save(
     State(app): State<App>,
-    headers: HeaderMap,
-    body: Result<Body>,
+    operator: Operator,
+    Body(body): Body,
 ) -> Result<Json<ModelSettings>> {
-    app.config.access.tokens.operator(&headers)?;
-    app.config.models.save(typed(&body?.0)?).await?;
-    tracing::info!("the model setting was changed");
-    in_force(&app).await
+    logged(&app, operator, app.config.models.save(typed(&body)?)).await
 }
 
 /// Delete the saved setting, so that the environment applies again
@@ -46,10 +60,8 @@ pub async fn save(
         (status = 403, description = "This needs the admin token", body = Problem),
     ),
 )]
-pub async fn forget(State(app): State<App>, headers: HeaderMap) -> Result<Json<ModelSettings>> {
-    app.config.access.tokens.operator(&headers)?;
-    app.config.models.forget().await?;
-    in_force(&app).await
+pub async fn forget(State(app): State<App>, operator: Operator) -> Result<Json<ModelSettings>> {
+    logged(&app, operator, app.config.models.forget()).await
 }
 
 /// Check the model in force
@@ -61,7 +73,9 @@ pub async fn status(State(app): State<App>, _: Caller) -> Result<Json<ModelStatu
     let model = in_force.endpoint.clone().map(|endpoint| app.config.models.at(endpoint));
     let mut probe = Probe::of(model.as_ref()).await;
     // The server may be there without the model.
-    probe.error = probe.error.or_else(|| Some(model?.health()?.err()?.to_string()));
+    if let Some(model) = model.filter(|_| probe.error.is_none()) {
+        probe.error = model.verify().await.err().map(|error| error.to_string());
+    }
     Ok(Json(ModelStatus { settings: in_force.into(), probe }))
 }
 
@@ -73,14 +87,32 @@ pub async fn status(State(app): State<App>, _: Caller) -> Result<Json<ModelStatu
         (status = 422, description = "The setting is malformed", body = ValidationProblem),
     ),
 )]
-pub async fn probe(
-    State(app): State<App>,
-    headers: HeaderMap,
-    body: Result<Body>,
-) -> Result<Json<Probe>> {
-    app.config.access.tokens.operator(&headers)?;
-    let model = app.config.models.preview(typed(&body?.0)?).await?;
+pub async fn probe(State(app): State<App>, _: Operator, Body(body): Body) -> Result<Json<Probe>> {
+    let model = app.config.models.preview(typed(&body)?).await?;
     Ok(Json(Probe::of(model.as_ref()).await))
+}
+
+async fn logged(
+    app: &App,
+    Operator(who): Operator,
+    change: impl Future<Output = std::result::Result<(), SwitchError>>,
+) -> Result<Json<ModelSettings>> {
+    let before = app.config.models.in_force().await.ok().and_then(|it| it.endpoint);
+    change.await?;
+    let now = app.config.models.in_force().await?;
+    let [from, to] = [&before, &now.endpoint].map(|endpoint| {
+        endpoint
+            .as_ref()
+            .map_or("no model".to_owned(), |it| format!("{:?} at {}", it.label(), it.address))
+    });
+    let key = match [&before, &now.endpoint].map(|it| it.as_ref()?.key.as_ref().map(Secret::expose))
+    {
+        [before, now] if before == now => "",
+        [_, None] => ", and removed the key",
+        _ => ", with a new key",
+    };
+    tracing::warn!("{who} changed the model setting from {from} to {to}{key}");
+    Ok(Json(now.into()))
 }
 
 async fn in_force(app: &App) -> Result<Json<ModelSettings>> {

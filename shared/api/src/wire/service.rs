@@ -16,12 +16,17 @@ pub struct Health {
     pub status: &'static str,
     #[serde(flatten)]
     pub about: About,
+    /// The stored records that could not be read, and were set aside.
+    pub damaged_records: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct Readiness {
     /// `ready` or `not_ready`.
     pub status: &'static str,
+    /// How many stored records were set aside. Left out if none were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub damaged_records: Option<usize>,
 }
 
 /// The model fields come first: DTVP takes the first key named `llm_backend` or `backend` as the

@@ -62,7 +62,7 @@ impl Queries<'_> {
                 .ok_or_else(|| Error::invalid(format!("severity is {}", Severity::NAMES)))?,
             verdicts: verdicts
                 .ok_or_else(|| Error::invalid(format!("verdict is {}", Filter::VERDICTS)))?,
-            only_proposed: false,
+            ..Filter::default()
         };
         let page = self.findings.find(self.asker, &filter, (Sort::Severity, true), ROWS).await?;
         Ok(format!("Total: {}\n{}", page.total, page.items.iter().map(line).collect::<String>()))

@@ -54,6 +54,12 @@ impl FindingInput {
         for id in &vuln_ids {
             id.parse::<VulnId>().map_err(Error::invalid)?;
         }
+        if let Some(AffectedPackage { name, version: Some(version), purl }) = &self.package
+            && filled(version).is_some()
+            && filled(name).or(purl.as_deref().and_then(filled)).is_none()
+        {
+            return Err(Error::invalid("A version needs its package; name the package too"));
+        }
         let content = FindingContent {
             title: required("title", &self.title, MAX_LINE_BYTES)?,
             severity,

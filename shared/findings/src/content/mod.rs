@@ -101,7 +101,7 @@ impl Severity {
         })
     }
 
-    fn of_score(score: f64) -> Self {
+    pub(crate) fn of_score(score: f64) -> Self {
         match score {
             9.0.. => Self::Critical,
             7.0.. => Self::High,

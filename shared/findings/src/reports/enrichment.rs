@@ -10,7 +10,7 @@ use tokio::time::{Duration, Instant};
 use utoipa::ToSchema;
 
 use crate::content::{Attack, FindingContent, StatedCvss};
-use crate::trail::Action;
+use crate::trail::{Action, Outdates};
 use crate::view::Origin;
 use crate::{Asker, Findings, Result};
 
@@ -83,6 +83,7 @@ impl Findings {
                                 finding,
                                 origin: Origin::Enrichment,
                                 content,
+                                outdates: Some(Outdates::Nothing),
                             }))
                         })
                         .await?;

@@ -20,9 +20,9 @@ pub use self::uploads::new_upload;
 use crate::content::{FindingContent, FindingInput, MAX_LINE_BYTES, filled, required};
 use crate::errands::Chore;
 use crate::import::{self, MAX_FINDINGS};
-use crate::trail::{Action, Head, decode, encode, entries_of, folder};
+use crate::trail::{Action, Head, Outdates, decode, encode, entries_of, folder};
 use crate::view::{Report, ReportStatus, locate};
-use crate::{Asker, Error, Findings, Result, blocking};
+use crate::{Asker, Error, Findings, Preconditions, Result, blocking};
 
 const DELETED: &str = "deleted-reports";
 const ORIGINALS_PER_BLOB: usize = 1000;
@@ -184,15 +184,25 @@ impl Findings {
         records.into_iter().nth(index % ORIGINALS_PER_BLOB).ok_or_else(missing)
     }
 
-    pub async fn change_report(&self, asker: &Asker, id: &str, label: Label) -> Result<Report> {
+    pub async fn change_report(
+        &self,
+        asker: &Asker,
+        id: &str,
+        label: Label,
+        given: Preconditions,
+    ) -> Result<Report> {
         let label = label.checked()?;
         let changed = self.append(asker, id, |state| {
+            given.check_unchanged(&state.events, &["changed"])?;
             let name = label.name.clone().filter(|name| *name != state.name);
             let target = label.target.clone().filter(|it| Some(it) != state.target.as_ref());
             if target.is_some() && state.findings.iter().any(|it| it.running().is_some()) {
                 return Err(Error::conflict("The report is being retested; stop that first"));
             }
-            Ok((name.is_some() || target.is_some()).then_some(Action::Changed { name, target }))
+            let outdates = Outdates::by_target(state.target.as_ref(), target.as_ref());
+            given.check_harmless(state.findings.iter().map(|it| &**it), outdates)?;
+            let is_new = name.is_some() || target.is_some();
+            Ok(is_new.then_some(Action::Changed { name, target, outdates: Some(outdates) }))
         });
         Ok(changed.await?.view())
     }
@@ -213,7 +223,7 @@ impl Findings {
         let state = self.state(asker, id).await;
         let purge = Chore::Purge.errand(id);
         for tries in 0..10 {
-            let head = self.head(asker, id).await?;
+            let head = self.head_to_delete(asker, id).await?;
             let writes = [Self::tombstone(asker, &head)?, purge.creation()?];
             if self.records().write(writes.into_iter().chain(head.removal()).collect()).await? {
                 self.forget(id);
@@ -244,11 +254,14 @@ impl Findings {
         Ok(self.jobs.stores().blobs.delete_prefix(&folder(id)?).await?)
     }
 
-    pub(crate) async fn deleted_reports(&self, asker: &Asker) -> Result<Vec<DeletedReport>> {
-        let records = self.partition(DELETED, None).await?;
-        let read = |record: &Record| decode::<DeletedReport>("A deletion", &record.value);
-        let mut all = records.iter().map(read).collect::<Result<Vec<_>>>()?;
-        all.retain(|report| asker.sees(&report.owner));
+    /// Each with its id.
+    pub(crate) async fn deleted_reports(
+        &self,
+        asker: &Asker,
+    ) -> Result<Vec<(String, Result<DeletedReport>)>> {
+        let read = |it: Record| (it.key.sort, decode::<DeletedReport>("A deletion", &it.value));
+        let mut all: Vec<_> = self.partition(DELETED, None).await?.into_iter().map(read).collect();
+        all.retain(|(_, report)| report.iter().all(|it| asker.sees(&it.owner)));
         Ok(all)
     }
 }

@@ -10,12 +10,9 @@ use jobs::{BatchKey, EntryState, Input, JobId, Next, Stage, Status};
 use report::Concluded;
 
 use super::Basis;
+use crate::errands::{JOBS_PER_STEP, poll_again};
 use crate::trail::{Action, PARALLEL_READS, ReportState, RetestState};
 use crate::{Asker, Error, Findings, Result, Workshop};
-
-const JOBS_PER_STEP: usize = 200;
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub(super) fn batch_id(run: &str) -> String {
     format!("retest-{run}")
@@ -39,7 +36,7 @@ impl Findings {
             awaited.values().next().and_then(|findings| state.findings[findings[0]].running());
         if let Some(retest) = retest.filter(|retest| retest.job.is_none()) {
             self.submit(&state, retest, key, awaited.into_keys().collect(), workshop).await?;
-            return Ok(Next::After(SHORTEST_PAUSE));
+            return Ok(poll_again(jiff::Timestamp::now()));
         }
         let Some(batch) = self.jobs.batch(&key).await? else {
             return retest
@@ -53,7 +50,7 @@ impl Findings {
                     finished.push((job, findings.clone()))
                 }
                 (EntryState::Finished(..) | EntryState::Rejected(_), _) => {}
-                (EntryState::Unfinished(job), None) => self.cancel_job(&job).await?,
+                (EntryState::Unfinished(job), None) => self.jobs.cancel(&job).await?,
                 _ => unfinished += 1,
             }
         }
@@ -65,11 +62,10 @@ impl Findings {
         };
         let collected = futures::stream::iter(finished).map(collect).buffered(PARALLEL_READS);
         self.conclude(id, run, collected.try_concat().await?).await?;
-        let age = jiff::Timestamp::now().duration_since(batch.created_at).unsigned_abs();
         Ok(match (has_more, unfinished) {
             (true, _) => Next::After(Duration::ZERO),
             (false, 0) => Next::Done,
-            _ => Next::After((age / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)),
+            _ => poll_again(batch.created_at),
         })
     }
 
@@ -99,16 +95,8 @@ impl Findings {
         self.append(&Asker::worker(), &state.id, submitted).await.map(drop)
     }
 
-    async fn cancel_job(&self, id: &JobId) -> Result<()> {
-        match self.jobs.get(id).await? {
-            Some(job) if !job.status.is_finished() => Ok(self.jobs.cancel_or_delete(job).await?),
-            _ => Ok(()),
-        }
-    }
-
-    async fn basis_of(&self, id: &JobId) -> Result<Basis> {
-        let lost =
-            || Basis::failure("job_cancelled", "Its job was cancelled or deleted; retest it again");
+    pub(crate) async fn basis_of(&self, id: &JobId) -> Result<Basis> {
+        let lost = || Basis::failure("job_cancelled", "Its job was cancelled or deleted");
         let job = match self.jobs.get(id).await? {
             Some(job) if job.status == Status::Completed => job,
             job => {

@@ -7,8 +7,10 @@ use serde::Deserialize;
 
 use crate::content::{FindingContent, clipped};
 use crate::edits::MAX_NOTE_BYTES;
-use crate::view::FindingDetail;
-use crate::{Asker, Findings, Result};
+use crate::errands::Chore;
+use crate::trail::Action;
+use crate::view::{FindingDetail, locate};
+use crate::{Asker, Error, Findings, Patience, Result, new_id};
 
 #[derive(Deserialize)]
 struct Drafted {
@@ -33,14 +35,52 @@ pub(super) async fn draft(model: &Model, content: &FindingContent) -> Result<Str
 }
 
 impl Findings {
+    /// If time runs out, the finding's `goal_draft` is still pending.
     pub async fn draft_goal(
         &self,
         asker: &Asker,
         id: &str,
         models: &Models,
+        patience: Patience,
     ) -> Result<FindingDetail> {
-        let content = self.finding(asker, id).await?.content;
-        let text = draft(&crate::model(models).await?, &content).await?;
-        self.set_goal(asker, id, &text, true).await
+        let (report, index) = locate(id)?;
+        self.state(asker, report).await?.finding(index)?;
+        let (model, errand) =
+            (crate::model(models).await?, Chore::Goal(index, &new_id()).errand(report));
+        let requested =
+            self.append_with(asker, report, |state| match &state.finding(index)?.goal_draft {
+                Some(draft) if draft.pending => {
+                    Err(Error::conflict("The model is drafting a goal already"))
+                }
+                _ => Ok(Some((Action::GoalRequested { finding: index }, vec![errand.creation()?]))),
+            });
+        requested.await?;
+        self.ask_and_wait(errand, model, patience).await?;
+        let finding = self.finding(asker, id).await?;
+        match finding.goal_draft.as_ref().and_then(|draft| draft.error.clone()) {
+            Some(cause) => Err(Error::Unanswered(cause)),
+            None => Ok(finding),
+        }
+    }
+
+    pub(crate) async fn write_goal(&self, report: &str, index: usize, model: &Model) -> Result<()> {
+        let content = self.state(&Asker::worker(), report).await?.finding(index)?.content.clone();
+        let text = draft(model, &content).await?;
+        self.end_draft(&Asker::machine(&model.endpoint().label()), report, index, Ok(text)).await
+    }
+
+    pub(crate) async fn end_draft(
+        &self,
+        asker: &Asker,
+        report: &str,
+        finding: usize,
+        draft: std::result::Result<String, String>,
+    ) -> Result<()> {
+        let ended = self.append(asker, report, |state| {
+            let is_awaited =
+                state.finding(finding)?.goal_draft.as_ref().is_some_and(|it| it.pending);
+            Ok(is_awaited.then(|| Action::GoalDrafted { finding, draft: draft.clone() }))
+        });
+        ended.await.map(drop)
     }
 }

@@ -264,12 +264,24 @@ impl Findings {
         basis: Basis,
     ) -> Result<Vec<Conclusion>> {
         let (evidence, state) = (self.keep(&state.id, encode(&basis)?).await?, state.clone());
-        let conclude = move |finding: usize| Conclusion {
-            finding,
-            result: Arc::new(derive(&basis, &state.findings[finding], state.of_image)),
-            evidence: evidence.clone(),
-            has_assessment: matches!(basis, Basis::Assessment { .. }),
-            rules: rules_version().to_owned(),
+        let conclude = move |index: usize| {
+            let finding = &state.findings[index];
+            let result = derive(&basis, finding, state.of_image);
+            // Static evidence stands without the model, unless the model decided these very files.
+            let rested_on_model = finding.conclusion().is_some_and(|before| {
+                before.result.model.is_some() && before.result.fingerprint == result.fingerprint
+            });
+            let is_open = result.verdict == FindingVerdict::Inconclusive;
+            Conclusion {
+                finding: index,
+                failed: basis.has_failed(&result)
+                    || (is_open && rested_on_model && basis.lacks_review()),
+                overturns: None,
+                result: Arc::new(result),
+                evidence: evidence.clone(),
+                has_assessment: matches!(basis, Basis::Assessment { .. }),
+                rules: rules_version().to_owned(),
+            }
         };
         Ok(blocking(move || findings.into_iter().map(conclude).collect()).await)
     }
@@ -282,9 +294,7 @@ impl Findings {
         all: Vec<Conclusion>,
     ) -> Result<Arc<ReportState>> {
         self.append(&Asker::worker(), report, |state| {
-            let awaited: Vec<_> =
-                all.iter().filter(|it| state.findings[it.finding].is_in(run)).cloned().collect();
-            Ok((!awaited.is_empty()).then_some(Action::Concluded(awaited)))
+            Ok(concluded(state, all.iter().filter(|it| state.findings[it.finding].is_in(run))))
         })
         .await
     }
@@ -300,4 +310,17 @@ impl Findings {
         let (findings, basis) = (state.indexes(|it| it.is_in(run)), Basis::failure(code, error));
         self.conclude(report, run, self.conclusions(&state, findings, basis).await?).await.map(drop)
     }
+}
+
+/// With what each does to the decision that is in force now. None if there are none.
+fn concluded<'a>(
+    state: &ReportState,
+    all: impl IntoIterator<Item = &'a Conclusion>,
+) -> Option<Action> {
+    let weighed = |it: &Conclusion| {
+        let overturns = Some(state.findings[it.finding].is_overturned_by(it));
+        Conclusion { overturns, ..it.clone() }
+    };
+    let all: Vec<Conclusion> = all.into_iter().map(weighed).collect();
+    (!all.is_empty()).then_some(Action::Concluded(all))
 }

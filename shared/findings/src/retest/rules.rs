@@ -6,7 +6,7 @@ use domain::evidence::{RangeStatus, Snapshot, SnapshotOrigin};
 use domain::inventory::Version;
 use domain::review::Claim;
 use domain::verdict::{Proposal, Rule};
-use domain::{Decision, Evidence, PackageId, Question, Verdict};
+use domain::{Decision, Evidence, GapKind, PackageId, Question, Verdict};
 use report::Assessment;
 use report::triage::{Alert, Entry, Grounds, Scope, Triage};
 use serde::{Deserialize, Serialize};
@@ -80,6 +80,30 @@ impl Basis {
         Self::Failure { code: code.to_owned(), cause: cause.to_string() }
     }
 
+    /// Whether something that the retest needed was out of order, and left it without a verdict.
+    pub fn has_failed(&self, result: &RetestResult) -> bool {
+        match self {
+            Self::Assessment { evidence, decision, .. } => {
+                let has_no_source = evidence.snapshot.is_none()
+                    && decision
+                        .deciding
+                        .gaps
+                        .iter()
+                        .any(|it| it.kind == GapKind::SourceUnavailable);
+                result.verdict == Inconclusive
+                    && (has_no_source || evidence.lookup.failures().next().is_some())
+            }
+            Self::Reading(_) => false,
+            Self::Failure { .. } => true,
+        }
+    }
+
+    /// Whether a model was to review the assessment, and could not be asked.
+    pub fn lacks_review(&self) -> bool {
+        let Self::Assessment { evidence, .. } = self else { return false };
+        evidence.review.failures.iter().any(|failure| failure.outage)
+    }
+
     /// With the verdict that the job gave, whatever the rules have become.
     pub fn as_concluded(&self) -> Option<Assessment> {
         let Self::Assessment { question, evidence, decision } = self else { return None };
@@ -100,7 +124,7 @@ pub(crate) fn derive(basis: &Basis, finding: &FindingState, of_image: bool) -> R
     // The same files cannot have fixed anything.
     let was_open = |now: Option<&Snapshot>| {
         let now = now.map(|snapshot| &snapshot.fingerprint);
-        let mut earlier = finding.conclusions().map(|it| &it.result);
+        let mut earlier = finding.history().map(|it| &it.result);
         earlier.any(|it| it.verdict == StillOpen && it.fingerprint.as_ref() != now)
     };
     match basis {

@@ -14,7 +14,7 @@ use llm::{Answer, Conversation, Prompt, Task};
 use serde::{Deserialize, Serialize};
 
 use super::rules::{Reading, Said};
-use super::{Basis, goal};
+use super::{Basis, concluded, goal};
 use crate::content::{MAX_LINE_BYTES, clipped, required};
 use crate::edits::MAX_NOTE_BYTES;
 use crate::errands::{Chore, WAIT_FOR_MODEL};
@@ -239,7 +239,7 @@ impl Findings {
         let end = |state: &ReportState| {
             let retest = state.findings[index].running().filter(|it| *it.run == *run);
             let has_heard_all = retest.is_some_and(|it| messages(it).count() == heard);
-            Ok(has_heard_all.then(|| Action::Concluded(conclusions.clone())))
+            Ok(concluded(state, &conclusions).filter(|_| has_heard_all))
         };
         let state = self.append(&Asker::worker(), &state.id, end).await?;
         Ok(if state.findings[index].is_in(run) { GO_ON } else { Next::Done })

@@ -8,10 +8,11 @@ use jobs::JobId;
 use report::triage::Grounds;
 use serde::{Deserialize, Serialize};
 
+use super::Outdates;
 use crate::content::FindingContent;
 use crate::reports::{DocumentMetadata, ExtractionProgress, ReportFormat, ReportTarget};
 use crate::retest::{FindingVerdict, RetestResult};
-use crate::view::{Origin, RetestKind};
+use crate::view::{Origin, RetestKind, count};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +27,8 @@ pub(crate) enum Action {
     Changed {
         name: Option<String>,
         target: Option<ReportTarget>,
+        /// None in format 1.
+        outdates: Option<Outdates>,
     },
     PartRead(ExtractionProgress),
     Extracted {
@@ -40,6 +43,16 @@ pub(crate) enum Action {
         finding: usize,
         origin: Origin,
         content: Arc<FindingContent>,
+        /// None in format 1.
+        outdates: Option<Outdates>,
+    },
+    GoalRequested {
+        finding: usize,
+    },
+    /// A finding with no goal takes the draft. For any other it is a suggestion.
+    GoalDrafted {
+        finding: usize,
+        draft: Result<String, String>,
     },
     GoalSet {
         finding: usize,
@@ -99,11 +112,16 @@ pub(crate) struct Conclusion {
     pub has_assessment: bool,
     /// The version of the rules that gave the result.
     pub rules: String,
+    /// The attempt broke off, so the finding's verdict stays as it was.
+    #[serde(default)]
+    pub failed: bool,
+    /// Whether the decision in force lapses. None in format 1.
+    pub overturns: Option<bool>,
 }
 
 /// Its kind, and a line for people.
 pub(super) fn describe(action: &Action) -> (&'static str, String) {
-    let findings = |count| format!("{count} finding{}", if count == 1 { "" } else { "s" });
+    let findings = |number| count(number, "finding");
     match action {
         Action::Created { format: ReportFormat::Pdf, name, .. } => {
             ("created", format!("Uploaded {name}"))
@@ -111,7 +129,7 @@ pub(super) fn describe(action: &Action) -> (&'static str, String) {
         Action::Created { name, findings: all, .. } => {
             ("created", format!("Created {name} with {}", findings(all.len())))
         }
-        Action::Changed { name, target } => {
+        Action::Changed { name, target, .. } => {
             let name = name.iter().map(|name| format!("Renamed to {name}"));
             let changes = name.chain(target.iter().map(|target| format!("Tied to {target}")));
             ("changed", changes.collect::<Vec<_>>().join(". "))
@@ -126,6 +144,9 @@ pub(super) fn describe(action: &Action) -> (&'static str, String) {
             ("enriched", format!("Inferred what was missing of {}", content.title))
         }
         Action::Revised { content, .. } => ("edited", format!("Edited {}", content.title)),
+        Action::GoalRequested { .. } => ("goal_requested", "Asked the model for a goal".into()),
+        Action::GoalDrafted { draft: Ok(text), .. } => ("goal_drafted", format!("Draft: {text}")),
+        Action::GoalDrafted { draft: Err(cause), .. } => ("goal_draft_failed", cause.clone()),
         Action::GoalSet { text, .. } => ("goal_set", format!("Goal: {text}")),
         Action::RetestStarted { findings: all, .. } => {
             ("retest_started", format!("Started a retest of {}", findings(all.len())))
@@ -140,6 +161,9 @@ pub(super) fn describe(action: &Action) -> (&'static str, String) {
         Action::Steered { text, .. } => ("steered", text.clone()),
         Action::RetestStopped { findings: all } => {
             ("retest_stopped", format!("Stopped the retest of {}", findings(all.len())))
+        }
+        Action::Concluded(all) if all.iter().all(|it| it.failed) => {
+            ("retest_failed", format!("The retest of {} failed", findings(all.len())))
         }
         Action::Concluded(all) => {
             ("concluded", format!("Reached a verdict on {}", findings(all.len())))

@@ -2,6 +2,8 @@
 //! record with the digest of the last. An entry and the head change in one conditional write.
 
 mod action;
+mod changes;
+mod finding;
 mod state;
 mod stored;
 
@@ -14,7 +16,9 @@ use serde::{Deserialize, Serialize};
 use store::records::{Key, Record, Revision, Write};
 
 pub(crate) use self::action::{Action, Call, Conclusion};
-pub(crate) use self::state::{FindingState, ReportState, RetestState};
+pub(crate) use self::changes::Outdates;
+pub(crate) use self::finding::{FindingState, RetestState};
+pub(crate) use self::state::ReportState;
 pub(crate) use self::stored::{decode, digest, encode, folder, place};
 use crate::{Asker, Error, Findings, Result, blocking, is_id, new_id};
 
@@ -75,10 +79,25 @@ pub(crate) fn position(number: usize) -> String {
 
 impl Findings {
     pub(crate) async fn head(&self, asker: &Asker, id: &str) -> Result<Head> {
+        let head = Head::read(&self.head_record(id).await?)?;
+        if asker.sees(&head.owner) { Ok(head) } else { Err(Error::NotFound("Report")) }
+    }
+
+    /// Whoever sees all reports may delete one whose owner is no longer known.
+    pub(crate) async fn head_to_delete(&self, asker: &Asker, id: &str) -> Result<Head> {
+        match self.head(asker, id).await {
+            Err(Error::Damaged { .. }) if asker.sees_all => {
+                let revision = Some(self.head_record(id).await?.revision);
+                Ok(Head { id: id.to_owned(), revision, ..Self::new_head(asker) })
+            }
+            head => head,
+        }
+    }
+
+    async fn head_record(&self, id: &str) -> Result<Record> {
         let missing = || Error::NotFound("Report");
         let key = is_id(id).then(|| Key::new(HEADS, id)).ok_or_else(missing)?;
-        let head = Head::read(&self.records().get(&key).await?.ok_or_else(missing)?)?;
-        if asker.sees(&head.owner) { Ok(head) } else { Err(missing()) }
+        self.records().get(&key).await?.ok_or_else(missing)
     }
 
     /// Oldest first.
@@ -109,10 +128,10 @@ impl Findings {
                 Err(error) => Err(error),
             };
             match state {
-                // One damaged report must not hide all the others.
+                // A damaged report neither hides the others nor goes missing. With a damaged head
+                // its owner is not known, so everybody is shown its id.
                 Err(error @ Error::Damaged { .. }) => {
-                    tracing::warn!(report = record.key.sort, "{error}");
-                    Ok(None)
+                    Ok(Some(Arc::new(ReportState::damaged(&record.key.sort, &error))))
                 }
                 state => state.map(Some),
             }
@@ -120,6 +139,12 @@ impl Findings {
         let loads = futures::stream::iter(records.into_iter().rev()).map(load);
         let states: Vec<_> = loads.buffered(PARALLEL_READS).try_collect().await?;
         Ok(states.into_iter().flatten().collect())
+    }
+
+    /// The ids of the reports that cannot be read.
+    pub async fn damaged_reports(&self) -> Result<Vec<String>> {
+        let all = self.states(&Asker::worker(), None).await?;
+        Ok(all.iter().filter(|it| it.damaged).map(|it| it.id.clone()).collect())
     }
 
     /// At least as far as the head. Digests are left to the audit.

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use domain::evidence::Snapshot;
 use jiff::Timestamp;
-use jobs::JobId;
 
 use super::action::describe;
-use super::{Action, Conclusion, Head};
+use super::changes::format_1;
+use super::{Action, Conclusion, FindingState, Head, Outdates, RetestState};
 use crate::content::FindingContent;
 use crate::reports::{DocumentMetadata, ExtractionProgress, ReportFormat, ReportTarget};
-use crate::retest::FindingVerdict;
 use crate::view::{
-    FindingDecision, FindingVersion, Goal, Origin, ReportStatus, RetestKind, SessionStep, StepKind,
-    TrailEvent,
+    FindingDecision, FindingVersion, Goal, GoalDraft, Origin, ReportStatus, RetestKind,
+    SessionStep, StepKind, TrailEvent, count,
 };
 use crate::{Error, Result};
 
@@ -29,137 +27,22 @@ pub(crate) struct ReportState {
     pub target: Option<ReportTarget>,
     pub metadata: Option<DocumentMetadata>,
     pub of_image: bool,
+    /// It stands in for a report that cannot be read.
+    pub damaged: bool,
     pub findings: Vec<Arc<FindingState>>,
     /// One for each action.
     pub events: Vec<Arc<TrailEvent>>,
 }
 
-#[derive(Clone)]
-pub(crate) struct FindingState {
-    pub content: Arc<FindingContent>,
-    pub advisory: Option<String>,
-    pub versions: Vec<FindingVersion>,
-    pub goal: Option<Goal>,
-    pub retests: Vec<RetestState>,
-    /// Earlier retests were about another flaw or another component.
-    first_relevant: usize,
-    pub decisions: Vec<FindingDecision>,
-    is_decided: bool,
-    pub events: Vec<Arc<TrailEvent>>,
-}
-
-#[derive(Clone)]
-pub(crate) struct RetestState {
-    pub run: Arc<str>,
-    pub kind: RetestKind,
-    pub target: Arc<ReportTarget>,
-    /// The finding as it was retested.
-    pub content: Arc<FindingContent>,
-    pub started_at: Timestamp,
-    pub finished_at: Option<Timestamp>,
-    pub job: Option<JobId>,
-    pub goal: Option<String>,
-    pub snapshot: Option<Snapshot>,
-    pub steps: Vec<Arc<SessionStep>>,
-    pub conclusion: Option<Conclusion>,
-}
-
-impl FindingState {
-    fn new(content: Arc<FindingContent>, origin: Origin, event: &Arc<TrailEvent>) -> Self {
-        let (at, actor) = (event.at, event.actor.clone());
-        Self {
-            advisory: content.advisory().map(|id| id.to_string()),
-            versions: vec![FindingVersion {
-                number: 1,
-                at,
-                actor,
-                origin,
-                content: content.clone(),
-            }],
-            content,
-            goal: None,
-            retests: Vec::new(),
-            first_relevant: 0,
-            decisions: Vec::new(),
-            is_decided: false,
-            events: vec![event.clone()],
-        }
-    }
-
-    pub fn running(&self) -> Option<&RetestState> {
-        self.retests.last().filter(|retest| retest.finished_at.is_none())
-    }
-
-    pub fn is_in(&self, run: &str) -> bool {
-        self.running().is_some_and(|retest| *retest.run == *run)
-    }
-
-    /// Those that still speak of this finding, oldest first.
-    pub fn conclusions(&self) -> impl DoubleEndedIterator<Item = &Conclusion> {
-        self.retests[self.first_relevant..].iter().filter_map(|it| it.conclusion.as_ref())
-    }
-
-    pub fn is_outdated(&self, retest: usize) -> bool {
-        retest < self.first_relevant
-    }
-
-    pub fn conclusion(&self) -> Option<&Conclusion> {
-        self.conclusions().next_back()
-    }
-
-    pub fn decision(&self) -> Option<&FindingDecision> {
-        self.decisions.last().filter(|_| self.is_decided)
-    }
-
-    pub fn verdict(&self) -> Option<FindingVerdict> {
-        self.decision().map(|it| it.verdict).or(self.conclusion().map(|it| it.result.verdict))
-    }
-
-    pub fn awaits_confirmation(&self) -> bool {
-        !self.is_decided && self.conclusion().is_some_and(|it| it.result.proposal.is_some())
-    }
-
-    fn start_over(&mut self) {
-        (self.first_relevant, self.is_decided) = (self.retests.len(), false);
-    }
-
-    fn revise(&mut self, version: FindingVersion) {
-        let content = version.content.clone();
-        let advisory = content.advisory().map(|id| id.to_string());
-        if advisory != self.advisory || content.package != self.content.package {
-            self.start_over();
-        }
-        (self.content, self.advisory) = (content, advisory);
-        self.versions.push(FindingVersion { number: self.versions.len() + 1, ..version });
-    }
-
-    /// A decision lapses when the code turns against it: the flaw opens, or is fixed.
-    fn conclude(&mut self, conclusion: Conclusion, at: Timestamp) -> Result<()> {
-        use FindingVerdict::{Fixed, StillOpen};
-        let now = conclusion.result.verdict;
-        let has_turned = self.conclusion().is_none_or(|before| before.result.verdict != now);
-        let contradicts = |decision: &FindingDecision| match now {
-            StillOpen => decision.verdict != StillOpen,
-            Fixed => !decision.verdict.clears(),
-            _ => false,
-        };
-        self.is_decided &= !(has_turned && self.decision().is_some_and(contradicts));
-        let retest = self.retest()?;
-        (retest.finished_at, retest.conclusion) = (Some(at), Some(conclusion));
-        Ok(())
-    }
-
-    fn retest(&mut self) -> Result<&mut RetestState> {
-        let running = self.retests.last_mut().filter(|retest| retest.finished_at.is_none());
-        running.ok_or_else(|| {
-            Error::damaged("A report's trail", "it names a retest that is not running")
-        })
-    }
-}
-
 impl ReportState {
     pub fn new(head: &Head) -> Self {
         Self { id: head.id.clone(), owner: head.owner.clone(), ..Self::default() }
+    }
+
+    pub fn damaged(id: &str, error: &Error) -> Self {
+        let (name, error) = (format!("Damaged report {id}"), Some(error.to_string()));
+        let status = ReportStatus::Failed;
+        Self { id: id.to_owned(), name, status, error, damaged: true, ..Self::default() }
     }
 
     pub fn finding(&self, index: usize) -> Result<&FindingState> {
@@ -174,7 +57,7 @@ impl ReportState {
         let (kind, summary) = describe(&action);
         let (number, actor) = (self.events.len() + 1, Arc::from(actor));
         let event = Arc::new(TrailEvent { number, at, actor, kind, summary });
-        self.events.push(event.clone());
+        let mut lapses = 0;
         match action {
             Action::Created { name, format, target, of_image, findings } => {
                 (self.name, self.format, self.target, self.of_image) =
@@ -185,7 +68,25 @@ impl ReportState {
                     _ => self.fill(findings, Origin::Import, &event),
                 }
             }
-            Action::Changed { name, target } => self.change(name, target, &event),
+            Action::Changed { name, target, outdates } => {
+                let implied = format_1::by_target(self.target.as_ref(), target.as_ref());
+                lapses = self.outdate(outdates.unwrap_or(implied), &event);
+                self.name = name.unwrap_or_else(|| self.name.clone());
+                self.target = target.or(self.target.take());
+            }
+            Action::Revised { finding, origin, content, outdates } => {
+                let finding = self.touch(finding, &event)?;
+                let outdates = outdates.unwrap_or(format_1::by_edit(&finding.content, &content));
+                lapses = usize::from(finding.decision().is_some_and(|it| outdates.ends(it)));
+                finding.outdate(outdates, "the finding's advisory or package changed", &event);
+                let actor = event.actor.clone();
+                finding.revise(FindingVersion { number: 0, at, actor, origin, content });
+            }
+            Action::Concluded(conclusions) => {
+                for conclusion in conclusions {
+                    lapses += usize::from(self.conclude(conclusion, &event)?);
+                }
+            }
             Action::PartRead(progress) => self.progress = Some(progress),
             Action::Extracted { metadata, findings } => {
                 self.metadata = Some(metadata);
@@ -197,6 +98,13 @@ impl ReportState {
             Action::ExtractionCancelled => self.status = ReportStatus::Cancelled,
             other => self.apply_to_findings(other, &event)?,
         }
+        self.events.push(match lapses {
+            0 => event,
+            _ => {
+                let summary = format!("{}. {} lapsed", event.summary, count(lapses, "decision"));
+                Arc::new(TrailEvent { summary, ..(*event).clone() })
+            }
+        });
         Ok(())
     }
 
@@ -206,9 +114,12 @@ impl ReportState {
             Arc::new(SessionStep { at, actor: event.actor.clone(), kind, text, output })
         };
         match action {
-            Action::Revised { finding, origin, content } => {
-                let version = FindingVersion { number: 0, at, actor, origin, content };
-                self.touch(finding, event)?.revise(version);
+            Action::GoalRequested { finding } => {
+                let pending = GoalDraft { pending: true, text: None, error: None };
+                self.touch(finding, event)?.goal_draft = Some(pending);
+            }
+            Action::GoalDrafted { finding, draft } => {
+                self.touch(finding, event)?.take_draft(&draft, event);
             }
             Action::GoalSet { finding, text, drafted } => {
                 let finding = self.touch(finding, event)?;
@@ -216,6 +127,7 @@ impl ReportState {
                     retest.goal.get_or_insert_with(|| text.clone());
                 }
                 finding.goal = Some(Goal { text, drafted, at, actor });
+                finding.goal_draft.take_if(|draft| !draft.pending);
             }
             Action::RetestStarted { run, kind, findings } => {
                 self.start(run.into(), kind, &findings, event)?;
@@ -247,25 +159,11 @@ impl ReportState {
                     self.touch(finding, event)?.retest()?.finished_at = Some(at);
                 }
             }
-            Action::Concluded(conclusions) => {
-                for it in conclusions {
-                    let summary = format!("{}: {}", it.result.verdict, it.result.reason);
-                    let own = Arc::new(TrailEvent { summary, ..(**event).clone() });
-                    self.touch(it.finding, &own)?.conclude(it, at)?;
-                }
-            }
             Action::Decided { finding, verdict, justification, reason } => {
-                let finding = self.touch(finding, event)?;
-                finding.decisions.push(FindingDecision {
-                    verdict,
-                    justification,
-                    reason,
-                    at,
-                    actor,
-                });
-                finding.is_decided = true;
+                let decision = FindingDecision { verdict, justification, reason, at, actor };
+                self.touch(finding, event)?.decide(Some(decision));
             }
-            Action::DecisionWithdrawn { finding } => self.touch(finding, event)?.is_decided = false,
+            Action::DecisionWithdrawn { finding } => self.touch(finding, event)?.decide(None),
             _ => {}
         }
         Ok(())
@@ -282,21 +180,35 @@ impl ReportState {
             (findings.into_iter().map(new).collect(), ReportStatus::Ready);
     }
 
-    fn change(
-        &mut self,
-        name: Option<String>,
-        target: Option<ReportTarget>,
-        event: &Arc<TrailEvent>,
-    ) {
-        let moves = Option::zip(self.target.as_ref(), target.as_ref())
-            .is_some_and(|(old, new)| old.component != new.component);
-        for finding in self.findings.iter_mut().filter(|it| moves && it.verdict().is_some()) {
+    /// Gives how many decisions lapsed.
+    fn outdate(&mut self, outdates: Outdates, event: &Arc<TrailEvent>) -> usize {
+        let mut lapses = 0;
+        for finding in self.findings.iter_mut().filter(|_| outdates > Outdates::Nothing) {
             let finding = Arc::make_mut(finding);
-            finding.events.push(event.clone());
-            finding.start_over();
+            finding.events.extend(finding.is_touched_by(outdates).then(|| event.clone()));
+            lapses += usize::from(finding.decision().is_some_and(|it| outdates.ends(it)));
+            finding.outdate(outdates, "the report was tied to other code", event);
         }
-        self.name = name.unwrap_or_else(|| self.name.clone());
-        self.target = target.or(self.target.take());
+        lapses
+    }
+
+    /// Gives whether a decision lapsed.
+    fn conclude(&mut self, conclusion: Conclusion, event: &TrailEvent) -> Result<bool> {
+        let (verdict, reason) = (conclusion.result.verdict, &conclusion.result.reason);
+        let (kind, summary) = match conclusion.failed {
+            true => ("retest_failed", format!("The retest failed: {reason}")),
+            false => (event.kind, format!("{verdict}: {reason}")),
+        };
+        let own = Arc::new(TrailEvent { kind, summary, ..event.clone() });
+        let finding = self.touch(conclusion.finding, &own)?;
+        let overturns =
+            conclusion.overturns.unwrap_or_else(|| format_1::is_overturned(finding, &conclusion));
+        if overturns {
+            finding.lapse(&format!("a retest gave another verdict: {verdict}"), event);
+        }
+        let retest = finding.retest()?;
+        (retest.finished_at, retest.conclusion) = (Some(event.at), Some(conclusion));
+        Ok(overturns)
     }
 
     fn start(
@@ -306,7 +218,7 @@ impl ReportState {
         findings: &[usize],
         event: &Arc<TrailEvent>,
     ) -> Result<()> {
-        let untied = "The report is tied to no component; give it a target first";
+        let untied = "The report is tied to no code; name its component first";
         let target = Arc::new(self.target.clone().ok_or_else(|| Error::conflict(untied))?);
         for &index in findings {
             let finding = self.touch(index, event)?;

@@ -7,7 +7,7 @@ use store::BlobKey;
 
 use crate::{Error, Findings, Result, blocking};
 
-const FORMAT: store::Format = store::Format(1);
+const FORMAT: store::Format = store::Format(2);
 
 pub(crate) fn encode(data: &impl Serialize) -> Result<Vec<u8>> {
     FORMAT.encode(data).map_err(|error| Error::damaged("What is to be stored", error))

@@ -3,6 +3,7 @@
 //! The entries wait in a blob and become jobs a few at a time, so a batch of any size is accepted
 //! in three requests and never crowds out a single assessment.
 
+mod ending;
 mod feed;
 mod outcomes;
 #[cfg(test)]
@@ -24,8 +25,8 @@ pub use feed::Feed;
 pub use outcomes::{EntryReport, EntryState, Outcome};
 
 /// The index partitions of batches that have entries left to feed, and of those that have none.
-const FEEDING: &str = "batches-feeding";
-const FED: &str = "batches-fed";
+pub(crate) const FEEDING: &str = "batches-feeding";
+pub(crate) const FED: &str = "batches-fed";
 
 /// Each owner has ids of their own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +48,7 @@ pub struct Batch {
     digest: String,
     /// Names the blob, the outcomes and the jobs.
     nonce: String,
+    /// How many entries are to become jobs. Cancelling lowers it.
     accepted: usize,
     /// How many of the accepted entries have become jobs.
     fed: usize,
@@ -86,7 +88,7 @@ impl Batch {
         self.digest == digest
     }
 
-    fn from_record(record: &Record) -> Result<Self> {
+    pub(crate) fn from_record(record: &Record) -> Result<Self> {
         Ok(Self { revision: Some(record.revision), ..decode("a batch", &record.value)? })
     }
 
@@ -169,10 +171,11 @@ impl Jobs {
         let mut query = Query::new(By::Index, shelf, PAGE);
         loop {
             let page = self.stores.records.list(&query).await?;
-            for record in &page.records {
-                match Batch::from_record(record) {
+            for record in page.records {
+                match Batch::from_record(&record) {
                     Ok(batch) if wanted(&batch) => batches.push(batch),
                     Ok(_) => return Ok(batches),
+                    Err(Error::Damaged { .. }) => self.set_aside(record).await?,
                     Err(error) => tracing::warn!("{error}"),
                 }
             }

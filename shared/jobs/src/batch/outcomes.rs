@@ -1,20 +1,17 @@
 //! How a batch's jobs ended. A job writes its outcome as it finishes, so one query reads them all.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use domain::Verdict;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use store::records::{By, Key, Query, Record, Write};
+use store::records::{By, Key, Record, Write};
 
-use super::{Batch, FED, in_feeding_order};
-use crate::persist::{decode, encode};
+use super::{Batch, in_feeding_order};
+use crate::damage::{name, unless_damaged};
+use crate::persist::{decode, encode, key};
 use crate::upkeep::age;
 use crate::{Job, JobId, Jobs, Result, Status};
-
-const PAGE: usize = 2_000;
-const DELETES_PER_WRITE: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
@@ -46,18 +43,28 @@ fn partition(nonce: &str) -> String {
     format!("outcomes#{nonce}")
 }
 
+impl Outcome {
+    fn unreadable(batch: &Batch, index: usize) -> Self {
+        let error = Some("Its stored job cannot be read; submit it again".to_owned());
+        Self { index, status: Status::Failed, verdict: None, error, finished_at: batch.last_fed_at }
+    }
+}
+
 impl Job {
     /// None unless it is in a batch and has finished.
-    pub(crate) fn outcome(&self) -> Result<Option<Write>> {
-        let (Some(member), Some(finished_at)) = (&self.batch, self.finished_at) else {
-            return Ok(None);
-        };
-        let outcome = Outcome {
-            index: member.index,
+    fn ended(&self) -> Option<Outcome> {
+        Some(Outcome {
+            index: self.batch.as_ref()?.index,
             status: self.status,
             verdict: self.verdict,
             error: self.failure.as_ref().map(ToString::to_string),
-            finished_at,
+            finished_at: self.finished_at?,
+        })
+    }
+
+    pub(crate) fn outcome(&self) -> Result<Option<Write>> {
+        let Some((member, outcome)) = self.batch.as_ref().zip(self.ended()) else {
+            return Ok(None);
         };
         let key = Key::new(partition(&member.nonce), member.index.to_string());
         Ok(Some(Write::Put { record: Record::new(key, None, encode(&outcome)?), replacing: None }))
@@ -72,6 +79,7 @@ impl Jobs {
             in_feeding_order(&entries).iter().take(batch.fed).map(|&(i, _)| (i, None)).collect();
         let outcomes = self.outcomes(batch).await?.into_iter();
         started.extend(outcomes.map(|(_, outcome)| (outcome.index, Some(outcome))));
+        self.fail_damaged(batch, &mut started).await?;
         let report = |(index, entry): (usize, super::Entry)| match entry {
             Err(why) => {
                 EntryReport { component: None, vuln_id: None, state: EntryState::Rejected(why) }
@@ -80,6 +88,9 @@ impl Jobs {
                 component: Some(input.question.component),
                 vuln_id: input.question.vuln_id,
                 state: match started.remove(&index) {
+                    None if batch.fed == batch.accepted => {
+                        EntryState::Rejected("The batch was cancelled before its turn".into())
+                    }
                     None => EntryState::Waiting,
                     Some(None) => EntryState::Unfinished(batch.job_id(index)),
                     Some(Some(outcome)) => EntryState::Finished(batch.job_id(index), outcome),
@@ -89,36 +100,37 @@ impl Jobs {
         Ok(entries.into_iter().enumerate().map(report).collect())
     }
 
-    async fn outcomes(&self, batch: &Batch) -> Result<Vec<(Write, Outcome)>> {
+    /// With the writes that delete them. A damaged one is taken from its job again.
+    pub(super) async fn outcomes(&self, batch: &Batch) -> Result<Vec<(Write, Outcome)>> {
         let mut outcomes = Vec::new();
-        let mut query = Query::new(By::Key, partition(&batch.nonce), PAGE);
-        loop {
-            let page = self.stores.records.list(&query).await?;
-            for Record { key, revision, value, .. } in page.records {
-                outcomes.push((Write::Delete { key, revision }, decode("an outcome", &value)?));
-            }
-            query.after = page.next;
-            if query.after.is_none() {
-                return Ok(outcomes);
-            }
+        for Record { key, revision, value, .. } in
+            self.all_of(By::Key, &partition(&batch.nonce)).await?
+        {
+            let outcome = match (unless_damaged(decode("an outcome", &value))?, key.sort.parse()) {
+                (Some(outcome), _) => outcome,
+                (None, Ok(index)) => {
+                    let job = unless_damaged(self.get(&batch.job_id(index)).await)?.flatten();
+                    job.and_then(|job| job.ended())
+                        .unwrap_or_else(|| Outcome::unreadable(batch, index))
+                }
+                (None, Err(_)) => continue,
+            };
+            outcomes.push((Write::Delete { key, revision }, outcome));
         }
+        Ok(outcomes)
     }
 
-    /// Deletes the batches whose last job finished at least `retention` ago.
-    pub(crate) async fn expire_batches(&self, retention: Duration) -> Result<()> {
-        for batch in self.batches(FED, |batch| age(batch.last_fed_at) >= retention).await? {
-            let (deletes, outcomes): (Vec<_>, Vec<_>) =
-                self.outcomes(&batch).await?.into_iter().unzip();
-            let is_over = outcomes.len() == batch.accepted
-                && outcomes.iter().all(|outcome| age(outcome.finished_at) >= retention);
-            // The batch goes first, so that nobody sees one that lacks some outcomes.
-            if let Some(revision) = batch.revision.filter(|_| is_over)
-                && self.stores.records.delete(batch.key.record(), revision).await?
-            {
-                self.stores.blobs.delete(&batch.blob()?).await?;
-                for some in deletes.chunks(DELETES_PER_WRITE) {
-                    self.stores.records.write(some.to_vec()).await?;
-                }
+    /// A job that was set aside never writes its outcome. Only a batch that has stood still is checked.
+    async fn fail_damaged(
+        &self,
+        batch: &Batch,
+        started: &mut HashMap<usize, Option<Outcome>>,
+    ) -> Result<()> {
+        if started.values().any(Option::is_none) && age(batch.last_fed_at) >= self.policy.lease {
+            let damaged = self.damaged_records().await?;
+            for (&index, outcome) in started.iter_mut().filter(|it| it.1.is_none()) {
+                let is_damaged = damaged.contains(&name(&key(&batch.job_id(index))));
+                *outcome = is_damaged.then(|| Outcome::unreadable(batch, index));
             }
         }
         Ok(())

@@ -4,13 +4,21 @@ use domain::Secret;
 use domain::review::{Message, Role, ToolCall};
 use reqwest::RequestBuilder;
 use reqwest::header::HeaderValue;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Reply, Request, arguments};
 use crate::error::Feature;
 
 const VERSION: &str = "2026-10-21";
+
+/// It goes back unchanged with the model's message, since the server checks its signature.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Thought {
+    Thinking { thinking: String, signature: String },
+    RedactedThinking { data: String },
+}
 
 pub(super) fn authorise(request: RequestBuilder, key: Option<&Secret>) -> RequestBuilder {
     let request = request.header("anthropic-version", VERSION);
@@ -24,19 +32,26 @@ pub(super) fn authorise(request: RequestBuilder, key: Option<&Secret>) -> Reques
 }
 
 pub(super) fn body(request: &Request) -> Value {
-    let (system, rest): (Vec<&Message>, Vec<&Message>) =
-        request.messages.iter().partition(|message| message.role == Role::System);
+    let thoughts = request.thoughts.iter().copied().chain(std::iter::repeat(&[][..]));
+    let (system, rest): (Vec<_>, Vec<_>) = request
+        .messages
+        .iter()
+        .zip(thoughts)
+        .partition(|(message, _)| message.role == Role::System);
     // The results of one turn's tool calls belong in one message from the user.
     let from_model = |message: &Message| message.role == Role::Assistant;
-    let messages = rest.chunk_by(|a, b| from_model(a) == from_model(b)).map(|run| {
-        let role = if from_model(run[0]) { "assistant" } else { "user" };
-        json!({ "role": role, "content": run.iter().copied().flat_map(blocks).collect::<Value>() })
+    let messages = rest.chunk_by(|a, b| from_model(a.0) == from_model(b.0)).map(|run| {
+        let role = if from_model(run[0].0) { "assistant" } else { "user" };
+        let content = run.iter().flat_map(|(message, thoughts)| {
+            thoughts.iter().map(|thought| json!(thought)).chain(blocks(message))
+        });
+        json!({ "role": role, "content": content.collect::<Value>() })
     });
     let mut body = json!({
         "model": request.model,
         "max_tokens": request.max_tokens,
         "stream": true,
-        "system": system.iter().map(|message| message.content.as_str()).collect::<String>(),
+        "system": system.iter().map(|(message, _)| message.content.as_str()).collect::<String>(),
         "messages": messages.collect::<Value>(),
     });
     if request.may(Feature::Schema) {
@@ -108,6 +123,21 @@ pub(super) enum Block {
     InputJsonDelta {
         partial_json: String,
     },
+    Thinking {
+        #[serde(default)]
+        thinking: String,
+        #[serde(default)]
+        signature: String,
+    },
+    ThinkingDelta {
+        thinking: String,
+    },
+    SignatureDelta {
+        signature: String,
+    },
+    RedactedThinking {
+        data: String,
+    },
     #[serde(other)]
     Other,
 }
@@ -147,6 +177,9 @@ pub(super) fn fold(reply: &mut Reply, event: Event) {
     };
     reply.cut_short |=
         matches!(stop_reason.as_deref(), Some("max_tokens" | "model_context_window_exceeded"));
+    if stop_reason.as_deref() == Some("refusal") {
+        reply.refusal.get_or_insert_default();
+    }
     if let Some(counts) = counts {
         let usage = reply.usage.get_or_insert_default();
         usage.prompt_tokens = counts.input_tokens.unwrap_or(usage.prompt_tokens);
@@ -165,6 +198,20 @@ fn add(reply: &mut Reply, block: Block) {
         Block::InputJsonDelta { partial_json } => {
             if let Some(call) = reply.tool_calls.last_mut() {
                 call.arguments += &partial_json;
+            }
+        }
+        Block::Thinking { thinking, signature } => {
+            reply.thoughts.push(Thought::Thinking { thinking, signature });
+        }
+        Block::RedactedThinking { data } => reply.thoughts.push(Thought::RedactedThinking { data }),
+        Block::ThinkingDelta { thinking: more } => {
+            if let Some(Thought::Thinking { thinking, .. }) = reply.thoughts.last_mut() {
+                *thinking += &more;
+            }
+        }
+        Block::SignatureDelta { signature: more } => {
+            if let Some(Thought::Thinking { signature, .. }) = reply.thoughts.last_mut() {
+                *signature += &more;
             }
         }
         Block::Other => {}

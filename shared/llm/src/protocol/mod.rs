@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::anthropic::Thought;
 use crate::error::{Feature, Kind};
 use crate::tools::Tool;
 use crate::{Endpoint, Error, Provider};
@@ -17,6 +18,8 @@ use crate::{Endpoint, Error, Provider};
 pub(crate) struct Request<'a> {
     pub model: &'a str,
     pub messages: &'a [Message],
+    /// What the model thought before each message, as far as it is sent back.
+    pub thoughts: &'a [&'a [Thought]],
     pub schema: &'a Value,
     pub tools: &'a [Tool],
     pub max_tokens: u64,
@@ -32,6 +35,9 @@ pub(crate) struct Reply {
     pub durations: Option<Durations>,
     /// It stopped at the limit on its length.
     pub cut_short: bool,
+    pub thoughts: Vec<Thought>,
+    /// The model or its provider's filter declined, with any words on why.
+    pub refusal: Option<String>,
     /// A stream that is cut ends like any other, so the server must have said that it is done.
     finished: bool,
 }
@@ -66,6 +72,10 @@ pub(crate) fn reply(provider: Provider, body: &str) -> Result<Reply, Error> {
         }
         fold(provider, &mut reply, event)?;
     }
+    if let Some(words) = &reply.refusal {
+        let words = if words.trim().is_empty() { String::new() } else { format!(": {words}") };
+        return Err(Error::new(Kind::Declined, format!("the model declined to answer{words}")));
+    }
     if !reply.finished && !body.lines().any(|line| data(line) == Some("[DONE]")) {
         return Err(Error::broke_off());
     }
@@ -75,6 +85,13 @@ pub(crate) fn reply(provider: Provider, body: &str) -> Result<Reply, Error> {
         }
     }
     Ok(reply)
+}
+
+impl Reply {
+    /// Thinking counts towards the limit on length, and may use all of it.
+    pub fn ran_out_while_thinking(&self) -> bool {
+        self.cut_short && self.content.trim().is_empty() && self.tool_calls.is_empty()
+    }
 }
 
 fn fold(provider: Provider, reply: &mut Reply, event: Value) -> Result<(), Error> {

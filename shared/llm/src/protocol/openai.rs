@@ -69,6 +69,7 @@ struct Choice {
 #[derive(Deserialize)]
 struct Delta {
     content: Option<String>,
+    refusal: Option<String>,
     tool_calls: Option<Vec<CallDelta>>,
 }
 
@@ -99,7 +100,13 @@ pub(super) fn fold(reply: &mut Reply, event: Event) {
     let Some(choice) = event.choices.into_iter().flatten().next() else { return };
     reply.finished |= choice.finish_reason.is_some() || choice.message.is_some();
     reply.cut_short |= choice.finish_reason.as_deref() == Some("length");
+    if choice.finish_reason.as_deref() == Some("content_filter") {
+        reply.refusal.get_or_insert_with(|| "the provider's content filter stopped it".into());
+    }
     let Some(delta) = choice.message.or(choice.delta) else { return };
+    if let Some(words) = delta.refusal.filter(|words| !words.is_empty()) {
+        *reply.refusal.get_or_insert_default() += &words;
+    }
     reply.content.extend(delta.content);
     for piece in delta.tool_calls.into_iter().flatten() {
         let calls = &mut reply.tool_calls;

@@ -4,6 +4,7 @@ mod calls;
 mod recorded;
 mod research;
 mod switch;
+mod thinking;
 
 use std::time::Duration;
 

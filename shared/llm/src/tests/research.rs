@@ -24,7 +24,7 @@ impl Tools for Shelf {
 }
 
 /// Stored and read back after every step, as on Lambda.
-async fn research(provider: Provider, server: &Server) -> Result<Word, Error> {
+pub async fn research(provider: Provider, server: &Server) -> Result<Word, Error> {
     let mut stored = json!(Conversation::new(Prompt::default().say("Which word?")));
     loop {
         let mut conversation: Conversation = serde_json::from_value(stored).unwrap();

@@ -8,6 +8,8 @@ use pdf_oxide::converters::ConversionOptions;
 
 const MAX_PAGES: usize = 2_000;
 const MAX_TEXT_BYTES: usize = 16 << 20;
+/// Readers look this far back for the mark that ends a PDF.
+const END_BYTES: usize = 1024;
 /// A scan may still carry page numbers or a scanner's stamp as text.
 const LEAST_LETTERS_A_PAGE: usize = 20;
 
@@ -16,6 +18,14 @@ pub(super) fn read(pdf: Vec<u8>) -> Result<Document> {
 }
 
 fn convert(pdf: Vec<u8>) -> Result<Document> {
+    // The reader makes what it can of a file that is cut off, which would drop findings unseen.
+    let length = pdf
+        .iter()
+        .rposition(|byte| *byte != 0 && !byte.is_ascii_whitespace())
+        .map_or(0, |at| at + 1);
+    if !pdf[length.saturating_sub(END_BYTES)..length].windows(5).any(|it| it == b"%%EOF") {
+        return Err(broken("it is cut off before its end"));
+    }
     let document = PdfDocument::from_bytes(pdf).map_err(unreadable)?;
     if !document.is_authenticated() {
         return Err(encrypted());

@@ -80,6 +80,7 @@ fn vulnerability(id: &str, statements: &[&Statement]) -> Value {
         "title": facts::title(&statements[0].entry.assessment),
         "notes": notes.collect::<Vec<_>>(),
         "product_status": without_blanks(json!({
+            "fixed": products(Status::Fixed),
             "known_affected": products(Status::Affected),
             "known_not_affected": products(Status::NotAffected),
             "under_investigation": products(Status::UnderInvestigation),

@@ -47,6 +47,7 @@ fn vulnerabilities(statement: &Statement) -> Vec<Value> {
         "state": match status {
             Status::Affected => "exploitable",
             Status::NotAffected => "not_affected",
+            Status::Fixed => "resolved",
             Status::UnderInvestigation => "in_triage",
         },
         "justification": entry.grounds(),

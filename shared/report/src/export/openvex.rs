@@ -27,6 +27,7 @@ fn state(statement: &Statement) -> Value {
         "status": match status {
             Status::Affected => "affected",
             Status::NotAffected => "not_affected",
+            Status::Fixed => "fixed",
             Status::UnderInvestigation => "under_investigation",
         },
         "justification": statement.justification(),

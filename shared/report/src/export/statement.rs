@@ -22,6 +22,7 @@ pub(super) struct Statement<'a> {
 pub(super) enum Status {
     Affected,
     NotAffected,
+    Fixed,
     UnderInvestigation,
 }
 
@@ -58,6 +59,7 @@ impl Statement<'_> {
     pub fn status(&self) -> Status {
         match self.entry.verdict() {
             Verdict::Affected => Status::Affected,
+            Verdict::NotAffected if self.entry.is_fixed => Status::Fixed,
             Verdict::NotAffected => Status::NotAffected,
             Verdict::ProbablyAffected | Verdict::Inconclusive => Status::UnderInvestigation,
         }
@@ -90,7 +92,9 @@ impl Statement<'_> {
 
 /// The verdict with its proof, as plain lines.
 pub fn detail(entry: &Entry) -> String {
-    let mut lines = vec![format!("{}. {}", entry.verdict(), entry.reason())];
+    let is_fixed = entry.is_fixed && !entry.needs_action();
+    let verdict = if is_fixed { "Fixed".to_owned() } else { entry.verdict().to_string() };
+    let mut lines = vec![format!("{verdict}. {}", entry.reason())];
     if entry.ruling().is_some() {
         return lines.concat();
     }

@@ -37,6 +37,8 @@ pub struct Entry {
     /// The team's decision on it, in force or not.
     pub standing: Option<Standing>,
     pub change: Option<Change>,
+    /// If it is cleared, that is because the flaw was there and is gone.
+    pub is_fixed: bool,
     /// The call sites that the baseline lacks.
     pub(crate) new_sites: Vec<String>,
     /// The baseline lacks the decision that clears it.
@@ -138,6 +140,7 @@ impl Entry {
             alerts: raised,
             standing: None,
             change: None,
+            is_fixed: false,
             new_sites: Vec::new(),
             has_new_decision: false,
         }
@@ -151,7 +154,7 @@ impl Entry {
 
     /// The same whichever of the flaw's ids was asked for. A record that bundles several CVEs is a
     /// flaw of its own.
-    pub(crate) fn key(&self) -> String {
+    pub fn key(&self) -> String {
         let ids = self.ids();
         let cves: Vec<&str> = ids.iter().copied().filter(|id| id.starts_with("CVE-")).collect();
         let flaw = match cves[..] {
@@ -188,7 +191,7 @@ impl Entry {
         Some((self.copy?, self.assessment.copy(self.copy)?))
     }
 
-    pub(crate) fn package(&self) -> Option<&PackageId> {
+    pub fn package(&self) -> Option<&PackageId> {
         let raised = || self.alerts.first()?.package.as_ref();
         self.copy().map(|(_, copy)| &copy.package).or_else(raised)
     }
@@ -227,9 +230,9 @@ impl Entry {
         self.verdict() != Verdict::NotAffected
     }
 
-    /// None unless it is cleared.
+    /// None unless it is cleared. A fix needs none.
     pub fn grounds(&self) -> Option<Grounds> {
-        if self.needs_action() {
+        if self.needs_action() || self.is_fixed {
             return None;
         }
         Some(match (self.ruling(), self.assessment.rule()) {

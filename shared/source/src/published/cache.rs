@@ -24,6 +24,11 @@ pub trait Cache: Send + Sync {
 /// Keeps other workers waiting until it is dropped.
 pub type Turn = Box<dyn Send>;
 
+/// Whether the entry of this key came from a registry.
+pub fn is_download(key: &str) -> bool {
+    key.starts_with(FORMAT)
+}
+
 pub struct NoCache;
 
 impl Cache for NoCache {

@@ -23,7 +23,7 @@ use domain::PackageId;
 
 use crate::Tree;
 
-pub use cache::{Cache, NoCache, Sealed, Turn};
+pub use cache::{Cache, NoCache, Sealed, Turn, is_download};
 pub use downloader::Downloader;
 pub use scratch::stop_clients;
 pub use settings::DownloadSettings;

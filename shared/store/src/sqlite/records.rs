@@ -35,6 +35,12 @@ impl Records for Sqlite {
         .await
     }
 
+    async fn erase_leftovers(&self) -> Result<()> {
+        // Free pages and the log both keep old content.
+        let rewrite = "VACUUM; PRAGMA wal_checkpoint(TRUNCATE);";
+        self.with(&self.writer, |db| db.execute_batch(rewrite)).await
+    }
+
     async fn list(&self, query: &Query) -> Result<Page> {
         let Query { by, partition, descending, after, limit } = query.clone();
         let (part, sort) = match by {

@@ -3,11 +3,12 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
+use findings::Patience;
 use findings::chat::Chat;
 use findings::listing::ChatPage;
 use serde_json::json;
 
-use super::{Id, Input, Paging, Refusals, TextInput, Who, window};
+use super::{Id, Input, Paging, Refusals, TextInput, Who, done_or_accepted, patience, window};
 use crate::App;
 use crate::error::Result;
 use crate::extract::Query;
@@ -67,16 +68,34 @@ pub(super) async fn delete(
 #[utoipa::path(post, path = "/api/chats/{chat_id}/messages", tag = "Chat", operation_id = "ask",
     params(("chat_id" = String, Path)),
     request_body = TextInput,
-    responses((status = 200, description = "The thread", body = Chat), Refusals),
+    responses(
+        (status = 200, description = "The thread", body = Chat),
+        (status = 202, description = "The question is still pending; read the thread again", body = Chat),
+        Refusals,
+    ),
 )]
 pub(super) async fn ask(
     State(app): State<App>,
     Who(asker): Who,
     Id(id): Id,
     Input(input): Input<TextInput>,
-) -> Result<Json<Chat>> {
+) -> Result<(StatusCode, Json<Chat>)> {
     let asked = app.config.findings.ask(asker, &id, &input.text, &app.config.models).await?;
-    Ok(Json(app.config.findings.answer(asked).await?))
+    let chat = app.config.findings.wait_for_answer(asked, patience(&app)).await?;
+    Ok((done_or_accepted(chat.pending.is_some()), Json(chat)))
+}
+
+/// Stop the answer that is being written
+#[utoipa::path(post, path = "/api/chats/{chat_id}/stop", tag = "Chat", operation_id = "stop_answer",
+    params(("chat_id" = String, Path)),
+    responses((status = 200, description = "The thread", body = Chat), Refusals),
+)]
+pub(super) async fn stop(
+    State(app): State<App>,
+    Who(asker): Who,
+    Id(id): Id,
+) -> Result<Json<Chat>> {
+    Ok(Json(app.config.findings.stop_answer(&asker, &id).await?))
 }
 
 /// Ask, and get the answer as it is written
@@ -85,7 +104,7 @@ pub(super) async fn ask(
     request_body = TextInput,
     responses(
         (status = 200, body = String, content_type = "text/event-stream",
-            description = "`token` events with a `text`, then `done` with the thread or `error` with a `detail`"),
+            description = "`token` events with a `text`, then `done` with the thread, whose question may still be pending, or `error` with a `detail`"),
         Refusals,
     ),
 )]
@@ -101,10 +120,18 @@ pub(super) async fn stream(
         move |name, data| drop(sender.unbounded_send(Event::default().event(name).json_data(data)));
     let token = send.clone();
     let asked = asked.streamed_to(move |text| token("token", json!({ "text": text })));
-    // A task of its own, so that the answer is stored even if the client leaves.
+    let patience = if app.config.streams { Patience::Unlimited } else { patience(&app) };
     tokio::spawn(async move {
-        match app.config.findings.answer(asked).await {
-            Ok(chat) => send("done", json!(chat)),
+        match app.config.findings.wait_for_answer(asked, patience).await {
+            Ok(chat) => {
+                // A worker's answer comes in one piece.
+                if let (Patience::Limited(_), None, Some(answer)) =
+                    (patience, &chat.pending, chat.messages.last())
+                {
+                    send("token", json!({ "text": answer.text }));
+                }
+                send("done", json!(chat));
+            }
             Err(error) => send("error", json!({ "detail": error.to_string() })),
         }
     });

@@ -7,7 +7,10 @@ use findings::listing::{Filter, FindingPage, Sort};
 use findings::view::{FindingDetail, RetestSession};
 use serde_json::value::RawValue;
 
-use super::{Id, Input, Paging, Refusals, TextInput, Who, window};
+use super::{
+    Checks, Id, Input, Paging, Refusals, TextInput, Who, done_or_accepted, patience, preconditions,
+    window,
+};
 use crate::App;
 use crate::error::Result;
 use crate::extract::Query;
@@ -21,6 +24,8 @@ use crate::extract::Query;
         ("severity" = Option<String>, Query, description = "One, or several with commas"),
         ("verdict" = Option<String>, Query, description = "One, or several with commas; also untested"),
         ("proposed" = Option<bool>, Query, description = "Only clearings that wait for a person"),
+        ("lapsed" = Option<bool>, Query, description = "Only those whose decision has lapsed"),
+        ("retest_failed" = Option<bool>, Query, description = "Only those whose latest retest failed"),
         ("sort" = Option<String>, Query, description = Sort::NAMES),
         ("order" = Option<String>, Query, description = "asc or desc"),
     ),
@@ -39,6 +44,8 @@ pub(super) async fn list(
             .unwrap_or_default(),
         verdicts: query.parsed("verdict", Filter::VERDICTS, Filter::verdicts)?.unwrap_or_default(),
         only_proposed: query.flag("proposed", false)?,
+        only_lapsed: query.flag("lapsed", false)?,
+        only_failed: query.flag("retest_failed", false)?,
     };
     let sort = query.parsed("sort", Sort::NAMES, Sort::parse)?.unwrap_or_default();
     let descending =
@@ -66,7 +73,7 @@ pub(super) async fn read(
 
 /// Add a version of a finding
 #[utoipa::path(put, path = "/api/findings/{finding_id}", tag = "Findings", operation_id = "edit_finding",
-    params(("finding_id" = String, Path)),
+    params(("finding_id" = String, Path), Checks),
     request_body = FindingInput,
     responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
 )]
@@ -74,9 +81,10 @@ pub(super) async fn edit(
     State(app): State<App>,
     Who(asker): Who,
     Id(id): Id,
+    query: Query,
     Input(input): Input<FindingInput>,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.edit(&asker, &id, input).await?))
+    Ok(Json(app.config.findings.edit(&asker, &id, input, preconditions(&query)?).await?))
 }
 
 /// Read an imported finding's record as it was written
@@ -94,7 +102,7 @@ pub(super) async fn original(
 
 /// Say what a session should verify
 #[utoipa::path(put, path = "/api/findings/{finding_id}/goal", tag = "Findings", operation_id = "set_goal",
-    params(("finding_id" = String, Path)),
+    params(("finding_id" = String, Path), Checks),
     request_body = TextInput,
     responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
 )]
@@ -102,22 +110,29 @@ pub(super) async fn set_goal(
     State(app): State<App>,
     Who(asker): Who,
     Id(id): Id,
+    query: Query,
     Input(input): Input<TextInput>,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.set_goal(&asker, &id, &input.text, false).await?))
+    Ok(Json(app.config.findings.set_goal(&asker, &id, &input.text, preconditions(&query)?).await?))
 }
 
-/// Have the model draft the goal
+/// Have the model draft the goal; a saved goal stays, and the draft is in `goal_draft`
 #[utoipa::path(post, path = "/api/findings/{finding_id}/goal/draft", tag = "Findings", operation_id = "draft_goal",
     params(("finding_id" = String, Path)),
-    responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
+    responses(
+        (status = 200, description = "The finding", body = FindingDetail),
+        (status = 202, description = "The draft is still pending; read the finding again", body = FindingDetail),
+        Refusals,
+    ),
 )]
 pub(super) async fn draft_goal(
     State(app): State<App>,
     Who(asker): Who,
     Id(id): Id,
-) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.draft_goal(&asker, &id, &app.config.models).await?))
+) -> Result<(StatusCode, Json<FindingDetail>)> {
+    let finding =
+        app.config.findings.draft_goal(&asker, &id, &app.config.models, patience(&app)).await?;
+    Ok((done_or_accepted(finding.goal_draft.as_ref().is_some_and(|it| it.pending)), Json(finding)))
 }
 
 /// Retest a finding: by its advisory, or else in a session
@@ -136,7 +151,7 @@ pub(super) async fn retest(
 
 /// Put a person's verdict in force
 #[utoipa::path(post, path = "/api/findings/{finding_id}/decision", tag = "Findings", operation_id = "decide",
-    params(("finding_id" = String, Path)),
+    params(("finding_id" = String, Path), Checks),
     request_body = DecisionInput,
     responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
 )]
@@ -144,12 +159,26 @@ pub(super) async fn decide(
     State(app): State<App>,
     Who(asker): Who,
     Id(id): Id,
+    query: Query,
     Input(input): Input<DecisionInput>,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.decide(&asker, &id, input).await?))
+    Ok(Json(app.config.findings.decide(&asker, &id, input, preconditions(&query)?).await?))
 }
 
-/// Withdraw the decision in force
+/// Put the decision that lapsed in force again
+#[utoipa::path(post, path = "/api/findings/{finding_id}/decision/renew", tag = "Findings", operation_id = "renew_decision",
+    params(("finding_id" = String, Path)),
+    responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
+)]
+pub(super) async fn renew(
+    State(app): State<App>,
+    Who(asker): Who,
+    Id(id): Id,
+) -> Result<Json<FindingDetail>> {
+    Ok(Json(app.config.findings.renew_decision(&asker, &id).await?))
+}
+
+/// Withdraw the decision that is in force or has lapsed
 #[utoipa::path(delete, path = "/api/findings/{finding_id}/decision", tag = "Findings", operation_id = "withdraw_decision",
     params(("finding_id" = String, Path)),
     responses((status = 200, description = "The finding", body = FindingDetail), Refusals),

@@ -9,7 +9,7 @@ mod trail;
 
 use ::findings::listing::Window;
 use ::findings::reports::Label;
-use ::findings::{Asker, Error as Fault};
+use ::findings::{Asker, Error as Fault, Patience, Preconditions};
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
@@ -48,6 +48,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(findings::draft_goal))
         .routes(routes!(findings::retest))
         .routes(routes!(findings::decide, findings::withdraw))
+        .routes(routes!(findings::renew))
         .routes(routes!(sessions::read))
         .routes(routes!(sessions::steer))
         .routes(routes!(sessions::stop))
@@ -61,11 +62,12 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(chats::read, chats::delete))
         .routes(routes!(chats::ask))
         .routes(routes!(chats::stream))
+        .routes(routes!(chats::stop))
 }
 
 #[derive(IntoResponses)]
 #[expect(dead_code, reason = "describes the refusals that these routes share")]
-enum Refusals {
+pub(super) enum Refusals {
     /// What was sent is wrong
     #[response(status = 400)]
     Wrong(Problem),
@@ -75,6 +77,9 @@ enum Refusals {
     /// It cannot be done as things stand
     #[response(status = 409)]
     Conflict(Problem),
+    /// The change was not made, since `warn` is set
+    #[response(status = 428)]
+    Unconfirmed(Problem),
     /// The body or the query is malformed
     #[response(status = 422)]
     Malformed(ValidationProblem),
@@ -82,10 +87,19 @@ enum Refusals {
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Paging {
+pub(super) struct Paging {
     /// 50 by default, and 1000 at most
     limit: Option<usize>,
     offset: Option<usize>,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Checks {
+    /// The number of the last event that you saw. If somebody has changed this since, the answer is 409.
+    seen: Option<usize>,
+    /// If the change would outdate a verdict or end a decision, answer 428 and change nothing.
+    warn: Option<bool>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -95,21 +109,38 @@ struct TextInput {
 }
 
 /// The caller, with the name that the trail records.
-struct Who(Asker);
+pub(super) struct Who(pub Asker);
 
 /// The path's one parameter.
-struct Id(String);
+pub(super) struct Id(pub String);
 
 /// A JSON body. An empty one reads as an object without fields.
 struct Input<T>(T);
 
-fn window(query: &Query) -> Result<Window> {
+pub(super) fn window(query: &Query) -> Result<Window> {
     let within = |text: &str| text.parse().ok().filter(|limit| (1..=MAX_PAGE).contains(limit));
     let Paging { limit, offset } = Paging {
         limit: query.parsed("limit", &format!("from 1 to {MAX_PAGE}"), within)?,
         offset: query.parsed("offset", "a whole number", |text| text.parse().ok())?,
     };
     Ok(Window { limit: limit.unwrap_or(50), offset: offset.unwrap_or(0) })
+}
+
+fn preconditions(query: &Query) -> Result<Preconditions> {
+    let Checks { seen, warn } = Checks {
+        seen: query.parsed("seen", "an event's number", |text| text.parse().ok())?,
+        warn: Some(query.flag("warn", false)?),
+    };
+    Ok(Preconditions { seen, warn: warn.unwrap_or_default() })
+}
+
+fn patience(app: &App) -> Patience {
+    app.config.sync_limit.map_or(Patience::Unlimited, Patience::Limited)
+}
+
+/// 202 while the model is still at work.
+fn done_or_accepted(is_pending: bool) -> StatusCode {
+    if is_pending { StatusCode::ACCEPTED } else { StatusCode::OK }
 }
 
 /// With a `focus_path` that the access rules permit.
@@ -170,7 +201,8 @@ impl From<Fault> for Error {
             Fault::Invalid(_) => StatusCode::BAD_REQUEST,
             Fault::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Fault::Conflict(_) | Fault::NoModel | Fault::Source(_) => StatusCode::CONFLICT,
-            Fault::Model(_) => StatusCode::BAD_GATEWAY,
+            Fault::Unconfirmed(_) => StatusCode::PRECONDITION_REQUIRED,
+            Fault::Model(_) | Fault::Unanswered(_) => StatusCode::BAD_GATEWAY,
             Fault::Damaged { .. } => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, fault)

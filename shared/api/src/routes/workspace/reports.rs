@@ -10,7 +10,7 @@ use report::export::Format;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{Id, Input, Paging, Refusals, Who, permitted, window};
+use super::{Checks, Id, Input, Paging, Refusals, Who, permitted, preconditions, window};
 use crate::App;
 use crate::error::Result;
 use crate::extract::Query;
@@ -61,7 +61,7 @@ pub(super) async fn read(
 
 /// Rename a report, or tie it to a component and a revision
 #[utoipa::path(put, path = "/api/reports/{report_id}", tag = "Reports", operation_id = "change_report",
-    params(("report_id" = String, Path)),
+    params(("report_id" = String, Path), Checks),
     request_body = Label,
     responses((status = 200, description = "The report", body = Report), Refusals),
 )]
@@ -69,10 +69,11 @@ pub(super) async fn change(
     State(app): State<App>,
     Who(asker): Who,
     Id(id): Id,
+    query: Query,
     Input(input): Input<Label>,
 ) -> Result<Json<Report>> {
     let label = permitted(&app, input).await?;
-    Ok(Json(app.config.findings.change_report(&asker, &id, label).await?))
+    Ok(Json(app.config.findings.change_report(&asker, &id, label, preconditions(&query)?).await?))
 }
 
 /// Delete a report with its findings and their evidence

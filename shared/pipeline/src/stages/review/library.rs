@@ -7,6 +7,7 @@ use domain::evidence::Fix;
 use domain::inventory::{Installed, Origin, Version};
 use domain::review::{Claim, Dropped};
 use domain::{Advisory, Ecosystem, Evidence, Inventory};
+use llm::secrets::withheld;
 use packages::layout::{is_development_path, is_installed_path};
 use source::published::Want;
 use source::{Tree, paths};
@@ -72,6 +73,10 @@ impl Library {
 
     pub fn project(&self) -> Shelf {
         Shelf::new(self.tree.clone(), MAX_FILE_BYTES)
+    }
+
+    pub fn advisory(&self) -> Option<&Advisory> {
+        self.advisory.as_ref()
     }
 
     pub fn subject(&self) -> Option<&Installed> {
@@ -192,7 +197,11 @@ impl Shelf {
             return Err("the file is too large".into());
         }
         let text = self.tree.read_text(&file.path).map_err(|error| error.to_string())?;
-        if text.contains('\0') { Err("the file is not text".into()) } else { Ok((path, text)) }
+        if text.contains('\0') {
+            Err("the file is not text".into())
+        } else {
+            Ok((path, withheld(text)))
+        }
     }
 
     /// Each readable file with its text, until enough has been read.

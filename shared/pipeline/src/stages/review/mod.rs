@@ -3,6 +3,7 @@
 //! A model is asked only about copies that the static evidence leaves open, or about the one with
 //! a resolved path. What its answers may change is the business of `domain::verdict`.
 
+mod addresses;
 mod answers;
 mod brief;
 mod functions;

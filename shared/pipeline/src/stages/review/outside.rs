@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use llm::guard::Guard;
-use llm::tools::{Arguments, Tool, Tools};
+use llm::tools::{Arguments, Tool};
 use llm::web::Web;
 use llm::{Config, Research};
 use source::git::ShallowClones;
 use url::Url;
 
+use super::addresses::Given;
 use super::library::Shelf;
 use super::research::{matches, overview};
 use crate::stages::blocking;
@@ -39,8 +39,30 @@ impl Outside {
         Ok(Self { web: web.transpose()?, clones, settings })
     }
 
-    async fn clone_repository(&self, web: &Web, arguments: &Arguments) -> Result<String, String> {
+    pub fn takes_any_address(&self) -> bool {
+        self.settings.any_address
+    }
+
+    /// The operator's own origins are open too.
+    fn require(&self, web: &Web, url: &Url, given: &Given, is_given: bool) -> Result<(), String> {
+        let is_open = is_given || self.settings.any_address || web.guard().exempts(url);
+        is_open.then_some(()).ok_or_else(|| given.refusal())
+    }
+
+    async fn fetch(&self, web: &Web, address: &str, given: &Given) -> Result<String, String> {
+        let url = web.guard().parse(address).map_err(|refusal| refusal.to_string())?;
+        self.require(web, &url, given, given.has_page(&url))?;
+        web.fetch(address).await
+    }
+
+    async fn clone_repository(
+        &self,
+        web: &Web,
+        arguments: &Arguments,
+        given: &Given,
+    ) -> Result<String, String> {
         let asked = self.allowed(web, arguments.required("repository_url"))?;
+        self.require(web, &asked, given, given.has_repository(&asked))?;
         // The clone follows no redirect, so those for a rename or for `.git` are followed here.
         let moved = web
             .destination(&format!("{}{ADVERTISEMENT}", asked.as_str().trim_end_matches('/')))
@@ -74,11 +96,8 @@ impl Outside {
             false => Err(format!("only these hosts are allowed: {}", hosts.join(", "))),
         }
     }
-}
 
-#[async_trait]
-impl Tools for Outside {
-    fn list(&self) -> Vec<Tool> {
+    pub fn list(&self) -> Vec<Tool> {
         let Some(web) = &self.web else { return Vec::new() };
 
         let clone = Tool {
@@ -103,12 +122,17 @@ impl Tools for Outside {
         tools.into_iter().filter_map(|(is_on, tool)| is_on.then_some(tool)).collect()
     }
 
-    async fn call(&self, name: &str, arguments: &Arguments) -> Result<String, String> {
+    pub async fn call(
+        &self,
+        name: &str,
+        arguments: &Arguments,
+        given: &Given,
+    ) -> Result<String, String> {
         let web = self.web.as_ref().ok_or("offline mode forbids it")?;
         match name {
-            "fetch_url" => web.fetch(arguments.required("url")).await,
+            "fetch_url" => self.fetch(web, arguments.required("url"), given).await,
             "search_web" => web.search(arguments.required("query")).await,
-            _ => self.clone_repository(web, arguments).await,
+            _ => self.clone_repository(web, arguments, given).await,
         }
     }
 }
@@ -143,5 +167,18 @@ mod tests {
             );
         }
         assert!(outside(true, "*").list().is_empty());
+    }
+
+    /// The refusal comes before any name is resolved.
+    #[tokio::test]
+    async fn an_address_that_nothing_gives_is_refused() {
+        let arguments = Arguments::parse(
+            r#"{"url": "https://a.example/b", "repository_url": "https://a.example/b"}"#,
+        );
+        for tool in ["fetch_url", "clone_repository"] {
+            let refusal =
+                outside(false, "*").call(tool, &arguments, &Given::default()).await.unwrap_err();
+            assert!(refusal.starts_with("only an address that the advisory"), "{refusal}");
+        }
     }
 }

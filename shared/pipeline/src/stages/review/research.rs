@@ -9,6 +9,7 @@ use domain::review::Claim;
 use llm::tools::{Arguments, Tool, Tools};
 use source::published::Want;
 
+use super::addresses::Given;
 use super::answers::Citation;
 use super::brief;
 use super::library::{Library, Shelf, excerpt};
@@ -91,7 +92,18 @@ impl Tools for Research {
         if let Some(outside) =
             self.outside.as_ref().filter(|o| o.list().iter().any(|t| t.name == name))
         {
-            return outside.call(name, arguments).await;
+            let library = self.library.clone();
+            return outside
+                .call(name, arguments, &blocking(move || Given::by(&library)).await)
+                .await;
+        }
+        // A package's name goes to a registry, or in Go to the host that it starts with.
+        if name.starts_with("fetch_")
+            && !self.outside.as_ref().is_some_and(|it| it.takes_any_address())
+        {
+            self.library
+                .find(&split(arguments.required("package")).0)
+                .map_err(|_| "only an installed package may be fetched")?;
         }
         let (library, name, arguments) = (self.library.clone(), name.to_owned(), arguments.clone());
         let package = match &self.outside {
@@ -172,15 +184,19 @@ fn find_path(library: &Library, function: &str, package: Option<&str>) -> Outcom
 /// the newest release.
 fn published(library: &Library, spec: &str) -> Result<(String, Shelf), String> {
     let ecosystem = library.subject().ok_or("no package is under review")?.package.ecosystem();
-    let spec = spec.replace("==", "@").replace(' ', "@");
-    let (name, want) = match spec.rsplit_once('@').filter(|(name, _)| !name.is_empty()) {
-        Some((name, version)) => {
-            (name, Want::Exact { version: version.into(), hashes: Vec::new() })
-        }
-        None => (spec.as_str(), Want::Newest { range: String::new() }),
-    };
+    let (name, want) = split(spec);
     let release =
-        library.stages.services.releases.fetch(&PackageId::new(ecosystem.clone(), name), &want);
+        library.stages.services.releases.fetch(&PackageId::new(ecosystem.clone(), &name), &want);
     let release = release.map_err(|error| error.cause)?;
     Ok((release.version, Shelf::new(release.tree, MAX_PUBLISHED_FILE_BYTES)))
+}
+
+fn split(spec: &str) -> (String, Want) {
+    let spec = spec.replace("==", "@").replace(' ', "@");
+    match spec.rsplit_once('@').filter(|(name, _)| !name.is_empty()) {
+        Some((name, version)) => {
+            (name.to_owned(), Want::Exact { version: version.into(), hashes: Vec::new() })
+        }
+        None => (spec, Want::Newest { range: String::new() }),
+    }
 }

@@ -1,89 +1,20 @@
-import { useQuery } from "@tanstack/react-query";
 import { ArrowRight, CircleDashed, ShieldCheck } from "lucide-react";
-import { type Schemas, api, ok } from "../api/client";
+import { useLocation } from "react-router";
+import type { Schemas } from "../api/client";
+import { VERDICT_OPTIONS, rank } from "../assessments/Assessments";
 import { Gaps } from "../result/evidence";
 import { Funnel } from "../ui/Funnel";
-import { Card, Page } from "../ui/Page";
+import { Card } from "../ui/Page";
 import { type Column, RowTitle, Table } from "../ui/Table";
-import { ALL_FORMATS, DownloadMenu } from "../ui/actions";
-import { useAddressId, useAddressState } from "../ui/address";
+import { useAddressState } from "../ui/address";
 import { Badge, LookBadge, Score, VERDICTS } from "../ui/badges";
 import { Filter, NoMatch, SearchBox, mentions, sorted } from "../ui/filters";
-import { Empty, Loaded } from "../ui/states";
-import { Time, count } from "../ui/words";
-import { VERDICT_OPTIONS, rank } from "./Assessments";
-import { Progress } from "./Stages";
-import { TRAIL, asked, ofJob, useJob } from "./jobs";
+import { Empty } from "../ui/states";
+import { count } from "../ui/words";
 
 type Item = Schemas["WorkItem"];
 
-/** A job surveys the component; a batch then assesses each advisory that it found. */
-export function Triage() {
-  const id = useAddressId();
-  const job = useJob(id);
-  const batch = useQuery({
-    queryKey: ["triage", id],
-    // Asking again starts nothing new, and tells how the batch stands.
-    queryFn: () => ok(api.POST("/jobs/{job_id}/triage", ofJob(id))),
-    enabled: job.data?.status === "completed",
-    refetchInterval: ({ state }) => (state.data?.status === "running" ? 1000 : false),
-  });
-  const list = useQuery({
-    queryKey: ["work-list", id],
-    queryFn: () => ok(api.GET("/jobs/{job_id}/triage/view", ofJob(id))),
-    enabled: batch.data?.status === "finished",
-    staleTime: Infinity,
-  });
-  const report = (format: string) =>
-    ok(
-      api.GET("/jobs/{job_id}/triage", {
-        params: { path: { job_id: id }, query: { format } },
-        parseAs: "blob",
-      }),
-    );
-  const ofBatch = ({ status, counts, entries }: Schemas["BatchReport"]) =>
-    status === "finished" ? (
-      <Loaded query={list}>{(list) => <WorkList list={list} entries={entries} />}</Loaded>
-    ) : (
-      <Card title="Assessing each advisory">
-        <progress value={counts.total - counts.pending} max={counts.total} aria-label="Assessed" />
-        <p className="muted" role="status">
-          {counts.total - counts.pending} of {counts.total} done. This goes on if you leave the
-          page.
-        </p>
-      </Card>
-    );
-  return (
-    <Loaded query={job}>
-      {(job) => (
-        <Page
-          title={`Triage of ${asked(job).component_name ?? ""}`}
-          trail={TRAIL}
-          lead={<Time at={job.created_at} />}
-          actions={
-            list.data && (
-              <DownloadMenu name={list.data.project} formats={ALL_FORMATS} fetch={report} />
-            )
-          }
-        >
-          {job.status === "completed" ? (
-            <Loaded query={batch}>{ofBatch}</Loaded>
-          ) : (
-            <Progress job={job} />
-          )}
-        </Page>
-      )}
-    </Loaded>
-  );
-}
-
-function WorkList({
-  list,
-  entries,
-}: {
-  list: Schemas["WorkList"];
-  entries: Schemas["BatchEntry"][];
-}) {
+export function WorkList({ list }: { list: Schemas["WorkList"] }) {
   const { items, upgrades, gaps } = list;
   const checked = count(list.packages_checked ?? 0, "package");
   const tally = (holds: (item: Item) => boolean) => items.filter(holds).length;
@@ -133,27 +64,36 @@ function WorkList({
               </ul>
             </Card>
           )}
-          <Alerts items={items} entries={entries} />
+          <Alerts items={items} />
         </>
       )}
     </>
   );
 }
 
-function Alerts({ items, entries }: { items: Item[]; entries: Schemas["BatchEntry"][] }) {
+function Alerts({ items }: { items: Item[] }) {
   const [text] = useAddressState("q");
   const [verdict] = useAddressState("verdict");
   const sorting = useAddressState("sort");
-  const pages = new Map(entries.map((it) => [it.vuln_id, `/assessments/${it.job_id ?? ""}`]));
+  const { search: list } = useLocation();
+  const page = (item: Item) =>
+    `alert?${new URLSearchParams({ vuln_id: item.vuln_id, package: item.package, list }).toString()}`;
   const columns: Column<Item>[] = [
     {
       title: "Alert",
       sort: "advisory",
       cell: (item) => (
         <RowTitle
-          to={pages.get(item.vuln_id)}
+          to={page(item)}
           title={[item.vuln_id, item.title].filter(Boolean).join(" · ")}
-          below={item.reason}
+          below={
+            <>
+              <span className="narrow-only">
+                {item.package} <Score of={item.score} />{" "}
+              </span>
+              {item.reason}
+            </>
+          }
         />
       ),
     },
@@ -189,7 +129,15 @@ function Alerts({ items, entries }: { items: Item[]; entries: Schemas["BatchEntr
   ];
   const matching = items.filter(
     (item) =>
-      mentions(text, item.vuln_id, item.title, item.package, ...item.aliases) &&
+      mentions(
+        text,
+        item.vuln_id,
+        item.title,
+        item.package,
+        item.reason,
+        item.verdict,
+        ...item.aliases,
+      ) &&
       (!verdict || item.verdict === verdict),
   );
   const rows = sorted(matching, sorting[0], {
