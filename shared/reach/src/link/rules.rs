@@ -178,6 +178,10 @@ impl Linker<'_> {
             Rule::Element(to) => match kind {
                 Kind::Untracked | Kind::Opaque { .. } => self.cells.add(to, UNKNOWN),
                 _ => {
+                    // With type arguments, a class is still that class.
+                    if kind == Kind::Class && !self.traits.typed {
+                        self.cells.add(to, value);
+                    }
                     let elements = self.elements_of(value);
                     self.cells.connect(elements, to);
                 }

@@ -164,3 +164,22 @@ fn a_template_can_read_a_property() {
     assert_eq!(case.outcome(), Clear);
     case.check("templates/page.html", &[Possible], &["<p>{{ page.body }}</p>"]);
 }
+
+#[test]
+fn a_class_is_followed_through_type_arguments() {
+    let boxes = "
+import typing
+class Box(typing.Generic[T]):
+    def __init__(self):
+        flawed()
+class Block(typing.Generic[T]):
+    def build(self):
+        return typing.get_args(self.__orig_bases__[0])[0]()
+def flawed(): pass
+";
+    let case = Case::new(Ecosystem::PyPI, "boxes", &[("boxes.py", boxes)]).symbol("flawed");
+    case.check("app.py", &[Resolved], &["from boxes import Box\nBox[int]()"]);
+    let based = "import boxes\nclass Root(boxes.Block[boxes.Box]): pass\nRoot().build()";
+    case.check("app.py", &[Possible], &[based]);
+    case.check("app.py", &[Clear], &["import boxes\nboxes.Block[int]()"]);
+}

@@ -284,13 +284,22 @@ impl<'a> Lowering<'a> {
 
     /// Lowers only the calls in syntax that is otherwise known to run nothing.
     pub(super) fn calls_in(&mut self, node: Node) {
-        let mut calls = Vec::new();
+        self.escape_outermost(node, &["call"]);
+    }
+
+    /// A base class can read its type arguments, and construct them.
+    pub(super) fn escape_named_in(&mut self, node: Node) {
+        self.escape_outermost(node, &["call", "attribute", "identifier"]);
+    }
+
+    fn escape_outermost(&mut self, node: Node, kinds: &[&str]) {
+        let mut found = Vec::new();
         node.visit(|node| {
-            calls.extend(Some(node).filter(|node| node.kind() == "call"));
-            node.kind() != "call"
+            found.extend(Some(node).filter(|node| kinds.contains(&node.kind())));
+            !kinds.contains(&node.kind())
         });
-        for call in calls {
-            let value = self.expression(call);
+        for node in found {
+            let value = self.expression(node);
             self.b.escape(value);
         }
     }

@@ -414,13 +414,16 @@ impl<'a> Lowering<'a> {
                 }
                 continue;
             }
-            base.fields("subscript").into_iter().for_each(|argument| self.calls_in(argument));
+            let type_arguments = base.fields("subscript");
             let base = base.field("value").filter(|_| base.kind() == "subscript").unwrap_or(base);
             let label = self.last_name(base);
             if label == "with_metaclass" && !self.b.text(base).contains("ABCMeta") {
                 self.b.store(class, REGISTERS_SUBCLASSES, Var::UNKNOWN);
             }
             let plain = listed(knowledge::PLAIN_BASES, label) || is_exception(label);
+            for argument in type_arguments {
+                if plain { self.calls_in(argument) } else { self.escape_named_in(argument) }
+            }
             let parent = self.expression(base);
             self.b.at(node);
             self.b.inherit(
