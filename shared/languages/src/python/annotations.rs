@@ -1,0 +1,55 @@
+//! Type annotations. They construct nothing, but code can read them and use what they name.
+
+use ir::{Access, Collection, Key, Operation, Var};
+use ruff_python_ast::{Expr, Operator, StmtFunctionDef};
+
+use super::Lowering;
+use super::scopes::ScopeKind;
+
+pub const ANNOTATIONS: &str = "__annotations__";
+
+impl Lowering {
+    /// Everything that it names.
+    pub(super) fn annotation(&mut self, annotation: &Expr) -> Var {
+        let parts: Vec<&Expr> = match annotation {
+            Expr::Subscript(it) => vec![&it.value, &it.slice],
+            Expr::BinOp(it) if it.op == Operator::BitOr => vec![&it.left, &it.right],
+            Expr::Tuple(it) => it.elts.iter().collect(),
+            Expr::List(it) => it.elts.iter().collect(),
+            Expr::StringLiteral(it)
+                if it.value.to_str().chars().all(|it| it.is_alphanumeric() || it == '_') =>
+            {
+                return self.read(it.value.to_str());
+            }
+            _ => return self.expression(annotation),
+        };
+        let parts: Vec<Var> = parts.into_iter().map(|part| self.annotation(part)).collect();
+        self.out.union(parts)
+    }
+
+    /// Only a class keeps those of its variables where code looks for them.
+    pub(super) fn annotate_variable(&mut self, annotation: &Expr) {
+        if self.scopes.last().is_some_and(|scope| matches!(scope.kind, ScopeKind::Class(_))) {
+            let (all, named) = (self.target(ANNOTATIONS), self.annotation(annotation));
+            self.insert(all, Key::Any, named);
+        }
+    }
+
+    pub(super) fn annotate_function(&mut self, function: Var, definition: &StmtFunctionDef) {
+        let parameters = definition.parameters.iter().filter_map(|it| it.annotation());
+        let named: Vec<Var> =
+            parameters.chain(definition.returns.as_deref()).map(|it| self.annotation(it)).collect();
+        if !named.is_empty() {
+            let (all, name) = (self.annotations(), self.out.name(ANNOTATIONS));
+            named.into_iter().for_each(|it| self.insert(all, Key::Any, it));
+            self.out.emit(Operation::Store { object: function, name, from: all });
+        }
+    }
+
+    pub(super) fn annotations(&mut self) -> Var {
+        let all = self.collection(Collection::Mapping);
+        let (key, from, access) = (Key::Keys, ir::Constant::Text.into(), Access::Direct);
+        self.out.emit(Operation::SetItem { object: all, key, from, access });
+        all
+    }
+}

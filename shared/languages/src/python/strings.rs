@@ -1,0 +1,175 @@
+//! Strings. Only one that could be a name, or a part of one, is told apart from others.
+
+use std::sync::LazyLock;
+
+use ir::{Argument, Constant, Operation, Returns, Special, Var};
+use regex::Regex;
+use ruff_python_ast::{
+    Expr, ExprBinOp, ExprCall, ExprFString, FStringPart, InterpolatedStringElement, Operator,
+};
+
+use super::Lowering;
+
+const MAX_NAME_BYTES: usize = 120;
+
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"%(\(\w*\))?[-+#0-9.]*[a-zA-Z]|\{[^{}]*\}").expect("a valid pattern")
+});
+
+enum Part<'t> {
+    Literal(&'t str),
+    Value(Var),
+}
+
+fn could_be_name(text: &str) -> bool {
+    text.len() <= MAX_NAME_BYTES
+        && text.chars().all(|it| it.is_alphanumeric() || "_.:-/".contains(it))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_' && it != '.')
+        .filter(|word| word.len() > 1)
+}
+
+fn literal(expression: &Expr) -> Option<&str> {
+    Some(expression.as_string_literal_expr()?.value.to_str())
+}
+
+impl Lowering {
+    pub(super) fn string(&mut self, text: &str) -> Var {
+        for word in words(text) {
+            self.words.insert(self.out.name(word));
+            if text.starts_with("import ")
+                || text.contains("\nimport ")
+                || text.contains(" import ")
+            {
+                // With a dot, it counts as the name of a module.
+                self.words.insert(self.out.name(&format!("{word}.")));
+            }
+        }
+        if could_be_name(text) { self.out.string(text) } else { Constant::Text.into() }
+    }
+
+    fn template(&mut self, parts: Vec<Part>) -> Var {
+        let lower = |part| match part {
+            Part::Literal(text) => self.string(text),
+            Part::Value(value) => value,
+        };
+        let is_name =
+            parts.iter().all(|part| !matches!(part, Part::Literal(text) if !could_be_name(text)));
+        let parts: Vec<Var> = parts.into_iter().map(lower).collect();
+        if is_name {
+            self.out.define(|to| Operation::Template { to, parts })
+        } else {
+            Constant::Text.into()
+        }
+    }
+
+    pub(super) fn formatted_string(&mut self, string: &ExprFString) -> Var {
+        let mut parts = Vec::new();
+        for part in &string.value {
+            match part {
+                FStringPart::Literal(it) => parts.push(Part::Literal(&it.value)),
+                FStringPart::FString(it) => {
+                    it.elements.iter().for_each(|it| parts.push(self.element(it)))
+                }
+            }
+        }
+        self.template(parts)
+    }
+
+    fn element<'e>(&mut self, element: &'e InterpolatedStringElement) -> Part<'e> {
+        match element {
+            InterpolatedStringElement::Literal(it) => Part::Literal(&it.value),
+            InterpolatedStringElement::Interpolation(it) => {
+                it.format_spec
+                    .iter()
+                    .flat_map(|it| &it.elements)
+                    .for_each(|it| _ = self.element(it));
+                let (value, unused) = (self.expression(&it.expression), self.out.variable());
+                self.special(unused, value, "__str__", &[], Special::IfDefined);
+                Part::Value(value)
+            }
+        }
+    }
+
+    /// None unless it adds to a literal, or fills one in.
+    pub(super) fn string_operation(&mut self, operation: &ExprBinOp) -> Option<Var> {
+        if operation.op == Operator::Mod {
+            let format = literal(&operation.left)?;
+            let arguments = operation
+                .right
+                .as_tuple_expr()
+                .map_or(std::slice::from_ref(&*operation.right), |it| &it.elts);
+            return Some(self.fill(format, "%s", arguments));
+        }
+        let (mut operands, mut rest) = (Vec::new(), operation);
+        while rest.op == Operator::Add {
+            operands.push(&*rest.right);
+            match rest.left.as_bin_op_expr().filter(|it| it.op == Operator::Add) {
+                Some(left) => rest = left,
+                None => {
+                    operands.push(&rest.left);
+                    break;
+                }
+            }
+        }
+        operands.iter().find_map(|it| literal(it))?;
+        let (to, mut parts) = (self.out.variable(), Vec::new());
+        for operand in operands.into_iter().rev() {
+            parts.push(literal(operand).map(Part::Literal).unwrap_or_else(|| {
+                // Its class may define addition.
+                let value = self.expression(operand);
+                for method in ["__add__", "__radd__"] {
+                    self.special(to, value, method, &[to], Special::IfDefined);
+                }
+                Part::Value(value)
+            }));
+        }
+        let text = self.template(parts);
+        self.out.copy(to, text);
+        Some(to)
+    }
+
+    /// None unless it calls a method of a literal that makes names.
+    pub(super) fn string_method(&mut self, call: &ExprCall) -> Option<Var> {
+        let method =
+            call.func.as_attribute_expr().filter(|_| call.arguments.keywords.is_empty())?;
+        let text = literal(&method.value)?;
+        match (method.attr.as_str(), &*call.arguments.args) {
+            ("format", arguments) => Some(self.fill(text, "{}", arguments)),
+            ("split", arguments) if arguments.iter().all(Expr::is_string_literal_expr) => {
+                let words: Vec<Var> = words(text).map(|word| self.string(word)).collect();
+                let word = self.out.union(words.into_iter().chain([Constant::Text.into()]));
+                Some(self.list_of(word))
+            }
+            _ => None,
+        }
+    }
+
+    fn fill(&mut self, format: &str, placeholder: &str, arguments: &[Expr]) -> Var {
+        let values: Vec<Var> = arguments.iter().map(|it| self.expression(it)).collect();
+        let literals: Vec<&str> = format.split(placeholder).collect();
+        let is_plain = literals.len() == values.len() + 1
+            && literals.iter().all(|it| could_be_name(it))
+            && !arguments.iter().any(Expr::is_starred_expr);
+        if is_plain {
+            let values = values.into_iter().map(Some).chain([None]);
+            let pairs = literals.into_iter().zip(values);
+            let parts =
+                pairs.flat_map(|(text, value)| [Some(Part::Literal(text)), value.map(Part::Value)]);
+            return self.template(parts.flatten().collect());
+        }
+        // A placeholder of another form is not matched to its value.
+        let parts = PLACEHOLDER
+            .split(format)
+            .flat_map(|it| [Part::Value(Constant::Text.into()), Part::Literal(it)]);
+        let text = self.template(parts.skip(1).collect());
+        if !matches!(text, Var::Constant(_)) {
+            let arguments = values.into_iter().map(Argument::Positional).collect();
+            let callee = Constant::Pure(Returns::Text).into();
+            self.out.define(|to| Operation::Call { to, callee, arguments, is_decorator: false });
+        }
+        text
+    }
+}

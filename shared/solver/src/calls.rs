@@ -1,0 +1,431 @@
+//! Calls: the frame that a callee runs in, and how arguments meet its parameters.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use ir::{Access, Argument, Collection, FunctionId, ParameterKind, Special, Var};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use crate::Solver;
+use crate::cells::{CellId, Kind, Place, Slot};
+use crate::constraints::Constraint;
+use crate::frames::{Context, FrameId, SiteId};
+use crate::graph::Link;
+use crate::items::{Key, TOLD_APART};
+use crate::members::Read;
+use crate::table::Table;
+use crate::values::{Symbol, Value, ValueId};
+
+pub type CallId = u32;
+
+/// Binding a bound method again could go on for ever. Past this, arguments lose their places.
+const MAX_RECEIVERS: u8 = 4;
+
+#[derive(Default)]
+pub struct Calls {
+    all: Table<Rc<Call>>,
+    bound: FxHashSet<(CallId, FrameId)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Call {
+    pub site: SiteId,
+    pub result: CellId,
+    pub link: Link,
+    pub is_decorator: bool,
+    positional: SmallVec<[CellId; 4]>,
+    /// How many of those are surely given.
+    given: u32,
+    /// How many of those were put first by binding.
+    receivers: u8,
+    /// What may be at any later place.
+    more: Option<CellId>,
+    keywords: Vec<(Symbol, CellId)>,
+    /// Mappings that are spread.
+    mappings: Vec<CellId>,
+}
+
+impl Call {
+    fn new(site: SiteId, result: CellId) -> Self {
+        Self {
+            site,
+            result,
+            link: Link::Resolved,
+            is_decorator: false,
+            positional: SmallVec::new(),
+            given: 0,
+            receivers: 0,
+            more: None,
+            keywords: Vec::new(),
+            mappings: Vec::new(),
+        }
+    }
+
+    pub fn spread(&mut self, mapping: CellId) {
+        self.mappings.push(mapping);
+    }
+
+    fn arguments(&self) -> impl Iterator<Item = CellId> {
+        let keywords = self.keywords.iter().map(|(_, cell)| *cell);
+        self.positional.iter().copied().chain(self.more).chain(keywords)
+    }
+}
+
+impl Calls {
+    pub fn get(&self, call: CallId) -> Rc<Call> {
+        self.all[call].clone()
+    }
+
+    fn id(&mut self, call: Call) -> CallId {
+        self.all.find(&call).unwrap_or_else(|| self.all.id(Rc::new(call)))
+    }
+
+    pub fn changed(&mut self, call: CallId, change: impl FnOnce(&mut Call)) -> CallId {
+        let mut call = Call::clone(&self.all[call]);
+        change(&mut call);
+        self.id(call)
+    }
+}
+
+impl Solver<'_> {
+    pub(crate) fn simple_call(
+        &mut self,
+        site: SiteId,
+        arguments: &[CellId],
+        result: CellId,
+    ) -> CallId {
+        let (positional, given) = (arguments.into(), arguments.len() as u32);
+        self.calls.id(Call { positional, given, ..Call::new(site, result) })
+    }
+
+    /// A call with any arguments, whose result escapes.
+    pub(crate) fn unknown_call(&mut self, site: SiteId, link: Link) -> CallId {
+        let (unknown, result) =
+            (self.constant_of(Value::Unknown), self.escaping(self.package_at(site)));
+        self.calls.id(Call {
+            link,
+            more: Some(unknown),
+            mappings: vec![unknown],
+            ..Call::new(site, result)
+        })
+    }
+
+    pub(crate) fn call_at(
+        &mut self,
+        site: SiteId,
+        arguments: &[Argument],
+        result: CellId,
+        is_decorator: bool,
+    ) -> CallId {
+        let (frame, package) = (self.frames.site(site).frame, self.package_at(site));
+        let mut call = Call { is_decorator, ..Call::new(site, result) };
+        for argument in arguments {
+            let (Argument::Positional(value)
+            | Argument::Spread(value)
+            | Argument::Keyword(_, value)
+            | Argument::KeywordSpread(value)) = *argument;
+            let value = self.variable(frame, value);
+            // After a spread, an argument may be at any of these.
+            let later: Vec<CellId> =
+                call.positional[call.given as usize..].iter().copied().chain(call.more).collect();
+            match *argument {
+                Argument::Positional(_) if later.is_empty() => {
+                    call.positional.push(value);
+                    call.given += 1;
+                }
+                Argument::Positional(_) => later.into_iter().for_each(|to| self.copy(to, value)),
+                Argument::Spread(_) if later.is_empty() => {
+                    let first = self.cells.allocate(TOLD_APART + 1, Kind::Limited, package);
+                    for place in 0..=TOLD_APART {
+                        let key = if place < TOLD_APART { Key::Unpacked(place) } else { Key::Tail };
+                        let (to, access) = (first + place, Access::Overridable);
+                        self.watch(value, Constraint::GetItem { key, access, to, site });
+                    }
+                    call.positional.extend(first..first + TOLD_APART);
+                    call.more = Some(first + TOLD_APART);
+                }
+                Argument::Spread(_) => {
+                    later
+                        .into_iter()
+                        .for_each(|to| self.watch(value, Constraint::Iterate { to, site }));
+                }
+                Argument::Keyword(name, _) => {
+                    call.keywords.push((self.symbol_in(frame, name), value))
+                }
+                Argument::KeywordSpread(_) => call.mappings.push(value),
+            }
+        }
+        self.calls.id(call)
+    }
+
+    pub(crate) fn with_receiver(&mut self, id: CallId, receiver: CellId) -> CallId {
+        let call = self.calls.get(id);
+        if call.receivers < MAX_RECEIVERS {
+            return self.calls.changed(id, |call| {
+                call.positional.insert(0, receiver);
+                (call.given, call.receivers) = (call.given + 1, call.receivers + 1);
+            });
+        }
+        let to = self.escaping(self.package_at(call.site));
+        self.copy(to, receiver);
+        self.pass_on(&call, Constraint::Copy { to });
+        let unknown = self.unknown_call(call.site, call.link);
+        self.calls.changed(unknown, |it| it.result = call.result)
+    }
+
+    /// Applies the constraint to every argument.
+    fn pass_on(&mut self, call: &Call, constraint: Constraint) {
+        call.arguments().for_each(|argument| self.watch(argument, constraint));
+        for mapping in &call.mappings {
+            let (to, site) = (self.step(call.site, 0), call.site);
+            self.watch(
+                *mapping,
+                Constraint::GetItem { key: Key::Any, access: Access::Overridable, to, site },
+            );
+            self.watch(to, constraint);
+        }
+    }
+
+    pub(crate) fn call(&mut self, id: CallId, callee: ValueId) {
+        let call = self.calls.get(id);
+        let package = self.package_at(call.site);
+        match self.values.get(callee) {
+            Value::Function { frame, function } => self.call_function(id, frame, function, None),
+            Value::Method { function, receiver } => {
+                let first = match receiver {
+                    Some(receiver) => self.constant(receiver),
+                    None => self.slot(function, Slot::Receiver),
+                };
+                let bound = self.with_receiver(id, first);
+                match self.values.get(function) {
+                    Value::Function { frame, function } => {
+                        self.call_function(bound, frame, function, receiver)
+                    }
+                    _ => self.apply_later(Constraint::Call(bound), function),
+                }
+            }
+            Value::Class(_) => self.construct(id, callee),
+            Value::Instance { .. } => self.call_special(id, "__call__", callee),
+            value @ (Value::Unknown | Value::Selected(_)) => {
+                if let Value::Selected(_) = value {
+                    self.open_escaped_in(package);
+                }
+                let to = self.escaping(package);
+                self.pass_on(&call, Constraint::Copy { to });
+                self.put(call.result, Value::Unknown);
+            }
+            Value::Foreign => {
+                self.pass_on(&call, Constraint::Open { package });
+                self.put(call.result, Value::Foreign);
+            }
+            Value::Pure(returns) => {
+                if returns != ir::Returns::Scalar {
+                    self.pass_on(&call, Constraint::PureArgument { package });
+                }
+                self.put(call.result, returns.into());
+            }
+            Value::None
+            | Value::False
+            | Value::True
+            | Value::Omitted
+            | Value::Scalar
+            | Value::Text
+            | Value::EscapedString
+            | Value::Missing
+            | Value::String(_)
+            | Value::Template(_)
+            | Value::Module(_)
+            | Value::Members(_) => {}
+        }
+    }
+
+    pub(crate) fn call_override(&mut self, call: CallId, callee: ValueId) {
+        if matches!(self.values.get(callee), Value::Function { .. }) && !self.is_model(callee) {
+            self.call(call, callee);
+        }
+    }
+
+    pub(crate) fn call_special(&mut self, call: CallId, name: &str, receiver: ValueId) {
+        let name = self.values.symbol(name);
+        self.special(call, name, Special::IfDefined, receiver);
+    }
+
+    pub(crate) fn special(&mut self, id: CallId, name: Symbol, kind: Special, receiver: ValueId) {
+        let (call, value) = (self.calls.get(id), self.values.get(receiver));
+        let package = self.package_at(call.site);
+        if let Some(types) = self.type_of(receiver) {
+            let (to, _) = self.cells.at(Place::Callee(id, name), Kind::Limited, package);
+            let read = Read { has_fallback: false, ..Read::new(name, to, call.site) };
+            self.watch(types, Constraint::LoadFromClass { read, receiver });
+            self.watch(to, Constraint::Call(id));
+        } else if let (Special::Always, Some(result)) = (kind, value.derived()) {
+            self.put(call.result, result);
+            match result {
+                Value::Scalar => {}
+                Value::Text => {
+                    self.escape(receiver, package);
+                    self.pass_on(&call, Constraint::PureArgument { package });
+                }
+                _ => {
+                    let callee = self.values.id(result);
+                    self.call(id, callee);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn bind_to(&mut self, function: ValueId, receiver: ValueId, to: CellId) {
+        if let Value::Method { .. } = self.values.get(function) {
+            // Methods of methods could nest for ever.
+            let package = self.cells.package(to);
+            self.escape(function, package);
+            self.escape(receiver, package);
+            return self.put(to, Value::Unknown);
+        }
+        self.bind(function, receiver, to);
+    }
+
+    /// A method remembers its receiver only where that decides its frame.
+    pub(crate) fn bind(&mut self, function: ValueId, receiver: ValueId, to: CellId) {
+        let value = self.values.get(receiver);
+        let has_site = matches!(value, Value::Instance { site: Some(_), .. });
+        let is_function = matches!(self.values.get(function), Value::Function { .. });
+        if has_site
+            || (is_function && self.is_model(function) && !matches!(value, Value::Method { .. }))
+        {
+            return self.put(to, Value::Method { function, receiver: Some(receiver) });
+        }
+        let receivers = self.slot(function, Slot::Receiver);
+        self.add(receivers, receiver);
+        self.put(to, Value::Method { function, receiver: None });
+    }
+
+    fn call_function(
+        &mut self,
+        id: CallId,
+        parent: FrameId,
+        function: FunctionId,
+        receiver: Option<ValueId>,
+    ) {
+        let (call, module) = (self.calls.get(id), self.frames.get(parent).module);
+        let code = Arc::clone(self.modules.code(module));
+        let context = match receiver.map(|it| (it, self.values.get(it))) {
+            // All that such a call can mix up has escaped.
+            Some((receiver, _))
+                if self.modules.is_model(module)
+                    && self.frames.site(call.site).is_uncertain
+                    && self.escaped.has(receiver) =>
+            {
+                Context::Shared
+            }
+            _ if self.modules.is_model(module) => Context::CallSite(
+                call.site,
+                receiver.filter(|it| self.collection_kind(*it).is_none()),
+            ),
+            Some((receiver, Value::Instance { site: Some(site), .. })) => {
+                Context::Receiver(receiver, site)
+            }
+            _ if code.function(function).is_generic => Context::CallSite(call.site, None),
+            _ => Context::Shared,
+        };
+        let frame = self.frame_for(parent, function, context);
+        if self.calls.bound.insert((id, frame)) {
+            self.add_edge(call.site, frame, call.link);
+            self.copy(call.result, self.frames.get(frame).cells + Var::RESULT);
+            self.bind_arguments(&call, parent, frame, code.function(function));
+        }
+    }
+
+    fn bind_arguments(
+        &mut self,
+        call: &Call,
+        parent: FrameId,
+        frame: FrameId,
+        function: &ir::Function,
+    ) {
+        let (mut place, mut named, site) = (0, Vec::new(), call.site);
+        for parameter in &function.parameters {
+            let (to, name) = (
+                self.frames.get(frame).cells + parameter.slot,
+                self.symbol_in(frame, parameter.name),
+            );
+            let mut sources = SmallVec::<[CellId; 4]>::new();
+            let mut is_given = false;
+            match parameter.kind {
+                ParameterKind::Rest => {
+                    self.collect_positional(call, place, frame, to);
+                    continue;
+                }
+                ParameterKind::KeywordRest => {
+                    self.collect_keywords(call, &named, frame, to);
+                    continue;
+                }
+                ParameterKind::PositionalOnly | ParameterKind::Positional => {
+                    sources.extend(call.positional.get(place).copied().or(call.more));
+                    is_given = place < call.given as usize;
+                    place += 1;
+                }
+                ParameterKind::KeywordOnly => {}
+            }
+            if parameter.kind != ParameterKind::PositionalOnly && !is_given {
+                named.push(name);
+                if let Some((_, cell)) = call.keywords.iter().find(|(keyword, _)| *keyword == name)
+                {
+                    (sources, is_given) = (SmallVec::from_slice(&[*cell]), true);
+                }
+                for mapping in call.mappings.iter().filter(|_| !is_given) {
+                    let key = Key::Value(self.constant_of(Value::String(name)));
+                    self.watch(
+                        *mapping,
+                        Constraint::GetItem { key, access: Access::Overridable, to, site },
+                    );
+                }
+            }
+            sources.extend(
+                parameter.default.filter(|_| !is_given).map(|it| self.variable(parent, it)),
+            );
+            let is_constant = sources.iter().all(|cell| self.cells.kind(*cell) == Kind::Constant)
+                && (is_given || call.mappings.is_empty())
+                && !sources.is_empty();
+            if parameter.is_tested && !is_constant {
+                self.put(to, Value::Scalar);
+            }
+            sources.into_iter().for_each(|from| self.copy(to, from));
+        }
+    }
+
+    fn collect_positional(&mut self, call: &Call, start: usize, frame: FrameId, to: CellId) {
+        let rest = self.rest(Collection::Sequence, frame, to);
+        let given = call.positional.get(start..).unwrap_or_default();
+        for (index, from) in (0..).zip(given) {
+            let item = self.slot(rest, Slot::Index(index));
+            self.copy(item, *from);
+        }
+        if let Some(more) = call.more {
+            for slot in (given.len() as u32..TOLD_APART).map(Slot::Index).chain([Slot::Tail]) {
+                let item = self.slot(rest, slot);
+                self.copy(item, more);
+            }
+        }
+    }
+
+    fn collect_keywords(&mut self, call: &Call, named: &[Symbol], frame: FrameId, to: CellId) {
+        let rest = self.rest(Collection::Mapping, frame, to);
+        for (name, from) in call.keywords.iter().filter(|(name, _)| !named.contains(name)) {
+            let key = self.values.id(Value::String(*name));
+            self.set_by_key(rest, *from, key);
+        }
+        for mapping in &call.mappings {
+            self.watch(*mapping, Constraint::Merge { into: rest, site: call.site });
+        }
+    }
+
+    /// The collection in a frame's rest parameter.
+    fn rest(&mut self, kind: Collection, frame: FrameId, parameter: CellId) -> ValueId {
+        let site = self.frames.start_of(frame);
+        let collection = self.collection(kind, site);
+        self.add(parameter, collection);
+        collection
+    }
+}
