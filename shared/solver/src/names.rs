@@ -255,27 +255,25 @@ impl Solver<'_> {
     }
 
     pub(crate) fn get_member_item(&mut self, key: Key, to: CellId, site: SiteId, owner: ValueId) {
-        let name = match key {
-            Key::Keys => return self.put(to, Value::Text),
-            Key::Value(name) => name,
-            _ => self.constant_of(Value::Text),
-        };
-        let (constraint, members) = (
-            self.computed(name, Constraint::Load(Read::new(0, to, site))),
-            self.values.id(Value::Members(owner)),
-        );
-        self.apply(constraint, members);
+        match key {
+            Key::Keys => self.put(to, Value::Text),
+            _ => self.access_member_item(key, Constraint::Load(Read::new(0, to, site)), owner),
+        }
     }
 
     pub(crate) fn set_member_item(&mut self, key: Key, from: CellId, site: SiteId, owner: ValueId) {
+        if key != Key::Keys {
+            self.access_member_item(key, Constraint::Store(Write { name: 0, from, site }), owner);
+        }
+    }
+
+    fn access_member_item(&mut self, key: Key, access: Constraint, owner: ValueId) {
         let name = match key {
-            Key::Keys => return,
             Key::Value(name) => name,
             _ => self.constant_of(Value::Text),
         };
-        let store = Constraint::Store(Write { name: 0, from, site });
-        let (constraint, members) =
-            (self.computed(name, store), self.values.id(Value::Members(owner)));
+        let constraint = self.computed(name, access);
+        let members = self.values.id(Value::Members(owner));
         self.apply(constraint, members);
     }
 }
