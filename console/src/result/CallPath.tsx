@@ -21,6 +21,7 @@ const POSSIBLE: Record<string, string | undefined> = {
   same_name: "may call, by name alone",
   escapes: "passes on as a value",
   computed: "may pick by a computed name",
+  special: "may call when it prints, compares or converts an object",
 };
 
 export function CallPath({ view, path }: { view: Schemas["View"]; path: Schemas["CallPath"] }) {

@@ -154,6 +154,8 @@ pub enum Link {
     Escapes,
     /// A computed lookup or import can name it.
     Computed,
+    /// The language may call it unasked, as it does to print or compare an object.
+    Special,
 }
 
 /// What was searched.
@@ -168,7 +170,7 @@ pub struct Coverage {
 
 impl Link {
     pub fn is_resolved(self) -> bool {
-        !matches!(self, Self::SameName | Self::Escapes | Self::Computed)
+        !matches!(self, Self::SameName | Self::Escapes | Self::Computed | Self::Special)
     }
 }
 

@@ -1,11 +1,13 @@
 //! Builds a module statement by statement, and derives what follows from the whole of it.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::{
-    Constant, Function, FunctionId, Key, Module, Name, Operation, Parameter, ParameterKind,
-    Statement, Test, Var,
+    Argument, Callee, Constant, Function, FunctionId, Key, Module, Name, Operation, Parameter,
+    ParameterKind, Property, Statement, Test, Var,
 };
 
 /// A function with more variables is analysed once for all its callers.
@@ -13,6 +15,7 @@ const MAX_GENERIC_SLOTS: u32 = 80;
 
 pub struct Builder {
     names: IndexSet<String, FxBuildHasher>,
+    strings: BTreeMap<Name, Option<u32>>,
     functions: Vec<Function>,
     /// The functions that are being built, the innermost last.
     open: Vec<Open>,
@@ -20,6 +23,8 @@ pub struct Builder {
     tested: FxHashSet<Var>,
     /// The variables whose value decides what their function calls or returns.
     passed_on: FxHashSet<Var>,
+    /// The variables that a number is assigned to.
+    counters: FxHashSet<Var>,
     pub line: u32,
 }
 
@@ -34,13 +39,15 @@ impl Default for Builder {
     fn default() -> Self {
         let mut builder = Self {
             names: IndexSet::default(),
+            strings: BTreeMap::new(),
             functions: Vec::new(),
             open: Vec::new(),
             tested: FxHashSet::default(),
             passed_on: FxHashSet::default(),
+            counters: FxHashSet::default(),
             line: 1,
         };
-        builder.begin_function("<module>".to_owned());
+        builder.begin_function("<module>".to_owned(), 0);
         builder
     }
 }
@@ -52,29 +59,40 @@ impl Builder {
     }
 
     pub fn string(&mut self, text: &str) -> Var {
-        Constant::String(self.name(text)).into()
+        let (name, line) = (self.name(text), (self.open.len() == 1).then_some(self.line));
+        let first = self.strings.entry(name).or_default();
+        *first = first.or(line);
+        Constant::String(name).into()
     }
 
     pub fn function(&self) -> FunctionId {
         self.open.last().map_or(crate::MODULE_BODY, |open| open.id)
     }
 
-    fn current(&mut self) -> &mut Function {
-        let id = self.function();
-        &mut self.functions[id as usize]
-    }
-
     fn blocks(&mut self) -> &mut Vec<Vec<Statement>> {
         &mut self.open.last_mut().expect("the module's body is open").blocks
     }
 
-    fn slot(&mut self) -> u32 {
-        self.current().slots += 1;
-        self.current().slots - 1
+    fn slot(&mut self, function: FunctionId) -> u32 {
+        let slots = &mut self.functions[function as usize].slots;
+        *slots += 1;
+        *slots - 1
     }
 
     pub fn variable(&mut self) -> Var {
-        Var::Local { function: self.function(), slot: self.slot() }
+        self.variable_in(self.function())
+    }
+
+    /// Of this function, or of one around it.
+    pub fn variable_in(&mut self, function: FunctionId) -> Var {
+        Var::Local { function, slot: self.slot(function) }
+    }
+
+    pub fn receiver_of(&mut self, function: FunctionId) -> Var {
+        let known = self.functions[function as usize].receiver;
+        let slot = known.unwrap_or_else(|| self.slot(function));
+        self.functions[function as usize].receiver = Some(slot);
+        Var::Local { function, slot }
     }
 
     pub fn result(&self) -> Var {
@@ -82,9 +100,20 @@ impl Builder {
     }
 
     pub fn parameter(&mut self, name: &str, kind: ParameterKind, default: Option<Var>) -> Var {
-        let (name, slot) = (self.name(name), self.slot());
-        self.current().parameters.push(Parameter { name, slot, kind, default, is_tested: false });
-        Var::Local { function: self.function(), slot }
+        self.parameter_of(self.function(), name, kind, default)
+    }
+
+    pub fn parameter_of(
+        &mut self,
+        function: FunctionId,
+        name: &str,
+        kind: ParameterKind,
+        default: Option<Var>,
+    ) -> Var {
+        let (name, slot) = (self.name(name), self.slot(function));
+        let parameter = Parameter { name, slot, kind, default, is_tested: false };
+        self.functions[function as usize].parameters.push(parameter);
+        Var::Local { function, slot }
     }
 
     /// Says that a nested function or class uses a variable of one around it.
@@ -101,7 +130,21 @@ impl Builder {
             | Operation::LoadComputed { name: used, .. }
             | Operation::StoreComputed { name: used, .. }
             | Operation::ImportComputed { specifier: used, .. } => self.capture(used),
+            Operation::Invoke {
+                callee: Callee::Function { function: used, .. } | Callee::Constructor(used),
+                ..
+            } => self.capture(used),
+            Operation::GetProperty { object, key: Property::Computed(key), .. }
+            | Operation::SetProperty { object, key: Property::Computed(key), .. }
+                // A loop over a list is no reason to tell callers apart.
+                if !self.counters.contains(&key) && !matches!(key, Var::Constant(Constant::Scalar))
+                => {
+                    self.passed_on.extend([object, key]);
+                }
             Operation::Copy { to, from } if to == self.result() => self.capture(from),
+            Operation::Copy { to, from: Var::Constant(Constant::Scalar) } => {
+                self.counters.insert(to);
+            }
             _ => {}
         }
         let line = self.line;
@@ -137,10 +180,10 @@ impl Builder {
         self.emit(Operation::Guard { value, test, outcome, body });
     }
 
-    pub fn begin_function(&mut self, name: String) {
+    pub fn begin_function(&mut self, name: String, offset: u32) {
         self.open.push(Open { id: self.functions.len() as FunctionId, blocks: vec![Vec::new()] });
         let (line, slots) = (self.line, Var::RESULT + 1);
-        self.functions.push(Function { name, line, slots, ..Function::default() });
+        self.functions.push(Function { name, line, offset, slots, ..Function::default() });
     }
 
     /// A method's receiver does not make it generic.
@@ -148,11 +191,13 @@ impl Builder {
         let (function, body) = (self.function(), self.blocks().pop().unwrap_or_default());
         self.open.pop();
         let built = &mut self.functions[function as usize];
-        let mut parameters = built.parameters.iter().skip(usize::from(has_receiver));
-        built.is_generic = built.slots <= MAX_GENERIC_SLOTS
-            && parameters
-                .any(|it| self.passed_on.contains(&Var::Local { function, slot: it.slot }));
         built.body = body;
+        if built.slots <= MAX_GENERIC_SLOTS {
+            trace_back(built, &mut self.passed_on);
+            let mut parameters = built.parameters.iter().skip(usize::from(has_receiver));
+            built.is_generic = parameters
+                .any(|it| self.passed_on.contains(&Var::Local { function, slot: it.slot }));
+        }
         function
     }
 
@@ -169,11 +214,35 @@ impl Builder {
             functions: self.functions,
             declared,
             words,
+            imported: Vec::new(),
+            is_partial: false,
+            strings: self.strings.into_iter().collect(),
         }
     }
 }
 
-/// Only constants decide a test. Whatever else is assigned counts as any scalar too, so that a value
+/// Adds the variables that those which are passed on are copied from.
+fn trace_back(function: &Function, passed_on: &mut FxHashSet<Var>) {
+    for statement in function.statements().collect::<Vec<_>>().into_iter().rev() {
+        match statement.operation {
+            Operation::Copy { to, from }
+            | Operation::GetProperty { to, object: from, key: Property::Index(_), .. }
+                if passed_on.contains(&to) =>
+            {
+                passed_on.insert(from);
+            }
+            Operation::Invoke { ref arguments, .. } => {
+                passed_on.extend(arguments.iter().filter_map(|it| match it {
+                    Argument::Spread(all) => Some(*all),
+                    _ => None,
+                }));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Only constants decide a test. Whatever else is assigned counts as varying too, so that a value
 /// which the analysis lacks cuts no branch.
 fn widen_tested(body: &mut Vec<Statement>, tested: &FxHashSet<Var>) {
     let mut added = Vec::new();
@@ -182,7 +251,7 @@ fn widen_tested(body: &mut Vec<Statement>, tested: &FxHashSet<Var>) {
             Operation::Guard { body, .. } => widen_tested(body, tested),
             Operation::Copy { from: Var::Constant(_), .. } => {}
             _ => added.extend(operation.target().filter(|to| tested.contains(to)).map(|to| {
-                let operation = Operation::Copy { to, from: Constant::Scalar.into() };
+                let operation = Operation::Copy { to, from: Constant::Varying.into() };
                 Statement { line: *line, operation }
             })),
         }

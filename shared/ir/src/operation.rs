@@ -1,8 +1,10 @@
 //! The operations that every construct is lowered to.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{FunctionId, Name, Statement, Var};
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Operation {
     Copy {
         to: Var,
@@ -25,6 +27,11 @@ pub enum Operation {
         bases: Var,
         members: Var,
     },
+    /// A parameter of the project that is given an unknown value gets an instance of its declared class.
+    Hint {
+        parameter: Var,
+        class: Var,
+    },
     /// An instance whose constructor does not run.
     Allocate {
         to: Var,
@@ -38,6 +45,13 @@ pub enum Operation {
     Template {
         to: Var,
         parts: Vec<Var>,
+    },
+    /// What stands before or after the last separator in a constant string.
+    Part {
+        to: Var,
+        from: Var,
+        separator: char,
+        is_end: bool,
     },
     Load {
         to: Var,
@@ -125,11 +139,15 @@ pub enum Operation {
         to: Var,
         specifier: Var,
     },
+    /// The functions are called by a framework, with any arguments.
+    Handle {
+        value: Var,
+    },
     /// The value goes where it is not followed.
     Escape {
         value: Var,
     },
-    /// Text runs as code.
+    /// Text runs as code, and can use the members that words in its package's strings name.
     Evaluate,
     Guard {
         value: Var,
@@ -137,9 +155,95 @@ pub enum Operation {
         outcome: bool,
         body: Vec<Statement>,
     },
+
+    // The rest are for languages whose objects have prototypes.
+    /// With the properties that it surely has.
+    Object {
+        to: Var,
+        declared: Vec<Name>,
+    },
+    Constructor(Box<Constructor>),
+    GetProperty {
+        to: Var,
+        object: Var,
+        key: Property,
+        runs_getter: bool,
+    },
+    SetProperty {
+        object: Var,
+        key: Property,
+        from: Var,
+    },
+    Accessor {
+        to: Var,
+        from: Var,
+        kind: Accessor,
+    },
+    /// The functions of accessors.
+    Unwrap {
+        to: Var,
+        from: Var,
+    },
+    Invoke {
+        to: Var,
+        callee: Callee,
+        arguments: Vec<Argument>,
+    },
+    Await {
+        to: Var,
+        from: Var,
+    },
+    /// An operand of an addition, which makes the sum a number or a string.
+    Operand {
+        to: Var,
+        from: Var,
+    },
 }
 
-#[derive(Debug)]
+/// A class. The lists have the properties that it and its prototype surely have.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Constructor {
+    pub to: Var,
+    pub prototype: Var,
+    pub function: FunctionId,
+    pub statics: Vec<Name>,
+    pub methods: Vec<Name>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Property {
+    Name(Name),
+    Index(u32),
+    Computed(Var),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Accessor {
+    Getter,
+    Setter,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Callee {
+    Function {
+        function: Var,
+        receiver: Var,
+    },
+    Method {
+        object: Var,
+        key: Property,
+    },
+    Constructor(Var),
+    /// It is not called, but bound to the first argument and given the others.
+    Bound(Var),
+    /// A getter that the language runs whenever it copies or prints the receiver.
+    Implicit {
+        function: Var,
+        receiver: Var,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Class {
     pub to: Var,
     pub name: Name,
@@ -151,14 +255,16 @@ pub struct Class {
     pub declared: Vec<Name>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Collection {
     /// Also a set or an iterator.
     Sequence,
+    /// A sequence that cannot change.
+    Tuple,
     Mapping,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Key {
     Value(Var),
     /// A place in a sequence whose order cannot change.
@@ -168,11 +274,13 @@ pub enum Key {
     /// Reads every item, or writes one at an unknown place.
     Any,
     Slice,
+    /// The items of a sequence, or any other value itself.
+    Flat,
     /// A mapping's keys themselves.
     Keys,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Access {
     /// A class may define what it means.
     Overridable,
@@ -181,7 +289,7 @@ pub enum Access {
 }
 
 /// Whether code can run without a module that it imports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Need {
     Required,
     /// The code handles its absence.
@@ -190,7 +298,7 @@ pub enum Need {
     Guessed,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Argument {
     Positional(Var),
     Spread(Var),
@@ -198,7 +306,7 @@ pub enum Argument {
     KeywordSpread(Var),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Special {
     /// Any receiver gives a result, and an unknown one may keep the arguments.
     Always,
@@ -206,7 +314,7 @@ pub enum Special {
     IfDefined,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Test {
     IsTruthy,
     IsNone,
@@ -224,6 +332,7 @@ impl Operation {
             | Self::Allocate { to, .. }
             | Self::Collection { to, .. }
             | Self::Template { to, .. }
+            | Self::Part { to, .. }
             | Self::Load { to, .. }
             | Self::LoadSuper { to, .. }
             | Self::LoadComputed { to, .. }
@@ -234,13 +343,24 @@ impl Operation {
             | Self::Special { to, .. }
             | Self::Bind { to, .. }
             | Self::Import { to, .. }
-            | Self::ImportComputed { to, .. } => Some(*to),
+            | Self::ImportComputed { to, .. }
+            | Self::Object { to, .. }
+            | Self::GetProperty { to, .. }
+            | Self::Accessor { to, .. }
+            | Self::Unwrap { to, .. }
+            | Self::Invoke { to, .. }
+            | Self::Await { to, .. }
+            | Self::Operand { to, .. } => Some(*to),
+            Self::Constructor(class) => Some(class.to),
             Self::Class(class) => Some(class.to),
             Self::Store { .. }
             | Self::StoreComputed { .. }
             | Self::SetItem { .. }
+            | Self::SetProperty { .. }
             | Self::Merge { .. }
             | Self::Inherit { .. }
+            | Self::Hint { .. }
+            | Self::Handle { .. }
             | Self::Escape { .. }
             | Self::Evaluate
             | Self::Guard { .. } => None,

@@ -14,45 +14,87 @@ pub const PROJECT: PackageId = 0;
 pub const WILDCARD: char = '*';
 
 pub trait Program {
-    /// The model of the built-ins. It defines the classes `object`, `type`, `list`, `dict` and
-    /// `_Function`, and a model `_text` of the members of strings.
+    fn object_model(&self) -> ObjectModel;
+
+    /// The model of the built-ins.
     fn builtins(&self) -> ModuleId;
 
     /// The members, other than special ones, that the platform calls on objects that it is given.
     fn protocol_members(&self) -> Vec<&'static str>;
 
+    /// In an order that does not depend on how files are listed, since a limit keeps the values
+    /// that come first.
     fn entries(&self) -> Vec<Entry>;
-
-    /// Words outside the code that can name a member or a module: in settings and in templates.
-    fn words(&self) -> Vec<String>;
 
     fn source(&self, module: ModuleId) -> Source;
 
-    fn resolve(&self, from: ModuleId, specifier: &str) -> Import;
+    /// Several where the build or the runtime chooses. None where it leads nowhere.
+    fn resolve(&self, from: ModuleId, specifier: &str) -> Vec<Import>;
 
-    /// The modules, of the project and of its packages, whose names match.
-    fn matching(&self, pattern: &str) -> Vec<ModuleId>;
+    /// The modules that a specifier with wildcards can name.
+    fn matching(&self, from: ModuleId, pattern: &str) -> Vec<ModuleId>;
 
-    /// The modules directly in a module.
-    fn children(&self, module: ModuleId) -> Vec<ModuleId>;
+    /// The modules that an import of unknown name loads, if the name is made of this string.
+    fn named_by(&self, from: ModuleId, string: &str) -> Vec<ModuleId>;
+
+    /// The modules that may give a member which a package makes up when it is asked for it.
+    fn definers(&self, package: ModuleId, name: &str) -> Vec<ModuleId>;
 }
 
-pub struct Entry {
-    pub module: ModuleId,
-    /// Code outside the program calls what the module offers.
-    pub is_library: bool,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectModel {
+    /// Python's. The built-ins define the classes `object`, `type`, `list`, `dict`, `_Function`
+    /// and `_text`.
+    Classes,
+    /// JavaScript's. The built-ins define the classes `Object`, `Array`, `Function`, `String` and
+    /// `Promise`.
+    Prototypes,
+}
+
+/// Something that happens from outside the program.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Entry {
+    Load(ModuleId),
+    /// It is started as a program.
+    Run(ModuleId),
+    /// The project's functions and classes that it offers are called.
+    CallExports(ModuleId),
+    /// This member of it is called, as a server calls an application.
+    CallMember(ModuleId, String),
+    /// It may be loaded or started, and all that it offers may be used.
+    Open(ModuleId),
+    /// The same for one of its members.
+    OpenMember(ModuleId, String),
+    /// A word in settings, which may name a member or a module.
+    Word(String),
+    /// A member that a template reads.
+    Member(String),
 }
 
 #[derive(Clone)]
 pub struct Source {
-    /// The error is a clause that says why it cannot be read.
-    pub code: Result<Arc<Module>, String>,
-    /// As it is imported, like `a.b.c`.
+    pub code: Code,
+    /// What the module knows itself by: a dotted name, or an absolute path.
     pub name: String,
-    /// None for a model of the platform.
+    /// None for a model.
     pub package: Option<PackageId>,
     /// The module that is loaded before it, and has it as a member.
     pub parent: Option<ModuleId>,
+    /// Modules that are loaded with it: models of what a framework does.
+    pub companions: Vec<ModuleId>,
+    /// The members that its package's templates read.
+    pub template_members: Vec<String>,
+    /// What it imports is part of what it offers, as in the front module of a library.
+    pub offers_imports: bool,
+}
+
+#[derive(Clone)]
+pub enum Code {
+    Lowered(Arc<Module>),
+    /// With a clause that says why.
+    Unreadable(String),
+    /// It has no source, as a binary has none.
+    Opaque,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +102,14 @@ pub enum Import {
     Found(ModuleId),
     /// A part of the platform that has no model.
     Platform,
-    Unresolved,
+    /// A file that holds no code.
+    Data,
+}
+
+/// Whether a pattern says too little to select names by.
+pub fn is_unconstrained(pattern: &str) -> bool {
+    pattern.contains(WILDCARD)
+        && pattern.split(|it: char| !it.is_alphanumeric()).all(|word| word.len() < 2)
 }
 
 pub fn matches(pattern: &str, text: &str) -> bool {

@@ -116,7 +116,8 @@ fn is_development_file(path: &str) -> bool {
         // A management command such as `test_email` ships.
         let is_command = paths::file_name(paths::parent(path)) == "commands";
         let is_test = stem.starts_with("test_") || stem.ends_with("_test") || stem == "tests";
-        return (is_test && !is_command) || is_one_of(stem, "conftest noxfile toxfile");
+        return (is_test && !is_command)
+            || is_one_of(stem, "conftest noxfile toxfile hatch_build pdm_build");
     }
     if !is_one_of(extension, SCRIPT_EXTENSIONS) {
         return false;

@@ -10,7 +10,7 @@ use source::paths;
 use source::tree::Skip;
 
 use crate::graph::Graph;
-use crate::index::{Index, UnitId, World, is_shipped, unit_for};
+use crate::index::{Index, PROJECT, UnitId, World, is_shipped, unit_for};
 use crate::spawned;
 
 pub fn unreadable(path: &str, cause: &dyn Display) -> Gap {
@@ -30,9 +30,10 @@ pub fn in_graph(
     graph: &Graph,
     unit: UnitId,
     declared: &BTreeSet<UnitId>,
+    between: &BTreeSet<UnitId>,
 ) -> Vec<Gap> {
     let mut gaps = Vec::new();
-    for &entered in graph.extent.units.keys() {
+    for &entered in graph.extent.units.keys().filter(|it| between.contains(it)) {
         let copy = world.installed(entered);
         let code = match index.code(entered) {
             Ok(code) => code,
@@ -56,11 +57,20 @@ pub fn in_graph(
             ));
         }
     }
-    gaps.extend(graph.unreadable.iter().map(|(file, cause)| unreadable(&file.path, cause)));
+    let unread = graph
+        .unreadable
+        .iter()
+        .filter(|(file, _)| file.unit == PROJECT || between.contains(&file.unit));
+    gaps.extend(unread.map(|(file, cause)| unreadable(&file.path, cause)));
+    let partial = graph.lowered.iter().filter(|it| it.path.unit == unit && it.module.is_partial);
+    gaps.extend(partial.map(|it| {
+        unreadable(&it.path.path, &"it has a syntax error, which may hide the flawed function")
+    }));
     let copy = world.installed(unit);
     if graph.truncated {
         let cause = "the code that leads to it is too large to link";
-        gaps.push(Gap::new(GapKind::AnalysisLimit, copy.label(), cause, "review its use by hand"));
+        let remedy = "scan each program of the project from its own folder";
+        gaps.push(Gap::new(GapKind::AnalysisLimit, copy.label(), cause, remedy));
     }
     if world.shipped_files().is_empty()
         && world.project().scope == Scope::Production

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use domain::code::{EntryKind, Link};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::facts::{FileFacts, FunctionId};
-use crate::index::{FileRef, PROJECT, UnitId};
+use crate::facts::{FileFacts, FunctionId, MODULE_BODY};
+use crate::index::{Code, FileRef, PROJECT, UnitId};
 use crate::search::Routes;
 
 pub type NodeId = u32;
@@ -18,6 +18,8 @@ pub type FileId = u32;
 #[derive(Default)]
 pub struct Graph {
     pub files: Vec<(FileRef, Arc<FileFacts>)>,
+    /// The files that the solver has linked.
+    pub lowered: Vec<LoweredFile>,
     pub nodes: Vec<Node>,
     /// Files that are loaded but could not be read, with the cause.
     pub unreadable: Vec<(FileRef, String)>,
@@ -38,6 +40,35 @@ pub struct Extent {
     pub entry_points: usize,
 }
 
+pub struct LoweredFile {
+    pub path: FileRef,
+    code: Arc<Code>,
+    pub module: Arc<ir::Module>,
+    /// Its definitions, and the one that each of its functions is. Few files are asked for these.
+    outline: OnceLock<(Arc<FileFacts>, Vec<FunctionId>)>,
+}
+
+impl LoweredFile {
+    pub fn new(path: FileRef, code: Arc<Code>, module: Arc<ir::Module>) -> Self {
+        Self { path, code, module, outline: OnceLock::new() }
+    }
+
+    pub fn text(&self) -> String {
+        self.code.text(&self.path.path).unwrap_or_default()
+    }
+
+    fn definition(&self, function: ir::FunctionId) -> (&FileFacts, FunctionId) {
+        let (facts, definitions) = self.outline.get_or_init(|| {
+            let facts =
+                self.code.outline(&self.path.path).unwrap_or_else(|_| Arc::new(FileFacts::empty()));
+            let mut definitions = facts.innermost(self.module.functions.iter().map(|it| it.offset));
+            definitions[ir::MODULE_BODY as usize] = MODULE_BODY;
+            (facts, definitions)
+        });
+        (facts, definitions[function as usize])
+    }
+}
+
 pub struct Node {
     pub subject: Subject,
     pub edges: Vec<Edge>,
@@ -51,6 +82,12 @@ pub enum Subject {
     Mention(String),
     /// One function can have several nodes, one for each context that it is followed in.
     Function { file: FileId, function: FunctionId },
+    /// The same for a file that the solver has linked.
+    Lowered { file: FileId, function: ir::FunctionId },
+    /// A function of the platform. A path does not show it.
+    Platform,
+    /// Joins the places where a value escapes, or a name is read, to what may then run.
+    Junction,
     /// Something in a package that cannot be read. The name is empty for the package itself.
     Opaque { unit: UnitId, name: String },
 }
@@ -67,9 +104,22 @@ impl Graph {
         let (mut functions, mut entry_points) = (FxHashSet::default(), FxHashSet::default());
         for node in &self.nodes {
             match node.subject {
-                Subject::Root(_) => entry_points.extend(node.edges.iter().map(|edge| edge.to)),
-                Subject::Function { file, function } => drop(functions.insert((file, function))),
-                Subject::Mention(_) | Subject::Opaque { .. } => {}
+                Subject::Root(_) => {
+                    let behind = |edge: &Edge| match self.node(edge.to) {
+                        Node { subject: Subject::Junction, edges } => {
+                            edges.iter().map(|it| it.to).filter(|it| !self.is_hidden(*it)).collect()
+                        }
+                        _ => vec![edge.to],
+                    };
+                    entry_points.extend(node.edges.iter().flat_map(behind));
+                }
+                Subject::Function { file, function } | Subject::Lowered { file, function } => {
+                    functions.insert((file, function));
+                }
+                Subject::Mention(_)
+                | Subject::Opaque { .. }
+                | Subject::Platform
+                | Subject::Junction => {}
             }
         }
         let mut units: BTreeMap<UnitId, Vec<NodeId>> = BTreeMap::new();
@@ -103,9 +153,48 @@ impl Graph {
         &self.files[id as usize]
     }
 
+    /// Whether the project's own code may read a member of this name.
+    pub fn project_reads(&self, name: &str) -> bool {
+        let mut lowered = self.lowered.iter().filter(|it| it.path.unit == PROJECT);
+        self.files.iter().any(|(file, facts)| file.unit == PROJECT && facts.loads(name))
+            || lowered.any(|file| file.module.names.iter().any(|it| it == name))
+    }
+
+    /// Every file that is loaded.
+    pub fn paths(&self) -> impl Iterator<Item = &FileRef> {
+        self.files.iter().map(|(path, _)| path).chain(self.lowered.iter().map(|it| &it.path))
+    }
+
+    pub fn path_of(&self, id: NodeId) -> Option<&FileRef> {
+        match self.node(id).subject {
+            Subject::Function { file, .. } => Some(&self.file(file).0),
+            Subject::Lowered { file, .. } => Some(&self.lowered[file as usize].path),
+            _ => None,
+        }
+    }
+
+    /// For a function: its file's facts, and which of their functions it is.
+    pub fn definition(&self, id: NodeId) -> Option<(&FileFacts, FunctionId)> {
+        match self.node(id).subject {
+            Subject::Function { file, function } => Some((&self.file(file).1, function)),
+            Subject::Lowered { file, function } => {
+                Some(self.lowered[file as usize].definition(function))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it only passes on the edges that lead to it.
+    pub fn is_hidden(&self, id: NodeId) -> bool {
+        matches!(self.node(id).subject, Subject::Platform | Subject::Junction)
+    }
+
     pub fn unit_of(&self, id: NodeId) -> UnitId {
         match self.node(id).subject {
-            Subject::Root(_) | Subject::Mention(_) => PROJECT,
+            Subject::Root(_) | Subject::Mention(_) | Subject::Platform | Subject::Junction => {
+                PROJECT
+            }
+            Subject::Lowered { file, .. } => self.lowered[file as usize].path.unit,
             Subject::Function { file, .. } => self.file(file).0.unit,
             Subject::Opaque { unit, .. } => unit,
         }

@@ -13,6 +13,7 @@ mod injected;
 mod language;
 mod link;
 mod other_files;
+mod program;
 mod question;
 mod search;
 mod shelf;
@@ -175,7 +176,7 @@ fn not_analysed(package: &PackageId) -> CodeEvidence {
             GapKind::AnalysisLimit,
             package.name(),
             cause,
-            "review its use by hand",
+            "check whether the project calls a function that the advisory names",
         )],
         assumptions: Vec::new(),
         call_sites: Vec::new(),

@@ -30,6 +30,9 @@ static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LATER_KEY: LazyLock<Regex> = LazyLock::new(|| crate::regex(r#"[,{]\s*"[^"]*"\s*:"#));
 
+/// By file.
+pub type Mentions = Vec<(String, io::Result<Vec<Mention>>)>;
+
 pub struct Mention {
     pub line: u32,
     pub text: String,
@@ -42,6 +45,8 @@ pub enum Role {
     Code,
     /// It may name a member, a module or a plug-in.
     Name,
+    /// A member that a template reads.
+    Member,
     /// A word of a command that may start a package's program.
     Command,
     /// The same where the product is deployed, so that it can start a development package too.
@@ -49,7 +54,7 @@ pub enum Role {
 }
 
 /// The files that may mention anything, each with its distinct mentions.
-pub fn mentions(world: &World) -> Vec<(String, io::Result<Vec<Mention>>)> {
+pub fn mentions(world: &World) -> Mentions {
     let read = |path: &String| {
         let found = in_file(world, path)?;
         (!found.as_ref().is_ok_and(Vec::is_empty)).then(|| (path.clone(), found))
@@ -115,11 +120,11 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
     }
     if is_template {
         for code in templates::code_in(&text, &extension) {
-            found.add(code, &NAME, Role::Name, |_| true);
+            found.add(code, &NAME, Role::Member, |_| true);
         }
         for script in SCRIPT.find_iter(&text).filter(|_| traits.runs_in_pages) {
             found.add(script.as_str(), &TOKEN, Role::Code, |token| token.contains('/'));
-            found.add(script.as_str(), &NAME, Role::Name, |_| true);
+            found.add(script.as_str(), &NAME, Role::Member, |_| true);
         }
     }
     let is_manifest = world.project().manifests.iter().any(|manifest| manifest == path);

@@ -1,6 +1,7 @@
 //! One question, from the packages that matter to the evidence.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use domain::code::{Answer, CodeEvidence, Coverage, Reach, Targets};
 use domain::evidence::Fix;
@@ -51,10 +52,8 @@ impl<'q> Question<'q> {
     /// Whether shipped code loads the part of the copy that holds another package.
     pub fn answer_for(&self, embedded: &Embedded) -> CodeEvidence {
         let mut evidence = self.widening(|_, graph, evidence| {
-            let is_loaded = graph
-                .files
-                .iter()
-                .any(|(file, _)| file.unit == self.unit && *file.path == embedded.path);
+            let is_loaded =
+                graph.paths().any(|file| file.unit == self.unit && *file.path == embedded.path);
             if is_loaded || !embedded.in_bundle {
                 let host = self.index.installed(self.unit).label();
                 let cause = format!(
@@ -79,6 +78,9 @@ impl<'q> Question<'q> {
                 &mut examine,
             )
         };
+        if index.language.front_end().is_some() {
+            return search((0..index.project.copies.len()).map(unit_for).collect());
+        }
         let evidence = search(self.declared.clone());
         if evidence.reach != Reach::NoPath
             || !evidence.gaps.is_empty()
@@ -103,8 +105,15 @@ impl<'q> Question<'q> {
             imported: Answer::Yes,
             targets: Targets::WholePackage { why: "none of its code is loaded".to_owned() },
             reach: Reach::NoPath,
-            coverage: coverage(world, &graph),
-            gaps: gaps::in_graph(index, world, &graph, self.unit, &self.declared),
+            coverage: coverage(world, &graph, &self.between(world)),
+            gaps: gaps::in_graph(
+                index,
+                world,
+                &graph,
+                self.unit,
+                &self.declared,
+                &self.between(world),
+            ),
             assumptions: ASSUMPTIONS.map(str::to_owned).into(),
             call_sites: Vec::new(),
         };
@@ -141,15 +150,41 @@ impl<'q> Question<'q> {
                 .or_else(called)
                 .or_else(|| search::possible(graph, &at_least(Suspicion::Loaded)))
         };
-        evidence.reach = match search::resolved(graph, self.unit, &at_least(Suspicion::Certain)) {
+        // A release changes much that loading runs. A listed function is the flaw whatever calls it.
+        let certain = at_least(Suspicion::Certain);
+        let is_exact = self.index.language.front_end().is_some();
+        let loaded = || {
+            (is_exact && sought.is_listed())
+                .then(|| search::resolved_or_loaded(graph, &certain))
+                .flatten()
+        };
+        evidence.reach = match search::resolved(graph, self.unit, &certain).or_else(loaded) {
             Some(path) => Reach::Resolved(describe(path)),
             None => possible().map(describe).map_or(Reach::NoPath, Reach::Possible),
         };
         if evidence.reach != Reach::NoPath {
-            evidence.call_sites = sites::find(graph, world, &at_least(Suspicion::Loaded));
+            let only_resolved = matches!(evidence.reach, Reach::Resolved(_)) && is_exact;
+            evidence.call_sites = sites::find(
+                graph,
+                world,
+                &at_least(Suspicion::Loaded),
+                &self.between(world),
+                only_resolved,
+            );
         }
         evidence.targets = sought.describe();
         evidence.gaps.extend(sought.gaps.iter().cloned());
+    }
+
+    /// The packages that a path to the copy can pass through.
+    fn between(&self, world: &World) -> Arc<BTreeSet<UnitId>> {
+        match self.index.language.front_end() {
+            Some(_) => self
+                .index
+                .users
+                .get_or(self.unit, || Arc::new(chain::widened(self.index, &self.declared))),
+            None => Arc::new(world.selection().packages.clone()),
+        }
     }
 
     /// Adds the ways in which the flaw could run with no path in the graph.
@@ -164,7 +199,7 @@ impl<'q> Question<'q> {
         }
         gaps.extend(injected::gap(index, self.unit, self.advisory));
         gaps.extend(gaps::started_by_dependant(index, world, self.unit));
-        let own = graph.files.iter().map(|(file, _)| file).filter(|file| file.unit == PROJECT);
+        let own = graph.paths().filter(|file| file.unit == PROJECT);
         let mut own: Vec<FileRef> = own.cloned().collect();
         own.sort();
         for import in unresolved::among(index, self.inventory, world, &own) {
@@ -176,11 +211,15 @@ impl<'q> Question<'q> {
     }
 }
 
-fn coverage(world: &World, graph: &Graph) -> Coverage {
-    let linked = graph.extent.units.keys().filter(|unit| world.code(**unit).is_some());
+fn coverage(world: &World, graph: &Graph, between: &BTreeSet<UnitId>) -> Coverage {
+    let linked = graph
+        .extent
+        .units
+        .keys()
+        .filter(|unit| between.contains(unit) && world.code(**unit).is_some());
     Coverage {
         entry_points: graph.extent.entry_points,
-        files: graph.files.len(),
+        files: graph.paths().count(),
         functions: graph.extent.functions,
         packages: linked.map(|unit| world.installed(*unit).label()).collect(),
     }

@@ -1,6 +1,7 @@
-//! The shortest path from an entry point to a target.
+//! The best path from an entry point to a target: the one with the fewest doubts, then the shortest.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use domain::code::{CallPath, EntryKind, Excerpt, Hop, Link};
@@ -9,7 +10,9 @@ use source::Memo;
 use crate::graph::{Edge, Graph, NodeId, Subject};
 use crate::index::{FileRef, PROJECT, UnitId, World};
 
-const ROUTES_KEPT: usize = 8;
+const ROUTES_KEPT: usize = 32;
+/// What an edge that is only possible adds to the cost of a path. A resolved one adds 1.
+const DOUBT_COST: u32 = 1000;
 const MAX_CODE_CHARS: usize = 200;
 /// How many lines an excerpt has on each side of its hop.
 const CONTEXT_LINES: u32 = 7;
@@ -17,7 +20,7 @@ const CONTEXT_LINES: u32 = 7;
 /// Each node of a path with the edge that leaves it, from a root on.
 pub struct Path(Vec<(NodeId, Option<Edge>)>);
 
-/// The shortest paths to all nodes. They do not depend on the advisory, so questions share them.
+/// The best paths to all nodes. They do not depend on the advisory, so questions share them.
 pub struct Routes(Memo<Option<UnitId>, Arc<[Option<Arrival>]>>);
 
 #[derive(Clone, Copy)]
@@ -41,6 +44,11 @@ pub fn resolved(graph: &Graph, package: UnitId, targets: &[NodeId]) -> Option<Pa
         edge.link.is_resolved() && !(edge.link == Link::Import && graph.unit_of(edge.to) == package)
     };
     shortest(graph, Some(package), follows, targets)
+}
+
+/// Over resolved edges, which may only load the package.
+pub fn resolved_or_loaded(graph: &Graph, targets: &[NodeId]) -> Option<Path> {
+    shortest(graph, Some(PROJECT), |edge| edge.link.is_resolved(), targets)
 }
 
 pub fn possible(graph: &Graph, targets: &[NodeId]) -> Option<Path> {
@@ -69,15 +77,34 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
         |id| if let Subject::Root(kind) = graph.node(id).subject { Some((kind, id)) } else { None };
     let mut roots: Vec<(EntryKind, NodeId)> = graph.ids().filter_map(kind_of).collect();
     roots.sort_unstable();
-    let mut arrivals = vec![None; graph.nodes.len()];
-    let mut queue: VecDeque<NodeId> = roots.into_iter().map(|(_, id)| id).collect();
-    let mut rank = 0;
-    while let Some(from) = queue.pop_front() {
-        for (edge, leaving) in (0..).zip(&graph.node(from).edges) {
-            if arrivals[leaving.to as usize].is_none() && follows(leaving) {
+    let mut arrivals: Vec<Option<Arrival>> = vec![None; graph.nodes.len()];
+    let mut costs = vec![u32::MAX; graph.nodes.len()];
+    // A path from a function that nothing calls is shown only if no caller has a better one.
+    let start = |kind| if kind == EntryKind::Exposed { DOUBT_COST * 5 / 2 } else { 0 };
+    // The middle number keeps paths of equal cost in the order in which they were found.
+    let mut queue: BinaryHeap<_> =
+        (0..).zip(roots).map(|(found, (kind, id))| Reverse((start(kind), found, id))).collect();
+    let (mut found, mut rank) = (queue.len(), 0);
+    while let Some(Reverse((cost, _, from))) = queue.pop() {
+        if cost > costs[from as usize] {
+            continue;
+        }
+        rank += 1;
+        arrivals[from as usize].iter_mut().for_each(|arrival| arrival.rank = rank);
+        let node = graph.node(from);
+        // Possible edges through hidden nodes are shown as one.
+        let arrived_by =
+            arrivals[from as usize].map(|it| graph.node(it.from).edges[it.edge as usize].link);
+        let is_continued =
+            graph.is_hidden(from) && arrived_by.is_some_and(|link| !link.is_resolved());
+        for (edge, leaving) in (0..).zip(&node.edges).filter(|(_, edge)| follows(edge)) {
+            let is_doubt = !leaving.link.is_resolved() && !is_continued;
+            let cost = cost.saturating_add(if is_doubt { DOUBT_COST } else { 1 });
+            if cost < costs[leaving.to as usize] {
+                costs[leaving.to as usize] = cost;
                 arrivals[leaving.to as usize] = Some(Arrival { rank, from, edge });
-                queue.push_back(leaving.to);
-                rank += 1;
+                queue.push(Reverse((cost, found, leaving.to)));
+                found += 1;
             }
         }
     }
@@ -85,13 +112,40 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
 }
 
 impl Path {
+    /// Without the hidden nodes. An edge that passes through some is as weak as its weakest part.
+    fn shown(&self, graph: &Graph) -> Vec<(NodeId, Option<Edge>)> {
+        let mut steps: Vec<(NodeId, Option<Edge>)> = Vec::new();
+        for &(node, edge) in &self.0 {
+            match (steps.last_mut(), edge) {
+                (Some((_, Some(before))), Some(Edge { link, .. })) if graph.is_hidden(node) => {
+                    before.link = match (before.link, link) {
+                        (_, Link::SameName) => link,
+                        (first, _) if !first.is_resolved() => first,
+                        (_, Link::Call) if graph.node(node).subject == Subject::Platform => {
+                            Link::Callback
+                        }
+                        _ => link,
+                    };
+                }
+                _ => steps.push((node, edge)),
+            }
+        }
+        steps
+    }
+
     pub fn describe(&self, graph: &Graph, world: &World) -> CallPath {
         let mut entry = EntryKind::ModuleCode;
         let mut hops = Vec::new();
-        for (node, edge) in &self.0 {
+        for (node, edge) in &self.shown(graph) {
             let (function, file, first_line) = match &graph.node(*node).subject {
                 Subject::Root(kind) => {
-                    entry = *kind;
+                    // No hop can carry the doubt of an edge that leaves a root.
+                    let is_sure = edge.is_none_or(|edge| edge.link.is_resolved());
+                    entry = if is_sure || *kind == EntryKind::Configured {
+                        *kind
+                    } else {
+                        EntryKind::Exposed
+                    };
                     continue;
                 }
                 Subject::Mention(path) => ("<file>", Some(FileRef::new(PROJECT, path)), 1),
@@ -104,10 +158,10 @@ impl Path {
                     None,
                     1,
                 ),
-                Subject::Function { file, function } => {
-                    let (path, facts) = graph.file(*file);
-                    let function = facts.function(*function);
-                    (function.name.as_str(), Some(path.clone()), function.line)
+                _ => {
+                    let Some((facts, function)) = graph.definition(*node) else { continue };
+                    let function = facts.function(function);
+                    (function.name.as_str(), graph.path_of(*node).cloned(), function.line)
                 }
             };
             let unit = graph.unit_of(*node);

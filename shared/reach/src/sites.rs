@@ -1,35 +1,51 @@
 //! All the project's lines that lead to a flaw. A decision and a baseline are about these.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use domain::code::{CallSite, Link};
 
 use crate::graph::{Graph, NodeId, Subject};
-use crate::index::{FileRef, PROJECT, World};
+use crate::index::{FileRef, PROJECT, UnitId, World};
 use crate::search::shortened;
 
 /// Those that enter a package on the way to a target, and those that surely call the project's
 /// functions with such a line. A possible call within the project could be almost any line.
-pub fn find(graph: &Graph, world: &World, targets: &[NodeId]) -> Vec<CallSite> {
-    let mut seen = vec![false; graph.nodes.len()];
-    targets.iter().for_each(|target| seen[*target as usize] = true);
-    let (mut pending, mut calls, mut imports) = (targets.to_vec(), Vec::new(), Vec::new());
-    while let Some(to) = pending.pop() {
-        let in_package = graph.unit_of(to) != PROJECT;
-        for &(from, edge) in graph.callers(to) {
-            let from_project = graph.unit_of(from) == PROJECT;
-            let is_import = edge.link == Link::Import;
-            let is_followed = match (from_project, in_package) {
-                (true, true) if is_import => {
-                    imports.push((from, edge.line));
-                    false
-                }
-                (true, false) => edge.link.is_resolved() && !is_import,
-                (_, in_package) => in_package,
-            };
-            calls.extend((is_followed && from_project).then_some((from, edge.line)));
-            if is_followed && !std::mem::replace(&mut seen[from as usize], true) {
-                pending.push(from);
+/// `between` are the packages that can be on the way.
+pub fn find(
+    graph: &Graph,
+    world: &World,
+    targets: &[NodeId],
+    between: &BTreeSet<UnitId>,
+    only_resolved: bool,
+) -> Vec<CallSite> {
+    // Each node comes with whether the edges behind it enter a package.
+    let mut pending: Vec<(NodeId, bool)> = targets.iter().map(|it| (*it, true)).collect();
+    let mut seen = vec![[false; 2]; graph.nodes.len()];
+    let (mut calls, mut imports) = (Vec::new(), Vec::new());
+    while let Some((to, in_package)) = pending.pop() {
+        if std::mem::replace(&mut seen[to as usize][usize::from(in_package)], true) {
+            continue;
+        }
+        if in_package && (graph.is_hidden(to) || graph.unit_of(to) != PROJECT) {
+            seen[to as usize] = [true; 2];
+        }
+        for &(from, edge) in
+            graph.callers(to).iter().filter(|it| !only_resolved || it.1.link.is_resolved())
+        {
+            if seen[from as usize] == [true; 2] {
+                continue;
+            }
+            let (unit, is_import) = (graph.unit_of(from), edge.link == Link::Import);
+            let is_sure = edge.link.is_resolved() && !is_import;
+            if graph.is_hidden(from) {
+                pending.extend((in_package || is_sure).then_some((from, in_package)));
+            } else if unit != PROJECT {
+                pending.extend((in_package && between.contains(&unit)).then_some((from, true)));
+            } else if in_package && is_import {
+                imports.push((from, edge.line));
+            } else if in_package || is_sure {
+                calls.push((from, edge.line));
+                pending.push((from, false));
             }
         }
     }
@@ -40,12 +56,13 @@ fn describe(graph: &Graph, world: &World, lines: &[(NodeId, u32)]) -> Vec<CallSi
     let mut files: BTreeMap<FileRef, BTreeMap<u32, &str>> = BTreeMap::new();
     for &(node, line) in lines {
         let (file, function) = match &graph.node(node).subject {
-            Subject::Function { file, function } => {
-                let (path, facts) = graph.file(*file);
-                (path.clone(), facts.function(*function).name.as_str())
-            }
             Subject::Mention(path) => (FileRef::new(PROJECT, path), "<file>"),
-            Subject::Root(_) | Subject::Opaque { .. } => continue,
+            _ => match graph.path_of(node).zip(graph.definition(node)) {
+                Some((path, (facts, function))) => {
+                    (path.clone(), facts.function(function).name.as_str())
+                }
+                None => continue,
+            },
         };
         // Several functions may share a line, and the order of finding them must not matter.
         let known = files.entry(file).or_default().entry(line).or_insert(function);

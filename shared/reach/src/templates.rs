@@ -51,10 +51,6 @@ pub fn code_in<'t>(text: &'t str, extension: &str) -> Vec<&'t str> {
     found
 }
 
-pub fn members_in(text: &str) -> impl Iterator<Item = &str> {
-    code_in(text, "").into_iter().flat_map(members)
-}
-
 fn members(code: &str) -> impl Iterator<Item = &str> {
     MEMBER.find_iter(code).map(|member| &member.as_str()[1..])
 }

@@ -70,7 +70,7 @@ pub fn find(known: &Known, tree: &Tree, inventory: &Inventory, package: &Package
                 GapKind::UnreadableFile,
                 path,
                 format!("it could not be read, and may import {package}: {cause}"),
-                "review it by hand",
+                format!("check whether it imports {package}"),
             ),
         })
     };
@@ -95,6 +95,14 @@ fn importers(language: &dyn Language, tree: &Tree, owners: &Owners) -> Importers
 }
 
 fn import_line(language: &dyn Language, path: &str, text: &str, names: &[String]) -> Option<u32> {
+    if let Some(front_end) = language.front_end() {
+        let is_wanted = |specifier| {
+            names.iter().any(|name| name.eq_ignore_ascii_case(language.import_name_of(specifier)))
+        };
+        // One that cannot be read seems to import it.
+        let Ok(module) = front_end.lower(path, text) else { return Some(1) };
+        return module.imports().find(|it| is_wanted(it.specifier)).map(|it| it.line);
+    }
     let facts = language.facts(path, text);
     let imports = |op: &Op| matches!(op, Op::Import { specifier, .. } if names.iter().any(|name| name.eq_ignore_ascii_case(language.import_name_of(facts.name(*specifier)))));
     facts

@@ -8,6 +8,7 @@ use source::paths;
 use crate::facts::{FileFacts, Need, Op, Step};
 use crate::index::{FileRef, Index, World, unit_for};
 use crate::language::Missing;
+use crate::language::syntax::is_minified;
 use crate::symlinks;
 
 #[derive(Clone)]
@@ -51,7 +52,7 @@ pub fn among(
     let in_file = |file: &FileRef| {
         index.unresolved.get_or(file.path.clone(), || in_file(index, inventory, world, file))
     };
-    world.parallel(|| files.par_iter().for_each(|file| drop(world.facts(file))));
+    world.parallel(|| files.par_iter().for_each(|file| world.read(file)));
     files.iter().flat_map(in_file).collect()
 }
 
@@ -64,11 +65,20 @@ fn in_file(index: &Index, inventory: &Inventory, world: &World, file: &FileRef) 
     let is_ours = projects.iter().all(|it| it.dir.len() <= index.project.dir.len())
         && world.member_of(&file.path).is_some();
     // A bundle's own loader answers its imports, and another project's packages answer that one's.
-    let Some(facts) = world.facts(file).filter(|facts| is_ours && !facts.minified) else {
+    if !is_ours {
         return Vec::new();
+    }
+    let (facts, lowered) = match world.language().front_end() {
+        Some(_) => (None, world.lowered(file).filter(|_| !is_bundle(world, file))),
+        None => (world.facts(file), None),
     };
+    let statements =
+        lowered.iter().flat_map(|it| it.imports()).filter(|it| it.need != Need::Guessed);
+    let statements = statements.map(|it| (it.line, it.specifier, it.members, it.need));
     let mut found: Vec<Unresolved> = Vec::new();
-    for (line, specifier, members, need) in imports(&facts) {
+    for (line, specifier, members, need) in
+        facts.iter().flat_map(|it| imports(it)).chain(statements)
+    {
         let missing = match world.language().missing(world, file, specifier, &members) {
             Some(Missing::Package(name)) if is_provided(index, &projects, &name) => continue,
             Some(_) if symlinks::is_named_by(world, specifier) => continue,
@@ -81,6 +91,10 @@ fn in_file(index: &Index, inventory: &Inventory, world: &World, file: &FileRef) 
         }
     }
     found
+}
+
+fn is_bundle(world: &World, file: &FileRef) -> bool {
+    world.tree().read_text(&file.path).is_ok_and(|text| is_minified(&text))
 }
 
 /// Each with its line, and the members that the statement takes from the module.

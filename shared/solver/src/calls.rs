@@ -3,19 +3,20 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ir::{Access, Argument, Collection, FunctionId, ParameterKind, Special, Var};
+use ir::{Access, Argument, Collection, FunctionId, ParameterKind, Returns, Special, Var};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::Solver;
 use crate::cells::{CellId, Kind, Place, Slot};
 use crate::constraints::Constraint;
+use crate::escape::Reach;
 use crate::frames::{Context, FrameId, SiteId};
 use crate::graph::Link;
 use crate::items::{Key, TOLD_APART};
-use crate::members::Read;
+use crate::objects::Read;
 use crate::table::Table;
-use crate::values::{Symbol, Value, ValueId};
+use crate::values::{Symbol, Value, ValueId, known};
 
 pub type CallId = u32;
 
@@ -34,6 +35,8 @@ pub struct Call {
     pub result: CellId,
     pub link: Link,
     pub is_decorator: bool,
+    /// `this`, where that is no argument.
+    pub receiver: Option<CellId>,
     positional: SmallVec<[CellId; 4]>,
     /// How many of those are surely given.
     given: u32,
@@ -46,13 +49,24 @@ pub struct Call {
     mappings: Vec<CellId>,
 }
 
+/// Which of the functions among a call's arguments its callee is taken to call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Handed {
+    All,
+    /// Those that the calling function defines.
+    Local,
+    /// The project's.
+    Own,
+}
+
 impl Call {
     fn new(site: SiteId, result: CellId) -> Self {
         Self {
             site,
             result,
-            link: Link::Resolved,
+            link: Link::Call,
             is_decorator: false,
+            receiver: None,
             positional: SmallVec::new(),
             given: 0,
             receivers: 0,
@@ -69,6 +83,10 @@ impl Call {
     fn arguments(&self) -> impl Iterator<Item = CellId> {
         let keywords = self.keywords.iter().map(|(_, cell)| *cell);
         self.positional.iter().copied().chain(self.more).chain(keywords)
+    }
+
+    pub fn has_at_most(&self, count: usize) -> bool {
+        self.positional.len() <= count && self.more.is_none()
     }
 }
 
@@ -101,12 +119,12 @@ impl Solver<'_> {
 
     /// A call with any arguments, whose result escapes.
     pub(crate) fn unknown_call(&mut self, site: SiteId, link: Link) -> CallId {
-        let (unknown, result) =
-            (self.constant_of(Value::Unknown), self.escaping(self.package_at(site)));
+        let (unknown, result) = (self.constant_of(Value::Unknown), self.escaping(site));
         self.calls.id(Call {
             link,
             more: Some(unknown),
-            mappings: vec![unknown],
+            receiver: self.has_prototypes().then_some(unknown),
+            mappings: Vec::from_iter((!self.has_prototypes()).then_some(unknown)),
             ..Call::new(site, result)
         })
     }
@@ -118,7 +136,7 @@ impl Solver<'_> {
         result: CellId,
         is_decorator: bool,
     ) -> CallId {
-        let (frame, package) = (self.frames.site(site).frame, self.package_at(site));
+        let frame = self.frames.site(site).frame;
         let mut call = Call { is_decorator, ..Call::new(site, result) };
         for argument in arguments {
             let (Argument::Positional(value)
@@ -135,16 +153,7 @@ impl Solver<'_> {
                     call.given += 1;
                 }
                 Argument::Positional(_) => later.into_iter().for_each(|to| self.copy(to, value)),
-                Argument::Spread(_) if later.is_empty() => {
-                    let first = self.cells.allocate(TOLD_APART + 1, Kind::Limited, package);
-                    for place in 0..=TOLD_APART {
-                        let key = if place < TOLD_APART { Key::Unpacked(place) } else { Key::Tail };
-                        let (to, access) = (first + place, Access::Overridable);
-                        self.watch(value, Constraint::GetItem { key, access, to, site });
-                    }
-                    call.positional.extend(first..first + TOLD_APART);
-                    call.more = Some(first + TOLD_APART);
-                }
+                Argument::Spread(_) if later.is_empty() => self.spread(&mut call, value),
                 Argument::Spread(_) => {
                     later
                         .into_iter()
@@ -159,6 +168,89 @@ impl Solver<'_> {
         self.calls.id(call)
     }
 
+    fn spread(&mut self, call: &mut Call, sequence: CellId) {
+        let (site, access) = (call.site, Access::Overridable);
+        let key = Place::Spread(site, sequence);
+        let first = self.cells.find(key).unwrap_or_else(|| {
+            let first = self.cells.allocate(TOLD_APART + 1, Kind::Limited, site);
+            self.cells.name(key, first);
+            first
+        });
+        for place in 0..=TOLD_APART {
+            let key = if place < TOLD_APART { Key::Unpacked(place) } else { Key::Tail };
+            self.watch(sequence, Constraint::GetItem { key, access, to: first + place, site });
+        }
+        call.positional.extend(first..first + TOLD_APART);
+        call.more = Some(first + TOLD_APART);
+    }
+
+    /// The call whose receiver is this one's first argument. The others may be in a sequence.
+    pub(crate) fn shifted(&mut self, id: CallId, has_sequence: bool) -> CallId {
+        let mut call = Call::clone(&self.calls.get(id));
+        let mut given = std::mem::take(&mut call.positional).into_iter();
+        call.receiver = given.next().or(call.more);
+        call.given = call.given.saturating_sub(1);
+        if !has_sequence {
+            call.positional = given.collect();
+        } else if let Some(sequence) = given.next().or(call.more.take()) {
+            call.given = 0;
+            // Applying `apply` could go on for ever.
+            call.receivers += 1;
+            if call.receivers > MAX_RECEIVERS {
+                self.give_away(sequence, Value::Unknown, call.site);
+                call.more = Some(self.constant_of(Value::Unknown));
+            } else {
+                self.spread(&mut call, sequence);
+            }
+        }
+        self.calls.id(call)
+    }
+
+    /// A call of a bound function, as the function gets it.
+    pub(crate) fn after_bound(&mut self, bound: CallId, id: CallId) -> CallId {
+        let (bound, mut call) = (self.calls.get(bound), Call::clone(&self.calls.get(id)));
+        call.receiver = bound.receiver;
+        if bound.more.is_none() {
+            call.positional.insert_many(0, bound.positional.iter().copied());
+            call.given += bound.given;
+            return self.calls.id(call);
+        }
+        // The later arguments have no known places.
+        let to = self.escaping(call.site);
+        self.pass_on(&call, Constraint::Copy { to });
+        for later in bound.positional[bound.given as usize..].iter().copied().chain(bound.more) {
+            self.put(later, Value::Unknown);
+        }
+        (call.positional, call.given, call.more) =
+            (bound.positional.clone(), bound.given, bound.more);
+        self.calls.id(call)
+    }
+
+    pub(crate) fn call_back(&mut self, site: SiteId, handed: Handed, id: ValueId) {
+        let function = match self.values.get(id) {
+            Value::Method { function, .. } | Value::Bound { function, .. } => function,
+            _ => id,
+        };
+        let Value::Function { frame, .. } = self.values.get(function) else { return };
+        let is_meant = match handed {
+            Handed::All => true,
+            Handed::Local => function != id || frame == self.frames.site(site).frame,
+            Handed::Own => self.package_of(function) == ir::PROJECT && !self.is_model(function),
+        };
+        // A class is more often handed over to be looked at.
+        if is_meant && !self.is_declared(function, known::PROTOTYPE) {
+            let call = self.unknown_call(site, Link::Callback);
+            self.call(call, id);
+        }
+    }
+
+    fn hand_over(&mut self, call: &Call, handed: Handed) {
+        if !self.frames.site(call.site).is_uncertain {
+            call.arguments()
+                .for_each(|it| self.watch(it, Constraint::Callback { site: call.site, handed }));
+        }
+    }
+
     pub(crate) fn with_receiver(&mut self, id: CallId, receiver: CellId) -> CallId {
         let call = self.calls.get(id);
         if call.receivers < MAX_RECEIVERS {
@@ -167,7 +259,7 @@ impl Solver<'_> {
                 (call.given, call.receivers) = (call.given + 1, call.receivers + 1);
             });
         }
-        let to = self.escaping(self.package_at(call.site));
+        let to = self.escaping(call.site);
         self.copy(to, receiver);
         self.pass_on(&call, Constraint::Copy { to });
         let unknown = self.unknown_call(call.site, call.link);
@@ -176,7 +268,7 @@ impl Solver<'_> {
 
     /// Applies the constraint to every argument.
     fn pass_on(&mut self, call: &Call, constraint: Constraint) {
-        call.arguments().for_each(|argument| self.watch(argument, constraint));
+        call.arguments().chain(call.receiver).for_each(|argument| self.watch(argument, constraint));
         for mapping in &call.mappings {
             let (to, site) = (self.step(call.site, 0), call.site);
             self.watch(
@@ -189,9 +281,23 @@ impl Solver<'_> {
 
     pub(crate) fn call(&mut self, id: CallId, callee: ValueId) {
         let call = self.calls.get(id);
-        let package = self.package_at(call.site);
+        let site = call.site;
         match self.values.get(callee) {
-            Value::Function { frame, function } => self.call_function(id, frame, function, None),
+            // A built-in class constructs without `new` too.
+            Value::Function { .. }
+                if call.receiver.is_none()
+                    && self.has_prototypes()
+                    && self.is_model(callee)
+                    && self.is_declared(callee, known::PROTOTYPE) =>
+            {
+                self.instantiate(id, callee)
+            }
+            Value::Function { frame, function } => {
+                if let (true, Some(receivers)) = (self.is_model(callee), call.receiver) {
+                    self.watch(receivers, Constraint::KeepSubclass { call: id, method: callee });
+                }
+                self.call_function(id, frame, function, None)
+            }
             Value::Method { function, receiver } => {
                 let first = match receiver {
                     Some(receiver) => self.constant(receiver),
@@ -206,26 +312,49 @@ impl Solver<'_> {
                 }
             }
             Value::Class(_) => self.construct(id, callee),
+            Value::Bound { function, call: bound } => {
+                let call = self.after_bound(bound, id);
+                self.apply_later(Constraint::Call(call), function);
+            }
+            Value::Instance { .. } if self.has_prototypes() => {}
             Value::Instance { .. } => self.call_special(id, "__call__", callee),
-            value @ (Value::Unknown | Value::Selected(_)) => {
+            value @ (Value::Unknown | Value::Many | Value::Selected(_)) => {
                 if let Value::Selected(_) = value {
-                    self.open_escaped_in(package);
+                    self.open_escaped_at(site, Reach::Everything);
                 }
-                let to = self.escaping(package);
+                let to = self.escaping(site);
                 self.pass_on(&call, Constraint::Copy { to });
+                self.hand_over(&call, Handed::Local);
                 self.put(call.result, Value::Unknown);
             }
             Value::Foreign => {
-                self.pass_on(&call, Constraint::Open { package });
+                self.pass_on(&call, Constraint::Open { site });
+                self.hand_over(&call, Handed::All);
                 self.put(call.result, Value::Foreign);
             }
             Value::Pure(returns) => {
-                if returns != ir::Returns::Scalar {
-                    self.pass_on(&call, Constraint::PureArgument { package });
+                let constraint = match returns {
+                    Returns::Scalar => None,
+                    Returns::Unknown if self.has_prototypes() => {
+                        Some(Constraint::Copy { to: self.escaping(site) })
+                    }
+                    Returns::Text | Returns::Unknown => Some(Constraint::PureArgument { site }),
+                };
+                constraint.into_iter().for_each(|it| self.pass_on(&call, it));
+                if returns == Returns::Unknown {
+                    self.hand_over(&call, Handed::All);
                 }
                 self.put(call.result, returns.into());
             }
-            Value::None
+            Value::AnyMember { .. } | Value::Opaque { .. } => {
+                self.apply_later(Constraint::Call(id), callee)
+            }
+            Value::Varying
+            | Value::Heirs(_)
+            | Value::Key(_)
+            | Value::Prototype(_)
+            | Value::Accessor { .. }
+            | Value::None
             | Value::False
             | Value::True
             | Value::Omitted
@@ -253,10 +382,10 @@ impl Solver<'_> {
 
     pub(crate) fn special(&mut self, id: CallId, name: Symbol, kind: Special, receiver: ValueId) {
         let (call, value) = (self.calls.get(id), self.values.get(receiver));
-        let package = self.package_at(call.site);
+        let site = call.site;
         if let Some(types) = self.type_of(receiver) {
-            let (to, _) = self.cells.at(Place::Callee(id, name), Kind::Limited, package);
-            let read = Read { has_fallback: false, ..Read::new(name, to, call.site) };
+            let (to, _) = self.cells.at(Place::Callee(id, name), Kind::Limited, site);
+            let read = Read { runs_hooks: false, ..Read::new(name, to, call.site) };
             self.watch(types, Constraint::LoadFromClass { read, receiver });
             self.watch(to, Constraint::Call(id));
         } else if let (Special::Always, Some(result)) = (kind, value.derived()) {
@@ -264,8 +393,8 @@ impl Solver<'_> {
             match result {
                 Value::Scalar => {}
                 Value::Text => {
-                    self.escape(receiver, package);
-                    self.pass_on(&call, Constraint::PureArgument { package });
+                    self.escape(receiver, site);
+                    self.pass_on(&call, Constraint::PureArgument { site });
                 }
                 _ => {
                     let callee = self.values.id(result);
@@ -278,9 +407,9 @@ impl Solver<'_> {
     pub(crate) fn bind_to(&mut self, function: ValueId, receiver: ValueId, to: CellId) {
         if let Value::Method { .. } = self.values.get(function) {
             // Methods of methods could nest for ever.
-            let package = self.cells.package(to);
-            self.escape(function, package);
-            self.escape(receiver, package);
+            let site = self.cells.site(to);
+            self.escape(function, site);
+            self.escape(receiver, site);
             return self.put(to, Value::Unknown);
         }
         self.bind(function, receiver, to);
@@ -301,7 +430,7 @@ impl Solver<'_> {
         self.put(to, Value::Method { function, receiver: None });
     }
 
-    fn call_function(
+    pub(crate) fn call_function(
         &mut self,
         id: CallId,
         parent: FrameId,
@@ -310,30 +439,52 @@ impl Solver<'_> {
     ) {
         let (call, module) = (self.calls.get(id), self.frames.get(parent).module);
         let code = Arc::clone(self.modules.code(module));
-        let context = match receiver.map(|it| (it, self.values.get(it))) {
+        let (around, callee) = (self.frames.get(parent), code.function(function));
+        let context = match receiver
+            .filter(|_| !self.has_prototypes())
+            .map(|it| (it, self.values.get(it)))
+        {
             // All that such a call can mix up has escaped.
             Some((receiver, _))
-                if self.modules.is_model(module)
+                if around.is_model
                     && self.frames.site(call.site).is_uncertain
                     && self.escaped.has(receiver) =>
             {
                 Context::Shared
             }
-            _ if self.modules.is_model(module) => Context::CallSite(
+            _ if around.is_model && !callee.is_generic => Context::Shared,
+            _ if around.is_model => Context::CallSite(
                 call.site,
-                receiver.filter(|it| self.collection_kind(*it).is_none()),
+                receiver.filter(|it| !self.has_prototypes() && self.collection_kind(*it).is_none()),
             ),
             Some((receiver, Value::Instance { site: Some(site), .. })) => {
                 Context::Receiver(receiver, site)
             }
-            _ if code.function(function).is_generic => Context::CallSite(call.site, None),
+            _ if callee.is_generic && self.frames.site(call.site).is_uncertain => Context::Unknown,
+            _ if callee.is_generic => Context::CallSite(call.site, None),
             _ => Context::Shared,
         };
         let frame = self.frame_for(parent, function, context);
-        if self.calls.bound.insert((id, frame)) {
-            self.add_edge(call.site, frame, call.link);
-            self.copy(call.result, self.frames.get(frame).cells + Var::RESULT);
-            self.bind_arguments(&call, parent, frame, code.function(function));
+        let cells = self.frames.get(frame).cells;
+        if let (Some(slot), Some(receiver)) = (callee.receiver, receiver) {
+            self.add(cells + slot, receiver);
+        }
+        if !self.calls.bound.insert((id, frame)) {
+            return;
+        }
+        self.add_edge(call.site, frame, call.link);
+        self.copy(call.result, cells + Var::RESULT);
+        self.bind_arguments(&call, parent, frame, callee);
+        if let (Some(slot), Some(from)) = (callee.receiver, call.receiver) {
+            self.copy(cells + slot, from);
+        }
+        let caller = self.frames.at(call.site);
+        if caller.package == ir::PROJECT
+            && !caller.is_model
+            && around.package != ir::PROJECT
+            && !around.is_model
+        {
+            self.hand_over(&call, Handed::Own);
         }
     }
 
@@ -355,6 +506,10 @@ impl Solver<'_> {
             match parameter.kind {
                 ParameterKind::Rest => {
                     self.collect_positional(call, place, frame, to);
+                    continue;
+                }
+                ParameterKind::Arguments => {
+                    self.collect_positional(call, 0, frame, to);
                     continue;
                 }
                 ParameterKind::KeywordRest => {
@@ -382,6 +537,17 @@ impl Solver<'_> {
                     );
                 }
             }
+            if self.has_prototypes() {
+                // An argument that is `undefined` counts as left out.
+                let undefined = self.constant_of(Value::None);
+                is_given &= sources
+                    .iter()
+                    .all(|it| *it != undefined && self.cells.kind(*it) == Kind::Constant);
+                sources.extend(
+                    (!is_given && parameter.default.is_none() && parameter.is_tested)
+                        .then_some(undefined),
+                );
+            }
             sources.extend(
                 parameter.default.filter(|_| !is_given).map(|it| self.variable(parent, it)),
             );
@@ -389,7 +555,7 @@ impl Solver<'_> {
                 && (is_given || call.mappings.is_empty())
                 && !sources.is_empty();
             if parameter.is_tested && !is_constant {
-                self.put(to, Value::Scalar);
+                self.put(to, Value::Varying);
             }
             sources.into_iter().for_each(|from| self.copy(to, from));
         }

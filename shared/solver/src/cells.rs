@@ -2,17 +2,21 @@
 
 use std::collections::VecDeque;
 
-use ir::PackageId;
+use ir::Listing;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::calls::CallId;
 use crate::constraints::{Constraint, ConstraintId};
-use crate::frames::SiteId;
+use crate::frames::{Budget, ROOT_SITE, SiteId};
+use crate::heirs::Group;
+use crate::names::NameUse;
 use crate::values::{Category, Symbol, Value, ValueId};
 use crate::{Limits, Solver};
 
 pub type CellId = u32;
+
+const ITEMS_FACTOR: u16 = 4;
 
 pub struct Cells {
     all: Vec<Cell>,
@@ -20,7 +24,10 @@ pub struct Cells {
     /// Those with values that their constraints have not seen.
     changed: VecDeque<CellId>,
     watched: FxHashSet<(CellId, ConstraintId)>,
-    limits: Limits,
+    deferred: Vec<(CellId, ConstraintId)>,
+    pub limits: Limits,
+    /// The work that this phase may do at its first limits.
+    allowance: u64,
 }
 
 struct Cell {
@@ -29,15 +36,35 @@ struct Cell {
     /// How many of its values every constraint has seen.
     delivered: u32,
     objects: u16,
+    functions: u16,
     strings: u16,
     /// Where a value that does not fit is lost.
-    package: PackageId,
+    site: SiteId,
     kind: Kind,
+    /// The object and the name, if it is a field.
+    field: Option<(ValueId, Symbol)>,
+    is_filled: bool,
+    has_unknown: bool,
+    has_many: bool,
+    has_escaped_strings: bool,
+}
+
+impl Cell {
+    /// Whether it has the value that stands for the escaped ones of a category.
+    fn covers(&self, category: Category) -> bool {
+        match category {
+            Category::Simple => false,
+            Category::String => self.has_escaped_strings,
+            Category::Object => self.has_many,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Limited,
+    /// A table holds more than a variable, and matters only where it is read.
+    Items,
     /// The program's text bounds it.
     Unlimited,
     Constant,
@@ -51,17 +78,23 @@ pub enum Kind {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {
     Constant(ValueId),
-    Escaping(PackageId),
+    Escaping(SiteId),
     Unused,
     Of(ValueId, Slot),
     /// What a special method is bound to for one call.
     Callee(CallId, Symbol),
     /// The strings and patterns that a cell's values can be.
-    Names(CellId, bool),
+    Names(CellId, NameUse),
     /// An intermediate result of the operation at a site.
     Step(SiteId, u32),
     /// The iterators whose items go to this cell.
     Iterators(CellId),
+    /// An intermediate result on the way to this cell.
+    Derived(CellId, Symbol),
+    /// The first of the arguments that a sequence is spread to.
+    Spread(SiteId, CellId),
+    /// What is called with this receiver.
+    Callees(CallId, ValueId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -71,8 +104,10 @@ pub enum Slot {
     Lookup(Symbol),
     /// What `super()` finds in a class.
     Super(Symbol),
-    /// The names of its fields, whether they are read or written.
+    /// The names of its fields that hold a value.
     FieldNames,
+    /// The names of its fields, whether they are read or written.
+    UsedNames,
     /// Those of them, and of what it inherits, that match a pattern.
     Matching(Symbol),
     /// The classes that can follow it in a subclass's order of bases.
@@ -80,6 +115,15 @@ pub enum Slot {
     Metaclass,
     /// What a function has been bound to.
     Receiver,
+    /// What an unknown name can select.
+    AnyMember(Listing),
+    /// The same among the members of a class or a prototype, as its heirs get them.
+    InheritedMembers,
+    Heirs(Group),
+    /// What is stored under an unknown name.
+    AnyField,
+    /// The objects whose members it has copies of.
+    Sources,
     Item(Symbol),
     /// The keys of those.
     ItemNames,
@@ -99,21 +143,29 @@ impl Cells {
             named: FxHashMap::default(),
             changed: VecDeque::new(),
             watched: FxHashSet::default(),
+            deferred: Vec::new(),
             limits,
+            allowance: limits.steps,
         }
     }
 
     /// Gives the first of them.
-    pub fn allocate(&mut self, count: u32, kind: Kind, package: PackageId) -> CellId {
+    pub fn allocate(&mut self, count: u32, kind: Kind, site: SiteId) -> CellId {
         let first = self.all.len() as CellId;
         self.all.extend((0..count).map(|_| Cell {
             values: SmallVec::new(),
             constraints: SmallVec::new(),
             delivered: 0,
             objects: 0,
+            functions: 0,
+            has_unknown: false,
+            has_many: false,
+            has_escaped_strings: false,
             strings: 0,
-            package,
+            site,
             kind,
+            field: None,
+            is_filled: false,
         }));
         first
     }
@@ -122,13 +174,20 @@ impl Cells {
         self.named.get(&place).copied()
     }
 
+    pub fn name(&mut self, place: Place, cell: CellId) {
+        self.named.insert(place, cell);
+    }
+
     /// Also says whether it is new.
-    pub fn at(&mut self, place: Place, kind: Kind, package: PackageId) -> (CellId, bool) {
+    pub fn at(&mut self, place: Place, kind: Kind, site: SiteId) -> (CellId, bool) {
         if let Some(cell) = self.find(place) {
             return (cell, false);
         }
-        let cell = self.allocate(1, kind, package);
+        let cell = self.allocate(1, kind, site);
         self.named.insert(place, cell);
+        if let Place::Of(object, Slot::Field(name)) = place {
+            self.all[cell as usize].field = Some((object, name));
+        }
         (cell, true)
     }
 
@@ -136,8 +195,8 @@ impl Cells {
         self.all[cell as usize].kind
     }
 
-    pub fn package(&self, cell: CellId) -> PackageId {
-        self.all[cell as usize].package
+    pub fn site(&self, cell: CellId) -> SiteId {
+        self.all[cell as usize].site
     }
 
     pub fn values(&self, cell: CellId) -> &[ValueId] {
@@ -156,7 +215,7 @@ impl Cells {
 
 impl Solver<'_> {
     pub(crate) fn constant(&mut self, value: ValueId) -> CellId {
-        let (cell, is_new) = self.cells.at(Place::Constant(value), Kind::Constant, ir::PROJECT);
+        let (cell, is_new) = self.cells.at(Place::Constant(value), Kind::Constant, ROOT_SITE);
         if is_new {
             self.cells.push(cell, value);
         }
@@ -168,16 +227,20 @@ impl Solver<'_> {
         self.constant(value)
     }
 
-    pub(crate) fn escaping(&mut self, package: PackageId) -> CellId {
-        self.cells.at(Place::Escaping(package), Kind::Escaping, package).0
+    pub(crate) fn escaping(&mut self, site: SiteId) -> CellId {
+        self.cells.at(Place::Escaping(site), Kind::Escaping, site).0
     }
 
     pub(crate) fn unused(&mut self) -> CellId {
-        self.cells.at(Place::Unused, Kind::Unused, ir::PROJECT).0
+        self.cells.at(Place::Unused, Kind::Unused, ROOT_SITE).0
     }
 
     pub(crate) fn step(&mut self, site: SiteId, number: u32) -> CellId {
-        self.cells.at(Place::Step(site, number), Kind::Limited, self.package_at(site)).0
+        self.cells.at(Place::Step(site, number), Kind::Limited, site).0
+    }
+
+    pub(crate) fn derived(&mut self, to: CellId, name: Symbol, site: SiteId) -> CellId {
+        self.cells.at(Place::Derived(to, name), Kind::Limited, site).0
     }
 
     pub(crate) fn put(&mut self, cell: CellId, value: Value) {
@@ -191,29 +254,56 @@ impl Solver<'_> {
         {
             return self.put(id, Value::Unknown);
         }
-        let (cell, limits) = (&mut self.cells.all[id as usize], self.cells.limits);
-        if cell.values.contains(&value) {
-            return;
+        let is_widening = self.frames.is_widening();
+        let (kind, category) = (self.values.get(value), self.values.get(value).category());
+        let cell = &mut self.cells.all[id as usize];
+        let site = cell.site;
+        match cell.kind {
+            Kind::Unused | Kind::Constant => return,
+            Kind::Escaping => return self.escape(value, site),
+            _ if cell.covers(category) && self.escaped.has(value) => return,
+            _ if cell.has_unknown && is_widening && kind.is_implied_by_unknown() => return,
+            _ if cell.values.contains(&value) => return,
+            _ => {}
         }
-        let package = cell.package;
-        let (count, limit, widened) = match (cell.kind, self.values.get(value).category()) {
-            (Kind::Unused | Kind::Constant, _) => return,
-            (Kind::Escaping, _) => return self.escape(value, package),
-            (Kind::Unlimited, _) | (_, Category::Simple) => return self.cells.push(id, value),
-            (Kind::Limited, Category::Object) => {
-                (&mut cell.objects, limits.objects, Value::Unknown)
+        cell.has_unknown |=
+            matches!(kind, Value::Unknown | Value::Many) && cell.kind != Kind::Unlimited;
+        cell.has_many |= kind == Value::Many;
+        cell.has_escaped_strings |= kind == Value::EscapedString;
+        let limits = self.cells.limits;
+        let (count, limit) = match (category, kind) {
+            _ if cell.kind == Kind::Unlimited => (&mut 0, 1),
+            (Category::Simple, _) => (&mut 0, 1),
+            (Category::String, _) => (&mut cell.strings, limits.strings),
+            (Category::Object, Value::Function { .. } | Value::Method { .. }) => {
+                (&mut cell.functions, limits.functions)
             }
-            (Kind::Limited, Category::String) => {
-                (&mut cell.strings, limits.strings, Value::EscapedString)
-            }
+            (Category::Object, _) => (&mut cell.objects, limits.objects),
         };
-        if *count < limit {
-            *count += 1;
-            self.cells.push(id, value);
-        } else {
-            self.escape(value, package);
-            self.put(id, widened);
+        let fits = *count
+            < if cell.kind == Kind::Items { limit.saturating_mul(ITEMS_FACTOR) } else { limit };
+        *count += u16::from(fits);
+        if let Some((object, name)) = cell.field {
+            let is_value = !matches!(kind, Value::Varying | Value::Missing);
+            let is_first = is_value && !std::mem::replace(&mut cell.is_filled, true);
+            self.note_stored(object, name, value, is_first);
         }
+        if fits { self.cells.push(id, value) } else { self.overflow(id, value, category) }
+    }
+
+    /// The value escapes, and one stands for all that do not fit.
+    fn overflow(&mut self, id: CellId, value: ValueId, category: Category) {
+        let site = self.cells.site(id);
+        self.escape(value, site);
+        self.put(id, if category == Category::String { Value::EscapedString } else { Value::Many });
+    }
+
+    /// Whether another value of the cell stands for this one.
+    fn is_covered(&self, cell: CellId, value: ValueId) -> bool {
+        let cell = &self.cells.all[cell as usize];
+        (cell.has_many || cell.has_escaped_strings)
+            && self.escaped.has(value)
+            && cell.covers(self.values.get(value).category())
     }
 
     pub(crate) fn copy(&mut self, to: CellId, from: CellId) {
@@ -228,12 +318,56 @@ impl Solver<'_> {
         self.watch_by_id(cell, constraint);
     }
 
-    pub(crate) fn watch_by_id(&mut self, id: CellId, constraint: ConstraintId) {
-        if self.cells.watched.insert((id, constraint)) {
-            let cell = &mut self.cells.all[id as usize];
-            cell.constraints.push(constraint);
-            let delivered = &cell.values[..cell.delivered as usize];
-            self.pending.extend(delivered.iter().map(|value| (constraint, *value)));
+    /// The same, without the cost of looking for an equal constraint. It is for one that holds the
+    /// value which it was made for, so that it cannot lead to itself.
+    pub(crate) fn watch_for_value(&mut self, cell: CellId, constraint: Constraint) {
+        let constraint = self.constraints.push(constraint);
+        self.attach(cell, constraint);
+    }
+
+    pub(crate) fn watch_by_id(&mut self, cell: CellId, constraint: ConstraintId) {
+        // Most cells have few constraints, which are found sooner than in a set.
+        const FEW: usize = 12;
+        let known = &self.cells.all[cell as usize].constraints;
+        let is_known = known[..known.len().min(FEW)].contains(&constraint)
+            || (known.len() >= FEW && !self.cells.watched.insert((cell, constraint)));
+        if !is_known {
+            self.attach(cell, constraint);
+        }
+    }
+
+    fn attach(&mut self, id: CellId, constraint: ConstraintId) {
+        let cell = &mut self.cells.all[id as usize];
+        cell.constraints.push(constraint);
+        for place in 0..cell.delivered as usize {
+            let value = self.cells.values(id)[place];
+            if !self.is_covered(id, value) {
+                self.pending.push_back((constraint, value));
+            }
+        }
+    }
+
+    /// The same, for a flow that only may happen. It waits until all others have been followed.
+    pub(crate) fn watch_later(&mut self, cell: CellId, constraint: Constraint) {
+        let constraint = self.constraints.id(constraint);
+        self.watch_later_by_id(cell, constraint);
+    }
+
+    pub(crate) fn watch_later_by_id(&mut self, cell: CellId, constraint: ConstraintId) {
+        match self.frames.is_widening() {
+            true => self.watch_by_id(cell, constraint),
+            false => self.cells.deferred.push((cell, constraint)),
+        }
+    }
+
+    /// From here on, the flows that only may happen are followed too.
+    pub(crate) fn widen(&mut self) {
+        self.frames.start_widening();
+        // Smaller sets prove less, but they hardly clear less.
+        self.cells.allowance /= 8;
+        self.cells.limits.steps = self.steps + self.cells.allowance;
+        for (cell, constraint) in std::mem::take(&mut self.cells.deferred) {
+            self.watch_by_id(cell, constraint);
         }
     }
 
@@ -245,8 +379,13 @@ impl Solver<'_> {
 
     pub(crate) fn propagate(&mut self) {
         loop {
+            if self.steps > self.cells.limits.steps {
+                self.cells.limits = self.cells.limits.halved(self.steps + self.cells.allowance / 2);
+                let is_spent = self.frames.is_widening() && self.cells.limits.objects <= 3;
+                self.frames.budget = if is_spent { Budget::Spent } else { Budget::Exceeded };
+            }
             if let Some((constraint, value)) = self.pending.pop_front() {
-                self.apply(self.constraints[constraint], value);
+                self.apply(constraint, value);
             } else if let Some(cell) = self.cells.changed.pop_front() {
                 self.deliver(cell as usize);
             } else if !self.run_next_block() && !self.handle_next_escape() {
@@ -260,8 +399,11 @@ impl Solver<'_> {
             && let Some(&value) = cell.values.get(cell.delivered as usize)
         {
             cell.delivered += 1;
-            for place in 0..cell.constraints.len() {
-                self.apply(self.constraints[self.cells.all[id].constraints[place]], value);
+            let count = cell.constraints.len();
+            for place in
+                (0..count).take(if self.is_covered(id as CellId, value) { 0 } else { count })
+            {
+                self.apply(self.cells.all[id].constraints[place], value);
             }
         }
     }

@@ -1,14 +1,15 @@
 //! What can be asked of every value of a cell.
 
-use ir::{Access, PackageId, Special, Test};
+use ir::{Access, Accessor, Special, Test};
 
-use crate::Solver;
-use crate::calls::CallId;
+use crate::calls::{CallId, Handed};
 use crate::cells::CellId;
 use crate::frames::{BlockId, SiteId};
+use crate::heirs::{Group, Heirs};
 use crate::items::Key;
-use crate::members::{Read, Write};
-use crate::values::{Category, Symbol, Value, ValueId};
+use crate::names::NameUse;
+use crate::objects::{Read, Write};
+use crate::values::{Symbol, ValueId};
 
 pub type ConstraintId = u32;
 
@@ -35,6 +36,17 @@ pub enum Constraint {
         subject: ValueId,
     },
 
+    /// If it is unknown, `then` applies to the cell.
+    IfUnknown {
+        cell: CellId,
+        then: ConstraintId,
+    },
+    /// The declared class of a parameter.
+    Hinted {
+        to: CellId,
+        site: SiteId,
+    },
+
     /// A callee.
     Call(CallId),
     /// The same, unless it is a model.
@@ -57,7 +69,7 @@ pub enum Constraint {
     },
 
     /// The object of a load.
-    Load(Read),
+    Read(Read),
     /// A class whose member is read for this receiver.
     LoadFromClass {
         read: Read,
@@ -74,6 +86,11 @@ pub enum Constraint {
         read: Read,
         module: ValueId,
     },
+    /// The `__getattr__` of a module that lacks a member.
+    LazyMember {
+        read: Read,
+        module: ValueId,
+    },
     /// The class in which `super()` stands.
     LoadSuper {
         read: Read,
@@ -85,13 +102,17 @@ pub enum Constraint {
         class: ValueId,
     },
     /// The object of a store.
-    Store(Write),
+    Write(Write),
     /// A class's member of the name that is written on its instance.
     Setter {
         write: Write,
         receiver: ValueId,
     },
     /// A class's `__setattr__`.
+    HasStoreHook {
+        class: ValueId,
+    },
+    /// The same, once it is known to have one.
     StoreHook {
         write: Write,
         receiver: ValueId,
@@ -123,6 +144,12 @@ pub enum Constraint {
     Metaclass {
         class: ValueId,
     },
+    /// The metaclass that a class names.
+    ForeignMetaclass {
+        class: ValueId,
+    },
+    /// A subclass of a class whose metaclass is foreign.
+    OpenHierarchy,
     /// A metaclass of the class that is called.
     CallMetaclass(CallId),
     /// What a metaclass returns.
@@ -151,6 +178,32 @@ pub enum Constraint {
     /// The name of a member that the language may call unasked.
     Implicit {
         receiver: ValueId,
+        site: SiteId,
+    },
+
+    /// A class or a prototype that the objects in `heirs` inherit from.
+    Join {
+        heirs: CellId,
+        group: Group,
+        site: SiteId,
+    },
+    /// One whose members an unknown name can select.
+    MembersOfHolder {
+        to: CellId,
+    },
+    /// The name of one of its fields.
+    InheritedField(Heirs),
+    /// What that field holds, which is read, called or written.
+    InheritedMember {
+        read: Read,
+        heirs: Heirs,
+    },
+    InheritedMethod {
+        call: CallId,
+        heirs: Heirs,
+    },
+    InheritedSetter {
+        heirs: Heirs,
         site: SiteId,
     },
 
@@ -210,7 +263,13 @@ pub enum Constraint {
     /// What may be a name, which goes to `to` as a string or a pattern.
     AsName {
         to: CellId,
-        is_part: bool,
+        purpose: NameUse,
+    },
+    /// A string that is split.
+    Part {
+        to: CellId,
+        separator: char,
+        is_end: bool,
     },
     /// The start of a template, up to the part with this number.
     Prefix {
@@ -238,11 +297,25 @@ pub enum Constraint {
         pattern: Symbol,
         to: CellId,
     },
-    /// The same, for a member of the receiver's class whose setter then runs.
-    MatchingSetter {
-        write: Write,
-        receiver: ValueId,
+    /// An object that is written by an unknown name.
+    AnySetter {
+        site: SiteId,
+    },
+    /// The name of a field, by which the object is accessed if it matches.
+    IfMatching {
         pattern: Symbol,
+        object: ValueId,
+        access: ConstraintId,
+    },
+    /// The name of a field that an unknown name can select.
+    ListedField {
+        object: ValueId,
+        to: CellId,
+    },
+    /// The pattern of a module's name.
+    ImportMatching {
+        to: CellId,
+        site: SiteId,
     },
     /// The name of a module.
     Import {
@@ -250,167 +323,214 @@ pub enum Constraint {
         site: SiteId,
     },
 
+    /// What is stored under a name from a listing.
+    StoreListed {
+        object: ValueId,
+    },
+    /// An object whose members this one has copies of.
+    Source {
+        object: ValueId,
+    },
+    /// Such an object, to whose field names `then` applies.
+    SourceNames {
+        then: ConstraintId,
+    },
+    /// Such an object, of one whose member an unknown name selects.
+    MemberOfSource {
+        object: ValueId,
+        to: CellId,
+    },
+    /// The name of a field that is copied.
+    CopiedField {
+        object: ValueId,
+        source: ValueId,
+    },
+    /// What is stored under an unknown name.
+    UnderAnyName {
+        object: ValueId,
+    },
+    /// The name of a field that may hold it.
+    MaybeField {
+        object: ValueId,
+        value: ValueId,
+    },
+
+    /// A property that was found for this receiver.
+    Property {
+        read: Read,
+        receiver: ValueId,
+    },
+    /// The object of a store whose name has a setter somewhere.
+    FindSetter(Write),
+    /// What a getter returns that was stored under every name of a listing.
+    Narrow(Read),
+    /// An object whose item is read or written.
+    GetIndex {
+        index: Option<u32>,
+        to: CellId,
+    },
+    SetIndex {
+        index: u32,
+        from: CellId,
+        site: SiteId,
+    },
+    /// The function of an accessor.
+    Accessor {
+        to: CellId,
+        kind: Accessor,
+    },
+    /// An accessor.
+    Unwrap {
+        to: CellId,
+    },
+    /// The receiver of a method.
+    Method {
+        call: CallId,
+        name: Symbol,
+    },
+    /// The property that is called on it.
+    FoundMethod {
+        call: CallId,
+        name: Symbol,
+        receiver: ValueId,
+    },
+    /// A callee.
+    Invoke {
+        call: CallId,
+        receiver: ValueId,
+    },
+    /// The same, if it is a function in the source.
+    InvokeIfFollowed {
+        call: CallId,
+        receiver: ValueId,
+    },
+    /// An object that has these getters.
+    ImplicitGetter {
+        call: CallId,
+        getters: CellId,
+    },
+    /// The receiver of a model's method.
+    KeepSubclass {
+        call: CallId,
+        method: ValueId,
+    },
+    /// A constructor.
+    Instantiate(CallId),
+    /// The name of a field of a function. One with a prototype is a constructor.
+    IfConstructor {
+        call: CallId,
+        function: ValueId,
+    },
+    /// A function that is bound.
+    BindFunction(CallId),
+    /// An iterator.
+    Advance {
+        to: CellId,
+        site: SiteId,
+    },
+    Await {
+        to: CellId,
+        site: SiteId,
+    },
+    /// The `then` of an object that is awaited.
+    Then {
+        to: CellId,
+        site: SiteId,
+        receiver: ValueId,
+    },
+    Operand {
+        to: CellId,
+        site: SiteId,
+    },
+
     /// An argument of a pure function.
     PureArgument {
-        package: PackageId,
+        site: SiteId,
     },
     /// An item of such an argument.
     PureItem {
-        package: PackageId,
+        site: SiteId,
     },
-    /// The name of a field of an object whose every member may be used.
-    OpenedField {
-        object: ValueId,
+    /// An argument that is called back, if it is a function of that kind.
+    Callback {
+        site: SiteId,
+        handed: Handed,
+    },
+    /// What escapes without being held by any package.
+    UsedByName {
+        site: SiteId,
+    },
+    /// What a framework calls.
+    Handler {
+        site: SiteId,
     },
     /// An object whose every member may be used.
     Open {
-        package: PackageId,
+        site: SiteId,
+    },
+    /// The same, once it has escaped.
+    OpenMembers,
+    /// The name of one of those members.
+    OpenedField {
+        object: ValueId,
+    },
+    /// An escaped object, or one that it inherits from.
+    EscapeItems {
+        site: SiteId,
     },
     /// The name of a field of an escaped object.
     EscapedField {
         object: ValueId,
     },
-    /// The name of a field, which escapes as it is stored.
-    EscapeOwnField {
+    /// The name of one that is read on it.
+    UsedEscapedField {
         object: ValueId,
-        package: PackageId,
     },
-    /// The name of a field that may hold anything, if it matches.
-    UnknownField {
-        object: ValueId,
-        pattern: Symbol,
+
+    /// What a library offers.
+    Exported {
+        site: SiteId,
+        depth: u8,
     },
-    /// The name of a member that a library offers.
+    /// The name of a member of that.
     Export {
         object: ValueId,
+        site: SiteId,
+        depth: u8,
     },
     /// That member.
-    Exported,
+    ExportedMember {
+        object: ValueId,
+        site: SiteId,
+        depth: u8,
+    },
+    /// A base, to whose field names `then` applies if it is the project's.
+    InterfaceNames {
+        site: SiteId,
+        then: ConstraintId,
+    },
 }
 
-impl Solver<'_> {
-    pub(crate) fn apply(&mut self, constraint: Constraint, id: ValueId) {
-        use Constraint as C;
-        match constraint {
-            C::Copy { to } => self.add(to, id),
-            C::CopyIfScalar { to, from } => {
-                if self.values.get(id).category() == Category::Simple {
-                    self.copy(to, from);
-                }
-            }
-            C::Guard { test, outcome, block } => self.guard(id, test, outcome, block),
-            C::IfMissing { then, subject } => {
-                if self.values.get(id) == Value::Missing {
-                    self.apply(self.constraints[then], subject);
-                }
-            }
-
-            C::Call(call) => self.call(call, id),
-            C::CallOverride(call) => self.call_override(call, id),
-            C::Special { call, name, kind } => self.special(call, name, kind, id),
-            C::Bind { receivers, to } => self.watch(receivers, C::BindTo { function: id, to }),
-            C::BindTo { function, to } => self.bind_to(function, id, to),
-
-            C::Load(read) => self.load(read, id),
-            C::LoadFromClass { read, receiver } => self.load_from_class(read, receiver, id),
-            C::Found { read, receiver, is_instance } => self.found(read, receiver, is_instance, id),
-            C::FoundInModule { read, module } => self.found_in_module(read, module, id),
-            C::LoadSuper { read, receivers } => {
-                self.watch(receivers, C::SuperReceiver { read, class: id });
-            }
-            C::SuperReceiver { read, class } => self.load_super(read, class, id),
-            C::Store(write) => self.store(write, id),
-            C::Setter { write, receiver } => self.call_setter(write, receiver, id),
-            C::StoreHook { write, receiver } => self.call_store_hook(write, receiver, id),
-            C::Getter { call, descriptor } => self.call_getter(call, descriptor, id),
-            C::Members { to } => self.members(to, id),
-
-            C::Base { class } => self.add_base(class, id),
-            C::Inherit { name, to } => self.inherit(name, to, id),
-            C::Precede { later } => self.precede(later, id),
-            C::Metaclass { class } => self.run_metaclass(class, id),
-            C::CallMetaclass(call) => self.call_metaclass(call, id),
-            C::UnlessClass { to } => {
-                if !matches!(self.values.get(id), Value::Class(_) | Value::Instance { .. }) {
-                    self.add(to, id);
-                }
-            }
-            C::ClassOf { bases, to, site } => self.class_of(bases, to, site, id),
-            C::Allocate { to, site } => self.allocate(to, site, id),
-            C::OpenIfForeign { instance } => {
-                if self.values.get(id) == Value::Foreign {
-                    self.open(instance, self.package_of(instance));
-                }
-            }
-            C::InheritedNames { then } => self.watch_inherited_names(id, then),
-            C::Implicit { receiver, site } => self.call_implicitly(receiver, site, id),
-
-            C::GetItem { key, access, to, site } => self.get_item(key, access, to, site, id),
-            C::SetItem { key, access, from, site } => self.set_item(key, access, from, site, id),
-            C::Iterate { to, site } => self.iterate(to, site, id),
-            C::MergeInto { from, site } => self.merge_into(from, site, id),
-            C::Merge { into, site } => self.merge(into, site, id),
-            C::MergeItem { into, from } => self.merge_item(into, from, id),
-            C::SetMerged { into, from, site } => self.set_merged(into, from, site, id),
-            C::SetUnkeyed { into, site } => {
-                let item = self.constant(id);
-                self.set_item(Key::Any, Access::Direct, item, site, into);
-            }
-            C::GetByKey { collection, to } => self.get_by_key(collection, to, id),
-            C::SetByKey { collection, from } => self.set_by_key(collection, from, id),
-
-            C::AsName { to, is_part } => self.add_as_name(to, is_part, id),
-            C::Prefix { template, part } => self.extend_prefix(template, part, id),
-            C::Append { template, part, prefix } => self.append(template, part, prefix, id),
-            C::Computed { names, access } => {
-                self.watch(names, C::ComputedName { object: id, access })
-            }
-            C::ComputedName { object, access } => self.access_computed(object, access, id),
-            C::MatchingField { pattern, to } => {
-                if self.is_match(pattern, id) {
-                    self.add(to, id);
-                }
-            }
-            C::MatchingSetter { write, receiver, pattern } => {
-                self.call_matching_setter(write, receiver, pattern, id);
-            }
-            C::Import { to, site } => self.import_computed(to, site, id),
-
-            C::PureArgument { package } => self.pass_to_pure(id, package),
-            C::Open { package } => self.open(id, package),
-            C::EscapedField { object } => self.note_escaped_field(object, id),
-            C::EscapeOwnField { object, package } => {
-                let (field, to) = (self.field(object, self.symbol_of(id)), self.escaping(package));
-                self.copy(to, field);
-            }
-            C::PureItem { package } => {
-                if self.values.get(id).is_text() {
-                    self.escape(id, package);
-                }
-            }
-            C::OpenedField { object } => self.read_escaped(object, self.symbol_of(id)),
-            C::UnknownField { object, pattern } => {
-                if self.is_match(pattern, id) {
-                    let field = self.field(object, self.symbol_of(id));
-                    self.put(field, Value::Unknown);
-                }
-            }
-            C::Export { object } => self.export(object, id),
-            C::Exported => self.call_exported(id),
-        }
-    }
-
-    /// Applies `then` to the subject if the look-up can fail.
-    pub(crate) fn if_missing(&mut self, lookup: CellId, then: Constraint, subject: ValueId) {
-        let then = self.constraints.id(then);
-        self.watch(lookup, Constraint::IfMissing { then, subject });
-    }
-
-    /// Of a value from a cell that holds only strings.
-    pub(crate) fn symbol_of(&self, name: ValueId) -> Symbol {
-        match self.values.get(name) {
-            Value::String(symbol) => symbol,
-            other => unreachable!("{other:?} is in a cell of names"),
-        }
+impl Constraint {
+    /// Whether it only moves its value or asks what kind it is, without using it.
+    pub fn passes_on(self) -> bool {
+        matches!(
+            self,
+            Self::Copy { .. }
+                | Self::CopyIfScalar { .. }
+                | Self::Guard { .. }
+                | Self::IfMissing { .. }
+                | Self::IfUnknown { .. }
+                | Self::FoundInModule { .. }
+                | Self::UnlessClass { .. }
+                | Self::StoreListed { .. }
+                | Self::UnderAnyName { .. }
+                | Self::Property { .. }
+                | Self::Narrow(_)
+                | Self::Accessor { .. }
+                | Self::Unwrap { .. }
+                | Self::Operand { .. }
+                | Self::Callback { .. }
+        )
     }
 }

@@ -3,15 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use ir::{Constant, FunctionId, ModuleId, Operation, PackageId, Statement, Test, Var};
+use ir::{FunctionId, ModuleId, Operation, PackageId, Test};
 use rustc_hash::FxHashMap;
 
 use crate::Solver;
 use crate::cells::{CellId, Kind};
 use crate::constraints::Constraint;
 use crate::graph::{Edge, Link, Node, ROOT};
-use crate::members::{Read, Write};
-use crate::values::{Symbol, Value, ValueId};
+use crate::values::{Value, ValueId};
 
 /// Also the id of its node in the graph.
 pub type FrameId = u32;
@@ -27,6 +26,8 @@ const MAX_DEPTH: u8 = 3;
 const MAX_MODEL_DEPTH: u8 = 7;
 /// How many contexts a function can have.
 const MAX_CONTEXTS: u32 = 300;
+/// How many variables they can have together.
+const MAX_CONTEXT_CELLS: u32 = 2400;
 const MAX_MODEL_CONTEXTS: u32 = 8000;
 
 pub struct Frames {
@@ -34,10 +35,22 @@ pub struct Frames {
     by_context: FxHashMap<(ValueId, Context), FrameId>,
     context_counts: FxHashMap<(ModuleId, FunctionId), u32>,
     sites: Vec<Site>,
-    uncertain_sites: FxHashMap<ValueId, SiteId>,
+    pub budget: Budget,
+    /// The first frame that was made after all certain flows had been followed.
+    first_widened: Option<FrameId>,
     blocks: Vec<Block>,
     /// Blocks that can run, and have no constraints yet.
     ready: VecDeque<BlockId>,
+}
+
+/// Only models keep all their contexts when the work grows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Budget {
+    Within,
+    /// Contexts do not lie inside each other.
+    Exceeded,
+    /// There are no more contexts.
+    Spent,
 }
 
 #[derive(Clone, Copy)]
@@ -45,14 +58,15 @@ pub struct Frame {
     pub module: ModuleId,
     pub function: FunctionId,
     /// The frame that the function was defined in.
-    parent: FrameId,
+    pub parent: FrameId,
     /// The cell of its first variable.
     pub cells: CellId,
     slots: u32,
     /// A model's frame counts towards its caller's package.
     pub package: PackageId,
-    /// The frame whose site is its context.
-    caller: Option<FrameId>,
+    pub is_model: bool,
+    /// The site that is its context.
+    pub caller: Option<SiteId>,
     depth: u8,
     /// A site on its first line.
     start: SiteId,
@@ -69,6 +83,8 @@ pub struct Site {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Context {
     Shared,
+    /// For all callers that are not followed.
+    Unknown,
     CallSite(SiteId, Option<ValueId>),
     /// An instance with its allocation site.
     Receiver(ValueId, SiteId),
@@ -96,6 +112,7 @@ impl Default for Frames {
             cells: 0,
             slots: 0,
             package: ir::PROJECT,
+            is_model: false,
             caller: None,
             depth: 0,
             start: ROOT_SITE,
@@ -105,7 +122,8 @@ impl Default for Frames {
             by_context: FxHashMap::default(),
             sites: vec![Site { frame: ROOT, line: 0, is_uncertain: false }],
             context_counts: FxHashMap::default(),
-            uncertain_sites: FxHashMap::default(),
+            first_widened: None,
+            budget: Budget::Within,
             blocks: Vec::new(),
             ready: VecDeque::new(),
         }
@@ -127,23 +145,27 @@ impl Frames {
 
     /// Those that its context consists of.
     fn callers(&self, frame: Frame) -> impl Iterator<Item = Frame> {
-        std::iter::successors(Some(frame), |it| Some(self.get(it.caller?))).skip(1)
+        std::iter::successors(Some(frame), |it| Some(self.at(it.caller?))).skip(1)
     }
 
     pub fn start_of(&self, frame: FrameId) -> SiteId {
         self.get(frame).start
     }
 
-    /// The site for what unknown code does with a value, beside the one where that is defined.
-    pub fn uncertain(&mut self, value: ValueId, defined_at: SiteId) -> SiteId {
-        let site = Site { is_uncertain: true, ..self.site(defined_at) };
-        *self.uncertain_sites.entry(value).or_insert_with(|| {
-            self.sites.push(site);
-            self.sites.len() as SiteId - 1
-        })
+    pub fn set_package(&mut self, site: SiteId, package: PackageId) {
+        let frame = self.site(site).frame;
+        self.all[frame as usize].package = package;
     }
 
-    fn new_site(&mut self, frame: FrameId, line: u32) -> SiteId {
+    pub fn is_widening(&self) -> bool {
+        self.first_widened.is_some()
+    }
+
+    pub fn start_widening(&mut self) {
+        self.first_widened = Some(self.all.len() as FrameId);
+    }
+
+    pub fn new_site(&mut self, frame: FrameId, line: u32) -> SiteId {
         self.sites.push(Site { frame, line, is_uncertain: false });
         self.sites.len() as SiteId - 1
     }
@@ -167,23 +189,42 @@ impl Solver<'_> {
 
     pub(crate) fn add_edge(&mut self, site: SiteId, to: FrameId, link: Link) {
         let Site { frame: from, line, is_uncertain } = self.frames.site(site);
-        let link = if is_uncertain { Link::Escaped } else { link };
+        let is_late = self.frames.first_widened.is_some_and(|first| from < first);
+        let link = match link.is_resolved() {
+            true if is_uncertain => Link::Escaped,
+            true if is_late => Link::Computed,
+            _ => link,
+        };
         self.graph.edges.insert(Edge { from, to, line, link });
     }
 
-    pub(crate) fn enter_module(&mut self, module: ModuleId, package: PackageId) -> FrameId {
-        let function = ir::MODULE_BODY;
-        self.enter(Frame {
-            module,
-            function,
+    /// A node that is no function. It counts towards the package of `beside`.
+    pub(crate) fn pseudo_frame(
+        &mut self,
+        node: Node,
+        beside: SiteId,
+        is_uncertain: bool,
+    ) -> SiteId {
+        let (id, line) = (self.frames.all.len() as FrameId, self.frames.site(beside).line);
+        let start = self.frames.new_site(id, line);
+        self.frames.sites[start as usize].is_uncertain = is_uncertain;
+        let frame = Frame {
             parent: ROOT,
-            cells: 0,
             slots: 0,
-            package,
             caller: None,
             depth: 0,
-            start: ROOT_SITE,
-        })
+            start,
+            ..self.frames.at(beside)
+        };
+        self.frames.all.push(frame);
+        self.graph.nodes.push(node);
+        start
+    }
+
+    /// A model has no package.
+    pub(crate) fn enter_module(&mut self, module: ModuleId, package: Option<PackageId>) -> FrameId {
+        let (is_model, package) = (package.is_none(), package.unwrap_or(PackageId::MAX));
+        self.enter(Frame { module, package, is_model, ..self.frames.get(ROOT) })
     }
 
     /// The frame of a function that was defined in `parent`.
@@ -198,10 +239,13 @@ impl Solver<'_> {
         if let Some(known) = self.frames.by_context.get(&(closure, context)) {
             return *known;
         }
+        if self.frames.budget == Budget::Spent && !around.is_model && context != Context::Shared {
+            return self.frame_for(parent, function, Context::Shared);
+        }
         let mut frame = Frame { function, parent, caller: None, ..around };
         if let Context::CallSite(site, _) | Context::Receiver(_, site) = context {
-            let (caller, is_model) = (self.frames.at(site), self.modules.is_model(around.module));
-            frame.caller = Some(self.frames.site(site).frame);
+            let (caller, is_model) = (self.frames.at(site), around.is_model);
+            frame.caller = Some(site);
             let is_recursive = self
                 .frames
                 .callers(frame)
@@ -211,9 +255,17 @@ impl Solver<'_> {
             let (depth, contexts) = if is_model {
                 (MAX_MODEL_DEPTH, MAX_MODEL_CONTEXTS)
             } else {
-                (MAX_DEPTH, MAX_CONTEXTS)
+                (
+                    MAX_DEPTH,
+                    MAX_CONTEXTS.min(
+                        MAX_CONTEXT_CELLS
+                            / self.modules.code(around.module).function(function).slots,
+                    ),
+                )
             };
-            if is_recursive || frame.depth > depth || *count == contexts {
+            let is_too_costly =
+                self.frames.budget != Budget::Within && !is_model && frame.depth > 1;
+            if is_recursive || is_too_costly || frame.depth > depth || *count >= contexts {
                 return self.frame_for(parent, function, Context::Shared);
             }
             *count += 1;
@@ -225,15 +277,20 @@ impl Solver<'_> {
     }
 
     fn enter(&mut self, mut frame: Frame) -> FrameId {
-        let Frame { module, function, package, .. } = frame;
+        let Frame { module, function, .. } = frame;
         let &ir::Function { slots, line, .. } = self.modules.code(module).function(function);
         frame.slots = slots;
-        frame.cells = self.cells.allocate(slots, Kind::Limited, package);
         let id = self.frames.all.len() as FrameId;
         frame.start = self.frames.new_site(id, line);
+        // A module's body runs once, and builds its tables.
+        let kind = if function == ir::MODULE_BODY && !self.has_prototypes() {
+            Kind::Items
+        } else {
+            Kind::Limited
+        };
+        frame.cells = self.cells.allocate(slots, kind, frame.start);
         self.frames.all.push(frame);
-        self.graph.nodes.resize(id as usize, None);
-        self.graph.nodes.push(Some(Node { module, function }));
+        self.graph.nodes.push(Node::Function { module, function });
         let body = self.frames.new_block(id, Vec::new());
         self.frames.run(body);
         id
@@ -245,7 +302,7 @@ impl Solver<'_> {
             (Test::IsTruthy, Value::True) | (Test::IsNone, Value::None) => Some(true),
             (Test::IsTruthy, Value::None | Value::False)
             | (Test::IsNone, Value::True | Value::False) => Some(false),
-            (Test::IsTruthy, Value::String(text)) => Some(!self.values.text(text).is_empty()),
+            (Test::IsTruthy, Value::String(text)) => Some(!self.values.str(text).is_empty()),
             (Test::IsNone, Value::Class(_) | Value::Instance { .. } | Value::String(_)) => {
                 Some(false)
             }
@@ -278,140 +335,5 @@ impl Solver<'_> {
             }
         }
         true
-    }
-
-    pub(crate) fn symbol_in(&mut self, frame: FrameId, name: ir::Name) -> Symbol {
-        self.modules.symbol(self.frames.get(frame).module, name, &mut self.values)
-    }
-
-    pub(crate) fn variable(&mut self, id: FrameId, variable: Var) -> CellId {
-        let mut frame = self.frames.get(id);
-        let constant = match variable {
-            Var::Local { function, slot } => {
-                while frame.function != function {
-                    frame = self.frames.get(frame.parent);
-                }
-                return frame.cells + slot;
-            }
-            Var::Global(name) | Var::Builtin(name) => {
-                let is_own = matches!(variable, Var::Global(_));
-                let module = if is_own { frame.module } else { self.program.builtins() };
-                let (module, name) =
-                    (self.values.id(Value::Module(module)), self.symbol_in(id, name));
-                return self.field(module, name);
-            }
-            Var::Constant(constant) => constant,
-        };
-        let value = match constant {
-            Constant::None => Value::None,
-            Constant::False => Value::False,
-            Constant::True => Value::True,
-            Constant::Omitted => Value::Omitted,
-            Constant::Scalar => Value::Scalar,
-            Constant::Text => Value::Text,
-            Constant::String(name) => Value::String(self.symbol_in(id, name)),
-            Constant::Unknown => Value::Unknown,
-            Constant::Foreign => Value::Foreign,
-            Constant::Pure(returns) => Value::Pure(returns),
-            Constant::Module => Value::Module(frame.module),
-        };
-        self.constant_of(value)
-    }
-
-    fn constrain(&mut self, frame: FrameId, variable: Var, constraint: Constraint) {
-        let cell = self.variable(frame, variable);
-        self.watch(cell, constraint);
-    }
-
-    fn run_statement(&mut self, frame: FrameId, Statement { line, operation }: &Statement) {
-        let site = self.frames.new_site(frame, *line);
-        let to = match operation.target() {
-            Some(to) => self.variable(frame, to),
-            None => self.unused(),
-        };
-        let (subject, constraint) = match *operation {
-            Operation::Copy { from, .. } => (from, Constraint::Copy { to }),
-            Operation::CopyIfScalar { test, from, .. } => {
-                (test, Constraint::CopyIfScalar { to, from: self.variable(frame, from) })
-            }
-            Operation::Function { function, .. } => {
-                return self.put(to, Value::Function { frame, function });
-            }
-            Operation::Class(ref class) => return self.define_class(site, class, to),
-            Operation::ClassOf { bases, members, .. } => {
-                (members, Constraint::ClassOf { bases: self.variable(frame, bases), to, site })
-            }
-            Operation::Allocate { class, .. } => (class, Constraint::Allocate { to, site }),
-            Operation::Collection { kind, .. } => {
-                let collection = self.collection(kind, site);
-                return self.add(to, collection);
-            }
-            Operation::Template { ref parts, .. } => {
-                let parts = parts.iter().map(|part| self.variable(frame, *part)).collect();
-                return self.define_template(site, parts, to);
-            }
-            Operation::Load { object, name, .. } => {
-                (object, Constraint::Load(Read::new(self.symbol_in(frame, name), to, site)))
-            }
-            Operation::LoadSuper { class, receiver, name, .. } => {
-                let read = Read::new(self.symbol_in(frame, name), to, site);
-                (class, Constraint::LoadSuper { read, receivers: self.variable(frame, receiver) })
-            }
-            Operation::LoadComputed { object, name, .. } => {
-                let name = self.variable(frame, name);
-                (object, self.computed(name, Constraint::Load(Read::new(0, to, site))))
-            }
-            Operation::Store { object, name, from } => {
-                let (name, from) = (self.symbol_in(frame, name), self.variable(frame, from));
-                (object, Constraint::Store(Write { name, from, site }))
-            }
-            Operation::StoreComputed { object, name, from } => {
-                let (name, from) = (self.variable(frame, name), self.variable(frame, from));
-                (object, self.computed(name, Constraint::Store(Write { name: 0, from, site })))
-            }
-            Operation::Members { object, .. } => (object, Constraint::Members { to }),
-            Operation::GetItem { object, key, access, .. } => {
-                (object, Constraint::GetItem { key: self.key(frame, key), access, to, site })
-            }
-            Operation::SetItem { object, key, from, access } => {
-                let (key, from) = (self.key(frame, key), self.variable(frame, from));
-                (object, Constraint::SetItem { key, access, from, site })
-            }
-            Operation::Merge { into, from } => {
-                (into, Constraint::MergeInto { from: self.variable(frame, from), site })
-            }
-            Operation::Inherit { from } => {
-                let module = self.values.id(Value::Module(self.frames.get(frame).module));
-                (from, Constraint::Copy { to: self.field_named(module, ir::hidden::BASES) })
-            }
-            Operation::Iterate { object, .. } => (object, Constraint::Iterate { to, site }),
-            Operation::Call { callee, ref arguments, is_decorator, .. } => {
-                (callee, Constraint::Call(self.call_at(site, arguments, to, is_decorator)))
-            }
-            Operation::Special { receiver, name, ref arguments, kind, .. } => {
-                let arguments: Vec<_> =
-                    arguments.iter().map(|it| self.variable(frame, *it)).collect();
-                let call = self.simple_call(site, &arguments, to);
-                (receiver, Constraint::Special { call, name: self.symbol_in(frame, name), kind })
-            }
-            Operation::Bind { function, receiver, .. } => {
-                (function, Constraint::Bind { receivers: self.variable(frame, receiver), to })
-            }
-            Operation::Import { specifier, need, .. } => {
-                let specifier = self.symbol_in(frame, specifier);
-                return self.import(site, specifier, need, to);
-            }
-            Operation::ImportComputed { specifier, .. } => {
-                let specifier = self.variable(frame, specifier);
-                let names = self.names_of(specifier, false);
-                return self.watch(names, Constraint::Import { to, site });
-            }
-            Operation::Escape { value } => {
-                (value, Constraint::Copy { to: self.escaping(self.package_at(site)) })
-            }
-            Operation::Evaluate => return self.evaluate(site),
-            Operation::Guard { .. } => unreachable!("a guard is run with its block"),
-        };
-        self.constrain(frame, subject, constraint);
     }
 }

@@ -2,29 +2,41 @@
 
 use std::collections::VecDeque;
 
-use indexmap::IndexSet;
 use ir::{FunctionId, ModuleId};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashSet;
 
 pub type NodeId = u32;
 
-/// Stands for whatever starts the program. Its edges lead to the entry points.
+/// Stands for whatever starts the program. Its edges lead to the entries.
 pub const ROOT: NodeId = 0;
 
 /// Every node can be reached from the root, at least over possible edges.
 pub struct CallGraph {
-    /// None for the root. A function has a node for each context that it is analysed in.
-    pub nodes: Vec<Option<Node>>,
+    pub nodes: Vec<Node>,
     /// Sorted by the node that they leave.
     pub edges: Vec<Edge>,
-    /// Reachable code that could not be followed. No clearing holds that these could change.
-    pub problems: Vec<Problem>,
+    /// The modules that are loaded and cannot be read, each with a clause that says why.
+    pub unreadable: Vec<(ModuleId, String)>,
+    pub unresolved: Vec<UnresolvedImport>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Node {
-    pub module: ModuleId,
-    pub function: FunctionId,
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    Root,
+    /// By its place among the program's entries.
+    Entry(usize),
+    /// A function has a node for each context that it is analysed in.
+    Function {
+        module: ModuleId,
+        function: FunctionId,
+    },
+    /// A member of a module that has no source. The name is empty for the module itself.
+    Opaque {
+        module: ModuleId,
+        name: String,
+    },
+    /// Joins the places where a value escapes, or a name is read, to what may then run.
+    Junction,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,30 +49,35 @@ pub struct Edge {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Link {
-    Resolved,
+    Call,
+    Import,
+    /// It is handed to code that is not followed, which is there to call it.
+    Callback,
+    /// A framework is given it as a handler.
+    Handler,
     /// The language may call it on an object that is made here, as it does to print or compare one.
     Implicit,
-    /// It is defined here, and goes to code that is not followed.
+    /// A look-up or an import whose name is computed may select it.
+    Computed,
+    /// A member of its name is used on an unknown value.
+    SameName,
+    /// It goes to code that is not followed.
     Escaped,
-    /// An import whose name is computed may load it.
-    ComputedImport,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Problem {
+/// A reachable import that leads nowhere.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct UnresolvedImport {
     pub module: ModuleId,
     pub line: u32,
-    pub kind: ProblemKind,
+    pub specifier: String,
+    pub is_optional: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum ProblemKind {
-    /// With a clause that says why.
-    Unreadable(String),
-    UnresolvedImport {
-        specifier: String,
-        is_optional: bool,
-    },
+impl Link {
+    pub fn is_resolved(self) -> bool {
+        self <= Self::Handler
+    }
 }
 
 impl CallGraph {
@@ -84,17 +101,27 @@ impl CallGraph {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Builder {
-    pub nodes: Vec<Option<Node>>,
-    pub edges: IndexSet<Edge, FxBuildHasher>,
-    pub problems: IndexSet<Problem, FxBuildHasher>,
+    pub nodes: Vec<Node>,
+    pub edges: FxHashSet<Edge>,
+    pub unreadable: Vec<(ModuleId, String)>,
+    pub unresolved: Vec<UnresolvedImport>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        let (edges, unreadable, unresolved) = Default::default();
+        Self { nodes: vec![Node::Root], edges, unreadable, unresolved }
+    }
 }
 
 impl Builder {
     pub fn finish(self) -> CallGraph {
-        let mut edges: Vec<Edge> = self.edges.into_iter().collect();
+        let Self { nodes, edges, unreadable, mut unresolved } = self;
+        let mut edges: Vec<Edge> = edges.into_iter().collect();
         edges.sort_unstable();
-        CallGraph { nodes: self.nodes, edges, problems: self.problems.into_iter().collect() }
+        unresolved.sort_unstable();
+        unresolved.dedup();
+        CallGraph { nodes, edges, unreadable, unresolved }
     }
 }

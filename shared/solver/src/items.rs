@@ -6,7 +6,7 @@ use crate::Solver;
 use crate::cells::{CellId, Kind, Place, Slot};
 use crate::constraints::Constraint;
 use crate::frames::{FrameId, SiteId};
-use crate::members::Read;
+use crate::objects::Read;
 use crate::values::{Symbol, Value, ValueId};
 
 /// How many places of a spread sequence a call tells apart.
@@ -21,6 +21,7 @@ pub enum Key {
     Tail,
     Any,
     Slice,
+    Flat,
     Keys,
 }
 
@@ -32,14 +33,19 @@ impl Solver<'_> {
             ir::Key::Unpacked(index) => Key::Unpacked(index),
             ir::Key::Any => Key::Any,
             ir::Key::Slice => Key::Slice,
+            ir::Key::Flat => Key::Flat,
             ir::Key::Keys => Key::Keys,
         }
     }
 
     pub(crate) fn collection(&mut self, kind: Collection, site: SiteId) -> ValueId {
         let class = match kind {
-            Collection::Sequence => self.classes.builtin.sequence,
-            Collection::Mapping => self.classes.builtin.mapping,
+            Collection::Sequence => self.objects.builtin.sequence,
+            Collection::Tuple => {
+                self.objects.tuples.insert(site);
+                self.objects.builtin.sequence
+            }
+            Collection::Mapping => self.objects.builtin.mapping,
         };
         self.values.id(Value::Instance { class, site: Some(site) })
     }
@@ -47,7 +53,7 @@ impl Solver<'_> {
     /// None for an instance of a subclass too.
     pub(crate) fn collection_kind(&self, value: ValueId) -> Option<Collection> {
         let (Value::Instance { class, .. }, builtin) =
-            (self.values.get(value), &self.classes.builtin)
+            (self.values.get(value), &self.objects.builtin)
         else {
             return None;
         };
@@ -56,16 +62,26 @@ impl Solver<'_> {
             .or((class == builtin.mapping).then_some(Collection::Mapping))
     }
 
-    fn read_slots(&mut self, collection: ValueId, slots: &[Slot], to: CellId) {
+    pub(crate) fn read_slots(&mut self, collection: ValueId, slots: &[Slot], to: CellId) {
         for slot in slots {
             let from = self.slot(collection, *slot);
             self.copy(to, from);
         }
     }
 
-    fn write_slot(&mut self, collection: ValueId, slot: Slot, from: CellId) {
+    pub(crate) fn write_slot(&mut self, collection: ValueId, slot: Slot, from: CellId) {
         let to = self.slot(collection, slot);
         self.copy(to, from);
+    }
+
+    /// Whether the access goes to its stored items.
+    fn has_items(&self, object: ValueId, access: Access) -> bool {
+        match self.values.get(object) {
+            Value::Instance { .. } => {
+                access == Access::Direct || self.collection_kind(object).is_some()
+            }
+            value => self.has_prototypes() && value.has_fields(),
+        }
     }
 
     /// What a special method gets for the key.
@@ -85,15 +101,15 @@ impl Solver<'_> {
         site: SiteId,
         object: ValueId,
     ) {
-        let (value, kind, package) =
-            (self.values.get(object), self.collection_kind(object), self.package_at(site));
+        let (value, kind) = (self.values.get(object), self.collection_kind(object));
         let is_unpacked = matches!(key, Key::Unpacked(_) | Key::Tail);
         match value {
+            _ if key == Key::Flat && kind.is_none() => self.add(to, object),
             _ if is_unpacked && kind != Some(Collection::Sequence) => {
                 self.iterate(to, site, object)
             }
             Value::Members(owner) => self.get_member_item(key, to, site, owner),
-            Value::Instance { .. } if kind.is_some() || access == Access::Direct => match key {
+            _ if self.has_items(object, access) => match key {
                 Key::Value(key) if kind != Some(Collection::Sequence) => {
                     self.watch(key, Constraint::GetByKey { collection: object, to });
                 }
@@ -118,23 +134,23 @@ impl Solver<'_> {
                 if let Value::Class(_) = value {
                     // With type arguments, it is still the class, and any code can read them.
                     self.add(to, object);
-                    self.give_away(argument, Value::Unknown, package);
+                    self.give_away(argument, Value::Unknown, site);
                     let (name, hook) =
                         (self.values.symbol("__class_getitem__"), self.step(site, 3));
-                    self.load(Read { has_fallback: false, ..Read::new(name, hook, site) }, object);
+                    self.load(Read { runs_hooks: false, ..Read::new(name, hook, site) }, object);
                     self.watch(hook, Constraint::Call(call));
                 }
             }
             Value::Pure(_) => {
                 let argument = self.key_argument(key);
-                self.give_away(argument, Value::Unknown, package);
+                self.give_away(argument, Value::Unknown, site);
                 self.add(to, object);
             }
             _ => {
                 if let (true, Key::Value(key)) = (value.is_unknown(), key) {
-                    self.give_away(key, Value::Unknown, package);
+                    self.give_away(key, Value::Unknown, site);
                 } else if value.is_text() {
-                    self.escape(object, package);
+                    self.escape(object, site);
                 }
                 value.derived().into_iter().for_each(|item| self.put(to, item));
             }
@@ -149,11 +165,10 @@ impl Solver<'_> {
         site: SiteId,
         object: ValueId,
     ) {
-        let (value, kind, package) =
-            (self.values.get(object), self.collection_kind(object), self.package_at(site));
+        let (value, kind) = (self.values.get(object), self.collection_kind(object));
         match value {
             Value::Members(owner) => self.set_member_item(key, from, site, owner),
-            Value::Instance { .. } if kind.is_some() || access == Access::Direct => match key {
+            _ if self.has_items(object, access) => match key {
                 Key::Value(key) if kind != Some(Collection::Sequence) => {
                     self.watch(key, Constraint::SetByKey { collection: object, from });
                 }
@@ -171,9 +186,9 @@ impl Solver<'_> {
                 self.call_special(call, "__setitem__", object);
             }
             _ if value.is_unknown() || matches!(value, Value::Pure(_)) => {
-                self.give_away(from, Value::Unknown, package);
+                self.give_away(from, Value::Unknown, site);
                 if let Key::Value(key) = key {
-                    self.give_away(key, Value::Unknown, package);
+                    self.give_away(key, Value::Unknown, site);
                 }
             }
             _ => {}
@@ -264,14 +279,18 @@ impl Solver<'_> {
     }
 
     pub(crate) fn iterate(&mut self, to: CellId, site: SiteId, object: ValueId) {
+        if self.has_prototypes() {
+            return self.iterate_object(to, site, object);
+        }
         let value = self.values.get(object);
         match (self.collection_kind(object), value) {
-            (Some(Collection::Sequence), _) => self.read_slots(object, &[Slot::AllItems], to),
+            (Some(Collection::Sequence | Collection::Tuple), _) => {
+                self.read_slots(object, &[Slot::AllItems], to)
+            }
             (Some(Collection::Mapping), _) => self.read_slots(object, &[Slot::Keys], to),
             (None, Value::Members(owner)) => self.get_member_item(Key::Keys, to, site, owner),
             (None, Value::Instance { .. } | Value::Class(_)) => {
-                let (iterators, _) =
-                    self.cells.at(Place::Iterators(to), Kind::Limited, self.package_at(site));
+                let (iterators, _) = self.cells.at(Place::Iterators(to), Kind::Limited, site);
                 let (start, advance) =
                     (self.simple_call(site, &[], iterators), self.simple_call(site, &[], to));
                 for (first, next) in [("__iter__", "__next__"), ("__aiter__", "__anext__")] {

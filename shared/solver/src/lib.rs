@@ -8,69 +8,101 @@ mod calls;
 mod cells;
 mod classes;
 mod constraints;
+mod copies;
+mod entries;
 mod escape;
 mod frames;
 mod graph;
+mod heirs;
 mod imports;
 mod items;
-mod members;
 mod names;
+mod objects;
+mod prototypes;
+mod rules;
+mod statements;
 mod table;
+mod unknown;
 mod values;
 
 use std::collections::VecDeque;
 
-use ir::Program;
+use ir::{ObjectModel, Program};
 
-pub use crate::graph::{CallGraph, Edge, Link, Node, NodeId, Problem, ProblemKind, ROOT};
+pub use crate::graph::{CallGraph, Edge, Link, Node, NodeId, ROOT, UnresolvedImport};
 
 use crate::calls::Calls;
 use crate::cells::Cells;
-use crate::classes::Classes;
 use crate::constraints::{Constraint, ConstraintId};
 use crate::escape::Escaped;
 use crate::frames::Frames;
 use crate::imports::Modules;
 use crate::names::Templates;
+use crate::objects::Objects;
 use crate::table::Table;
+use crate::unknown::Unknown;
 use crate::values::{ValueId, Values};
 
 /// How much a points-to set holds. What does not fit escapes, so a limit only widens.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub objects: u16,
+    pub functions: u16,
     pub strings: u16,
+    /// After this much work, the others are halved.
+    pub steps: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { objects: 24, strings: 16 }
+        Self { objects: 24, functions: 48, steps: 8 << 20, strings: 16 }
+    }
+}
+
+impl Limits {
+    fn halved(self, steps: u64) -> Self {
+        let half = |limit: u16| (limit / 2).max(limit.min(2));
+        Self {
+            objects: half(self.objects),
+            functions: half(self.functions),
+            strings: half(self.strings),
+            steps,
+        }
     }
 }
 
 pub fn solve(program: &dyn Program, limits: Limits) -> CallGraph {
     let mut solver = Solver {
         program,
+        steps: 0,
         values: Values::default(),
         cells: Cells::new(limits),
         constraints: Table::default(),
         pending: VecDeque::new(),
         frames: Frames::default(),
         calls: Calls::default(),
-        classes: Classes::default(),
+        objects: Objects::default(),
+        unknown: Unknown::default(),
+        object_model: program.object_model(),
         modules: Modules::default(),
         templates: Templates::default(),
         escaped: Escaped::default(),
         graph: graph::Builder::default(),
     };
     solver.load_builtins();
-    solver.load_entries();
+    solver.use_protocol_members();
+    let entries = program.entries();
+    solver.load_entries(&entries, true);
+    solver.propagate();
+    solver.widen();
+    solver.load_entries(&entries, false);
     solver.propagate();
     solver.graph.finish()
 }
 
 struct Solver<'p> {
     program: &'p dyn Program,
+    steps: u64,
     values: Values,
     cells: Cells,
     constraints: Table<Constraint>,
@@ -78,7 +110,9 @@ struct Solver<'p> {
     pending: VecDeque<(ConstraintId, ValueId)>,
     frames: Frames,
     calls: Calls,
-    classes: Classes,
+    objects: Objects,
+    unknown: Unknown,
+    object_model: ObjectModel,
     modules: Modules,
     templates: Templates,
     escaped: Escaped,

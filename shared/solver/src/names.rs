@@ -1,31 +1,33 @@
 //! Strings as names: templates, and members whose name is computed.
 
-use ir::{PackageId, WILDCARD};
+use ir::{Listing, ObjectModel, WILDCARD, is_unconstrained};
 use rustc_hash::FxHashMap;
 
 use crate::Solver;
 use crate::cells::{CellId, Kind, Place, Slot};
 use crate::constraints::{Constraint, ConstraintId};
+use crate::escape::Reach;
 use crate::frames::SiteId;
-use crate::items::Key;
-use crate::members::{Read, Write};
-use crate::values::{Symbol, Value, ValueId};
+use crate::objects::Read;
+use crate::values::{Symbol, Value, ValueId, known};
 
 /// Past these, the parts of a template that are no constants become wildcards.
 const MAX_STRINGS: usize = 128;
 const MAX_BYTES: usize = 160;
 
-/// Among names, it stands for [`Value::EscapedString`].
-const ESCAPED: &str = "**";
+const MAX_MEMBER_NAMES: usize = 48;
+const MAX_MEMBER_PATTERNS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NameUse {
+    Member,
+    Module,
+    /// Of a template.
+    Part,
+}
 
 #[derive(Default)]
 pub struct Templates(FxHashMap<SiteId, Vec<CellId>>);
-
-/// Whether a pattern says too little to select names by.
-pub fn is_unconstrained(pattern: &str) -> bool {
-    pattern.contains(WILDCARD)
-        && pattern.split(|it: char| !it.is_alphanumeric()).all(|word| word.len() < 2)
-}
 
 impl Solver<'_> {
     pub(crate) fn define_template(&mut self, site: SiteId, parts: Vec<CellId>, to: CellId) {
@@ -34,41 +36,76 @@ impl Solver<'_> {
     }
 
     /// The strings and patterns that the values can be. In a template, any value has a text.
-    pub(crate) fn names_of(&mut self, cell: CellId, is_part: bool) -> CellId {
+    pub(crate) fn names_of(&mut self, cell: CellId, purpose: NameUse) -> CellId {
         let (to, is_new) =
-            self.cells.at(Place::Names(cell, is_part), Kind::Unlimited, self.cells.package(cell));
+            self.cells.at(Place::Names(cell, purpose), Kind::Unlimited, self.cells.site(cell));
         if is_new {
-            self.watch(cell, Constraint::AsName { to, is_part });
+            self.watch(cell, Constraint::AsName { to, purpose });
         }
         to
     }
 
-    pub(crate) fn add_as_name(&mut self, to: CellId, is_part: bool, id: ValueId) {
+    pub(crate) fn add_as_name(&mut self, to: CellId, purpose: NameUse, id: ValueId) {
+        let is_part = purpose == NameUse::Part;
         let is_any = match self.values.get(id) {
+            Value::String(name) if purpose == NameUse::Member => {
+                return self.add_member_name(to, name, id);
+            }
             Value::String(_) => return self.add(to, id),
             Value::Template(site) => {
                 let strings = self.expansion(site);
-                return self.copy(to, strings);
+                return self.watch(strings, Constraint::AsName { to, purpose });
             }
-            Value::EscapedString => {
-                let any = self.values.string(ESCAPED);
-                return self.add(to, any);
-            }
-            Value::None | Value::Omitted | Value::Missing => false,
-            Value::Text | Value::Unknown | Value::Foreign | Value::Selected(_) => true,
+            Value::EscapedString => return self.put(to, Value::String(known::ESCAPED)),
+            Value::Key(_) | Value::Scalar if !is_part => return self.add(to, id),
+            Value::None | Value::Omitted | Value::Missing | Value::Varying => false,
+            Value::Text
+            | Value::Unknown
+            | Value::Many
+            | Value::Foreign
+            | Value::Selected(_)
+            | Value::Pure(_) => true,
             // It may be of a subclass of the string class.
-            Value::Instance { .. } => is_part || self.collection_kind(id).is_none(),
+            Value::Instance { .. } if !self.has_prototypes() => {
+                is_part || self.collection_kind(id).is_none()
+            }
             _ => is_part,
         };
         if is_any {
-            let any = self.values.string(&WILDCARD.to_string());
-            self.add(to, any);
+            self.put(to, Value::String(known::ANY));
+        }
+    }
+
+    /// Each name costs an access on every object, so many are widened to any.
+    fn add_member_name(&mut self, to: CellId, name: Symbol, id: ValueId) {
+        let is_pattern = |text: &str| text.contains(WILDCARD);
+        let (known, text) = (self.cells.values(to), self.values.str(name));
+        let patterns = known.iter().filter(|it| matches!(self.values.get(**it), Value::String(it) if is_pattern(self.values.str(it))));
+        if known.contains(&id) {
+        } else if is_unconstrained(text) {
+            self.put(to, Value::String(known::ANY));
+        } else if known.len() < MAX_MEMBER_NAMES
+            && !(is_pattern(text) && patterns.count() >= MAX_MEMBER_PATTERNS)
+        {
+            self.add(to, id);
+        } else {
+            self.escape(id, self.cells.site(to));
+            self.put(to, Value::String(known::ESCAPED));
+        }
+    }
+
+    pub(crate) fn add_part(&mut self, to: CellId, separator: char, is_end: bool, string: ValueId) {
+        if let Value::String(text) = self.values.get(string)
+            && let Some((start, end)) = self.values.text(text).rsplit_once(separator)
+        {
+            let part = self.values.string(if is_end { end } else { start });
+            self.add(to, part);
         }
     }
 
     /// What the template's first parts can be together.
     fn prefixes(&mut self, template: SiteId, parts: u32) -> (CellId, bool) {
-        self.cells.at(Place::Step(template, parts), Kind::Unlimited, self.package_at(template))
+        self.cells.at(Place::Step(template, parts), Kind::Unlimited, template)
     }
 
     pub(crate) fn expansion(&mut self, template: SiteId) -> CellId {
@@ -86,7 +123,7 @@ impl Solver<'_> {
     }
 
     pub(crate) fn extend_prefix(&mut self, template: SiteId, part: u32, prefix: ValueId) {
-        let names = self.names_of(self.templates.0[&template][part as usize], true);
+        let names = self.names_of(self.templates.0[&template][part as usize], NameUse::Part);
         self.watch(names, Constraint::Append { template, part, prefix: self.symbol_of(prefix) });
     }
 
@@ -113,7 +150,7 @@ impl Solver<'_> {
                 Some(Value::String(part)) if is_constant => text += &self.values.text(part),
                 _ => {
                     text.push(WILDCARD);
-                    self.give_away(cell, Value::Text, self.package_at(template));
+                    self.give_away(cell, Value::Text, template);
                 }
             }
         }
@@ -123,157 +160,73 @@ impl Solver<'_> {
     /// The constraint that makes a load or a store once for each name, whatever name it has itself.
     pub(crate) fn computed(&mut self, name: CellId, access: Constraint) -> Constraint {
         Constraint::Computed {
-            names: self.names_of(name, false),
+            names: self.names_of(name, NameUse::Member),
             access: self.constraints.id(access),
         }
     }
 
-    fn access_by_name(&mut self, object: ValueId, access: ConstraintId, name: Symbol) {
-        match (self.constraints[access], self.values.get(object)) {
-            (Constraint::Load(read), Value::Members(owner)) => {
-                let field = self.field(owner, name);
-                self.copy(read.to, field);
-            }
-            (Constraint::Store(write), Value::Members(owner)) => {
-                let field = self.field(owner, name);
-                self.copy(field, write.from);
-                self.put(field, Value::Scalar);
-            }
-            (Constraint::Load(read), _) => self.load(Read { name, ..read }, object),
-            (Constraint::Store(write), _) => self.store(Write { name, ..write }, object),
-            _ => {}
-        }
-    }
-
     pub(crate) fn access_computed(&mut self, object: ValueId, access: ConstraintId, name: ValueId) {
-        let (pattern, value) = (self.symbol_of(name), self.values.get(object));
-        let text = self.values.text(pattern);
-        if !text.contains(WILDCARD) {
-            return self.access_by_name(object, access, pattern);
-        }
-        let owner = if let Value::Members(owner) = value { owner } else { object };
-        match self.constraints[access] {
-            Constraint::Load(read) if &*text == ESCAPED && owner == object => {
-                self.escape(object, self.package_at(read.site));
-                self.use_strings_as_members();
-                self.put(read.to, Value::Unknown);
-            }
-            Constraint::Load(read) if value.is_unknown() => {
-                self.read_on_unknown(pattern);
-                let is_any = is_unconstrained(&text);
-                self.put(
-                    read.to,
-                    if is_any {
-                        Value::Selected(self.frames.site(read.site).frame)
-                    } else {
-                        Value::Unknown
-                    },
-                );
-            }
-            Constraint::Load(read) if is_unconstrained(&text) => {
-                self.open(object, self.package_at(read.site));
-                self.put(read.to, Value::Unknown);
-            }
-            Constraint::Load(read) => {
-                let names = self.slot(owner, Slot::Matching(pattern));
-                self.watch(names, Constraint::ComputedName { object, access });
-                if let Value::Instance { .. } = value {
-                    let argument = self.constant(name);
-                    let call = self.simple_call(read.site, &[argument], read.to);
-                    self.call_special(call, "__getattr__", object);
-                }
-            }
-            Constraint::Store(write) => {
-                self.store_anywhere(owner, pattern, write.from, self.package_at(write.site))
-            }
-            _ => {}
+        match self.object_model {
+            ObjectModel::Classes => self.access_member(object, access, name),
+            ObjectModel::Prototypes => self.access_property(object, access, name),
         }
     }
 
-    /// What is stored escapes, and each field that matches becomes unknown.
-    fn store_anywhere(
+    /// A pattern such as `visit_*` is meant to select any of its matches. In the project's use of a
+    /// package's object, it may be meant for only one.
+    pub(crate) fn watch_matches(
         &mut self,
+        names: CellId,
         object: ValueId,
-        pattern: Symbol,
-        from: CellId,
-        package: PackageId,
+        access: ConstraintId,
+        site: SiteId,
     ) {
-        self.give_away(from, Value::Unknown, package);
-        match self.values.get(object) {
-            value if value.is_unknown() => self.write_on_unknown(pattern),
-            Value::Module(module) if self.modules.is_model(module) => {}
-            Value::Class(_) if self.is_model(object) => {}
-            value @ (Value::Module(_)
-            | Value::Class(_)
-            | Value::Instance { .. }
-            | Value::Function { .. }) => {
-                let names = self.slot(object, Slot::FieldNames);
-                self.watch(names, Constraint::UnknownField { object, pattern });
-                if let Value::Instance { class, .. } = value {
-                    // A setter of its class may run.
-                    let write = Write {
-                        name: 0,
-                        from: self.constant_of(Value::Unknown),
-                        site: self.uncertain_site(object),
-                    };
-                    let (hook, name) = (self.values.symbol("__setattr__"), pattern);
-                    let hooks = self.slot(class, Slot::Lookup(hook));
-                    self.watch(
-                        hooks,
-                        Constraint::StoreHook { write: Write { name, ..write }, receiver: object },
-                    );
-                    let then = self.constraints.id(Constraint::MatchingSetter {
-                        write,
-                        receiver: object,
-                        pattern,
-                    });
-                    self.watch_inherited_names(class, then);
-                }
-            }
-            _ => {}
+        let constraint = Constraint::ComputedName { object, access };
+        match self.package_at(site) == ir::PROJECT && self.package_of(object) != ir::PROJECT {
+            true => self.watch_later(names, constraint),
+            false => self.watch(names, constraint),
         }
     }
 
     pub(crate) fn is_match(&self, pattern: Symbol, name: ValueId) -> bool {
-        ir::matches(&self.values.text(pattern), &self.values.text(self.symbol_of(name)))
+        ir::matches(self.values.str(pattern), self.values.str(self.symbol_of(name)))
     }
 
-    pub(crate) fn call_matching_setter(
-        &mut self,
-        write: Write,
-        receiver: ValueId,
-        pattern: Symbol,
-        name: ValueId,
-    ) {
-        if let (true, Value::Instance { class, .. }) =
-            (self.is_match(pattern, name), self.values.get(receiver))
-        {
-            let write = Write { name: self.symbol_of(name), ..write };
-            let member = self.slot(class, Slot::Lookup(write.name));
-            self.watch(member, Constraint::Setter { write, receiver });
-        }
-    }
-
-    pub(crate) fn get_member_item(&mut self, key: Key, to: CellId, site: SiteId, owner: ValueId) {
-        match key {
-            Key::Keys => self.put(to, Value::Text),
-            _ => self.access_member_item(key, Constraint::Load(Read::new(0, to, site)), owner),
-        }
-    }
-
-    pub(crate) fn set_member_item(&mut self, key: Key, from: CellId, site: SiteId, owner: ValueId) {
-        if key != Key::Keys {
-            self.access_member_item(key, Constraint::Store(Write { name: 0, from, site }), owner);
-        }
-    }
-
-    fn access_member_item(&mut self, key: Key, access: Constraint, owner: ValueId) {
-        let name = match key {
-            Key::Value(name) => name,
-            _ => self.constant_of(Value::Text),
+    /// An unknown name selects a member of an object that is followed.
+    pub(crate) fn select_any(&mut self, object: ValueId, listing: Listing, read: Read) {
+        let package = self.package_at(read.site);
+        let is_interface = match self.values.get(object) {
+            Value::Function { .. } => self.cells.kind(read.to) != Kind::Unlimited,
+            Value::Prototype(_) => listing != Listing::None,
+            _ => false,
         };
-        let constraint = self.computed(name, access);
-        let members = self.values.id(Value::Members(owner));
-        self.apply(constraint, members);
+        if is_interface
+            && self.has_prototypes()
+            && package != ir::PROJECT
+            && package == self.package_of(object)
+        {
+            return self.put(read.to, Value::AnyMember { object, listing: Listing::Copied });
+        }
+        // Getters run even if nothing uses what they give.
+        self.slot(object, Slot::AnyMember(listing));
+        self.put(read.to, Value::AnyMember { object, listing });
+    }
+
+    /// The read's name is a pattern.
+    pub(crate) fn select_on_unknown(&mut self, read: Read, object: Value) {
+        self.read_on_unknown(read.name, read.site);
+        let is_any = read.name != known::ESCAPED && is_unconstrained(self.values.str(read.name));
+        if is_any && object != Value::Foreign && self.has_prototypes() {
+            self.open_escaped_at(read.site, Reach::Tables);
+        }
+        let frame = self.frames.site(read.site).frame;
+        self.put(
+            read.to,
+            if is_any && object != Value::Foreign {
+                Value::Selected(frame)
+            } else {
+                object.derived().unwrap_or(object)
+            },
+        );
     }
 }

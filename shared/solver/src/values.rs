@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
-use ir::{FunctionId, ModuleId, Returns};
+use ir::{FunctionId, Listing, ModuleId, Returns, hidden};
 
+use crate::calls::CallId;
 use crate::frames::{FrameId, SiteId};
+use crate::heirs::Heirs;
 use crate::table::Table;
 
 pub type ValueId = u32;
@@ -18,12 +20,18 @@ pub enum Value {
     True,
     Omitted,
     Scalar,
+    /// Makes a guard select both branches. It stays in the variable that is tested.
+    Varying,
+    /// The name of a member, from a listing of an object.
+    Key(Listing),
     /// Any string.
     Text,
     /// Any escaped string, or any name that is read on an unknown value.
     EscapedString,
     /// Any escaped value, or any that cannot lead to code.
     Unknown,
+    /// Unknown, from a set that grew too large. A set with it need not hold escaped objects.
+    Many,
     /// Unknown, or a part of the platform that has no model.
     Foreign,
     /// Unknown, and read from an unknown object by an unknown name in this frame. Outside the
@@ -55,6 +63,76 @@ pub enum Value {
     },
     /// An object's own members, as a mapping.
     Members(ValueId),
+    /// What an unknown name selects. It is replaced by the members only where it is used.
+    AnyMember {
+        object: ValueId,
+        listing: Listing,
+    },
+    /// Stands for its objects where names are joined with members. No cell holds it.
+    Heirs(Heirs),
+    /// A member of a module that has no source. Beyond its name, it is foreign.
+    Opaque {
+        module: ModuleId,
+        name: Symbol,
+    },
+    /// The object that a function's instances inherit from, unless it is given another.
+    Prototype(ValueId),
+    /// With the call that holds its receiver and its first arguments.
+    Bound {
+        function: ValueId,
+        call: CallId,
+    },
+    Accessor {
+        function: ValueId,
+        kind: AccessorKind,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AccessorKind {
+    Getter,
+    /// A getter that was stored under each name of a listing.
+    ListedGetter,
+    Setter,
+}
+
+macro_rules! known_symbols {
+    ($($name:ident = $text:expr,)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Number { $($name,)* }
+        $(pub const $name: super::Symbol = Number::$name as super::Symbol;)*
+        pub const ALL: &[&str] = &[$($text,)*];
+    };
+}
+
+/// The symbols that the solver itself uses.
+pub mod known {
+    use super::hidden;
+
+    known_symbols! {
+        EMPTY = "",
+        ANY = "*",
+        // Among names, it stands for any escaped string.
+        ESCAPED = "**",
+        BASES = hidden::BASES,
+        SUBCLASSES = hidden::SUBCLASSES,
+        DEFAULT_IMPORT = hidden::DEFAULT,
+        DICT = "__dict__",
+        SET_ATTRIBUTE = "__setattr__",
+        CLASS = "__class__",
+        EXPORTS = "exports",
+        PROTOTYPE = "prototype",
+        CONSTRUCTOR = "constructor",
+        CALL = "call",
+        APPLY = "apply",
+        BIND = "bind",
+        THEN = "then",
+        NEXT = "next",
+        RETURN = "return",
+        VALUE = "value",
+        ITERATOR = "@@iterator",
+        ASYNC_ITERATOR = "@@asyncIterator",
+    }
 }
 
 /// The limit that a value counts towards.
@@ -74,9 +152,12 @@ impl Value {
             | Self::True
             | Self::Omitted
             | Self::Scalar
+            | Self::Varying
+            | Self::Key(_)
             | Self::Text
             | Self::EscapedString
             | Self::Unknown
+            | Self::Many
             | Self::Foreign
             | Self::Selected(_)
             | Self::Pure(_)
@@ -87,26 +168,61 @@ impl Value {
             | Self::Class(_)
             | Self::Instance { .. }
             | Self::Method { .. }
-            | Self::Members(_) => Category::Object,
+            | Self::Members(_)
+            | Self::AnyMember { .. }
+            | Self::Heirs(_)
+            | Self::Opaque { .. }
+            | Self::Prototype(_)
+            | Self::Bound { .. }
+            | Self::Accessor { .. } => Category::Object,
         }
     }
 
+    pub fn has_fields(self) -> bool {
+        matches!(
+            self,
+            Self::Module(_)
+                | Self::Function { .. }
+                | Self::Class(_)
+                | Self::Instance { .. }
+                | Self::Prototype(_)
+        )
+    }
+
     pub fn is_unknown(self) -> bool {
-        matches!(self, Self::Unknown | Self::Foreign | Self::Selected(_))
+        matches!(self, Self::Unknown | Self::Many | Self::Foreign | Self::Selected(_))
+    }
+
+    /// Whether all that it can make happen, an unknown value can too.
+    pub fn is_implied_by_unknown(self) -> bool {
+        use Value as V;
+        matches!(
+            self,
+            V::None
+                | V::False
+                | V::True
+                | V::Scalar
+                | V::Text
+                | V::Key(_)
+                | V::EscapedString
+                | V::Unknown
+                | V::Pure(_)
+        )
     }
 
     pub fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::EscapedString | Self::String(_) | Self::Template(_))
+        matches!(
+            self,
+            Self::Text | Self::Key(_) | Self::EscapedString | Self::String(_) | Self::Template(_)
+        )
     }
 
     /// What an operation on it gives, if it is not followed.
     pub fn derived(self) -> Option<Self> {
         match self {
-            Self::Foreign => Some(Self::Foreign),
-            Self::Unknown | Self::Selected(_) | Self::Pure(_) => Some(Self::Unknown),
-            Self::Text | Self::EscapedString | Self::String(_) | Self::Template(_) => {
-                Some(Self::Text)
-            }
+            Self::Foreign => Some(self),
+            Self::Unknown | Self::Many | Self::Selected(_) | Self::Pure(_) => Some(Self::Unknown),
+            _ if self.is_text() => Some(Self::Text),
             Self::Scalar | Self::True | Self::False => Some(Self::Scalar),
             _ => None,
         }
@@ -123,13 +239,24 @@ impl From<Returns> for Value {
     }
 }
 
-#[derive(Default)]
 pub struct Values {
     values: Table<Value>,
     symbols: Table<Rc<str>>,
 }
 
+impl Default for Values {
+    fn default() -> Self {
+        let mut values = Self { values: Table::default(), symbols: Table::default() };
+        known::ALL.iter().for_each(|text| _ = values.symbol(text));
+        values
+    }
+}
+
 impl Values {
+    pub fn str(&self, symbol: Symbol) -> &str {
+        &self.symbols[symbol]
+    }
+
     pub fn id(&mut self, value: Value) -> ValueId {
         self.values.id(value)
     }

@@ -35,10 +35,14 @@ impl Lowering {
         }
     }
 
-    pub(super) fn annotate_function(&mut self, function: Var, definition: &StmtFunctionDef) {
-        let parameters = definition.parameters.iter().filter_map(|it| it.annotation());
-        let named: Vec<Var> =
-            parameters.chain(definition.returns.as_deref()).map(|it| self.annotation(it)).collect();
+    /// `named` has what its parameters' annotations name.
+    pub(super) fn annotate_function(
+        &mut self,
+        function: Var,
+        definition: &StmtFunctionDef,
+        mut named: Vec<Var>,
+    ) {
+        named.extend(definition.returns.as_deref().map(|it| self.annotation(it)));
         if !named.is_empty() {
             let (all, name) = (self.annotations(), self.out.name(ANNOTATIONS));
             named.into_iter().for_each(|it| self.insert(all, Key::Any, it));

@@ -34,6 +34,13 @@ impl Lowering {
                 }
             }
             Expr::Subscript(it) => {
+                if self.imported_as(&it.value).as_deref() == Some("sys.modules")
+                    && it.slice.as_name_expr().is_some_and(|it| it.id == "__name__")
+                {
+                    // The object that takes the module's place makes up its members.
+                    let hook = Var::Global(self.out.name("__getattr__"));
+                    self.out.copy(hook, Constant::Unknown.into());
+                }
                 let object = self.expression(&it.value);
                 let key = match self.key(&it.slice) {
                     // What can be assigned to can change its order.

@@ -64,6 +64,14 @@ impl Lowering {
                     let subclass = self.load(class, hidden::SUBCLASSES);
                     return self.list_of(subclass);
                 }
+                ("rsplit" | "rpartition" | "split" | "partition", _) => {
+                    let (from, name) =
+                        (self.expression(&method.value), self.out.name(&method.attr));
+                    self.split_name(to, from, call);
+                    let callee = self.out.define(|to| Operation::Load { to, object: from, name });
+                    self.out.emit(Operation::Call { to, callee, arguments, is_decorator: false });
+                    return to;
+                }
                 ("__new__", [class, rest @ ..]) => {
                     self.out.emit(Operation::Allocate { to, class: *class });
                     if let [object] = *rest {
@@ -95,7 +103,12 @@ impl Lowering {
             ("eval" | "exec", _, _) => {
                 let seen = if count == 1 { vec![self.locals()] } else { values.to_vec() };
                 seen.into_iter().for_each(|it| _ = self.escape(it));
+                if count == 1 {
+                    self.escape(Constant::Module.into());
+                }
                 self.out.emit(Operation::Evaluate);
+                let specifier = Constant::EscapedString.into();
+                self.out.emit(Operation::ImportComputed { to, specifier });
                 Some(Constant::Unknown.into())
             }
             // Its members are not read here, so they may be read anywhere.

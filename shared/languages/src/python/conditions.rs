@@ -1,11 +1,20 @@
 //! Branches, and the guards that constants can refute.
 
-use ir::{Constant, Special, Test, Var, hidden};
-use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprCompare, StmtIf, UnaryOp};
+use ir::{Constant, Operation, Special, Test, Var, hidden};
+use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprCompare, Stmt, StmtIf, UnaryOp};
+use ruff_text_size::Ranged;
 
 use super::{Lowering, Origin};
+use crate::Condition;
 
-type Condition = (Var, Test, bool);
+pub fn is_main_test(test: &Expr) -> bool {
+    let Some(it) = test.as_compare_expr() else { return false };
+    let is_main =
+        |it: &Expr| it.as_string_literal_expr().is_some_and(|it| it.value.to_str() == "__main__");
+    it.left.as_name_expr().is_some_and(|it| it.id == "__name__")
+        && *it.ops == [CmpOp::Eq]
+        && it.comparators.iter().all(is_main)
+}
 
 impl Lowering {
     /// Evaluates an expression for its truth.
@@ -27,12 +36,31 @@ impl Lowering {
                 break;
             };
             self.test(test);
-            self.when(test, true, |this| this.block(body));
+            self.when(test, true, |this| match is_main_test(test) && this.scopes.is_empty() {
+                true => this.main_block(body),
+                false => this.block(body),
+            });
             let Some(conditions) = self.conditions(test, false) else { break };
             conditions.iter().for_each(|_| self.out.begin_guard());
             failed.extend(conditions);
         }
-        self.end_guards(failed);
+        crate::end_guards(&mut self.out, failed);
+    }
+
+    /// It is a function of its own, since importing the module does not run it.
+    fn main_block(&mut self, body: &[Stmt]) {
+        let Some(first) = body.first() else { return };
+        self.out.begin_function("<main>".to_owned(), first.start().into());
+        self.block(body);
+        let function = self.out.end_function(false);
+        self.at(first);
+        let callee = self.out.define(|to| Operation::Function { to, function });
+        self.out.define(|to| Operation::Call {
+            to,
+            callee,
+            arguments: Vec::new(),
+            is_decorator: false,
+        });
     }
 
     /// Lowers what runs only if the test comes out that way.
@@ -40,13 +68,7 @@ impl Lowering {
         let Some(conditions) = self.conditions(test, outcome) else { return };
         conditions.iter().for_each(|_| self.out.begin_guard());
         body(self);
-        self.end_guards(conditions);
-    }
-
-    fn end_guards(&mut self, conditions: Vec<Condition>) {
-        for (value, test, outcome) in conditions.into_iter().rev() {
-            self.out.end_guard(value, test, outcome);
-        }
+        crate::end_guards(&mut self.out, conditions);
     }
 
     /// What must all hold for that outcome. None if it never comes about.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ir::{Argument, Class, Collection, Operation, ParameterKind, Special, Var};
 use ruff_python_ast::{Decorator, ExprLambda, Parameters, StmtClassDef, StmtFunctionDef};
+use ruff_text_size::{Ranged, TextSize};
 
 use super::Lowering;
 use super::annotations::ANNOTATIONS;
@@ -16,11 +17,26 @@ impl Lowering {
     pub(super) fn function_definition(&mut self, definition: &StmtFunctionDef) {
         self.at(&definition.name);
         let bindings = Bindings::of(&definition.body);
-        let mut function =
-            self.function(&definition.name, Some(&definition.parameters), bindings, |this| {
+        let hinted = definition
+            .parameters
+            .iter_non_variadic_params()
+            .filter_map(|it| Some((it.name().as_str(), it.annotation()?)));
+        let hints: Vec<(&str, Var)> =
+            hinted.map(|(name, annotation)| (name, self.annotation(annotation))).collect();
+        self.at(&definition.name);
+        let mut function = self.function(
+            (&definition.name, definition.name.start()),
+            Some(&definition.parameters),
+            bindings,
+            |this| {
+                for &(name, class) in &hints {
+                    let parameter = this.target(name);
+                    this.out.emit(Operation::Hint { parameter, class });
+                }
                 this.block(&definition.body);
-            });
-        self.annotate_function(function, definition);
+            },
+        );
+        self.annotate_function(function, definition, hints.into_iter().map(|it| it.1).collect());
         if CLASS_METHODS.contains(&definition.name.as_str()) && definition.decorator_list.is_empty()
         {
             let decorator = Var::Builtin(self.out.name("classmethod"));
@@ -31,15 +47,20 @@ impl Lowering {
 
     pub(super) fn lambda(&mut self, lambda: &ExprLambda) -> Var {
         let bindings = Bindings::of_expression(&lambda.body);
-        self.function("<lambda>", lambda.parameters.as_deref(), bindings, |this| {
-            let value = this.expression(&lambda.body);
-            this.out.copy(this.out.result(), value);
-        })
+        self.function(
+            ("<lambda>", lambda.start()),
+            lambda.parameters.as_deref(),
+            bindings,
+            |this| {
+                let value = this.expression(&lambda.body);
+                this.out.copy(this.out.result(), value);
+            },
+        )
     }
 
     fn function(
         &mut self,
-        name: &str,
+        (name, start): (&str, TextSize),
         parameters: Option<&Parameters>,
         bindings: Bindings,
         body: impl FnOnce(&mut Self),
@@ -49,7 +70,7 @@ impl Lowering {
             self.scopes.last().is_some_and(|scope| matches!(scope.kind, ScopeKind::Class(_)));
         let parameters = parameters.map(|it| self.parameters(it)).unwrap_or_default();
         self.out.line = line;
-        self.out.begin_function(name.clone());
+        self.out.begin_function(name.clone(), start.into());
         let (mut variables, mut receiver) = (BTreeMap::new(), None);
         for (name, kind, default) in parameters {
             let variable = self.out.parameter(name, kind, default);

@@ -5,8 +5,9 @@ use ruff_python_ast::{
     CmpOp, Comprehension, Expr, ExprAttribute, ExprCompare, ExprDict, Number, Operator, UnaryOp,
 };
 
+use super::Lowering;
 use super::scopes::{Bindings, ScopeKind};
-use super::{Lowering, MAX_NESTING};
+use crate::MAX_NESTING;
 
 const SCALAR: Var = Var::Constant(Constant::Scalar);
 
@@ -240,7 +241,8 @@ impl Lowering {
 
     /// Only a tuple's items keep their places.
     fn sequence(&mut self, items: &[Expr], mut keeps_places: bool) -> Var {
-        let sequence = self.collection(Collection::Sequence);
+        let sequence =
+            self.collection(if keeps_places { Collection::Tuple } else { Collection::Sequence });
         for (place, item) in (0..).zip(items) {
             keeps_places &= !item.is_starred_expr();
             let item = self.expression(item);

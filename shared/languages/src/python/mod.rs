@@ -5,10 +5,9 @@ mod assignments;
 mod calls;
 mod conditions;
 mod definitions;
-mod environment;
 mod expressions;
 mod imports;
-mod models;
+pub mod models;
 mod scopes;
 mod statements;
 mod strings;
@@ -16,16 +15,13 @@ mod strings;
 use std::collections::BTreeSet;
 
 use ir::{Builder, Constant, Module, Name, Operation, Var};
+use ruff_python_ast::PySourceType;
 use ruff_source_file::LineIndex;
 use ruff_text_size::Ranged;
 
-pub use environment::Environment;
-pub use models::is_standard_library;
-
 use scopes::{Bindings, Scope};
 
-/// Deeper expressions make a file unreadable, since lowering recurses.
-const MAX_NESTING: u32 = 400;
+use crate::Origin;
 
 struct Lowering {
     out: Builder,
@@ -34,6 +30,8 @@ struct Lowering {
     scopes: Vec<Scope>,
     /// What the module's top level binds.
     top: Bindings,
+    /// The words after `global` anywhere in it.
+    assigned_globals: BTreeSet<String>,
     origin: Origin,
     words: BTreeSet<Name>,
     /// How many blocks around here handle a failed import.
@@ -42,29 +40,32 @@ struct Lowering {
     is_too_deep: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Origin {
-    Source,
-    /// It may use the names that `models/README.md` lists.
-    Model,
+/// The error is a clause that says why the text cannot be analysed.
+pub fn lower(text: &str) -> Result<Module, String> {
+    crate::with_stack_for(text, || lower_as(text, Origin::Source))
 }
 
-/// The error is a clause that says why the text cannot be analysed.
-fn lower(text: &str, origin: Origin) -> Result<Module, String> {
+fn lower_as(text: &str, origin: Origin) -> Result<Module, String> {
     let lines = LineIndex::from_source_text(text);
-    let parsed = ruff_python_parser::parse_module(text).map_err(|error| {
-        format!(
-            "line {} is not valid Python: {}",
-            lines.line_index(error.location.start()),
-            error.error
-        )
-    })?;
+    // The parser leaves out what it cannot read, such as Python 2's `print`.
+    let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);
     let body = parsed.suite();
+    if origin == Origin::Model
+        && let Some(error) = parsed.errors().first()
+    {
+        return Err(error.to_string());
+    }
     let mut lowering = Lowering {
         out: Builder::default(),
         lines,
         scopes: Vec::new(),
         top: Bindings::of(body),
+        assigned_globals: text
+            .lines()
+            .filter_map(|it| it.trim_start().strip_prefix("global "))
+            .flat_map(|it| it.split([',', ' ', ';']))
+            .map(str::to_owned)
+            .collect(),
         origin,
         words: BTreeSet::new(),
         tolerant_blocks: 0,
@@ -72,14 +73,23 @@ fn lower(text: &str, origin: Origin) -> Result<Module, String> {
         is_too_deep: false,
     };
     lowering.block(body);
+    if parsed.has_invalid_syntax() {
+        lowering.unparsed(text);
+    }
     if lowering.is_too_deep {
-        return Err(format!("it nests more than {MAX_NESTING} levels deep"));
+        return Err(crate::too_deep());
     }
     // What a star import binds may replace any name.
     let declared =
         if lowering.top.has_star_import { Vec::new() } else { scopes::surely_bound(body) };
     let declared = declared.iter().map(|name| lowering.out.name(name)).collect();
-    Ok(lowering.out.finish(declared, lowering.words.into_iter().collect()))
+    let top = &lowering.top;
+    let imported =
+        top.imported_anyhow.iter().filter(|(name, count)| top.names.get(*name) == Some(count));
+    let imported = imported.map(|(name, _)| lowering.out.name(name)).collect();
+    let mut module = lowering.out.finish(declared, lowering.words.into_iter().collect());
+    (module.imported, module.is_partial) = (imported, parsed.has_invalid_syntax());
+    Ok(module)
 }
 
 impl Lowering {

@@ -36,6 +36,8 @@ pub struct Bindings {
     pub nonlocals: Vec<String>,
     /// The names that `import` binds, each with the dotted name of what it is bound to.
     pub imported: BTreeMap<String, String>,
+    /// With how often an import binds each.
+    pub imported_anyhow: BTreeMap<String, u32>,
     pub has_star_import: bool,
     pub yields: bool,
 }
@@ -73,6 +75,7 @@ impl<'a> Visitor<'a> for Bindings {
                     let (name, target) =
                         alias.asname.as_ref().map_or((first, first), |name| (name, &alias.name));
                     self.bind(name);
+                    *self.imported_anyhow.entry(name.to_string()).or_default() += 1;
                     self.imported.insert(name.to_owned(), target.to_owned());
                 }
             }
@@ -81,6 +84,7 @@ impl<'a> Visitor<'a> for Bindings {
                     let name = alias.asname.as_ref().unwrap_or(&alias.name);
                     self.has_star_import |= name == "*";
                     self.bind(name);
+                    *self.imported_anyhow.entry(name.to_string()).or_default() += 1;
                     if let (Some(module), 0) = (&it.module, it.level) {
                         self.imported.insert(name.to_string(), format!("{module}.{}", alias.name));
                     }
@@ -213,8 +217,14 @@ impl Lowering {
         match self.find(name, self.scopes.len()) {
             // Until a class binds the name, it means what it means outside.
             Some((at, own)) if matches!(self.scopes[at].kind, ScopeKind::Class(_)) => {
-                let outer =
-                    self.find(name, at).map_or_else(|| self.read_global(name), |(_, it)| it);
+                let is_global = self.top.names.contains_key(name)
+                    || self.top.has_star_import
+                    || models::is_builtin(name);
+                let outer = match self.find(name, at) {
+                    Some((_, variable)) => variable,
+                    None if is_global => self.read_global(name),
+                    None => return own,
+                };
                 self.out.union([own, outer])
             }
             Some((_, variable)) => variable,
@@ -223,7 +233,8 @@ impl Lowering {
     }
 
     fn read_global(&mut self, name: &str) -> Var {
-        if let Some(constant) = models::constant(name).filter(|_| self.origin == Origin::Model) {
+        if let Some(constant) = crate::model_constant(name).filter(|_| self.origin == Origin::Model)
+        {
             return constant.into();
         }
         if name == "__class__"
@@ -236,6 +247,15 @@ impl Lowering {
         let own = match self.top.has_star_import {
             true => self.load(Constant::Module.into(), name),
             false if is_builtin && !is_bound => return Var::Builtin(symbol),
+            // Something that is not followed has put it there.
+            false
+                if !is_bound
+                    && self.origin == Origin::Source
+                    && !name.starts_with("__")
+                    && !self.assigned_globals.contains(name) =>
+            {
+                self.out.union([Var::Global(symbol), Constant::Foreign.into()])
+            }
             false => Var::Global(symbol),
         };
         match is_builtin && self.origin == Origin::Source {

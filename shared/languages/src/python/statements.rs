@@ -21,7 +21,13 @@ impl Lowering {
             Stmt::ClassDef(it) => self.class_definition(it),
             Stmt::Import(it) => self.import(it),
             Stmt::ImportFrom(it) => self.import_from(it),
-            Stmt::If(it) => self.if_statement(it),
+            Stmt::If(it) => {
+                // A module that only one branch needs may be left out where the other is taken.
+                let is_choice = u32::from(!super::conditions::is_main_test(&it.test));
+                self.tolerant_blocks += is_choice;
+                self.if_statement(it);
+                self.tolerant_blocks -= is_choice;
+            }
             Stmt::With(it) => self.with_statement(it),
             Stmt::Try(it) => self.try_statement(it),
             Stmt::Return(it) => {

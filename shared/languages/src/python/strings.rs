@@ -1,16 +1,16 @@
 //! Strings. Only one that could be a name, or a part of one, is told apart from others.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use ir::{Argument, Constant, Operation, Returns, Special, Var};
+use ir::{Argument, Collection, Constant, Key, Need, Operation, Returns, Special, Var};
 use regex::Regex;
 use ruff_python_ast::{
     Expr, ExprBinOp, ExprCall, ExprFString, FStringPart, InterpolatedStringElement, Operator,
 };
 
 use super::Lowering;
-
-const MAX_NAME_BYTES: usize = 120;
+use crate::MAX_NAME_BYTES;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"%(\(\w*\))?[-+#0-9.]*[a-zA-Z]|\{[^{}]*\}").expect("a valid pattern")
@@ -23,7 +23,7 @@ enum Part<'t> {
 
 fn could_be_name(text: &str) -> bool {
     text.len() <= MAX_NAME_BYTES
-        && text.chars().all(|it| it.is_alphanumeric() || "_.:-/".contains(it))
+        && text.chars().all(|it| it.is_alphanumeric() || "_.:-/<>".contains(it))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -47,7 +47,22 @@ impl Lowering {
                 self.words.insert(self.out.name(&format!("{word}.")));
             }
         }
+        crate::members_in_template(text)
+            .for_each(|name| _ = self.load(Constant::Unknown.into(), name));
         if could_be_name(text) { self.out.string(text) } else { Constant::Text.into() }
+    }
+
+    /// With a syntax error, each word of the file may be a variable, a member or a module that it uses.
+    pub(super) fn unparsed(&mut self, text: &str) {
+        self.out.line = 1;
+        for word in words(text).collect::<BTreeSet<_>>() {
+            word.split('.').for_each(|name| _ = self.load(Constant::Unknown.into(), name));
+            let specifier = self.out.name(word);
+            let module =
+                self.out.define(|to| Operation::Import { to, specifier, need: Need::Guessed });
+            self.escape(module);
+        }
+        self.escape(Constant::Module.into());
     }
 
     fn template(&mut self, parts: Vec<Part>) -> Var {
@@ -147,8 +162,27 @@ impl Lowering {
         }
     }
 
+    /// Code splits a dotted name to import its start and read its end.
+    pub(super) fn split_name(&mut self, to: Var, from: Var, call: &ExprCall) {
+        let Some(separator @ ("." | ":")) = call.arguments.args.first().and_then(literal) else {
+            return;
+        };
+        let (parts, separator) =
+            (self.collection(Collection::Tuple), separator.as_bytes()[0].into());
+        let is_partition =
+            call.func.as_attribute_expr().is_some_and(|it| it.attr.ends_with("partition"));
+        for (place, is_end) in [(0, false), (1 + u32::from(is_partition), true)] {
+            let part = self.out.define(|to| Operation::Part { to, from, separator, is_end });
+            self.insert(parts, Key::Index(place), part);
+        }
+        self.out.copy(to, parts);
+    }
+
     fn fill(&mut self, format: &str, placeholder: &str, arguments: &[Expr]) -> Var {
         let values: Vec<Var> = arguments.iter().map(|it| self.expression(it)).collect();
+        for name in crate::members_in_template(format) {
+            values.iter().for_each(|value| _ = self.load(*value, name));
+        }
         let literals: Vec<&str> = format.split(placeholder).collect();
         let is_plain = literals.len() == values.len() + 1
             && literals.iter().all(|it| could_be_name(it))

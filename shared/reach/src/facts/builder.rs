@@ -14,24 +14,11 @@ use super::*;
 /// Deeper syntax is treated as unparsed, which keeps the stack bounded.
 const MAX_DEPTH: u32 = 600;
 const MAX_WORD_LENGTH: usize = 200;
-const MAX_SPELLINGS: usize = 8;
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"^[@\w$./][\w$./:@-]*$"));
-static IN_CODE: LazyLock<Regex> =
-    LazyLock::new(|| crate::regex(r"(?-u)\.([\w$]+)\(|\bfrom ([\w.]+) import "));
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[@\p{L}_$][\w$./@-]*"));
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ScopeKind {
-    Function,
-    Block,
-    /// Its names cannot be seen from the functions inside it.
-    Class,
-}
-
 struct Scope<'a> {
-    kind: ScopeKind,
-    function: FunctionId,
     names: FxHashMap<&'a str, Var>,
 }
 
@@ -45,8 +32,7 @@ pub struct Builder<'a> {
     owners: Vec<Owner>,
     regions: Regions,
     words: FxHashSet<(FunctionId, Name)>,
-    /// The computed strings that each variable is given.
-    spellings: FxHashMap<Var, Vec<Pattern>>,
+    read: FxHashSet<Name>,
     /// That of the imports being lowered.
     pub need: Need,
     depth: u32,
@@ -66,16 +52,12 @@ impl<'a> Builder<'a> {
             source,
             facts: FileFacts { functions: vec![body], ..FileFacts::default() },
             names: IndexSet::default(),
-            scopes: vec![Scope {
-                kind: ScopeKind::Function,
-                function: MODULE_BODY,
-                names: FxHashMap::default(),
-            }],
+            scopes: vec![Scope { names: FxHashMap::default() }],
             open: vec![MODULE_BODY],
             owners: Vec::new(),
             regions: Regions::default(),
             words: FxHashSet::default(),
-            spellings: FxHashMap::default(),
+            read: FxHashSet::default(),
             need: Need::Required,
             depth: 0,
             line: 1,
@@ -172,6 +154,7 @@ impl<'a> Builder<'a> {
         self.facts.functions.push(Function {
             name,
             line: line_of(node),
+            span: (node.start_byte() as u32, node.end_byte() as u32),
             kind,
             slots: 2,
             part_of,
@@ -182,7 +165,7 @@ impl<'a> Builder<'a> {
         }
         self.owners.push(part_of.unwrap_or(Owner::Function(id)));
         self.open.push(id);
-        self.open_scope(ScopeKind::Function);
+        self.open_scope();
         id
     }
 
@@ -198,7 +181,7 @@ impl<'a> Builder<'a> {
         });
         self.owners.push(Owner::Function(id));
         self.open.push(id);
-        self.open_scope(ScopeKind::Function);
+        self.open_scope();
     }
 
     /// Ends the function, and gives it as a value of the one around it.
@@ -251,20 +234,12 @@ impl<'a> Builder<'a> {
 
     // Scopes and variables
 
-    pub fn open_scope(&mut self, kind: ScopeKind) {
-        self.scopes.push(Scope { kind, function: self.current(), names: FxHashMap::default() });
+    pub fn open_scope(&mut self) {
+        self.scopes.push(Scope { names: FxHashMap::default() });
     }
 
     pub fn close_scope(&mut self) {
         self.scopes.pop();
-    }
-
-    /// The innermost scope's variables, in the order they were declared.
-    pub fn declared(&self) -> Vec<(&'a str, Var)> {
-        let mut names: Vec<_> =
-            self.scopes.last().iter().flat_map(|s| &s.names).map(|(n, v)| (*n, *v)).collect();
-        names.sort_by_key(|(name, var)| (var.slot, *name));
-        names
     }
 
     pub fn temporary(&mut self) -> Var {
@@ -288,35 +263,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn find(&self, name: &str) -> Option<Var> {
-        self.bindings(name).next().map(|(_, var)| var)
-    }
-
-    /// Every visible binding of a name, innermost first.
-    pub fn bindings(&self, name: &str) -> impl Iterator<Item = (ScopeKind, Var)> {
-        let current = self.current();
-        let visible =
-            move |scope: &&Scope| scope.kind != ScopeKind::Class || scope.function == current;
-        self.scopes
-            .iter()
-            .rev()
-            .filter(visible)
-            .filter_map(move |s| Some((s.kind, *s.names.get(name)?)))
-    }
-
-    /// Notes that a variable is given a computed string, for [`Self::spellings`].
-    pub fn spell(&mut self, name: &str, pattern: Pattern) {
-        let is_worth_it = pattern.constant().is_none()
-            && pattern.length() <= MAX_WORD_LENGTH
-            && pattern.is_telling();
-        if let Some(var) = self.find(name).filter(|_| is_worth_it) {
-            let known = self.spellings.entry(var).or_default();
-            known.extend((known.len() < MAX_SPELLINGS).then_some(pattern));
-        }
-    }
-
-    /// What the variable of this name is known to be built from. It may hold other strings too.
-    pub fn spellings(&self, name: &str) -> Vec<Pattern> {
-        self.find(name).and_then(|var| self.spellings.get(&var)).cloned().unwrap_or_default()
+        self.scopes.iter().rev().find_map(|scope| scope.names.get(name).copied())
     }
 
     // Operations
@@ -352,10 +299,10 @@ impl<'a> Builder<'a> {
         self.produce(|to| Op::Typed { to, class, from })
     }
 
-    pub fn import(&mut self, specifier: &str, default: bool) -> Var {
+    pub fn import(&mut self, specifier: &str) -> Var {
         let specifier = self.name(specifier);
         let need = self.need;
-        self.produce(|to| Op::Import { to, specifier, default, need })
+        self.produce(|to| Op::Import { to, specifier, need })
     }
 
     /// Lowers imports whose specifiers may name no module at all.
@@ -364,14 +311,6 @@ impl<'a> Builder<'a> {
         let lowered = lower(self);
         self.need = around;
         lowered
-    }
-
-    pub fn import_pattern(&mut self, pattern: Pattern) -> Var {
-        if let Some(specifier) = pattern.constant() {
-            return self.import(specifier, false);
-        }
-        self.emit(Op::ImportComputed { pattern });
-        Var::UNKNOWN
     }
 
     pub fn load(&mut self, object: Var, name: &str, usage: Usage) -> Var {
@@ -398,6 +337,16 @@ impl<'a> Builder<'a> {
         }
         self.emit(Op::LoadComputed { object, pattern, called: usage == Usage::Called });
         self.element(object)
+    }
+
+    /// For an outline, which only says that some code reads a member of this name.
+    pub fn note_read(&mut self, name: Option<Node>) {
+        if let Some(name) =
+            name.map(|name| self.name(self.text(name))).filter(|name| self.read.insert(*name))
+        {
+            let (to, object, usage) = (Var::NOTHING, Var::UNKNOWN, Usage::Value);
+            self.emit(Op::Load { to, object, name, usage, receiver: None });
+        }
     }
 
     pub fn store(&mut self, object: Var, name: &str, from: Var) {
@@ -434,37 +383,12 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Code built from a string can use any variable in sight.
-    pub fn escape_everything(&mut self) {
-        let mut visible: Vec<Var> =
-            self.scopes.iter().flat_map(|s| s.names.values()).copied().collect();
-        visible.sort_by_key(|var| (var.function, var.slot));
-        visible.into_iter().for_each(|var| self.escape(var));
-    }
-
-    pub fn global(&mut self, name: &str) -> Var {
-        let name = self.name(name);
-        self.emit(Op::Global { name });
-        Var::UNKNOWN
-    }
-
     pub fn word(&mut self, text: &str) {
         if text.len() <= MAX_WORD_LENGTH && WORD.is_match(text) {
             let text = self.name(text);
             if self.words.insert((self.current(), text)) {
                 self.emit(Op::Word { text });
             }
-        }
-    }
-
-    /// A string may be a template, or a piece of code that its package generates.
-    pub fn embedded_code(&mut self, text: &str) {
-        for (whole, [name]) in IN_CODE.captures_iter(text).map(|found| found.extract()) {
-            let text = self.name(name);
-            self.emit(Op::Quoted { text, is_module: !whole.starts_with('.') });
-        }
-        if text.contains("{{") || text.contains("{%") || text.contains("<%") {
-            crate::templates::members_in(text).for_each(|name| self.word(name));
         }
     }
 

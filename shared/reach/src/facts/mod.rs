@@ -9,7 +9,8 @@ mod pattern;
 
 use serde::{Deserialize, Serialize};
 
-pub use builder::{Builder, ScopeKind};
+pub use builder::Builder;
+pub use ir::Need;
 pub use outline::Owner;
 pub use pattern::Pattern;
 
@@ -31,8 +32,6 @@ pub struct FileFacts {
     pub exports: Vec<(Name, Var)>,
     /// Code that runs only when the file is started as a program.
     pub main: Option<FunctionId>,
-    /// Whether a default import means the member `default` and nothing else.
-    pub strict_default: bool,
     /// Its names are mangled, so they cannot be compared with an advisory or another release.
     pub minified: bool,
 }
@@ -42,10 +41,10 @@ pub struct Function {
     /// Qualified within the file, like `Lexer.get_tokens`.
     pub name: String,
     pub line: u32,
+    /// Its bytes in the file.
+    pub span: (u32, u32),
     pub kind: FunctionKind,
     pub parameters: Vec<Parameter>,
-    /// It can read arguments that no parameter names.
-    pub reads_all_arguments: bool,
     /// How many results a method declares, where that decides which interfaces it implements.
     pub results: Option<u32>,
     pub slots: u32,
@@ -63,8 +62,6 @@ pub enum FunctionKind {
     Module,
     /// Takes its receiver as a first argument when it is called through its class.
     Method,
-    /// Its receiver is the class.
-    ClassMethod,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -108,25 +105,13 @@ impl Var {
     pub const MODULE: Self = Self { function: MODULE_BODY, slot: 4 };
     /// The language's built-ins. Never written.
     pub const PLATFORM: Self = Self { function: MODULE_BODY, slot: 5 };
-    /// The object whose `exports` member an importer gets, where a language has one. Never written.
-    pub const RECORD: Self = Self { function: MODULE_BODY, slot: 6 };
-    const RESERVED_SLOTS: u32 = 7;
+    const RESERVED_SLOTS: u32 = 6;
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Step {
     pub line: u32,
     pub op: Op,
-}
-
-/// Whether code can run without a module that it imports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Need {
-    Required,
-    /// The code handles its absence.
-    Optional,
-    /// The specifier is only one of those that the code may mean.
-    Guessed,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -147,11 +132,6 @@ pub enum Op {
     Object {
         to: Var,
         kind: ObjectKind,
-    },
-    /// Wraps functions so that reading the member calls them.
-    Getter {
-        to: Var,
-        from: Var,
     },
     /// A type hint.
     InstanceOf {
@@ -178,14 +158,9 @@ pub enum Op {
     Marked {
         value: Var,
     },
-    /// A name that the file does not bind.
-    Global {
-        name: Name,
-    },
     Import {
         to: Var,
         specifier: Name,
-        default: bool,
         need: Need,
     },
     ImportComputed {
@@ -219,11 +194,6 @@ pub enum Op {
         from: Var,
     },
     Call(Box<Call>),
-    /// Sets a function's receiver.
-    Bind {
-        function: Var,
-        receiver: Var,
-    },
     Inherit {
         child: Var,
         parent: Var,
@@ -241,13 +211,6 @@ pub enum Op {
     Unparsed {
         text: Name,
     },
-    /// A member or a module in a string that looks like code. It counts once its package evaluates text.
-    Quoted {
-        text: Name,
-        is_module: bool,
-    },
-    /// Computed text runs as code.
-    Evaluate,
     /// A server calls this, if the project defines it.
     Serve {
         value: Var,
@@ -257,7 +220,6 @@ pub enum Op {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ObjectKind {
-    Literal,
     /// A module's exports, which stay out of reach until they are passed on.
     Namespace,
     /// Has elements and only built-in members.
@@ -298,14 +260,12 @@ pub struct Call {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Argument {
-    pub keyword: Option<Name>,
     pub value: Var,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CallKind {
     Plain,
-    New,
     /// The language makes the call: a decorator, a `with` block.
     Implicit,
     /// A built-in makes the call, as `map` does.
@@ -315,9 +275,6 @@ pub enum CallKind {
     /// Functions among the arguments become a framework's handlers.
     Registers,
 }
-
-/// The member that marks a class whose subclasses are used without being named.
-pub const REGISTERS_SUBCLASSES: &str = "<registers subclasses>";
 
 impl FileFacts {
     pub fn name(&self, name: Name) -> &str {
@@ -350,6 +307,35 @@ impl Function {
 
 impl From<Var> for Argument {
     fn from(value: Var) -> Self {
-        Self { keyword: None, value }
+        Self { value }
+    }
+}
+
+impl FileFacts {
+    pub fn empty() -> Self {
+        Builder::new("").finish(None)
+    }
+
+    /// For each byte, the innermost function that has it.
+    pub fn innermost(&self, offsets: impl Iterator<Item = u32>) -> Vec<FunctionId> {
+        let mut sorted: Vec<FunctionId> = (1..self.functions.len() as FunctionId).collect();
+        sorted.sort_by_key(|id| (self.function(*id).span.0, !self.function(*id).span.1));
+        let (mut around, mut open) = (Vec::new(), Vec::<usize>::new());
+        for (place, id) in sorted.iter().enumerate() {
+            while open
+                .pop_if(|it| self.function(sorted[*it]).span.1 <= self.function(*id).span.0)
+                .is_some()
+            {}
+            around.push(open.last().copied());
+            open.push(place);
+        }
+        let find = |offset: u32| {
+            let last =
+                sorted.partition_point(|id| self.function(*id).span.0 <= offset).checked_sub(1);
+            let mut candidates =
+                std::iter::successors(last, |place| around[*place]).map(|place| sorted[place]);
+            candidates.find(|id| offset < self.function(*id).span.1).unwrap_or(MODULE_BODY)
+        };
+        offsets.map(find).collect()
     }
 }

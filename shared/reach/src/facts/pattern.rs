@@ -36,16 +36,8 @@ impl Pattern {
         }
     }
 
-    pub fn prefix(&self) -> &str {
-        self.0.first().map_or("", String::as_str)
-    }
-
     pub fn with_prefix(&self, prefix: &str) -> Self {
         Self(std::iter::once(prefix.to_owned()).chain(self.0.iter().skip(1).cloned()).collect())
-    }
-
-    pub fn length(&self) -> usize {
-        self.0.iter().map(|part| part.len() + 1).sum()
     }
 
     /// Whether it rules out most names.

@@ -4,9 +4,10 @@ use std::any::Any;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::ops::Bound;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use packages::layout::is_installed_path;
+use regex::Regex;
 use source::{Memo, Tree, paths};
 
 use super::pack::Pack;
@@ -28,6 +29,8 @@ pub struct Code {
     files: BTreeSet<String>,
     pack: Pack,
     facts: Memo<String, Result<Arc<FileFacts>, String>>,
+    lowered: Memo<String, Result<Arc<ir::Module>, String>>,
+    static_imports: OnceLock<HashSet<String>>,
     manifests: Memo<String, Arc<dyn Any + Send + Sync>>,
     holders: OnceLock<HashMap<String, Vec<String>>>,
     /// None if a file could not be read.
@@ -51,6 +54,8 @@ impl Code {
             files,
             pack,
             facts: Memo::new(usize::MAX),
+            lowered: Memo::new(usize::MAX),
+            static_imports: OnceLock::new(),
             manifests: Memo::new(usize::MAX),
             holders: OnceLock::new(),
             imported_names: OnceLock::new(),
@@ -85,6 +90,10 @@ impl Code {
 
     pub fn shipped_sources(&self) -> impl Iterator<Item = &str> {
         self.shipped_files().filter(|path| self.is_source(path))
+    }
+
+    pub fn is_shipped_source(&self, path: &str) -> bool {
+        self.is_source(path) && !is_test(path) && !is_installed_path(path)
     }
 
     pub fn template_members(&self) -> &[String] {
@@ -140,6 +149,33 @@ impl Code {
                 .get_or(paths::extension(path), &text, || self.language.facts(path, &text));
             Ok(Arc::new(facts))
         })
+    }
+
+    /// The error is a clause saying why the file could not be read.
+    pub fn lowered(&self, path: &str) -> Result<Arc<ir::Module>, String> {
+        self.lowered.get_or(path.to_owned(), || {
+            let front_end = self.language.front_end().ok_or("its language has no front end")?;
+            front_end.lower(path, &self.source(path)?).map(Arc::new)
+        })
+    }
+
+    /// Whether an import statement in it names the package.
+    pub fn has_import_of(&self, name: &str) -> bool {
+        static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+            crate::regex(r#"(?-u)(?:require\(|from|import\(?)\s*["']([@\w][\w./-]*)["']"#)
+        });
+        let read = || {
+            let mut names = HashSet::new();
+            for text in self.shipped_sources().filter_map(|path| self.text(path).ok()) {
+                names.extend(
+                    IMPORT
+                        .captures_iter(&text)
+                        .map(|it| self.language.import_name_of(&it[1]).to_owned()),
+                );
+            }
+            names
+        };
+        self.static_imports.get_or_init(read).contains(name)
     }
 
     /// Facts by which a file's definitions can be listed and compared.

@@ -8,10 +8,11 @@ mod shipped;
 mod world;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Gap, GapKind};
+use indexmap::IndexSet;
 use packages::commands::{Commands, Launched};
 use source::published::Want;
 use source::{Memo, Tree};
@@ -57,11 +58,16 @@ pub struct Index {
     pub project: Project,
     own: Arc<Code>,
     packages: Vec<OnceLock<Result<Arc<Code>, Gap>>>,
-    graphs: Memo<Selection, Arc<Graph>>,
-    shipped: Memo<Owners, world::Shipped>,
+    /// By the packages and the shipped files.
+    graphs: Memo<(BTreeSet<UnitId>, usize), Arc<Graph>>,
+    /// The distinct lists of shipped files.
+    lists: Mutex<IndexSet<world::Shipped>>,
+    shipped: Memo<Owners, (usize, world::Shipped)>,
     copied: OnceLock<Copied>,
     spawners: OnceLock<Vec<Spawner>>,
     commands: OnceLock<(Commands, Vec<Launched>)>,
+    /// For a copy, the packages that depend on it or import it.
+    pub users: Memo<UnitId, Arc<BTreeSet<UnitId>>>,
     /// By the project's file.
     pub unresolved: Memo<Arc<str>, Vec<Unresolved>>,
 }
@@ -83,10 +89,12 @@ impl Index {
             own: Arc::new(Code::new(language, tree.clone(), (String::new(), files), pack)),
             packages: project.copies.iter().map(|_| OnceLock::new()).collect(),
             graphs: Memo::new(GRAPHS_KEPT),
+            lists: Mutex::default(),
             shipped: Memo::new(GRAPHS_KEPT),
             copied: OnceLock::new(),
             spawners: OnceLock::new(),
             commands: OnceLock::new(),
+            users: Memo::new(usize::MAX),
             unresolved: Memo::new(usize::MAX),
             tree: tree.clone(),
             project: project.clone(),
@@ -134,7 +142,7 @@ impl Index {
                 GapKind::AnalysisLimit,
                 copy.label(),
                 cause,
-                "review its use by hand",
+                "check whether the project, or a package that it uses, calls a function that the advisory names",
             ));
         }
         if let Some(at) = &copy.files_at {
@@ -179,15 +187,31 @@ impl Index {
         self.packages.iter().any(|code| matches!(code.get(), Some(Err(_))))
     }
 
+    /// Gives equal lists one number, so that they are linked once.
+    fn numbered(&self, list: world::Shipped) -> (usize, world::Shipped) {
+        (
+            self.lists.lock().unwrap_or_else(PoisonError::into_inner).insert_full(list.clone()).0,
+            list,
+        )
+    }
+
     pub fn save_own_facts(&self) {
         self.own.save_facts();
     }
 
     /// Links the selection, unless that has been done.
     pub fn graph(&self, world: &World) -> Arc<Graph> {
-        self.graphs.get_or(world.selection().clone(), || {
-            prefetch::imports(world);
-            let graph = crate::link::link(world);
+        self.graphs.get_or((world.selection().packages.clone(), world.shipped().0), || {
+            let graph = match self.language.front_end() {
+                Some(front_end) => {
+                    prefetch::lowered(world);
+                    crate::program::link(world, front_end)
+                }
+                None => {
+                    prefetch::imports(world);
+                    crate::link::link(world)
+                }
+            };
             let opened = self.packages.iter().filter_map(|code| code.get()?.as_ref().ok());
             opened.chain([&self.own]).for_each(|code| code.save_facts());
             Arc::new(graph)

@@ -9,10 +9,26 @@ use crate::facts::{FunctionKind, Op};
 use crate::language::Place;
 
 pub fn imports(world: &World) {
+    follow(world, imported_by);
+}
+
+pub fn lowered(world: &World) {
+    if world.language().traits().flat_environment {
+        world.fetch_shipped();
+    }
+    follow(world, |world, file| {
+        let Some(module) = world.lowered(file) else { return Vec::new() };
+        let imports = module.imports_in(module.function(ir::MODULE_BODY)).into_iter();
+        let places = imports.flat_map(|it| world.resolve(file, it.specifier).to_vec());
+        places.filter_map(|it| if let Place::File(file) = it { Some(file) } else { None }).collect()
+    });
+}
+
+fn follow(world: &World, imported_by: impl Fn(&World, &FileRef) -> Vec<FileRef> + Sync) {
     let mut wave: Vec<FileRef> =
         world.shipped_files().iter().map(|path| FileRef::new(PROJECT, path)).collect();
     // Resolving one import may need the facts of all of them.
-    world.parallel(|| wave.par_iter().for_each(|file| drop(world.facts(file))));
+    world.parallel(|| wave.par_iter().for_each(|file| world.read(file)));
     let mut seen: HashSet<FileRef> = wave.iter().cloned().collect();
     while !wave.is_empty() {
         let found: Vec<FileRef> = world

@@ -7,12 +7,14 @@ use std::sync::{Arc, OnceLock};
 use domain::Scope;
 use domain::inventory::{Dependency, Installed, Member, Project};
 use packages::commands::{Commands, Launched};
+use rayon::prelude::*;
 use source::{Memo, Tree, paths};
 
 use super::{Code, FileRef, Index, Owners, PROJECT, UnitId, shipped, unit_for};
 use crate::facts::FileFacts;
 use crate::language::nominal::Directory;
 use crate::language::{Language, Place};
+use crate::other_files::{self, Mentions};
 use crate::spawned::Spawner;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,11 +26,17 @@ pub struct Selection {
 /// Source files, and all others.
 pub type Shipped = Arc<(Vec<String>, Vec<String>)>;
 
+type Units = HashMap<String, Vec<UnitId>>;
+
 pub struct World<'i> {
     index: &'i Index,
     selection: Selection,
-    shipped: OnceLock<Shipped>,
-    import_names: OnceLock<HashMap<String, Vec<UnitId>>>,
+    shipped: OnceLock<(usize, Shipped)>,
+    /// Of shipped packages, and of the others.
+    import_names: [OnceLock<Units>; 2],
+    package_names: OnceLock<Units>,
+    module_names: OnceLock<Vec<(String, FileRef)>>,
+    mentions: OnceLock<Mentions>,
     directory: OnceLock<Directory>,
     resolved: Memo<(FileRef, String), Arc<[Place]>>,
 }
@@ -39,7 +47,10 @@ impl<'i> World<'i> {
             index,
             selection,
             shipped: OnceLock::new(),
-            import_names: OnceLock::new(),
+            import_names: Default::default(),
+            package_names: OnceLock::new(),
+            module_names: OnceLock::new(),
+            mentions: OnceLock::new(),
             directory: OnceLock::new(),
             resolved: Memo::new(usize::MAX),
         }
@@ -77,6 +88,34 @@ impl<'i> World<'i> {
         self.code(file.unit)?.facts(&file.path).ok()
     }
 
+    pub fn lowered(&self, file: &FileRef) -> Option<Arc<ir::Module>> {
+        self.code(file.unit)?.lowered(&file.path).ok()
+    }
+
+    /// Parses the file in the form that linking needs, which is then kept.
+    pub fn read(&self, file: &FileRef) {
+        match self.language().front_end() {
+            Some(_) => drop(self.lowered(file)),
+            None => drop(self.facts(file)),
+        }
+    }
+
+    pub fn mentions(&self) -> &Mentions {
+        self.mentions.get_or_init(|| other_files::mentions(self))
+    }
+
+    /// For languages whose modules have dotted names.
+    pub fn module_names(
+        &self,
+        list: impl FnOnce() -> Vec<(String, FileRef)>,
+    ) -> &[(String, FileRef)] {
+        self.module_names.get_or_init(list)
+    }
+
+    pub fn import_names(&self, unit: UnitId) -> Vec<String> {
+        self.index.import_names(unit)
+    }
+
     pub fn resolve(&self, from: &FileRef, specifier: &str) -> Arc<[Place]> {
         let resolve = || self.language().resolve(self, from, specifier).into();
         self.resolved.get_or((from.clone(), specifier.to_owned()), resolve)
@@ -87,12 +126,12 @@ impl<'i> World<'i> {
         self.directory.get_or_init(build)
     }
 
-    fn shipped(&self) -> &Shipped {
+    pub(super) fn shipped(&self) -> &(usize, Shipped) {
         let owners = &self.selection.owners;
         let list = || {
             let files = shipped::files(self.language(), self.tree(), self.project(), owners);
             let is_source = |path: &String| self.language().is_source(path) || self.is_script(path);
-            Arc::new(files.into_iter().partition(is_source))
+            self.index.numbered(Arc::new(files.into_iter().partition(is_source)))
         };
         self.shipped.get_or_init(|| self.index.shipped.get_or(owners.clone(), list))
     }
@@ -114,7 +153,7 @@ impl<'i> World<'i> {
 
     /// The project's shipped source files.
     pub fn shipped_files(&self) -> &[String] {
-        &self.shipped().0
+        &self.shipped().1.0
     }
 
     /// The shipped files that may start a package as a program.
@@ -125,7 +164,7 @@ impl<'i> World<'i> {
 
     /// Its shipped files that are not source in this language.
     pub fn other_files(&self) -> &[String] {
-        &self.shipped().1
+        &self.shipped().1.1
     }
 
     pub fn ships(&self, path: &str) -> bool {
@@ -172,19 +211,82 @@ impl<'i> World<'i> {
         from == PROJECT || self.installed(from).dependencies.as_ref().is_none_or(declares)
     }
 
-    /// The readable packages with this import name, where all packages share one name space.
+    pub fn declares(&self, from: UnitId, unit: UnitId) -> bool {
+        from != PROJECT
+            && self
+                .installed(from)
+                .dependencies
+                .iter()
+                .flatten()
+                .any(|it| unit_for(it.copy) == unit)
+    }
+
+    /// The readable shipped packages with this import name, where all share one name space.
     pub fn units_imported_as(&self, name: &str) -> &[UnitId] {
+        self.by_import_name(true).get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The same for those that do not ship. Asking downloads them.
+    pub fn tools_imported_as(&self, name: &str) -> &[UnitId] {
+        self.by_import_name(false).get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn by_import_name(&self, ships: bool) -> &Units {
         let list = || {
-            let mut names: HashMap<String, Vec<UnitId>> = HashMap::new();
-            for unit in self.package_units().filter(|unit| self.code(*unit).is_some()) {
-                self.index
-                    .import_names(unit)
+            let units: Vec<UnitId> = self
+                .package_units()
+                .filter(|it| ships == (self.installed(*it).scope == Scope::Production))
+                .collect();
+            let mut names = Units::new();
+            for unit in units.into_iter().filter(|unit| self.code(*unit).is_some()) {
+                self.import_names(unit)
                     .into_iter()
                     .for_each(|name| names.entry(name).or_default().push(unit));
             }
             names
         };
-        self.import_names.get_or_init(list).get(name).map_or(&[], Vec::as_slice)
+        self.import_names[usize::from(!ships)].get_or_init(list)
+    }
+
+    /// The packages that have this name, or are imported by it.
+    pub fn units_called(&self, word: &str) -> &[UnitId] {
+        let list = || {
+            let mut names = Units::new();
+            for unit in self.package_units() {
+                names
+                    .entry(self.installed(unit).package.name().to_ascii_lowercase())
+                    .or_default()
+                    .push(unit);
+            }
+            names
+        };
+        match self.package_names.get_or_init(list).get(&word.to_ascii_lowercase()) {
+            Some(units) => units,
+            None if self.language().traits().flat_environment => self.units_imported_as(word),
+            None => &[],
+        }
+    }
+
+    /// The packages of at least this scope that a word of a command starts.
+    pub fn units_launched_by(&self, command: &str, scope: Scope) -> Vec<UnitId> {
+        let has_command = |unit| {
+            self.is_direct(unit)
+                && self.language().commands(self, unit).iter().any(|name| name == command)
+        };
+        let is_run = |unit: &UnitId| {
+            self.installed(*unit).scope >= scope
+                && (self.units_called(command).contains(unit) || has_command(*unit))
+        };
+        self.package_units().filter(is_run).collect()
+    }
+
+    /// Downloads the shipped packages on all cores.
+    pub fn fetch_shipped(&self) {
+        let units: Vec<UnitId> = self
+            .package_units()
+            .filter(|it| self.installed(*it).scope == Scope::Production)
+            .collect();
+        self.parallel(|| units.par_iter().for_each(|unit| drop(self.code(*unit))));
     }
 
     /// The copies that a name can mean in a file: the declared one, else any that is installed.

@@ -11,6 +11,7 @@ mod shallow;
 pub mod syntax;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use domain::code::EntryKind;
 use domain::{Ecosystem, PackageId};
@@ -19,6 +20,7 @@ use source::Tree;
 
 use crate::facts::{FileFacts, Function, Pattern};
 use crate::index::{Code, FileRef, UnitId, World};
+use crate::program::{Start, Use};
 
 pub fn of(ecosystem: &Ecosystem) -> Option<&'static dyn Language> {
     match ecosystem {
@@ -66,6 +68,11 @@ fn manifest_fault(
 
 pub trait Language: Send + Sync {
     fn traits(&self) -> &'static Traits;
+
+    /// With one, the solver links the code, and facts only list its definitions.
+    fn front_end(&self) -> Option<&'static dyn FrontEnd> {
+        None
+    }
 
     fn is_source(&self, path: &str) -> bool;
 
@@ -144,21 +151,6 @@ pub trait Language: Send + Sync {
         None
     }
 
-    /// The modules that a member of a module can be.
-    fn submodules(&self, _world: &World, _parent: &Place, _name: &str) -> Vec<Place> {
-        Vec::new()
-    }
-
-    /// What may give a member that a module makes up when it is asked for it.
-    fn lazy_members(&self, _world: &World, _module: &FileRef, _name: &str) -> Vec<Place> {
-        Vec::new()
-    }
-
-    /// The module that is loaded before this one, and the name that this one has in it.
-    fn enclosing_module(&self, _world: &World, _file: &FileRef) -> Option<(FileRef, String)> {
-        None
-    }
-
     /// The modules that a computed import can name.
     fn matching(&self, _world: &World, _from: &FileRef, _pattern: &Pattern) -> Vec<Place> {
         Vec::new()
@@ -198,7 +190,9 @@ pub trait Language: Send + Sync {
     }
 
     /// Whether the language or its standard library calls members of this name.
-    fn is_protocol(&self, member: &str) -> bool;
+    fn is_protocol(&self, _member: &str) -> bool {
+        false
+    }
 
     /// Whether the platform's functions and types give back only its own types, whose methods lead
     /// to other code only through [`Self::is_protocol`].
@@ -233,23 +227,55 @@ pub trait Language: Send + Sync {
     fn is_platform(&self, name: &str) -> bool;
 }
 
+/// What the solver needs of a language. See [`ir::Program`].
+pub trait FrontEnd: Send + Sync {
+    fn object_model(&self) -> ir::ObjectModel;
+
+    fn protocol_members(&self) -> Vec<&'static str>;
+
+    /// The error is a clause saying why the file could not be read.
+    fn lower(&self, path: &str, text: &str) -> Result<ir::Module, String>;
+
+    /// Of a [`Place::Model`]. The built-ins are named `builtins`.
+    fn model(&self, name: &str) -> Option<Arc<ir::Module>>;
+
+    fn name(&self, world: &World, place: &Place) -> String;
+
+    fn parent(&self, _world: &World, _place: &Place) -> Option<Place> {
+        None
+    }
+
+    fn companions(&self, _world: &World, _place: &Place) -> Vec<Place> {
+        Vec::new()
+    }
+
+    fn matching(&self, world: &World, from: &FileRef, pattern: &str) -> Vec<Place>;
+
+    fn named_by(&self, world: &World, from: &FileRef, string: &str) -> Vec<Place>;
+
+    fn definers(&self, _world: &World, _package: &FileRef, _name: &str) -> Vec<Place> {
+        Vec::new()
+    }
+
+    /// What servers and frameworks start in the project by convention.
+    fn framework_starts(&self, _world: &World) -> Vec<Start> {
+        Vec::new()
+    }
+
+    /// What installing a package is enough to have loaded.
+    fn plugins(&self, _world: &World, _unit: UnitId) -> Vec<Use> {
+        Vec::new()
+    }
+}
+
 /// The error is a clause saying why the file could not be read.
 pub type ReadCompiled = fn(&[u8]) -> Result<FileFacts, String>;
 
 pub struct Traits {
-    /// Declared types say what variables hold, so parameters and members are not unknown. In return,
-    /// facts must make every type that can have a value loose, with `Construct` or a call.
-    pub typed: bool,
     /// A class's member that builds an instance; without one, a class is a function.
     pub constructor: Option<&'static str>,
     /// An instance's member that runs when it is called.
     pub call_member: Option<&'static str>,
-    /// A module's member that runs when another is missing.
-    pub module_fallback: Option<&'static str>,
-    /// A function's member that its instances inherit from.
-    pub prototype: Option<&'static str>,
-    /// The member of a module's record that an import gives; without one, it gives the module.
-    pub exports_member: Option<&'static str>,
     /// All packages share one name space, so any of them can import any other.
     pub flat_environment: bool,
     /// Every top-level name is a member of its module, imported ones too.
@@ -264,23 +290,6 @@ pub struct Traits {
     pub interpreters: &'static str,
     /// Servers and drivers that are in use although no code names them.
     pub loaded_unnamed: &'static str,
-    pub hints: &'static [Hint],
-}
-
-/// A type that a framework gives a value by means that cannot be followed.
-pub struct Hint {
-    pub subject: Subject,
-    pub module: &'static str,
-    pub class: &'static str,
-}
-
-pub enum Subject {
-    Member {
-        module: &'static str,
-        name: &'static str,
-    },
-    /// In the project's functions, when the framework is in use.
-    Parameter(&'static str),
 }
 
 /// Where an import leads.
@@ -303,7 +312,12 @@ pub enum Place {
     },
     /// A package that cannot lead to the vulnerable one.
     Foreign,
+    /// A part of the platform that has no model.
     Platform,
+    /// A model of one, or of what a framework does.
+    Model(String),
+    /// A file that holds no code.
+    Data,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

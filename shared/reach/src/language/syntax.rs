@@ -106,3 +106,9 @@ pub fn errors(root: Node) -> Vec<Node> {
 pub fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == word)
 }
+
+pub fn is_minified(text: &str) -> bool {
+    /// Written code does not average this many bytes to a line.
+    const LINE_LENGTH: usize = 400;
+    text.len() > 2000 && text.len() / text.lines().count().max(1) > LINE_LENGTH
+}

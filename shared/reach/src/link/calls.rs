@@ -9,18 +9,12 @@ use super::cells::CellId;
 use super::rules::{Caller, Distance, Guess, Rule, Sweep};
 use super::values::{Closure, FOREIGN, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
-use crate::facts::{CallKind, Op, Var};
+use crate::facts::{CallKind, Var};
 use crate::graph::{NodeId, Subject};
 use crate::index::{PROJECT, UnitId};
 
-/// A small function that is handed another gets a frame for that call alone. Otherwise a wrapper
-/// would seem to call everything that it has ever wrapped.
-const MAX_COPIED_STEPS: usize = 80;
-const MAX_COPY_DEPTH: u8 = 4;
-const MAX_FRAMES_WITH_COPIES: usize = 40_000;
-
-/// A keyword, and the cell if the value can be tracked.
-type Argument = (Option<Symbol>, Option<CellId>);
+/// The cell, if the value can be tracked.
+type Argument = Option<CellId>;
 
 #[derive(Clone)]
 pub struct CallSite {
@@ -33,23 +27,11 @@ pub struct CallSite {
     pub cause: Option<u32>,
 }
 
-/// One call of one function.
-struct Binding {
-    call: u32,
-    function: ValueId,
-    closure: Closure,
-    /// Each argument with the slot of its parameter.
-    passed: Vec<(CellId, u32)>,
-    shared: NodeId,
-    copy: Option<NodeId>,
-}
-
 #[derive(Default)]
 pub struct Calls {
     sites: Vec<CallSite>,
     /// How many calls have been checked for a blank result.
     checked: usize,
-    bindings: Vec<Binding>,
     made: FxHashSet<(u32, ValueId)>,
     handed_over: FxHashSet<u32>,
     /// Packages' functions that may be callbacks, each with the cell that it came in.
@@ -67,7 +49,7 @@ impl CallSite {
     }
 
     fn cells(&self) -> impl Iterator<Item = CellId> {
-        self.arguments.iter().filter_map(|(_, cell)| *cell)
+        self.arguments.iter().flatten().copied()
     }
 }
 
@@ -99,22 +81,18 @@ impl Linker<'_> {
         }
         match self.kind(callee) {
             Kind::Function(closure) => {
-                if call.kind == CallKind::New {
-                    let instance = self.construct(callee, &call);
-                    self.bind(callee, instance);
-                }
                 self.invoke(id, callee, closure, &call.arguments);
             }
             Kind::Unbound(function) => {
                 let Kind::Function(closure) = self.kind(function) else { return };
-                if let Some((None, Some(receiver))) = call.arguments.first() {
+                if let Some(Some(receiver)) = call.arguments.first() {
                     self.apply(Rule::Bind(*receiver), function);
                 }
-                let skipped = usize::from(matches!(call.arguments.first(), Some((None, _))));
+                let skipped = usize::from(!call.arguments.is_empty());
                 self.invoke(id, function, closure, &call.arguments[skipped..]);
             }
             // With no constructor, calling a type converts the argument or wraps it.
-            Kind::Class if self.traits.typed && self.traits.constructor.is_none() => {
+            Kind::Class if self.traits.constructor.is_none() => {
                 self.construct(callee, &call);
                 call.cells().for_each(|cell| self.typed(callee, call.result, cell));
             }
@@ -168,8 +146,7 @@ impl Linker<'_> {
 
     /// What the project hands to a library is there to be called.
     fn hand_over(&mut self, id: u32, callee: ValueId, call: &CallSite) {
-        let is_meant = self.graph.unit_of(call.site.node) == PROJECT
-            || (self.traits.typed && callee == PLATFORM);
+        let is_meant = self.graph.unit_of(call.site.node) == PROJECT || callee == PLATFORM;
         if is_meant && self.calls.handed_over.insert(id) {
             call.cells().for_each(|cell| self.cells.watch(cell, Rule::Handed(cell, call.site)));
         }
@@ -228,81 +205,26 @@ impl Linker<'_> {
         let facts = self.graph.file(closure.file).1.clone();
         let callee = facts.function(closure.function);
         let mut positions = callee.parameters.iter().filter(|parameter| parameter.positional);
-        let mut passed = Vec::new();
-        for (keyword, cell) in arguments {
-            let parameter = match keyword {
-                Some(_) => callee
-                    .parameters
-                    .iter()
-                    .find(|p| p.name.map(|name| self.file_symbol(closure.file, name)) == *keyword),
-                None => positions.next(),
-            };
-            let Some(cell) = *cell else { continue };
-            passed.extend(parameter.map(|parameter| (cell, parameter.var.slot)));
-            if parameter.is_none() || callee.reads_all_arguments {
-                self.cells.watch(cell, Rule::Guess(Guess::Passed(cell, Distance::Near), site));
+        for (cell, parameter) in arguments.iter().map(|cell| (cell, positions.next())) {
+            match (*cell, parameter) {
+                (Some(cell), Some(parameter)) => {
+                    self.cells.watch(cell, Rule::Copy(self.slot(shared, parameter.var.slot)))
+                }
+                (Some(cell), None) => {
+                    self.cells.watch(cell, Rule::Guess(Guess::Passed(cell, Distance::Near), site))
+                }
+                (None, _) => {}
             }
         }
-        let binding = self.calls.bindings.len() as u32;
-        passed
-            .iter()
-            .for_each(|(cell, slot)| self.cells.watch(*cell, Rule::Argument(binding, *slot)));
-        self.calls.bindings.push(Binding {
-            call: id,
-            function,
-            closure,
-            passed,
-            shared,
-            copy: None,
-        });
     }
 
-    pub(super) fn pass(&mut self, id: u32, slot: u32, value: ValueId) {
-        let is_code =
-            matches!(self.kind(value), Kind::Function(_) | Kind::Unbound(_) | Kind::Class);
-        if !(is_code && !self.traits.typed && self.copy_frame(id)) {
-            self.cells.add(self.slot(self.calls.bindings[id as usize].shared, slot), value);
-        }
-    }
-
-    /// Whether the call has a frame of its own, which gets all its arguments.
-    fn copy_frame(&mut self, id: u32) -> bool {
-        let Binding { call, function, closure, copy, .. } = self.calls.bindings[id as usize];
-        let CallSite { result, link, site, .. } = self.calls.sites[call as usize];
-        let depth =
-            self.frames[site.node as usize].depth.max(self.frames[closure.around as usize].depth)
-                + 1;
-        let steps = &self.graph.file(closure.file).1.function(closure.function).steps;
-        let wraps = steps.iter().any(|step| matches!(step.op, Op::Function { .. }));
-        let is_small = steps.len() <= MAX_COPIED_STEPS && (wraps || !self.is_guessing());
-        if copy.is_some()
-            || !is_small
-            || depth > MAX_COPY_DEPTH
-            || self.frames.len() > MAX_FRAMES_WITH_COPIES
-        {
-            return copy.is_some();
-        }
-        let frame = self.function_frame(function, closure, depth);
-        self.calls.bindings[id as usize].copy = Some(frame);
-        self.edge(site, frame, link);
-        self.cells.watch(self.slot(frame, Var::RESULT_SLOT), Rule::Copy(result));
-        for (cell, slot) in std::mem::take(&mut self.calls.bindings[id as usize].passed) {
-            self.cells.watch(cell, Rule::Copy(self.slot(frame, slot)));
-        }
-        true
-    }
-
-    /// Generators and the like give more than they return. Only a function that is seen to give
-    /// functions, as a decorator does, is taken at its word.
+    /// A call with no tracked result may give anything.
     pub(super) fn blank_results(&mut self) {
         for id in std::mem::replace(&mut self.calls.checked, self.calls.sites.len())
             ..self.calls.sites.len()
         {
             let result = self.calls.sites[id].result;
-            let is_telling = |value: &ValueId| {
-                self.traits.typed || matches!(self.kind(*value), Kind::Function(_))
-            };
-            if !self.cells.values(result).iter().any(is_telling) {
+            if self.cells.values(result).is_empty() {
                 self.cells.add(result, UNKNOWN);
             }
         }

@@ -2,7 +2,6 @@
 
 use domain::Scope;
 use domain::code::{EntryKind, Link};
-use source::paths;
 
 use super::calls::CallSite;
 use super::cells::CellId;
@@ -57,10 +56,7 @@ impl Linker<'_> {
                 Exports::Open => (Caller::Anyone, EntryKind::Exposed),
                 Exports::Closed => continue,
             };
-            // Where every import is a member, only a package's front offers its imports to users.
-            let is_front =
-                by == Caller::Public && paths::file_name(&entry.path).starts_with("__init__.");
-            let own_only = self.traits.exports_everything && !is_front;
+            let own_only = self.traits.exports_everything;
             let caller = self.root(kind);
             self.cells
                 .watch(exports, Rule::Enter(Entrance { by, receiver: None, own_only }, caller));
@@ -110,20 +106,11 @@ impl Linker<'_> {
         ))
     }
 
-    /// How far a package's value goes when the project exports it. A runtime or a user can call
-    /// any method of an object, as one that is given an application does.
-    pub(super) fn reach_of_users(&self, value: ValueId) -> Distance {
-        match self.kind(value) {
-            Kind::Instance(_) | Kind::Class if !self.traits.typed => Distance::Outside,
-            _ => Distance::Abroad,
-        }
-    }
-
     pub(super) fn enter(&mut self, value: ValueId, entrance: Entrance, site: Site) {
         let (kind, by) = (self.kind(value), entrance.by);
         if !self.is_own(value) && by.is_user() {
             if !entrance.own_only {
-                let escape = Guess::Escape(self.reach_of_users(value), Link::Escapes);
+                let escape = Guess::Escape(Distance::Abroad, Link::Escapes);
                 self.cells.deliver(Rule::Guess(escape, site), value);
             }
             return;
@@ -131,9 +118,7 @@ impl Linker<'_> {
         let members_of =
             |receiver| Sweep::Enter(Entrance { by, receiver: Some(receiver), own_only: false });
         match kind {
-            Kind::Unbound(function) | Kind::Getter(function) => {
-                self.enter(function, entrance, site)
-            }
+            Kind::Unbound(function) => self.enter(function, entrance, site),
             Kind::Function(_) => self.enter_function(value, entrance, site),
             Kind::Class
                 if self.is_own(value)
@@ -157,19 +142,9 @@ impl Linker<'_> {
             {
                 let elements = self.elements_of(value);
                 let entrance = Entrance { own_only: false, ..entrance };
-                let is_offered = by.is_user() && !self.traits.typed;
-                self.cells.watch(
-                    elements,
-                    if is_offered {
-                        Rule::Offered(elements, entrance, site)
-                    } else {
-                        Rule::Enter(entrance, site)
-                    },
-                );
+                self.cells.watch(elements, Rule::Enter(entrance, site));
             }
-            Kind::Object(_) | Kind::Prototype(_) if self.is_own(value) => {
-                self.sweep(value, members_of(value), site)
-            }
+            Kind::Object(_) if self.is_own(value) => self.sweep(value, members_of(value), site),
             // Another of the project's modules has its own entry.
             Kind::Module(_)
                 if by.is_user()
@@ -195,11 +170,6 @@ impl Linker<'_> {
             return;
         }
         self.cells.watch(result, Rule::escape_held(inside));
-        // It may be a class, which its caller constructs.
-        if self.traits.prototype.is_some() && self.is_own(function) {
-            let instance = self.instance(function);
-            self.bind(function, instance);
-        }
         if by.is_user() {
             self.cells.watch(
                 result,
@@ -210,13 +180,6 @@ impl Linker<'_> {
                 Sweep::Enter(Entrance { by, receiver: Some(function), own_only: false }),
                 site,
             );
-            if let Some(prototype) = self.traits.prototype {
-                let instance = self.instance(function);
-                let prototypes = self.member_of(function, prototype, site);
-                let methods =
-                    Sweep::Enter(Entrance { by, receiver: Some(instance), own_only: false });
-                self.cells.watch(prototypes, Rule::Sweep(methods, site));
-            }
         }
     }
 

@@ -4,13 +4,12 @@ use domain::code::Link;
 
 use super::calls::CallSite;
 use super::cells::CellId;
-use super::guesses::Pool;
 use super::members::{Load, Store};
-use super::mentions::{Ability, Text};
+use super::mentions::Text;
 use super::rules::{Guess, Rule};
 use super::values::{Closure, Kind, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
-use crate::facts::{CallKind, FileFacts, Name, ObjectKind, Op, REGISTERS_SUBCLASSES, Usage, Var};
+use crate::facts::{CallKind, FileFacts, Name, ObjectKind, Op, Usage, Var};
 use crate::graph::{FileId, NodeId, Subject};
 use crate::index::PROJECT;
 
@@ -19,8 +18,6 @@ pub struct Frame {
     /// The cell of its first variable.
     pub cells: CellId,
     pub around: Option<NodeId>,
-    /// How many call-site copies lead to it.
-    pub depth: u8,
     /// It came to run in the second phase.
     pub is_guessed: bool,
 }
@@ -31,27 +28,10 @@ impl Linker<'_> {
         if let Some(frame) = self.value(function).frame {
             return frame;
         }
-        let frame =
-            self.function_frame(function, closure, self.frames[closure.around as usize].depth);
-        self.value(function).frame = Some(frame);
-        self.loosen_prototype(function, Site { node: frame, line: self.function_line(closure) });
-        frame
-    }
-
-    fn function_line(&self, closure: Closure) -> u32 {
-        self.graph.file(closure.file).1.function(closure.function).line
-    }
-
-    pub(super) fn function_frame(
-        &mut self,
-        function: ValueId,
-        closure: Closure,
-        depth: u8,
-    ) -> NodeId {
-        let frame = self.new_frame(closure.file, closure.function, Some(closure.around), depth);
+        let frame = self.new_frame(closure.file, closure.function, Some(closure.around));
         let (receivers, this) = (self.this_of(function), self.slot(frame, Var::THIS_SLOT));
         self.cells.watch(receivers, Rule::Copy(this));
-        self.add_untyped(this);
+        self.value(function).frame = Some(frame);
         frame
     }
 
@@ -60,22 +40,14 @@ impl Linker<'_> {
         file: FileId,
         function: u32,
         around: Option<NodeId>,
-        depth: u8,
     ) -> NodeId {
         let cells = self.cells.allocate(self.graph.file(file).1.function(function).slots);
         let frame = self.add_node(
             Subject::Function { file, function },
-            Frame { cells, around, depth, is_guessed: false },
+            Frame { cells, around, is_guessed: false },
         );
         self.unread.push_back(frame);
         frame
-    }
-
-    /// Where no declared type says what a cell can hold, it can hold anything.
-    pub(super) fn add_untyped(&mut self, cell: CellId) {
-        if !self.traits.typed {
-            self.cells.add(cell, UNKNOWN);
-        }
     }
 
     pub(super) fn slot(&self, frame: NodeId, slot: u32) -> CellId {
@@ -99,21 +71,8 @@ impl Linker<'_> {
 
     pub(super) fn read_steps(&mut self, frame: NodeId) {
         let Subject::Function { file, function } = self.graph.node(frame).subject else { return };
-        let (path, facts) = self.graph.file(file).clone();
+        let facts = self.graph.file(file).1.clone();
         let function = facts.function(function);
-        for parameter in &function.parameters {
-            // Some callers are never seen.
-            let cell = self.cell(frame, parameter.var);
-            self.add_untyped(cell);
-            if let Some(name) = parameter.name.filter(|_| path.unit == PROJECT) {
-                self.hint_parameter(
-                    &path,
-                    facts.name(name),
-                    cell,
-                    Site { node: frame, line: function.line },
-                );
-            }
-        }
         for (at, step) in function.steps.iter().enumerate() {
             let next = function.steps.get(at + 1).map(|next| &next.op);
             self.read_step(file, &facts, &step.op, next, Site { node: frame, line: step.line });
@@ -145,17 +104,11 @@ impl Linker<'_> {
                 let class = self.create(Kind::Class, site);
                 self.value(class).is_open = *open;
                 self.cells.add(cell(self, to), class);
-                let mark = self.symbol(REGISTERS_SUBCLASSES);
-                let marked = self.lookup(class, mark);
-                self.cells.watch(marked, Rule::Guess(Guess::Registered(class), site));
             }
             Op::Object { to, kind } => {
                 let object = self.create(Kind::Object(*kind), site);
                 self.value(object).is_api = *kind == ObjectKind::Namespace;
                 self.cells.add(cell(self, to), object);
-            }
-            Op::Getter { to, from } => {
-                self.cells.watch(cell(self, from), Rule::Getter(cell(self, to)))
             }
             Op::InstanceOf { to, class } => {
                 self.cells.watch(cell(self, class), Rule::InstanceOf(cell(self, to), site))
@@ -174,11 +127,8 @@ impl Linker<'_> {
             Op::Marked { value } if self.graph.file(file).0.unit == PROJECT => {
                 self.cells.watch(cell(self, value), Rule::escape(site))
             }
-            Op::Global { name } => {
-                self.use_name(self.file_symbol(file, *name), Pool::Anywhere, false, site)
-            }
-            Op::Import { to, specifier, default, .. } => {
-                self.import(file, facts.name(*specifier), *default, cell(self, to), site)
+            Op::Import { to, specifier, .. } => {
+                self.import(file, facts.name(*specifier), cell(self, to), site)
             }
             Op::ImportComputed { pattern } => {
                 self.texts.unread.push((site, Text::Import(pattern.clone())))
@@ -218,22 +168,16 @@ impl Linker<'_> {
                 self.watch_hopefully(cell(self, object), Rule::Guess(guess, site));
             }
             Op::Element { to, container } => {
-                self.add_untyped(cell(self, to));
                 self.watch_hopefully(cell(self, container), Rule::Element(cell(self, to)));
             }
             Op::Insert { container, from } => {
-                self.watch_hopefully(cell(self, container), Rule::Insert(cell(self, from), site))
+                self.watch_hopefully(cell(self, container), Rule::Insert(cell(self, from)))
             }
             Op::Call(call) => {
                 let tracked = |value: &Var| {
                     (*value != Var::NOTHING && *value != Var::UNKNOWN).then(|| cell(self, value))
                 };
-                let arguments = call.arguments.iter();
-                let arguments = arguments
-                    .map(|a| {
-                        (a.keyword.map(|name| self.file_symbol(file, name)), tracked(&a.value))
-                    })
-                    .collect();
+                let arguments = call.arguments.iter().map(|it| tracked(&it.value)).collect();
                 let id = self.add_call(CallSite::new(
                     cell(self, &call.result),
                     arguments,
@@ -241,9 +185,6 @@ impl Linker<'_> {
                     site,
                 ));
                 self.watch_hopefully(cell(self, &call.callee), Rule::Call(id));
-            }
-            Op::Bind { function, receiver } => {
-                self.cells.watch(cell(self, function), Rule::Bind(cell(self, receiver)))
             }
             Op::Inherit { child, parent, kind } => {
                 let parents = self.cells.fresh();
@@ -255,11 +196,6 @@ impl Linker<'_> {
             Op::Unparsed { text } => {
                 self.texts.unread.push((site, Text::Unparsed(facts.name(*text).to_owned())))
             }
-            Op::Quoted { text, is_module } => {
-                let kind = if *is_module { Text::Module } else { Text::Member };
-                self.hold_back(Ability::Evaluates, kind(facts.name(*text).to_owned()), site)
-            }
-            Op::Evaluate => self.enable(Ability::Evaluates, site),
             Op::Serve { value, result } if self.graph.file(file).0.unit == PROJECT => {
                 let result =
                     if *result == Var::NOTHING { self.cells.fresh() } else { cell(self, result) };

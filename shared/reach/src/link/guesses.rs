@@ -67,7 +67,7 @@ impl Linker<'_> {
 
     /// A member is read from something that may have any of that pool's.
     pub(super) fn use_name(&mut self, name: Symbol, which: Pool, chained: bool, site: Site) {
-        if self.names.used.insert((name, which, chained)) && !self.is_prototype(name) {
+        if self.names.used.insert((name, which, chained)) {
             let pool = self.pool(name, which);
             self.cells.watch(pool, Rule::Guess(Guess::Named { chained }, site));
         }
@@ -81,9 +81,6 @@ impl Linker<'_> {
     }
 
     pub(super) fn store_anywhere(&mut self, name: Symbol, from: CellId, site: Site) {
-        if self.is_prototype(name) {
-            return self.cells.watch(from, Rule::Sweep(Sweep::Loosen, site));
-        }
         self.pool(name, Pool::Loose);
         let pool = self.pool(name, Pool::Anywhere);
         self.cells.watch(from, Rule::Copy(pool));
@@ -119,7 +116,7 @@ impl Linker<'_> {
                 self.guess(value, Guess::Escape(distance, Link::Escapes), site);
             }
             Guess::Named { chained } => match self.kind(value) {
-                Kind::Getter(_) | Kind::Object(ObjectKind::Collection) => {
+                Kind::Object(ObjectKind::Collection) => {
                     self.escape(value, Distance::Near, Link::SameName, site)
                 }
                 _ if chained => self.sweep(value, Sweep::Loosen, site),
@@ -167,10 +164,6 @@ impl Linker<'_> {
                 }
                 _ => {}
             },
-            Guess::Registered(class) if value == UNKNOWN => {
-                self.escape(class, Distance::Near, Link::Escapes, site)
-            }
-            Guess::Registered(_) => {}
         }
     }
 
@@ -181,7 +174,7 @@ impl Linker<'_> {
         }
         self.value(value).escaped = Some(distance);
         let exposed_from = match kind {
-            Kind::Unbound(function) | Kind::Getter(function) => {
+            Kind::Unbound(function) => {
                 return self.escape(function, distance, link, site);
             }
             Kind::Opaque { unit, name } => {
@@ -195,16 +188,6 @@ impl Linker<'_> {
                 let result = self.slot(frame, Var::RESULT_SLOT);
                 let inside = Site { node: frame, line: self.value(value).origin.line };
                 self.cells.watch(result, Rule::escape_held(inside));
-                // Code that is not linked can do anything with what the project gives back.
-                if distance == Distance::Outside && self.is_own(value) && !self.traits.typed {
-                    self.cells.watch(result, Rule::Guess(Guess::Passed(result, distance), inside));
-                }
-                if let Some(prototype) =
-                    self.traits.prototype.filter(|_| distance == Distance::Outside)
-                {
-                    let prototypes = self.member_of(value, prototype, site);
-                    self.cells.watch(prototypes, Rule::Guess(Guess::Escape(distance, link), site));
-                }
                 Distance::Abroad
             }
             Kind::Class => {
@@ -216,21 +199,12 @@ impl Linker<'_> {
                 self.cells.deliver(Rule::Call(call), value);
                 Distance::Outside
             }
-            Kind::Record => {
-                // Whoever has it can set the exports.
-                if let Some(exports) = self.traits.exports_member {
-                    let exports = self.symbol(exports);
-                    self.use_name(exports, Pool::Anywhere, false, site);
-                }
-                Distance::Outside
-            }
             Kind::Object(_) if !self.value(value).is_api => Distance::Held,
             Kind::Object(_) | Kind::Module(_) => Distance::Abroad,
-            Kind::Instance(_) | Kind::Prototype(_) | Kind::Untracked => Distance::Outside,
+            Kind::Instance(_) | Kind::Untracked => Distance::Outside,
         };
-        // What a table holds goes as far as the table does. The project's classes serve as tables.
-        let is_table = exposed_from == Distance::Held
-            || (kind == Kind::Class && self.is_own(value) && !self.traits.typed);
+        // The items of a collection go as far as it does.
+        let is_table = exposed_from == Distance::Held;
         let onward =
             if is_table && distance == Distance::Outside { distance } else { Distance::Held };
         if matches!(kind, Kind::Object(_)) {
@@ -287,7 +261,7 @@ impl Linker<'_> {
             }
             Kind::Opaque { .. } => self.escape(holder, Distance::Near, Link::Computed, site),
             // A library that inspects or copies its own functions keeps their names, which are matched.
-            Kind::Function(_) | Kind::Prototype(_) | Kind::Class
+            Kind::Function(_) | Kind::Class
                 if !called
                     && !is_telling
                     && !of_this
@@ -372,7 +346,7 @@ impl Linker<'_> {
                 let pool = self.pool(name, Pool::Loose);
                 self.cells.watch(cell, Rule::Copy(pool));
                 let is_module = matches!(self.kind(holder), Kind::Module(_));
-                if self.traits.typed && self.kind(holder) == Kind::Class {
+                if self.kind(holder) == Kind::Class {
                     // Zero values and reflection make a value of each field's type.
                     self.cells.watch(cell, Rule::Guess(Guess::Constructed, site));
                 }
@@ -383,7 +357,6 @@ impl Linker<'_> {
                     self.cells.watch(cell, Rule::Guess(Guess::Protocol(name), site));
                 }
             }
-            Sweep::Construct => self.cells.watch(cell, Rule::Guess(Guess::Constructed, site)),
             Sweep::Lend => {
                 let pool = self.pool(name, Pool::Lent);
                 self.cells.watch(cell, Rule::Copy(pool));

@@ -1,6 +1,5 @@
 //! Reading and writing members, and inheritance.
 
-use domain::code::Link;
 use rustc_hash::FxHashMap;
 
 use super::cells::CellId;
@@ -8,7 +7,7 @@ use super::guesses::Pool;
 use super::rules::{Caller, Distance, Guess, Rule, Sweep};
 use super::values::{FOREIGN, INHERITED, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
-use crate::facts::{FunctionKind, Inheritance, ObjectKind, Usage, Var};
+use crate::facts::{FunctionKind, Inheritance, ObjectKind, Usage};
 use crate::index::PROJECT;
 
 #[derive(Clone, Copy)]
@@ -60,16 +59,11 @@ impl Load {
 
 impl Linker<'_> {
     pub(super) fn add_load(&mut self, load: Load) -> u32 {
-        if load.usage != Usage::Implied && (!self.traits.typed || load.usage == Usage::Called) {
+        if load.usage == Usage::Called {
             self.use_name(load.name, Pool::Anywhere, load.usage == Usage::Chained, load.site);
         }
         self.members.loads.push(load);
         self.members.loads.len() as u32 - 1
-    }
-
-    /// The name of the member, if no holder has it.
-    pub(super) fn missing_member(&self, load: u32) -> Option<Symbol> {
-        Some(&self.members.loads[load as usize]).filter(|load| !load.found).map(|load| load.name)
     }
 
     pub(super) fn add_store(&mut self, store: Store) -> u32 {
@@ -83,10 +77,6 @@ impl Linker<'_> {
         let load = self.add_load(Load::new(to, name, Usage::Implied, site));
         self.cells.deliver(Rule::Load(load), holder);
         to
-    }
-
-    pub(super) fn is_prototype(&self, name: Symbol) -> bool {
-        self.traits.prototype == Some(self.text_of(name))
     }
 
     pub(super) fn load(&mut self, id: u32, holder: ValueId) {
@@ -107,17 +97,13 @@ impl Linker<'_> {
                 self.cells.add(load.to, member);
                 return;
             }
-            Kind::Unbound(function) | Kind::Getter(function) => {
+            Kind::Unbound(function) => {
                 return self.cells.deliver(Rule::Load(id), function);
             }
-            Kind::Module(module) => self.load_from_module(module, id, load),
             Kind::Object(ObjectKind::Collection) => {
                 self.cells.deliver(Rule::Loaded(id, holder), PLATFORM)
             }
-            Kind::Record | Kind::Object(ObjectKind::Namespace) => {}
-            _ if self.is_prototype(load.name) => {}
-            // Members can be set in ways that are not followed.
-            _ => self.add_untyped(load.to),
+            _ => {}
         }
         let view = self.lookup(holder, load.name);
         self.cells.watch(view, Rule::Loaded(id, holder));
@@ -143,15 +129,8 @@ impl Linker<'_> {
                 self.load_by_name(load);
                 value = UNKNOWN;
             }
-            Kind::Getter(function) => {
-                let Kind::Function(closure) = self.kind(function) else { return };
-                receive(self, function);
-                let frame = self.shared_frame(function, closure);
-                self.edge(load.site, frame, Link::Implicit);
-                return self.cells.connect(self.slot(frame, Var::RESULT_SLOT), load.to);
-            }
             // With types to go by, flows are not followed everywhere, so taking a function is enough.
-            Kind::Function(closure) if self.traits.typed => {
+            Kind::Function(closure) => {
                 if load.usage == Usage::Value {
                     self.cells.deliver(Rule::escape_held(load.site), value);
                 }
@@ -162,16 +141,6 @@ impl Linker<'_> {
                     receive(self, value);
                 }
             }
-            Kind::Function(closure) => match self.function_kind(closure) {
-                FunctionKind::Method
-                    if self.kind(holder) == Kind::Class && load.receiver.is_none() =>
-                {
-                    value = self.derived(Kind::Unbound(value), value);
-                }
-                FunctionKind::Method | FunctionKind::ClassMethod => receive(self, value),
-                _ if load.usage == Usage::Called => receive(self, value),
-                _ => {}
-            },
             _ => {}
         }
         self.cells.add(load.to, value);
@@ -194,7 +163,7 @@ impl Linker<'_> {
         let Store { from, name, site } = self.members.stores[id as usize];
         match self.kind(holder) {
             // The platform calls the functions in the fields of its own types.
-            Kind::Untracked if self.traits.typed && holder == PLATFORM => {
+            Kind::Untracked if holder == PLATFORM => {
                 self.cells.watch(from, Rule::Handed(from, site));
                 self.store_anywhere(name, from, site);
             }
@@ -207,26 +176,13 @@ impl Linker<'_> {
                     self.cells.watch(from, Rule::Guess(passed, site));
                 }
             }
-            Kind::Unbound(function) | Kind::Getter(function) => {
-                self.cells.deliver(Rule::Store(id), function)
-            }
+            Kind::Unbound(function) => self.cells.deliver(Rule::Store(id), function),
             _ => {
                 let own = self.own_member(holder, name, None);
                 self.cells.connect(from, own);
-                let is_declared = self.traits.typed && self.kind(holder) == Kind::Class;
+                let is_declared = self.kind(holder) == Kind::Class;
                 if is_declared || self.value(holder).origin.node == site.node {
                     self.members.slots.entry((holder, name)).or_default().overrides = true;
-                    // However the project's method comes to run, its own class is a receiver.
-                    match self.kind(holder) {
-                        Kind::Prototype(class) if self.is_own(holder) => {
-                            let instance = self.instance(class);
-                            self.cells.watch(from, Rule::Held(instance));
-                        }
-                        Kind::Class if self.is_own(holder) && !self.traits.typed => {
-                            self.cells.watch(from, Rule::Held(holder))
-                        }
-                        _ => {}
-                    }
                 }
                 self.loosen_plain(holder, site);
             }
@@ -235,10 +191,8 @@ impl Linker<'_> {
 
     /// Plain objects and functions go everywhere, so they are loose from the start.
     fn loosen_plain(&mut self, holder: ValueId, site: Site) {
-        let is_plain = matches!(
-            self.kind(holder),
-            Kind::Function(_) | Kind::Object(ObjectKind::Literal | ObjectKind::Collection)
-        );
+        let is_plain =
+            matches!(self.kind(holder), Kind::Function(_) | Kind::Object(ObjectKind::Collection));
         if is_plain && self.value(holder).members.len() <= 1 {
             self.cells.deliver(Rule::Sweep(Sweep::Loosen, site), holder);
         }
@@ -260,11 +214,9 @@ impl Linker<'_> {
         if let Some(view) = slot.view {
             self.cells.watch(own, Rule::Copy(view));
         }
-        if !self.is_prototype(name) {
-            self.value(holder).members.push((name, own));
-            for (sweep, site) in self.value(holder).sweeps.clone() {
-                self.sweep_member(holder, sweep, site, name, own);
-            }
+        self.value(holder).members.push((name, own));
+        for (sweep, site) in self.value(holder).sweeps.clone() {
+            self.sweep_member(holder, sweep, site, name, own);
         }
         own
     }
@@ -280,11 +232,6 @@ impl Linker<'_> {
         if let Some(own) = slot.own {
             self.cells.watch(own, Rule::Copy(view));
         }
-        if matches!(self.kind(holder), Kind::Function(_)) && self.is_prototype(name) {
-            let prototype = self.derived(Kind::Prototype(holder), holder);
-            self.cells.add(view, prototype);
-            return view;
-        }
         self.value(holder).asked.push(name);
         for (parent, _) in self.value(holder).parents.clone() {
             self.members.deferred.push((holder, name, parent));
@@ -296,7 +243,11 @@ impl Linker<'_> {
         let any = !self.members.deferred.is_empty();
         while let Some((holder, name, parent)) = self.members.deferred.pop() {
             let slot = self.members.slots[&(holder, name)];
-            let is_mixin = self.value(holder).parents.contains(&(parent, Inheritance::Mixin));
+            // A module's own type hides one of that name in the standard library.
+            let is_hidden =
+                parent == PLATFORM && self.symbols[name as usize].starts_with(char::is_uppercase);
+            let is_mixin =
+                !is_hidden && self.value(holder).parents.contains(&(parent, Inheritance::Mixin));
             let is_instance = matches!(self.kind(holder), Kind::Instance(_));
             let Some(view) = slot.view.filter(|_| !slot.overrides || is_mixin || is_instance)
             else {
@@ -319,26 +270,6 @@ impl Linker<'_> {
             }
         }
         any
-    }
-
-    pub(super) fn inherit_from_class(&mut self, instance: ValueId, class: ValueId, site: Site) {
-        match self.traits.prototype.filter(|_| self.kind(class) != Kind::Class) {
-            Some(name) => {
-                let name = self.symbol(name);
-                let prototypes = self.lookup(class, name);
-                self.cells.watch(prototypes, Rule::Parent(instance, Inheritance::PlainBase, site));
-            }
-            None => self.inherit(instance, class, Inheritance::PlainBase, site),
-        }
-    }
-
-    /// Once a constructor runs, its instances can be anywhere.
-    pub(super) fn loosen_prototype(&mut self, function: ValueId, site: Site) {
-        if let Some(name) = self.traits.prototype {
-            let name = self.symbol(name);
-            let prototypes = self.lookup(function, name);
-            self.cells.watch(prototypes, Rule::Sweep(Sweep::Loosen, site));
-        }
     }
 
     pub(super) fn inherit(
@@ -366,18 +297,10 @@ impl Linker<'_> {
         }
         let leaves_project = self.is_own(child) && !self.is_own(parent);
         let is_driven = match how {
-            Inheritance::Base => {
-                let is_lost = parent == UNKNOWN && !self.is_own(child) && !self.traits.typed;
-                is_unseen || is_lost || leaves_project || self.value(parent).is_driven
-            }
+            Inheritance::Base => is_unseen || leaves_project || self.value(parent).is_driven,
             Inheritance::Trait => is_unseen || leaves_project || parent == UNKNOWN,
             Inheritance::PlainBase | Inheritance::Mixin => false,
         };
-        if is_driven && parent == FOREIGN && self.is_own(child) && !self.traits.typed {
-            // The base reads the class's attributes, and uses what they hold.
-            let escape = Guess::Escape(Distance::Outside, Link::Escapes);
-            self.cells.deliver(Rule::Guess(escape, site), child);
-        }
         if is_driven {
             self.drive(child);
         }

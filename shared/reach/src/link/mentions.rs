@@ -11,7 +11,7 @@ use super::cells::CellId;
 use super::guesses::Pool;
 use super::members::Load;
 use super::rules::{Caller, Distance, Guess, Rule, Sweep};
-use super::{Linker, MAX_STEPS, Site, Symbol};
+use super::{Linker, MAX_STEPS, Site};
 use crate::facts::{FunctionKind, Pattern, Usage};
 use crate::graph::{FileId, Subject};
 use crate::index::{FileRef, PROJECT, UnitId};
@@ -28,8 +28,6 @@ pub enum Text {
     /// From text that could not be parsed, so it may be an import too.
     Unparsed(String),
     Import(Pattern),
-    /// This load, from a module that makes up its members as they are asked for.
-    Lazy(FileRef, u32),
 }
 
 #[derive(Default)]
@@ -37,34 +35,26 @@ pub struct Texts {
     pub unread: Vec<(Site, Text)>,
     /// Where a string names a package that its code declares.
     pub named_packages: FxHashMap<UnitId, Site>,
-    /// The members that lazy modules have been asked for.
-    asked: FxHashSet<(FileRef, Symbol)>,
-    able: FxHashSet<(UnitId, Ability)>,
-    /// Strings that count only if their unit turns out to have the ability.
-    held_back: FxHashMap<(UnitId, Ability), Vec<(Site, Text)>>,
-}
-
-/// What some code of a unit does with strings that come from elsewhere in it.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Ability {
-    Imports,
-    Evaluates,
+    /// The units with an import whose name comes from elsewhere in them.
+    importing: FxHashSet<UnitId>,
+    /// Strings that count only if their unit turns out to have one.
+    held_back: FxHashMap<UnitId, Vec<(Site, Text)>>,
 }
 
 impl Linker<'_> {
-    pub(super) fn hold_back(&mut self, needs: Ability, text: Text, site: Site) {
-        let key = (self.graph.unit_of(site.node), needs);
-        let list = match self.texts.able.contains(&key) {
+    fn hold_back(&mut self, text: Text, site: Site) {
+        let unit = self.graph.unit_of(site.node);
+        let list = match self.texts.importing.contains(&unit) {
             true => &mut self.texts.unread,
-            false => self.texts.held_back.entry(key).or_default(),
+            false => self.texts.held_back.entry(unit).or_default(),
         };
         list.push((site, text));
     }
 
-    pub(super) fn enable(&mut self, ability: Ability, site: Site) {
-        let key = (self.graph.unit_of(site.node), ability);
-        self.texts.able.insert(key);
-        self.texts.unread.extend(self.texts.held_back.remove(&key).unwrap_or_default());
+    fn note_unknown_import(&mut self, site: Site) {
+        let unit = self.graph.unit_of(site.node);
+        self.texts.importing.insert(unit);
+        self.texts.unread.extend(self.texts.held_back.remove(&unit).unwrap_or_default());
     }
 
     pub(super) fn found_word(&mut self, file: FileId, word: &str, site: Site) {
@@ -98,7 +88,7 @@ impl Linker<'_> {
         match &self.graph.node(site.node).subject {
             Subject::Function { file, .. } => self.graph.file(*file).0.clone(),
             Subject::Mention(path) => FileRef::new(PROJECT, path),
-            Subject::Root(_) | Subject::Opaque { .. } => FileRef::new(PROJECT, ""),
+            _ => FileRef::new(PROJECT, ""),
         }
     }
 
@@ -128,7 +118,7 @@ impl Linker<'_> {
                     let places = self.world.language().matching(self.world, &from, &pattern);
                     places.iter().for_each(|place| self.load_blindly(place, site));
                     if !pattern.is_telling() {
-                        self.enable(Ability::Imports, site);
+                        self.note_unknown_import(site);
                     }
                 }
                 Text::Member(name) => {
@@ -136,7 +126,6 @@ impl Linker<'_> {
                     self.use_name(name, Pool::Loose, false, site);
                 }
                 Text::Module(specifier) => self.import_blindly(&from, &specifier, site),
-                Text::Lazy(module, load) => self.follow_lazy(&module, load, site),
             }
         }
         true
@@ -144,17 +133,6 @@ impl Linker<'_> {
 
     fn import_blindly(&mut self, from: &FileRef, specifier: &str, site: Site) {
         self.world.resolve(from, specifier).iter().for_each(|place| self.load_blindly(place, site));
-    }
-
-    fn follow_lazy(&mut self, module: &FileRef, load: u32, site: Site) {
-        let Some(name) = self.missing_member(load) else { return };
-        // The module itself may define it as a plain value, and loading that would lead here again.
-        if !self.texts.asked.insert((module.clone(), name)) {
-            return;
-        }
-        for place in self.world.language().lazy_members(self.world, module, self.text_of(name)) {
-            self.load_for_its_names(&place, site);
-        }
     }
 
     fn follow_word(&mut self, from: &FileRef, word: &str, site: Site) {
@@ -182,11 +160,7 @@ impl Linker<'_> {
                 self.load_for_its_names(&reference.module, site);
             }
             for companion in &reference.companions {
-                let exports = self.load_for_its_names(companion, site);
-                if self.traits.exports_everything {
-                    // A framework searches such a module for the classes that it wants.
-                    self.cells.watch(exports, Rule::Sweep(Sweep::Construct, site));
-                }
+                self.load_for_its_names(companion, site);
             }
         }
         let named: Vec<UnitId> = self
@@ -203,7 +177,7 @@ impl Linker<'_> {
                 continue;
             }
             if is_in_code {
-                self.hold_back(Ability::Imports, Text::Module(word.to_owned()), site);
+                self.hold_back(Text::Module(word.to_owned()), site);
             }
             if from.unit != PROJECT || self.world.is_direct(unit) {
                 self.texts.named_packages.entry(unit).or_insert(site);
@@ -244,7 +218,9 @@ impl Linker<'_> {
                 let site = Site { node, line: mention.line };
                 match mention.role {
                     Role::Code => self.texts.unread.push((site, Text::Unparsed(mention.text))),
-                    Role::Name => self.texts.unread.push((site, Text::Word(mention.text))),
+                    Role::Name | Role::Member => {
+                        self.texts.unread.push((site, Text::Word(mention.text)))
+                    }
                     Role::Command => self.launch(&mention.text, Scope::Production, site),
                     Role::DeployedCommand => self.launch(&mention.text, Scope::Development, site),
                 }

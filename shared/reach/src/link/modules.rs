@@ -1,21 +1,19 @@
-//! Loading modules, and the types that frameworks are known to give.
+//! Loading modules.
 
 use domain::code::Link;
 
-use super::calls::CallSite;
 use super::cells::CellId;
 use super::members::Load;
 use super::mentions::Text;
 use super::rules::Rule;
 use super::values::{FOREIGN, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site};
-use crate::facts::{CallKind, MODULE_BODY, Usage, Var};
+use crate::facts::{MODULE_BODY, Usage, Var};
 use crate::graph::{FileId, NodeId};
 use crate::index::{FileRef, PROJECT};
-use crate::language::{Hint, Place, Subject};
+use crate::language::Place;
 
 pub struct Module {
-    pub place: Place,
     pub value: ValueId,
     /// What importing it gives.
     pub exports: CellId,
@@ -27,30 +25,11 @@ pub struct Module {
 }
 
 impl Linker<'_> {
-    pub(super) fn import(
-        &mut self,
-        file: FileId,
-        specifier: &str,
-        default: bool,
-        to: CellId,
-        site: Site,
-    ) {
+    pub(super) fn import(&mut self, file: FileId, specifier: &str, to: CellId, site: Site) {
         let from = self.graph.file(file).0.clone();
         for place in self.world.resolve(&from, specifier).iter() {
             let exports = self.load_place(place, site, Link::Import);
-            let body = self
-                .module_ids
-                .get(place)
-                .and_then(|id| self.modules[*id as usize].bodies.first().copied());
-            let is_strict = body.is_some_and(|(file, _)| self.graph.file(file).1.strict_default);
-            if !(default && is_strict) {
-                self.cells.watch(exports, Rule::Copy(to));
-            }
-            if default && body.is_some() {
-                let name = self.symbol("default");
-                let load = self.add_load(Load::new(to, name, Usage::Implied, site));
-                self.cells.watch(exports, Rule::Load(load));
-            }
+            self.cells.watch(exports, Rule::Copy(to));
         }
     }
 
@@ -61,7 +40,7 @@ impl Linker<'_> {
                 self.foreign_importers.insert(self.graph.unit_of(site.node));
                 FOREIGN
             }
-            Place::Platform => PLATFORM,
+            Place::Platform | Place::Model(_) | Place::Data => PLATFORM,
             Place::Opaque { unit, name } => {
                 let (package, name) = (self.symbol(""), self.symbol(name));
                 let node = self.opaque_node(*unit, package);
@@ -106,9 +85,8 @@ impl Linker<'_> {
         let site = bodies.first().map_or(importer, |(_, node)| Site { node: *node, line: 1 });
         let (value, exports) = (self.create(Kind::Module(id), site), self.cells.fresh());
         self.cells.add(exports, value);
-        bodies.iter().for_each(|(file, frame)| self.set_up(*file, *frame, value, exports));
+        bodies.iter().for_each(|(file, frame)| self.set_up(*file, *frame, value));
         self.modules.push(Module {
-            place: place.clone(),
             value,
             exports,
             bodies,
@@ -117,10 +95,6 @@ impl Linker<'_> {
         });
         self.expose_late(value);
         self.read_templates(site);
-        if let Place::File(path) = place {
-            self.join_enclosing(path, value, site);
-            self.hint_members(path, value, site);
-        }
         id
     }
 
@@ -149,10 +123,10 @@ impl Linker<'_> {
         self.file_symbols.push(symbols);
         self.graph.files.push((path.clone(), facts));
         let file = self.graph.files.len() as FileId - 1;
-        Some((file, self.new_frame(file, MODULE_BODY, None, 0)))
+        Some((file, self.new_frame(file, MODULE_BODY, None)))
     }
 
-    fn set_up(&mut self, file: FileId, frame: NodeId, module: ValueId, exports: CellId) {
+    fn set_up(&mut self, file: FileId, frame: NodeId, module: ValueId) {
         for (var, value) in
             [(Var::UNKNOWN, UNKNOWN), (Var::PLATFORM, PLATFORM), (Var::MODULE, module)]
         {
@@ -163,106 +137,6 @@ impl Linker<'_> {
             // Files for different platforms define the same name.
             let member = self.own_member(module, self.file_symbol(file, *name), Some(cell));
             self.cells.connect(cell, member);
-        }
-        if let Some(member) = self.traits.exports_member {
-            let (record, member) =
-                (self.create(Kind::Record, Site { node: frame, line: 1 }), self.symbol(member));
-            self.cells.add(self.cell(frame, Var::RECORD), record);
-            self.own_member(record, member, Some(exports));
-            self.cells.watch(exports, Rule::Exported);
-        }
-    }
-
-    /// A submodule loads its package, and becomes a member of it.
-    fn join_enclosing(&mut self, file: &FileRef, module: ValueId, site: Site) {
-        let Some((enclosing, name)) = self.world.language().enclosing_module(self.world, file)
-        else {
-            return;
-        };
-        let place = Place::File(enclosing);
-        self.load_place(&place, site, Link::Import);
-        let (package, name) =
-            (self.modules[self.module_ids[&place] as usize].value, self.symbol(&name));
-        let member = self.own_member(package, name, None);
-        self.cells.add(member, module);
-    }
-
-    pub(super) fn load_from_module(&mut self, module: u32, id: u32, load: Load) {
-        let Module { place, value, bodies, .. } = &self.modules[module as usize];
-        let (value, body) = (*value, bodies.first().copied());
-        let submodules =
-            self.world.language().submodules(self.world, place, self.text_of(load.name));
-        for submodule in &submodules {
-            let exports = self.load_place(submodule, load.site, Link::Import);
-            self.cells.watch(exports, Rule::Loaded(id, value));
-        }
-        let (Some(fallback), Some((file, _))) = (self.traits.module_fallback, body) else { return };
-        let facts = &self.graph.file(file).1;
-        let defines =
-            |wanted: &str| facts.exports.iter().any(|(name, _)| facts.name(*name) == wanted);
-        if !submodules.is_empty() || !defines(fallback) {
-            return;
-        }
-        let (is_defined, path) =
-            (defines(self.text_of(load.name)), self.graph.file(file).0.clone());
-        self.texts.unread.push((load.site, Text::Lazy(path, id)));
-        if !is_defined {
-            self.call_member(
-                value,
-                Some(fallback),
-                CallSite::new(load.to, Vec::new(), CallKind::Implicit, load.site),
-            );
-        }
-    }
-
-    fn hint_members(&mut self, file: &FileRef, module: ValueId, site: Site) {
-        for hint in self.traits.hints {
-            if let Subject::Member { module: holder, name } = hint.subject
-                && file.path.starts_with(self.world.language().import_name_of(holder))
-                && self.world.resolve(file, holder).contains(&Place::File(file.clone()))
-            {
-                let name = self.symbol(name);
-                let member = self.own_member(module, name, None);
-                self.apply_hint(file, hint, member, site);
-            }
-        }
-    }
-
-    pub(super) fn hint_parameter(
-        &mut self,
-        file: &FileRef,
-        parameter: &str,
-        cell: CellId,
-        site: Site,
-    ) {
-        for hint in self.traits.hints {
-            if matches!(hint.subject, Subject::Parameter(name) if name == parameter)
-                && self.is_framework_loaded(file, hint)
-            {
-                self.apply_hint(file, hint, cell, site);
-            }
-        }
-    }
-
-    fn is_framework_loaded(&self, file: &FileRef, hint: &Hint) -> bool {
-        let top = self.world.language().import_name_of(hint.module);
-        self.world.resolve(file, top).iter().any(|place| self.module_ids.contains_key(place))
-    }
-
-    fn apply_hint(&mut self, file: &FileRef, hint: &Hint, to: CellId, site: Site) {
-        for place in self
-            .world
-            .resolve(file, hint.module)
-            .iter()
-            .filter(|place| matches!(place, Place::File(_)))
-        {
-            self.load_place(place, site, Link::Import);
-            let class = self.member_of(
-                self.modules[self.module_ids[place] as usize].value,
-                hint.class,
-                site,
-            );
-            self.cells.watch(class, Rule::InstanceOf(to, site));
         }
     }
 }

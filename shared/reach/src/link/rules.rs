@@ -5,7 +5,7 @@ use domain::code::Link;
 use super::cells::CellId;
 use super::values::{FOREIGN, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
-use crate::facts::{Inheritance, ObjectKind};
+use crate::facts::Inheritance;
 
 /// The numbers index the linker's lists of loads, calls and so on.
 #[derive(Clone, Copy, Debug)]
@@ -17,22 +17,17 @@ pub enum Rule {
     Loaded(u32, ValueId),
     Store(u32),
     Call(u32),
-    /// The value is passed to this parameter.
-    Argument(u32, CellId),
-    Getter(CellId),
     InstanceOf(CellId, Site),
     /// The value is the declared type of the first cell, which the second is assigned to.
     Typed(CellId, CellId),
     Element(CellId),
-    Insert(CellId, Site),
+    Insert(CellId),
     Bind(CellId),
     /// The value is a member of this holder, which is therefore a receiver for it.
     Held(ValueId),
     /// The value inherits from whatever the cell holds.
     Child(CellId, Inheritance, Site),
     Parent(ValueId, Inheritance, Site),
-    /// The value is what a module exports.
-    Exported,
     Enter(Entrance, Site),
     /// The project offers the value in this cell to its users.
     Offered(CellId, Entrance, Site),
@@ -67,8 +62,6 @@ pub enum Guess {
     Bare,
     /// It is a type, and a value of it is made.
     Constructed,
-    /// A base class registers this subclass.
-    Registered(ValueId),
 }
 
 /// How far from its definition a value has been handed.
@@ -91,8 +84,6 @@ pub enum Sweep {
     Loosen,
     /// They can be reached by name, through one of the platform's types.
     Lend,
-    /// The classes among them have values.
-    Construct,
     /// They all escape.
     Expose(Distance, Link),
     /// Those that fit the pattern escape; with `downward`, those of its loose heirs too.
@@ -157,43 +148,27 @@ impl Linker<'_> {
             Rule::Loaded(load, receiver) => self.loaded(load, receiver, value),
             Rule::Store(store) => self.store(store, value),
             Rule::Call(call) => self.call(call, value),
-            Rule::Argument(binding, parameter) => self.pass(binding, parameter, value),
-            Rule::Getter(to) => {
-                let is_function = matches!(kind, Kind::Function(_));
-                let getter =
-                    if is_function { self.derived(Kind::Getter(value), value) } else { value };
-                self.cells.add(to, getter);
-            }
             Rule::InstanceOf(to, site) => match kind {
                 Kind::Class | Kind::Function(_) => {
                     let instance = self.instance(value);
                     self.cells.add(to, instance);
                     self.cells.deliver(Rule::Sweep(Sweep::Loosen, site), instance);
                 }
-                Kind::Opaque { .. } => self.cells.add(to, value),
-                Kind::Untracked if self.traits.typed => self.cells.add(to, value),
+                Kind::Opaque { .. } | Kind::Untracked => self.cells.add(to, value),
                 _ => {}
             },
             Rule::Typed(to, from) => self.typed(value, to, from),
             Rule::Element(to) => match kind {
                 Kind::Untracked | Kind::Opaque { .. } => self.cells.add(to, UNKNOWN),
                 _ => {
-                    // With type arguments, a class is still that class.
-                    if kind == Kind::Class && !self.traits.typed {
-                        self.cells.add(to, value);
-                    }
                     let elements = self.elements_of(value);
                     self.cells.connect(elements, to);
                 }
             },
-            Rule::Insert(from, site) => {
+            Rule::Insert(from) => {
                 if kind != Kind::Untracked {
                     let elements = self.elements_of(value);
                     self.cells.connect(from, elements);
-                }
-                // Anything else can give it back under a name.
-                if kind != Kind::Object(ObjectKind::Collection) && !self.traits.typed {
-                    self.cells.watch(from, Rule::escape(site));
                 }
             }
             Rule::Bind(receiver) => {
@@ -202,10 +177,7 @@ impl Linker<'_> {
                     self.cells.connect(receiver, this);
                 }
             }
-            Rule::Held(holder) => match kind {
-                Kind::Getter(function) => self.bind(function, holder),
-                _ => self.bind(value, holder),
-            },
+            Rule::Held(holder) => self.bind(value, holder),
             Rule::Child(parents, how, site) => match value {
                 UNKNOWN | PLATFORM if how == Inheritance::Trait => {
                     self.cells.watch(parents, Rule::Sweep(Sweep::Loosen, site));
@@ -219,11 +191,10 @@ impl Linker<'_> {
                 _ => self.cells.watch(parents, Rule::Parent(value, how, site)),
             },
             Rule::Parent(child, how, site) => self.inherit(child, value, how, site),
-            Rule::Exported => self.value(value).is_api = true,
             Rule::Enter(entrance, site) => self.enter(value, entrance, site),
             Rule::Offered(cell, entrance, site) => {
                 let is_passed_on = !self.is_own(value) && !entrance.own_only;
-                let passed = Rule::Guess(Guess::Passed(cell, self.reach_of_users(value)), site);
+                let passed = Rule::Guess(Guess::Passed(cell, Distance::Abroad), site);
                 self.cells.deliver(
                     if is_passed_on { passed } else { Rule::Enter(entrance, site) },
                     value,

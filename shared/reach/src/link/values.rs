@@ -27,16 +27,13 @@ pub enum Kind {
     Untracked,
     /// Indexes the linker's modules.
     Module(u32),
-    Record,
     Object(ObjectKind),
     Function(Closure),
     /// A method read from its class, so that the first argument is the receiver.
     Unbound(ValueId),
-    Getter(ValueId),
     Class,
     /// All instances of one class or constructor.
     Instance(ValueId),
-    Prototype(ValueId),
     Opaque {
         unit: UnitId,
         name: Symbol,
@@ -130,7 +127,7 @@ impl Linker<'_> {
             self.value(value).unit = unit;
         }
         if let Kind::Instance(class) = kind {
-            self.inherit_from_class(value, class, origin);
+            self.inherit(value, class, Inheritance::PlainBase, origin);
         }
         value
     }
@@ -150,9 +147,6 @@ impl Linker<'_> {
         holder: Symbol,
         member: Symbol,
     ) -> ValueId {
-        if !self.traits.typed {
-            return self.opaque(unit, member);
-        }
         let known = self.opaque_paths.get(&(holder, member)).copied();
         let path = known.unwrap_or_else(|| self.opaque_path(holder, member));
         self.opaque_paths.insert((holder, member), path);
@@ -212,7 +206,6 @@ impl Linker<'_> {
     pub(super) fn bind(&mut self, function: ValueId, receiver: ValueId) {
         let Kind::Function(closure) = self.kind(function) else { return };
         let receiver = match (self.function_kind(closure), self.kind(receiver)) {
-            (FunctionKind::ClassMethod, Kind::Instance(class)) => class,
             (FunctionKind::Method, Kind::Class) => self.instance(receiver),
             _ => receiver,
         };

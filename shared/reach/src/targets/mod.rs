@@ -24,7 +24,7 @@ use self::selection::Clues;
 use self::text::Named;
 use crate::facts::{Function, FunctionKind, MODULE_BODY};
 use crate::graph::{Graph, NodeId, Subject};
-use crate::index::{Code, Index, PROJECT, UnitId};
+use crate::index::{Code, Index, UnitId};
 
 pub struct Sought {
     unit: UnitId,
@@ -74,7 +74,7 @@ pub fn find(index: &Index, unit: UnitId, advisory: &Advisory, fix: &Fix) -> Soug
         .filter(|n| !is_package(n))
         .collect();
     let Ok(code) = index.code(unit) else {
-        let exact = index.language.traits().typed;
+        let exact = index.language.front_end().is_none();
         let called =
             words.into_iter().filter(|named| named.is_called || (exact && named.path.len() > 1));
         let names: Vec<_> = symbols
@@ -192,12 +192,19 @@ fn place_of<'f>(file: &'f str, function: &'f Function) -> (&'f str, u32, &'f str
 }
 
 impl Sought {
+    /// Whether only the advisory's or the user's list names what is sure.
+    pub fn is_listed(&self) -> bool {
+        let is_list = |source: &TargetSource| {
+            matches!(source, TargetSource::AdvisorySymbol | TargetSource::Stated { .. })
+        };
+        matches!(&self.aim, Aim::Definitions { chosen, .. } if chosen.iter().filter(|it| it.certain).all(|it| it.sources.iter().any(is_list)))
+    }
+
     /// The nodes that may hold the flaw.
     pub fn suspects(&self, graph: &Graph) -> Vec<(NodeId, Suspicion)> {
         let mut marks = FxHashMap::default();
         if let Aim::Definitions { chosen, data, .. } = &self.aim {
-            let own = || graph.files.iter().filter(|(file, _)| file.unit == PROJECT);
-            for value in data.iter().filter(|it| own().any(|file| file.1.loads(it.short_name()))) {
+            for value in data.iter().filter(|it| graph.project_reads(it.short_name())) {
                 let module = place_of(&value.file, value.facts.function(MODULE_BODY));
                 marks.insert(module, Suspicion::Possible);
             }
@@ -209,20 +216,23 @@ impl Sought {
                 }
             }
         }
-        let named = self.named(graph);
+        let (named, files): (_, FxHashSet<&str>) =
+            (self.named(graph), marks.keys().map(|it| it.0).collect());
         let of = |node: NodeId| match (&graph.node(node).subject, &self.aim) {
-            (Subject::Function { file, function }, Aim::Definitions { beyond_source, .. }) => {
-                let (path, facts) = graph.file(*file);
+            (_, Aim::Definitions { beyond_source, .. })
+                if let Some((path, (facts, function))) =
+                    graph.path_of(node).zip(graph.definition(node)) =>
+            {
                 // Mangled names cannot be compared, and any code can load another file.
                 let otherwise = if facts.minified || *beyond_source {
                     Suspicion::Loaded
                 } else {
                     Suspicion::None
                 };
-                marks
-                    .get(&place_of(&path.path, facts.function(*function)))
-                    .copied()
-                    .unwrap_or(otherwise)
+                let is_marked = files.contains(&*path.path);
+                let mark = is_marked
+                    .then(|| marks.get(&place_of(&path.path, facts.function(function))).copied());
+                mark.flatten().unwrap_or(otherwise)
             }
             (Subject::Opaque { name, .. }, Aim::Definitions { chosen, beyond_source, .. }) => {
                 let is_named = chosen.iter().any(|chosen| chosen.definition.short_name() == name);
@@ -230,8 +240,9 @@ impl Sought {
             }
             (_, Aim::Absent(_)) => Suspicion::None,
             (Subject::Opaque { .. }, _) if named.contains(&node) => Suspicion::Certain,
-            (Subject::Function { file, function }, _)
-                if graph.file(*file).1.function(*function).kind != FunctionKind::Module =>
+            _ if graph
+                .definition(node)
+                .is_some_and(|(facts, it)| facts.function(it).kind != FunctionKind::Module) =>
             {
                 Suspicion::Possible
             }

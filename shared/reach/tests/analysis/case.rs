@@ -204,9 +204,15 @@ impl Case {
             let case = self.file(path, text);
             let outcome = case.outcome();
             (!expected.contains(&outcome))
-                .then(|| format!("{outcome:?} for:\n{text}\n{:?}", case.evidence().reach))
+                .then(|| format!("{outcome:?} for:\n{text}\n{}", summary(&case.evidence())))
         };
         let failures: Vec<String> = texts.iter().filter_map(wrong).collect();
         assert!(failures.is_empty(), "expected {expected:?}, got\n\n{}", failures.join("\n\n"));
     }
+}
+
+fn summary(evidence: &CodeEvidence) -> String {
+    let hops = evidence.reach.path().into_iter().flat_map(|path| &path.hops);
+    let hops: Vec<_> = hops.map(|hop| (&hop.function, hop.line, hop.link)).collect();
+    format!("{hops:?} {:?}", evidence.gaps.iter().map(|gap| &gap.cause).collect::<Vec<_>>())
 }

@@ -76,24 +76,24 @@ fn python_runs_decorators_hints_and_formats() {
         class Memory:\n    def cache(self, f): flaw()\n\
         class Page:\n    @property\n    def body(self): flaw()\n\
         class Email:\n    def __validate__(self): flaw()\n\
-        class Kind(enum.Enum):\n    def _missing_(cls, value): flaw()\n\
+        def kind():\n    class Kind(enum.Enum):\n        def _missing_(cls, value): flaw()\n    return Kind\n\
         def maker(): return bad";
     let case = python("", &[("kit/more.py", &format!("from .core import flaw\n{library}"))]);
     let bodies = [
         "@Memory().cache\ndef _f(): pass",
         "import functools\n@functools.lru_cache(bad())\ndef _f(): pass",
         "__all__ = bad()",
-        "class _A:\n    to: list[Email]",
-        "def _f(a: Annotated[str, bad]): pass",
+        "class _A(web.Model):\n    to: list[Email]",
+        "def _f(a: Annotated[str, bad]): pass\nweb.route(_f)",
         "f'{1:{bad()}}'",
         "'{0.body}'.format(Page())",
         "import operator\noperator.attrgetter('body.upper')(Page())",
-        "print('{{ page.body }}', [Page()])",
-        "Kind(1)",
+        "import json\nprint('{{ page.body }}', json.dumps([Page()]))",
+        "kind()(1)",
         "lambda_handler = maker()",
-        "def _f(*a):\n    name = 'bo' + a[1]\n    getattr(a[0], name)\n_f(Page())",
+        "def _f(*a):\n    name = 'bo' + a[1]\n    getattr(a[0], name)\n_f(Page(), input())",
     ];
-    let imports = "from kit.more import Memory, Page, Email, Kind, bad, maker";
+    let imports = "from kit.more import Memory, Page, Email, kind, bad, maker";
     case.check("app.py", &[Clear], &[&format!("{imports}\nprint([Page(), Memory()])")]);
     for body in bodies {
         case.check("app.py", RUNS, &[&format!("{imports}\n{body}")]);
@@ -106,15 +106,15 @@ fn a_python_package_loads_its_modules_late() {
     let api = ("kit/io/api.py", "from kit.core import flaw\ndef bad(): flaw()\ndef good(): pass");
     for init in [
         "import loader\n__getattr__ = loader.attach(__name__)",
-        "import sys\nif TYPE_CHECKING:\n    from .api import bad\nsys.modules[__name__] = Lazy()",
+        "import sys\nfrom typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from .api import bad\nsys.modules[__name__] = Lazy()",
     ] {
         let case = python("", &[api, ("kit/io/__init__.py", init)]);
         case.check("app.py", &[Possible], &["from kit.io import bad\nbad()"]);
         case.check("app.py", &[Clear], &["from kit.io import good\ngood()"]);
     }
     for loader in [
-        "def go(key):\n    import_module({'a': '.io.api'}[key], __package__).bad()",
-        "def go(key):\n    spec_from_file_location(key, folder_of(__file__) + key)",
+        "from importlib import import_module\ndef go(key):\n    import_module({'a': '.io.api'}[key], __package__).bad()",
+        "from importlib.util import *\ndef go(key):\n    module_from_spec(spec_from_file_location(key, __file__ + key)).bad()",
     ] {
         let case = python("from .loader import go", &[api, ("kit/loader.py", loader)]);
         check_python(&case, &["kit.go('a')"]);
@@ -140,14 +140,14 @@ fn python_classes_are_driven_by_bases_and_loaders_that_are_not_followed() {
     for library in [
         "def go(): Parser().feed()\nclass Parser(from_spec().Base):\n    def handle(self): flaw()",
         "def go(): jar.extract_cookies(Reply())\nclass Reply:\n    def info(self): flaw()",
-        "def go():\n    @add_metaclass(Meta)\n    class Base: pass\n\
-        \x20   class Events(Base):\n        def accept(self): flaw()\n    all[0].accept()",
+        "def go():\n    class Base(metaclass=Meta): pass\n\
+        \x20   class Events(Base):\n        def accept(self): flaw()",
     ] {
         check_python(&python(library, &[]), &["kit.go()"]);
     }
     let apps = "import kit\nclass Config:\n    def ready(self): kit.flaw()";
     let case = python(
-        "def go(config): config.ready()",
+        "import importlib\ndef go(apps):\n    for app in apps: importlib.import_module(f'{app}.apps').Config().ready()",
         &[("kit/auth/__init__.py", ""), ("kit/auth/apps.py", apps)],
     );
     check_python(&case, &["kit.go(['kit.auth'])"]);
@@ -166,16 +166,18 @@ fn a_helper_imports_the_package_that_a_string_names() {
         ),
     ];
     let case = python("def bad(): flaw()", &[]).package("mid", &[0], &files);
-    case.check("app.py", &[Possible], &["import mid\nmid.read()"]);
+    case.check("app.py", &[Resolved], &["import mid\nmid.read()"]);
     case.check("app.py", &[Clear], &["import mid"]);
 
     for index in [
         "exports.go = () => require('try-require')('kit').bad()",
-        "const load = createRequire(import.meta.url); export const go = () => load('kit').bad()",
+        "import { createRequire } from 'module'; const load = createRequire(import.meta.url); export const go = () => load('kit').bad()",
         "exports.go = () => require('crypto').bad()",
     ] {
         let files = [("index.js", index), ("package.json", r#"{"browser": {"crypto": "kit"}}"#)];
-        let case = javascript("exports.bad = () => flaw()", &[]).package("mid", &[0], &files);
+        let case = javascript("exports.bad = () => flaw()", &[])
+            .package("mid", &[0], &files)
+            .package("webpack", &[], &[]);
         case.check("app.js", RUNS, &["require('mid').go()"]);
     }
 }
@@ -184,13 +186,13 @@ fn a_helper_imports_the_package_that_a_string_names() {
 fn a_javascript_package_loads_files_by_their_place() {
     let rule = "exports.run = () => require('../core').flaw()";
     for go in [
-        "const file = path.join(__dirname, 'rules', name); require(file).run()",
-        "require('require-all')(__dirname + '/rules')",
+        "const file = require('path').join(__dirname, 'rules', name); require(file).run()",
+        "require('require-all')(__dirname + '/rules')[name].run()",
         "require('./rules/b').run()",
     ] {
         let others = [("rules/b.js", "exports.run = () => {}"), ("rules/b.native.js", rule)];
         let case = javascript(&format!("exports.go = (name) => {{ {go} }}"), &others);
-        check_javascript(&case.package("react-native", &[], &[]), &["kit.go('a')"]);
+        check_javascript(&case.package("react-native", &[], &[]), &["kit.go(process.argv[2])"]);
     }
 }
 
@@ -205,7 +207,7 @@ fn generated_code_and_a_packages_templates_call_members() {
     check_python(&case, &["kit.render()"]);
     check_python(
         &python(runtime, &[("kit/page.html", "{{ runtime.escape }}")]),
-        &["kit.describe()"],
+        &["import json\njson.dumps(kit.describe())"],
     );
 
     let compiler = "class R { escape() { flaw() } }\n\
@@ -239,7 +241,11 @@ fn javascript_and_its_markup_call_what_they_do_not_spell() {
     for markup in ["<mark-down />", "<p v-safe />", "{$t}"] {
         case.check("A.vue", RUNS, &[&format!("{script}{markup}")]);
     }
-    let used = case.file("app.js", "const clip = new (require('kit').Clip)()");
+    let script = case
+        .file("lib.js", "window.kit = require('kit')")
+        .file("a.js", "function run() { kit.bad() }");
+    script.check("b.js", RUNS, &["run()"]);
+    let used = case.file("app.js", "window.clip = new (require('kit').Clip)()");
     assert_eq!(used.outcome(), Clear);
     used.check("a.html", RUNS, &[r#"<a (click)="clip.copy()">"#]);
     used.check("a.pug", RUNS, &["p!= clip.copy()"]);

@@ -44,7 +44,7 @@ fn every_module_style_resolves_a_call() {
         "import t from 'lib/template'; t('')",
         "const lib = await import('lib'); lib.default.template('')",
         "import('lib').then((lib) => lib.template(''))",
-        "var _l = _interopRequireDefault(require('lib')); (0, _l.default.template)('')",
+        "function _interopRequireDefault(it) { return it && it.__esModule ? it : { default: it } }\nvar _l = _interopRequireDefault(require('lib')); (0, _l.default.template)('')",
         "const { Engine } = require('lib'); new Engine().render('')",
         "const lib = require('lib'); class A extends lib.Engine { go() { this.render('') } }; new A().go()",
         "const lib = require('lib'); ['a'].map(lib.template)",
@@ -53,7 +53,7 @@ fn every_module_style_resolves_a_call() {
         "const lib = require('lib'); require('server')().get('/', () => lib.template(''))",
     ];
     library().check("app.js", &[Resolved], &texts);
-    let typed = "import { Engine } from 'lib'\nclass S { constructor(private e: Engine) {}\n@Get() go(): string { return this.e.render('') } }\nnew S(x)";
+    let typed = "import { Engine } from 'lib'\n@Controller() class S { constructor(private e: Engine) {}\n@Get() go(): string { return this.e.render('') } }";
     library().check("app.ts", &[Resolved], &[typed]);
     library().check("App.vue", &[Resolved], &["<template><p/></template>\n<script setup lang=\"ts\">\nimport l from 'lib'\nl.template('')\n</script>"]);
     library().check(
@@ -115,5 +115,5 @@ fn deep_nesting_neither_crashes_nor_clears() {
         "[".repeat(20_000),
         "]".repeat(20_000)
     );
-    library().check("app.js", &[Possible], &[&text]);
+    library().check("app.js", &[Open], &[&text]);
 }

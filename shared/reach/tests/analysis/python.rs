@@ -141,7 +141,7 @@ fn a_package_that_uses_it_without_declaring_it_is_found() {
 #[test]
 fn configuration_loads_code_that_nothing_imports() {
     let case = library().file("app.py", "print(1)");
-    case.check("site/settings.py", &[Resolved], &["READERS = ['fmt.core.Reader']"]);
+    case.check("site/settings.py", &[Possible], &["READERS = ['fmt.core.Reader']"]);
     case.check("logging.ini", &[Possible], &["[reader]\nfactory = fmt.core.load"]);
     case.check("bin/run", &[Resolved], &["#!/usr/bin/env python3\nimport fmt\nfmt.load('')"]);
     case.check("Dockerfile", &[Clear], &["RUN pip install formats"]);
@@ -160,7 +160,7 @@ fn configuration_loads_code_that_nothing_imports() {
 
 #[test]
 fn a_template_can_read_a_property() {
-    let case = library().file("app.py", "import fmt\nprint([fmt.document()])");
+    let case = library().file("app.py", "import fmt, json\njson.dumps([fmt.document()])");
     assert_eq!(case.outcome(), Clear);
     case.check("templates/page.html", &[Possible], &["<p>{{ page.body }}</p>"]);
 }

@@ -145,3 +145,10 @@ fn an_optional_crate_that_is_not_installed_has_none_of_anothers_functions() {
     optional.check("src/main.rs", &[Resolved], &["fn main() { client::own() }"]);
     case("").check("src/main.rs", &[Possible], &["fn main() { client::other() }"]);
 }
+
+#[test]
+fn a_type_hides_what_a_glob_imports_from_the_standard_library() {
+    let text = "use std::io::prelude::*;\nstruct Job;\nimpl Job { fn run() { pack::join() } }\n";
+    library().check("src/main.rs", &[Clear], &[&format!("{text}fn main() {{}}")]);
+    library().check("src/main.rs", &[Resolved], &[&format!("{text}fn main() {{ Job::run() }}")]);
+}

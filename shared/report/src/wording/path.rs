@@ -32,7 +32,7 @@ pub(crate) fn link(link: Link) -> Option<&'static str> {
         Link::Implicit => Some("through a property or decorator"),
         Link::Callback => Some("as a callback"),
         Link::Framework => Some("through the framework"),
-        Link::Call | Link::SameName | Link::Escapes | Link::Computed => None,
+        Link::Call | Link::SameName | Link::Escapes | Link::Computed | Link::Special => None,
     }
 }
 
@@ -78,6 +78,9 @@ fn of_link(index: usize, hop: &Hop, next: &Hop) -> Option<Doubt> {
     let why = match hop.link? {
         Link::SameName => format!("only its name ties {next} to a value of unknown type"),
         Link::Escapes => format!("{next} is passed on as a value and may never be called"),
+        Link::Special => {
+            format!("{next} runs only if its object is printed, compared or converted")
+        }
         Link::Computed => format!("a computed name may or may not pick {next}"),
         _ => return None,
     };

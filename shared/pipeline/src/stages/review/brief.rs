@@ -187,6 +187,9 @@ pub(super) fn findings(search: &CodeEvidence) -> String {
             Some(Link::SameName) => " [uncertain: only the name of the next function matches]",
             Some(Link::Escapes) => " [uncertain: the next function is passed on as a value]",
             Some(Link::Computed) => " [uncertain: a computed name may pick the next function]",
+            Some(Link::Special) => {
+                " [uncertain: the language may call the next function on an object]"
+            }
             Some(Link::Import) => " [by import]",
             _ => "",
         };

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use super::knowledge::{self, INERT_DIRECTIVES};
-use crate::facts::{CallKind, FunctionKind, Op, ScopeKind, Usage, Var};
+use crate::facts::{CallKind, FunctionKind, Op, Usage, Var};
 use crate::language::syntax::{self, Syntax, listed};
 
 impl<'a> Lowering<'a> {
@@ -61,7 +61,7 @@ impl<'a> Lowering<'a> {
             return;
         };
         self.b.at(spec);
-        let mut module = self.b.import(path, false);
+        let mut module = self.b.import(path);
         if syntax::listed(knowledge::GENERIC_PACKAGES, path) {
             module = self.b.either([module, Var::UNKNOWN]);
         }
@@ -146,7 +146,7 @@ impl<'a> Lowering<'a> {
         if let ["//go:linkname", _, other] = words[..]
             && let Some((path, name)) = other.rsplit_once('.')
         {
-            let package = self.b.guessing(|b| b.import(path, false));
+            let package = self.b.guessing(|b| b.import(path));
             self.b.load(package, name, Usage::Value);
         }
     }
@@ -200,7 +200,7 @@ impl<'a> Lowering<'a> {
             self.b.copy(var, value);
         }
         self.b.alias(RETURNED, returned);
-        self.b.open_scope(ScopeKind::Block);
+        self.b.open_scope();
         node.field("body").into_iter().for_each(|body| self.statement(body));
         self.b.close_scope();
         self.b.close_function()

@@ -3,12 +3,8 @@
 use crate::language::Traits;
 
 pub const TRAITS: Traits = Traits {
-    typed: true,
     constructor: None,
     call_member: Some("ServeHTTP"),
-    module_fallback: None,
-    prototype: None,
-    exports_member: None,
     flat_environment: false,
     exports_everything: false,
     embedding_extensions: "",
@@ -16,7 +12,6 @@ pub const TRAITS: Traits = Traits {
     runs_in_pages: false,
     interpreters: "gorun",
     loaded_unnamed: "",
-    hints: &[],
 };
 
 /// The standard library's name in advisories and the inventory.

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use super::declarations::{RETURNED, specs};
-use crate::facts::{ScopeKind, Usage, Var};
+use crate::facts::{Usage, Var};
 use crate::language::syntax::Syntax;
 
 impl Lowering<'_> {
@@ -59,7 +59,7 @@ impl Lowering<'_> {
                 self.optional(node.first_part());
             }
             kind if kind == "block" || kind.ends_with("_statement") || kind.ends_with("_case") => {
-                self.b.open_scope(ScopeKind::Block);
+                self.b.open_scope();
                 node.parts().into_iter().for_each(|part| self.statement(part));
                 self.b.close_scope();
             }
@@ -131,12 +131,12 @@ impl Lowering<'_> {
     }
 
     fn type_switch(&mut self, node: Node) {
-        self.b.open_scope(ScopeKind::Block);
+        self.b.open_scope();
         node.field("initializer").into_iter().for_each(|initializer| self.statement(initializer));
         let subject = self.optional(node.field("value"));
         let alias = node.field("alias").and_then(Node::first_part);
         for case in node.parts().into_iter().filter(|part| part.kind().ends_with("_case")) {
-            self.b.open_scope(ScopeKind::Block);
+            self.b.open_scope();
             let types = case.fields("type");
             if let Some(alias) = alias {
                 let value = if let [only] = types[..] {

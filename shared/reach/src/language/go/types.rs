@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{Lowering, knowledge};
-use crate::facts::{Inheritance, ObjectKind, Op, ScopeKind, Usage, Var};
+use crate::facts::{Inheritance, ObjectKind, Op, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
 /// Literals that leave out the names of more fields than this are rare, and are not followed.
@@ -139,7 +139,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn type_definition(&mut self, spec: Node, local: Option<&'a str>) -> Var {
         let itself = local.map(|name| self.b.declare(name));
         let Some(underlying) = spec.field("type") else { return Var::UNKNOWN };
-        self.b.open_scope(ScopeKind::Block);
+        self.b.open_scope();
         self.declare_type_parameters(spec.field("type_parameters"));
         let is_named =
             matches!(underlying.kind(), "type_identifier" | "qualified_type" | "generic_type")

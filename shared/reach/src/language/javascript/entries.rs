@@ -6,7 +6,7 @@ use domain::code::EntryKind;
 use source::paths;
 
 use super::knowledge;
-use super::manifest::Manifest;
+use super::manifest::{Loader, Manifest};
 use super::modules::{files_at, package_files};
 use crate::index::{FileRef, PROJECT, UnitId, World};
 use crate::language::syntax::listed;
@@ -23,8 +23,11 @@ pub fn of_project(world: &World) -> Vec<Entry> {
         let scripts = manifest.start_words().into_iter().filter(|word| word.contains(['.', '/']));
         let commands =
             files_at(&code, &member.dir, manifest.commands().into_iter().chain(scripts).collect());
-        let exported =
-            files_at(&code, &member.dir, [manifest.mains(), manifest.all_exported()].concat());
+        let exported = files_at(
+            &code,
+            &member.dir,
+            [manifest.mains(Loader::Any), manifest.all_exported()].concat(),
+        );
         let is_unbuilt = manifest
             .declared_files()
             .into_iter()
@@ -63,7 +66,7 @@ pub fn programs(world: &World, unit: UnitId) -> Vec<FileRef> {
 
 pub fn public_files(world: &World, unit: UnitId) -> Vec<FileRef> {
     let Some(code) = world.code(unit) else { return Vec::new() };
-    let mut files = package_files(&code, "", "");
+    let mut files = package_files(&code, "", "", Loader::Any);
     files.extend(files_at(&code, "", Manifest::read(&code, "").all_exported()));
     if files.is_empty() {
         files.extend(code.shipped_sources().map(str::to_owned));

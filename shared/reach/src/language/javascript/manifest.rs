@@ -12,6 +12,7 @@ use crate::index::Code;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Manifest {
+    r#type: Target,
     main: Target,
     module: Target,
     browser: Target,
@@ -31,6 +32,15 @@ enum Target {
     Other(IgnoredAny),
 }
 
+/// What loads a package, which decides among the files that it offers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loader {
+    /// It may be a bundler, whose conditions are not known.
+    Any,
+    /// Node.js, with this condition.
+    Node(&'static str),
+}
+
 impl Default for Target {
     fn default() -> Self {
         Self::Other(IgnoredAny)
@@ -38,29 +48,49 @@ impl Default for Target {
 }
 
 impl Target {
-    /// Every condition is taken, since the runtime and the bundler are not known.
     fn paths(&self) -> Vec<String> {
-        match self {
-            Self::Path(path) => vec![path.clone()],
-            Self::Alternatives(targets) => targets.iter().flat_map(Self::paths).collect(),
-            Self::Table(table) => table
+        self.paths_for(Loader::Any)
+    }
+
+    fn paths_for(&self, loader: Loader) -> Vec<String> {
+        let table = match self {
+            Self::Path(path) => return vec![path.clone()],
+            Self::Alternatives(targets) => {
+                return targets.iter().flat_map(|it| it.paths_for(loader)).collect();
+            }
+            Self::Other(_) => return Vec::new(),
+            Self::Table(table) => table,
+        };
+        let under = |is_taken: &dyn Fn(&str) -> bool| -> Vec<String> {
+            table
                 .iter()
-                .filter(|(key, _)| *key != "types")
-                .flat_map(|(_, t)| t.paths())
-                .collect(),
-            Self::Other(_) => Vec::new(),
-        }
+                .filter(|(key, _)| is_taken(key))
+                .flat_map(|(_, it)| it.paths_for(loader))
+                .collect()
+        };
+        let tiers: [&dyn Fn(&str) -> bool; 3] = [
+            &|key| matches!(loader, Loader::Node(condition) if key == condition || key == "node"),
+            &|key| loader != Loader::Any && ["default", "development", "production"].contains(&key),
+            &|key| key != "types",
+        ];
+        tiers.into_iter().map(under).find(|paths| !paths.is_empty()).unwrap_or_default()
     }
 
     /// The paths under the keys that fit, where a key can hold one `*`.
-    fn mapped(&self, request: &str) -> Vec<String> {
+    fn mapped(&self, request: &str, loader: Loader) -> Vec<String> {
         let Self::Table(table) = self else { return Vec::new() };
         let fitting = |(key, target): (&String, &Target)| {
             let filler = match key.split_once('*') {
                 Some((prefix, suffix)) => request.strip_prefix(prefix)?.strip_suffix(suffix)?,
                 None => (key == request).then_some("")?,
             };
-            Some(target.paths().iter().map(|path| path.replace('*', filler)).collect::<Vec<_>>())
+            Some(
+                target
+                    .paths_for(loader)
+                    .iter()
+                    .map(|path| path.replace('*', filler))
+                    .collect::<Vec<_>>(),
+            )
         };
         table.iter().filter_map(fitting).flatten().collect()
     }
@@ -82,25 +112,32 @@ impl Manifest {
     }
 
     /// What importing the package itself can load.
-    pub fn mains(&self) -> Vec<String> {
-        let exported = self.exported_at_root();
+    pub fn mains(&self, loader: Loader) -> Vec<String> {
+        let exported = self.exported_at_root(loader);
         if !exported.is_empty() {
             return exported;
         }
         let main = Some(self.main.paths())
             .filter(|paths| !paths.is_empty())
             .unwrap_or_else(|| vec!["index".into()]);
+        if loader != Loader::Any {
+            return main;
+        }
         let browser =
             if matches!(self.browser, Target::Path(_)) { self.browser.paths() } else { Vec::new() };
         main.into_iter().chain(self.module.paths()).chain(browser).collect()
     }
 
-    fn exported_at_root(&self) -> Vec<String> {
-        if self.exports.has_subpaths() { self.exports.mapped(".") } else { self.exports.paths() }
+    fn exported_at_root(&self, loader: Loader) -> Vec<String> {
+        if self.exports.has_subpaths() {
+            self.exports.mapped(".", loader)
+        } else {
+            self.exports.paths_for(loader)
+        }
     }
 
-    pub fn exported(&self, subpath: &str) -> Vec<String> {
-        self.exports.mapped(&format!("./{subpath}"))
+    pub fn exported(&self, subpath: &str, loader: Loader) -> Vec<String> {
+        self.exports.mapped(&format!("./{subpath}"), loader)
     }
 
     pub fn all_exported(&self) -> Vec<String> {
@@ -108,13 +145,15 @@ impl Manifest {
     }
 
     /// What a `#name` import means inside the package.
-    pub fn internal(&self, specifier: &str) -> Vec<String> {
-        self.imports.mapped(specifier)
+    pub fn internal(&self, specifier: &str, loader: Loader) -> Vec<String> {
+        self.imports.mapped(specifier, loader)
     }
 
     /// Pairs of a file and what a browser build loads in its place.
-    pub fn browser_swaps(&self) -> Vec<(&str, String)> {
-        let Target::Table(table) = &self.browser else { return Vec::new() };
+    pub fn browser_swaps(&self, loader: Loader) -> Vec<(&str, String)> {
+        let (Target::Table(table), Loader::Any) = (&self.browser, loader) else {
+            return Vec::new();
+        };
         table
             .iter()
             .flat_map(|(file, swap)| {
@@ -123,13 +162,17 @@ impl Manifest {
             .collect()
     }
 
+    pub fn is_module(&self) -> bool {
+        self.r#type.paths() == ["module"]
+    }
+
     pub fn commands(&self) -> Vec<String> {
         self.bin.paths()
     }
 
     /// The main and the commands, as far as they are spelled out.
     pub fn declared_files(&self) -> Vec<String> {
-        let exported = self.exported_at_root();
+        let exported = self.exported_at_root(Loader::Any);
         [self.main.paths(), exported, self.bin.paths()].concat()
     }
 

@@ -1,52 +1,72 @@
 //! JavaScript and TypeScript, as CommonJS or ES modules, and the script blocks of components.
 
 mod aliases;
-mod calls;
-mod components;
-mod definitions;
+mod computed;
 mod entries;
-mod expressions;
-mod imports;
 mod knowledge;
 mod manifest;
 mod modules;
-mod patterns;
-mod statements;
+mod outline;
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use domain::PackageId;
+use languages::javascript::models;
 use regex::Regex;
 use source::{Tree, paths};
 
-use super::syntax::{self, listed};
-use super::{Entry, Language, Missing, Place, Reference, Traits};
-use crate::facts::{Builder, FileFacts, FunctionId, Pattern, Var};
+use super::syntax::listed;
+use super::{Entry, FrontEnd, Language, Missing, Place, Reference, Traits};
+use crate::facts::FileFacts;
 use crate::index::{Code, FileRef, UnitId, World};
 
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| crate::regex(r#"(?-u)["'`][@\w][\w./-]*["'`]"#));
 
 pub struct JavaScript;
 
-/// Turns one file's syntax into facts.
-struct Lowering<'a> {
-    b: Builder<'a>,
-    /// The names of the definitions around the current node.
-    path: Vec<String>,
-    /// The functions around it that have their own `this` and `arguments`.
-    receivers: Vec<(FunctionId, Var)>,
-    /// The base of each class around it.
-    bases: Vec<Var>,
-    /// The variables that `createRequire` gives another `require`.
-    requires: Vec<Var>,
-    has_jsx: bool,
+impl FrontEnd for JavaScript {
+    fn object_model(&self) -> ir::ObjectModel {
+        ir::ObjectModel::Prototypes
+    }
+
+    fn protocol_members(&self) -> Vec<&'static str> {
+        models::protocol_members()
+    }
+
+    fn lower(&self, path: &str, text: &str) -> Result<ir::Module, String> {
+        languages::javascript::lower(&paths::extension(path).to_ascii_lowercase(), text)
+    }
+
+    fn model(&self, name: &str) -> Option<Arc<ir::Module>> {
+        match name {
+            "builtins" => Some(models::BUILTINS.clone()),
+            _ => models::of_module(name).map(|(_, model)| model),
+        }
+    }
+
+    fn name(&self, _: &World, place: &Place) -> String {
+        match place {
+            Place::File(file) => computed::absolute_path(file),
+            Place::Opaque { name, .. } | Place::Model(name) => name.clone(),
+            _ => String::new(),
+        }
+    }
+
+    fn matching(&self, world: &World, from: &FileRef, pattern: &str) -> Vec<Place> {
+        computed::matching(world, from, pattern)
+    }
+
+    fn named_by(&self, world: &World, from: &FileRef, string: &str) -> Vec<Place> {
+        computed::named_by(world, from, string)
+    }
 }
 
-/// Written code does not average this many bytes to a line.
-const MINIFIED_LINE_LENGTH: usize = 400;
-
 impl Language for JavaScript {
+    fn front_end(&self) -> Option<&'static dyn FrontEnd> {
+        Some(&JavaScript)
+    }
+
     fn traits(&self) -> &'static Traits {
         &knowledge::TRAITS
     }
@@ -59,29 +79,7 @@ impl Language for JavaScript {
     }
 
     fn facts(&self, path: &str, text: &str) -> FileFacts {
-        let extension = paths::extension(path).to_ascii_lowercase();
-        let component = listed(knowledge::COMPONENTS, &extension).then(|| components::split(text));
-        let script = component.as_ref().map_or(text, |component| &component.script);
-        let tree = parse(&extension, script);
-        let mut lowering = Lowering {
-            b: Builder::new(script),
-            path: Vec::new(),
-            receivers: Vec::new(),
-            bases: Vec::new(),
-            requires: Vec::new(),
-            has_jsx: false,
-        };
-        match &tree {
-            Some(tree) => lowering.module(tree.root_node()),
-            None => lowering.b.unparsed_text(script),
-        }
-        if let Some(component) = &component {
-            lowering.b.mentioned_in(&component.markup);
-            lowering.b.mentioned_in(&components::respelled(&component.markup));
-        }
-        lowering.b.facts.minified = script.len() > 2000
-            && script.len() / script.lines().count().max(1) > MINIFIED_LINE_LENGTH;
-        lowering.b.finish(tree.as_ref().map(|tree| tree.root_node()))
+        outline::of(&paths::extension(path).to_ascii_lowercase(), text)
     }
 
     fn package_files(
@@ -127,10 +125,6 @@ impl Language for JavaScript {
         })
     }
 
-    fn matching(&self, world: &World, from: &FileRef, pattern: &Pattern) -> Vec<Place> {
-        modules::matching(world, from, pattern)
-    }
-
     fn reference(&self, world: &World, from: &FileRef, word: &str) -> Option<Reference> {
         modules::reference(world, from, word)
     }
@@ -155,34 +149,10 @@ impl Language for JavaScript {
     }
 
     fn is_platform(&self, name: &str) -> bool {
-        listed(knowledge::NODE_MODULES, name)
+        models::is_node_module(name)
     }
 
     fn public_files(&self, world: &World, unit: UnitId) -> Vec<FileRef> {
         entries::public_files(world, unit)
     }
-
-    fn is_protocol(&self, member: &str) -> bool {
-        listed(knowledge::PROTOCOL, member)
-    }
-}
-
-fn parse(extension: &str, script: &str) -> Option<tree_sitter::Tree> {
-    let (javascript, typescript, tsx) = (
-        tree_sitter_javascript::LANGUAGE,
-        tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        tree_sitter_typescript::LANGUAGE_TSX,
-    );
-    let grammar = match extension {
-        "ts" | "mts" | "cts" | "vue" | "svelte" | "astro" => typescript,
-        "tsx" => tsx,
-        _ => javascript,
-    };
-    let tree = syntax::parse(&grammar.into(), script);
-    let is_clean = |tree: &tree_sitter::Tree| !tree.root_node().has_error();
-    if tree.as_ref().is_some_and(is_clean) || extension == "tsx" {
-        return tree;
-    }
-    // Flow annotations in a script, and JSX in a component, read as TSX.
-    syntax::parse(&tsx.into(), script).filter(is_clean).or(tree)
 }

@@ -1,17 +1,16 @@
 //! From import specifiers to files.
 
 use indexmap::IndexSet;
+use languages::javascript::models;
 use source::paths;
 
-use super::manifest::Manifest;
-use super::{aliases, knowledge};
-use crate::facts::Pattern;
-use crate::index::{Code, FileRef, PROJECT, UnitId, World};
+use super::manifest::{Loader, Manifest};
+use super::{aliases, computed, knowledge};
+use crate::index::{Code, FileRef, PROJECT, World};
 use crate::language::syntax::listed;
 use crate::language::{Missing, Place, Reference};
 
-/// As a specifier: the JSX runtime of each package that the project asks for.
-pub const JSX_RUNTIME: &str = "<jsx>";
+pub use languages::javascript::JSX_RUNTIME;
 
 /// The package's name, and the path inside it.
 pub fn split_package(specifier: &str) -> (&str, &str) {
@@ -25,7 +24,7 @@ pub fn split_package(specifier: &str) -> (&str, &str) {
 pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     if specifier == JSX_RUNTIME {
         let runtime = |unit| {
-            let files = package_files(&*world.code(unit)?, "", "jsx-runtime");
+            let files = package_files(&*world.code(unit)?, "", "jsx-runtime", Loader::Any);
             Some(files.into_iter().map(move |path| Place::File(FileRef::new(unit, &path))))
         };
         let direct = world.package_units().filter(|unit| world.is_direct(*unit));
@@ -34,7 +33,11 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     let specifier = plain(specifier);
     let mut places = locate(world, from, specifier);
     if places.is_empty() {
-        places.push(if is_asset(specifier) { Place::Platform } else { Place::Foreign });
+        places.push(if is_asset(specifier) || is_json(world, from, specifier) {
+            Place::Data
+        } else {
+            Place::Foreign
+        });
     }
     places
 }
@@ -91,6 +94,49 @@ fn is_package_name(name: &str) -> bool {
         && !name.contains(':')
 }
 
+/// Node.js alone, unless anything in the project shows that it may be bundled or run otherwise.
+fn loader(world: &World, from: &FileRef) -> Loader {
+    let Some((own, code)) = world.code(PROJECT).zip(world.code(from.unit)) else {
+        return Loader::Any;
+    };
+    let is_bundled = own.parsed("<is bundled>", || {
+        let is_for_pages =
+            |path: &String| listed(knowledge::PAGE_EXTENSIONS, paths::extension(path));
+        world.project().copies.iter().any(|it| listed(knowledge::BUNDLERS, it.package.name()))
+            || world.shipped_files().iter().any(is_for_pages)
+            || own.files().any(|path| {
+                paths::file_name(path)
+                    .split('.')
+                    .next()
+                    .is_some_and(|it| listed(knowledge::BUNDLERS, it))
+            })
+    });
+    let is_module = match paths::extension(&from.path) {
+        "mjs" | "mts" => true,
+        "cjs" | "cts" => false,
+        _ => Manifest::read(&code, nearest_package(&code, &from.path)).is_module(),
+    };
+    if *is_bundled {
+        Loader::Any
+    } else {
+        Loader::Node(if is_module { "import" } else { "require" })
+    }
+}
+
+fn platform(name: &str) -> Place {
+    models::of_module(name).map_or(Place::Platform, |(name, _)| Place::Model(name.to_owned()))
+}
+
+/// Node.js finds such a file without its extension.
+fn is_json(world: &World, from: &FileRef, specifier: &str) -> bool {
+    let stem =
+        paths::join(paths::parent(&from.path), specifier).filter(|_| specifier.starts_with('.'));
+    let code = world.code(from.unit);
+    stem.zip(code).is_some_and(|(stem, code)| {
+        [".json", "/index.json"].iter().any(|end| code.has(&format!("{stem}{end}")))
+    })
+}
+
 /// Empty if nothing answers the specifier.
 fn locate(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     let Some(code) = world.code(from.unit) else { return Vec::new() };
@@ -108,11 +154,16 @@ fn locate(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
             return vec![Place::Opaque { unit: from.unit, name: String::new() }];
         }
         own(found)
-    } else if specifier.starts_with("node:") {
-        vec![Place::Platform]
+    } else if let Some(name) = specifier.strip_prefix("node:") {
+        vec![platform(name)]
+    } else if let Some((unit, path)) = computed::split_absolute(world, specifier) {
+        let files =
+            world.code(unit).map(|code| files_at(&code, "", vec![path])).unwrap_or_default();
+        return files.iter().map(|path| Place::File(FileRef::new(unit, path))).collect();
     } else if specifier.starts_with('#') {
         let dir = nearest_package(&code, &from.path);
-        let targets = Manifest::read(&code, dir).internal(specifier).into_iter();
+        let targets =
+            Manifest::read(&code, dir).internal(specifier, loader(world, from)).into_iter();
         let (inside, packages): (Vec<_>, Vec<_>) =
             targets.partition(|target| target.starts_with('.'));
         let packages = packages.iter().flat_map(|target| in_package(world, from, target));
@@ -120,14 +171,16 @@ fn locate(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     } else {
         let mut places = in_package(world, from, specifier);
         let dir = nearest_package(&code, &from.path);
-        for (_, swap) in
-            Manifest::read(&code, dir).browser_swaps().iter().filter(|it| it.0 == specifier)
+        for (_, swap) in Manifest::read(&code, dir)
+            .browser_swaps(loader(world, from))
+            .iter()
+            .filter(|it| it.0 == specifier)
         {
             places.extend(own(files_at(&code, dir, vec![swap.clone()])));
             places.extend(in_package(world, from, swap));
         }
-        if listed(knowledge::NODE_MODULES, split_package(specifier).0) {
-            places.push(Place::Platform);
+        if models::is_node_module(split_package(specifier).0) && !specifier.ends_with('/') {
+            places.push(platform(specifier));
         }
         places
     };
@@ -182,7 +235,7 @@ fn relative(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<
                 .is_some_and(|p| found.contains(&p))
         };
         let swaps = manifest
-            .browser_swaps()
+            .browser_swaps(loader(world, from))
             .into_iter()
             .filter(|(file, _)| is_found(file))
             .map(|(_, swap)| swap)
@@ -192,7 +245,7 @@ fn relative(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<
     found
 }
 
-fn in_package(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
+pub fn in_package(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     let (name, subpath) = split_package(specifier);
     let mut places = Vec::new();
     for copy in world.copies_named(from, name) {
@@ -200,15 +253,15 @@ fn in_package(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
             places.push(Place::Foreign);
             continue;
         };
-        let files = world.code(unit).map(|code| (package_files(&code, "", subpath), code));
+        let files = world
+            .code(unit)
+            .map(|code| (package_files(&code, "", subpath, loader(world, from)), code));
         match files {
             Some((files, _)) if !files.is_empty() => {
                 places.extend(files.iter().map(|path| Place::File(FileRef::new(unit, path))));
             }
             // A style sheet or a data file runs no code.
-            Some((_, code)) if code.has(subpath) && !subpath.ends_with(".node") => {
-                places.push(Place::Platform)
-            }
+            Some((_, code)) if is_data(&code, subpath) => places.push(Place::Data),
             _ => {
                 let package = world.installed(unit).package.name();
                 let last = if subpath.is_empty() {
@@ -226,9 +279,26 @@ fn in_package(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
     places
 }
 
-pub fn package_files(code: &Code, dir: &str, subpath: &str) -> Vec<String> {
+fn is_data(code: &Code, subpath: &str) -> bool {
+    let mains = if subpath.is_empty() {
+        Manifest::read(code, "").mains(Loader::Any)
+    } else {
+        vec![subpath.to_owned()]
+    };
+    let paths = mains
+        .into_iter()
+        .filter_map(|path| paths::join("", &path))
+        .flat_map(|path| [format!("{path}.json"), path]);
+    paths.into_iter().any(|path| code.has(&path) && !path.ends_with(".node"))
+}
+
+pub fn package_files(code: &Code, dir: &str, subpath: &str, loader: Loader) -> Vec<String> {
     let manifest = Manifest::read(code, dir);
-    let declared = if subpath.is_empty() { manifest.mains() } else { manifest.exported(subpath) };
+    let declared = if subpath.is_empty() {
+        manifest.mains(loader)
+    } else {
+        manifest.exported(subpath, loader)
+    };
     let mut files = files_at(code, dir, declared);
     if files.is_empty() {
         files = files_at(
@@ -237,7 +307,7 @@ pub fn package_files(code: &Code, dir: &str, subpath: &str) -> Vec<String> {
             vec![if subpath.is_empty() { "index" } else { subpath }.to_owned()],
         );
     }
-    let swaps = manifest.browser_swaps();
+    let swaps = manifest.browser_swaps(loader);
     let swapped = swaps.into_iter().filter(|(file, _)| {
         files_at(code, dir, vec![(*file).to_owned()]).iter().any(|f| files.contains(f))
     });
@@ -251,7 +321,7 @@ fn in_project(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Ve
     if let Some(member) =
         world.project().members.iter().find(|member| member.name.as_deref() == Some(name))
     {
-        let built = package_files(code, &member.dir, subpath);
+        let built = package_files(code, &member.dir, subpath, Loader::Any);
         return if built.is_empty() {
             files_at(code, &member.dir, vec![format!("src/{subpath}")])
         } else {
@@ -291,7 +361,7 @@ pub fn files_at(code: &Code, dir: &str, relative: Vec<String>) -> Vec<String> {
     for path in relative.iter().filter_map(|path| paths::join(dir, path)) {
         let in_folder = || {
             let mains = Manifest::read(code, &path)
-                .mains()
+                .mains(Loader::Any)
                 .into_iter()
                 .filter_map(|main| paths::join(&path, &main));
             mains
@@ -326,59 +396,12 @@ fn as_file(code: &Code, path: &str) -> Option<String> {
     source.or_else(|| (is_script && code.has(path)).then(|| path.to_owned()))
 }
 
-pub fn matching(world: &World, from: &FileRef, pattern: &Pattern) -> Vec<Place> {
-    let prefix = pattern.prefix();
-    let dir = paths::parent(&from.path);
-    if prefix.starts_with('.') {
-        let (folder, start) = prefix.rsplit_once('/').unwrap_or((prefix, ""));
-        let anchored = paths::join(dir, folder).map(|folder| {
-            if folder.is_empty() { start.to_owned() } else { format!("{folder}/{start}") }
-        });
-        return anchored.map_or_else(Vec::new, |anchored| {
-            files_matching(world, from.unit, &pattern.with_prefix(&anchored))
-        });
-    }
-    if !pattern.is_telling() {
-        let lists_files = world
-            .facts(from)
-            .is_some_and(|facts| facts.names.iter().any(|name| name.starts_with("readdir")));
-        let below = Pattern::any().with_prefix(dir);
-        return if lists_files { files_matching(world, from.unit, &below) } else { Vec::new() };
-    }
-    let mut places =
-        if prefix.is_empty() { files_matching(world, from.unit, pattern) } else { Vec::new() };
-    for unit in world.package_units() {
-        let name = world.installed(unit).package.name();
-        if pattern.matches(name) {
-            places.extend(in_package(world, from, name));
-        } else if let Some(inner) =
-            prefix.strip_prefix(name).and_then(|rest| rest.strip_prefix('/'))
-        {
-            places.extend(files_matching(world, unit, &pattern.with_prefix(inner)));
-            places.extend(
-                world.code(unit).is_none().then(|| Place::Opaque { unit, name: String::new() }),
-            );
-        }
-    }
-    places
-}
-
-fn files_matching(world: &World, unit: UnitId, pattern: &Pattern) -> Vec<Place> {
-    let Some(code) = world.code(unit) else { return Vec::new() };
-    let fits = |path: &&str| {
-        let stem = path.rsplit_once('.').map_or(*path, |(stem, _)| stem);
-        [*path, stem, stem.trim_end_matches("/index")].iter().any(|name| pattern.matches(name))
-    };
-    code.shipped_sources().filter(fits).map(|path| Place::File(FileRef::new(unit, path))).collect()
-}
-
 /// A path in a string: a worker's script, or the start of a computed import.
 pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference> {
     let is_script = word.ends_with(".js") || word.ends_with(".mjs") || word.ends_with(".cjs");
     if !(word.contains('/') || is_script) || !word.contains(char::is_alphanumeric) {
         return None;
     }
-    let facts = world.facts(from)?;
     let is_relative = word.starts_with(['.', '/']);
     let mut places = if !is_relative && !world.copies_named(from, split_package(word).0).is_empty()
     {
@@ -388,9 +411,6 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
     } else {
         Vec::new()
     };
-    if is_relative && facts.has_computed_import() {
-        places.extend(matching(world, from, &Pattern::any().with_prefix(&format!("./{word}"))));
-    }
     places.retain(|place| matches!(place, Place::File(_) | Place::Opaque { .. }));
     Some(Reference { module: places.pop()?, member: None, companions: places })
 }

@@ -189,7 +189,7 @@ impl<'c> Class<'c> {
         match class {
             _ if class == &*self.file.this_class => self.value,
             _ if knowledge::is_jdk(class) => Var::PLATFORM,
-            _ => self.b.import(&dotted(class), false),
+            _ => self.b.import(&dotted(class)),
         }
     }
 

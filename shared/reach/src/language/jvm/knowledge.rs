@@ -8,12 +8,8 @@ use crate::language::nominal::keys::CONSTRUCTOR;
 use crate::language::syntax::listed;
 
 pub static TRAITS: Traits = Traits {
-    typed: true,
     constructor: Some(CONSTRUCTOR),
     call_member: None,
-    module_fallback: None,
-    prototype: None,
-    exports_member: None,
     flat_environment: true,
     exports_everything: false,
     embedding_extensions: "scala groovy clj cljc jsp jspx jspf tag aj drl xtend",
@@ -21,7 +17,6 @@ pub static TRAITS: Traits = Traits {
     runs_in_pages: false,
     interpreters: "kotlin",
     loaded_unnamed: "",
-    hints: &[],
 };
 
 /// The JDK's types whose methods are all in [`PROTOCOL`]. Any other may call whatever an heir has.

@@ -6,7 +6,7 @@ use super::keys::{self, CONSTRUCTOR};
 use super::names::{self, Strength, dotted};
 use super::shape::{Binding, Class, Function, Shape};
 use super::{Enclosing, Lowering, knowledge};
-use crate::facts::{CallKind, FunctionKind, Inheritance, MODULE_BODY, Op, ScopeKind, Usage, Var};
+use crate::facts::{CallKind, FunctionKind, Inheritance, MODULE_BODY, Op, Usage, Var};
 
 impl<'t> Lowering<'t> {
     pub(super) fn namespace(&mut self, name: &str, body: &[Node<'t>], lasts: bool) {
@@ -45,7 +45,7 @@ impl<'t> Lowering<'t> {
         });
         self.include(&shape.bases);
         self.names.classes.push(full_name);
-        self.b.open_scope(ScopeKind::Block);
+        self.b.open_scope();
 
         for annotation in self.annotations(&shape.annotations) {
             self.generated_logger(&annotation);
@@ -108,7 +108,7 @@ impl<'t> Lowering<'t> {
     fn generated_logger(&mut self, annotation: &str) {
         let Some((class, factory)) = knowledge::logger(annotation) else { return };
         let (log, class, factory) =
-            (self.b.declare("log"), self.b.import(class, false), self.b.import(factory, false));
+            (self.b.declare("log"), self.b.import(class), self.b.import(factory));
         self.b.emit(Op::InstanceOf { to: log, class });
         for name in ["getLogger", "getLog", "getXLogger", "forEnclosingClass"] {
             self.b.load(factory, name, Usage::Implied);

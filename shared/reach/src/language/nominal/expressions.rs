@@ -11,7 +11,7 @@ use super::keys::{self, CONSTRUCTOR};
 use super::names::{self, Specifier, Strength, dotted};
 use super::shape::{Class, Receiver, Shape};
 use super::spelled::{self, LOADS_BY_NAME};
-use crate::facts::{Argument, CallKind, Op, Pattern, ScopeKind, Usage, Var};
+use crate::facts::{Argument, CallKind, Op, Pattern, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
 static NAME: LazyLock<Regex> =
@@ -51,7 +51,7 @@ impl<'t> Lowering<'t> {
             Shape::Imports(imports) => {
                 for import in imports {
                     let specifier = self.names.import(import);
-                    self.b.import(&specifier, false);
+                    self.b.import(&specifier);
                 }
             }
             Shape::Class(class) => {
@@ -115,7 +115,7 @@ impl<'t> Lowering<'t> {
                 return Some(self.b.either(values));
             }
             Shape::Block => {
-                self.b.open_scope(ScopeKind::Block);
+                self.b.open_scope();
                 self.values(&node.parts());
                 self.b.close_scope();
             }
@@ -178,7 +178,7 @@ impl<'t> Lowering<'t> {
     pub(super) fn lookup(&mut self, name: &str, strength: Strength) -> Var {
         let specifiers = self.names.specifiers(name, strength);
         let values: Vec<Var> =
-            specifiers.iter().map(|specifier| self.b.import(specifier, false)).collect();
+            specifiers.iter().map(|specifier| self.b.import(specifier)).collect();
         if let [only] = values[..] { only } else { self.b.either(values) }
     }
 

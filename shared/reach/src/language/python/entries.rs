@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 
 use domain::code::EntryKind;
+use ir::{Module, Operation};
 use regex::Regex;
 use source::paths;
 
-use super::modules;
-use crate::facts::{CallKind, FileFacts, Op};
+use super::{knowledge, modules};
 use crate::index::{FileRef, PROJECT, UnitId, World};
+use crate::language::syntax::listed;
 use crate::language::{Entry, Exports, Place};
 
 static INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,15 +27,16 @@ static ENTRY_POINT: LazyLock<Regex> =
 /// Any file can be run, so all top-level code is an entry. Public functions are known to be called
 /// when the project is packaged for others, or when nothing shows where it starts.
 pub fn of_project(world: &World) -> Vec<Entry> {
-    let facts = |path: &str| world.facts(&FileRef::new(PROJECT, path));
+    let lowered = |path: &str| world.lowered(&FileRef::new(PROJECT, path));
     let is_program = |path: &str| {
         paths::file_name(path) == "__main__.py"
-            || facts(path).is_some_and(|facts| facts.main.is_some())
+            || lowered(path)
+                .is_some_and(|it| it.names.iter().any(|name| name == ir::hidden::IS_MAIN))
     };
     let shipped = world.shipped_files();
     let has_start = shipped
         .iter()
-        .any(|path| is_program(path) || facts(path).is_some_and(|facts| is_served(&facts)));
+        .any(|path| is_program(path) || lowered(path).is_some_and(|it| is_served(&it)));
     let is_library = world.project().members.iter().any(|member| is_packaged(world, &member.dir));
     let entry = |path: &String| {
         let private = path.split('/').any(|part| part.starts_with('_') && !part.starts_with("__"));
@@ -74,12 +76,25 @@ fn own_commands(world: &World) -> Vec<String> {
     files
 }
 
-fn is_served(facts: &FileFacts) -> bool {
-    facts.functions.iter().flat_map(|function| &function.steps).any(|step| match &step.op {
-        Op::Serve { .. } => true,
-        Op::Call(call) => call.kind == CallKind::Registers,
-        _ => false,
-    })
+/// The module's variables that a server is pointed at.
+pub fn served(module: &Module) -> impl Iterator<Item = &str> {
+    let assigned = module.function(ir::MODULE_BODY).statements().filter_map(|it| {
+        match it.operation.target()? {
+            ir::Var::Global(name) => Some(module.name(name)),
+            _ => None,
+        }
+    });
+    assigned.filter(|name| listed(knowledge::SERVED, name) || listed(knowledge::FACTORIES, name))
+}
+
+fn is_served(module: &Module) -> bool {
+    let decorates =
+        |it: &ir::Statement| matches!(it.operation, Operation::Call { is_decorator: true, .. });
+    let registers = || {
+        module.names.iter().any(|name| listed(knowledge::ROUTING, name))
+            && module.statements().any(decorates)
+    };
+    served(module).next().is_some() || registers()
 }
 
 fn is_packaged(world: &World, dir: &str) -> bool {
@@ -99,7 +114,8 @@ fn is_packaged(world: &World, dir: &str) -> bool {
 pub struct EntryPoint {
     pub group: String,
     pub name: String,
-    module: String,
+    pub module: String,
+    pub member: Option<String>,
 }
 
 pub fn declared(world: &World, unit: UnitId) -> Vec<EntryPoint> {
@@ -113,6 +129,12 @@ pub fn declared(world: &World, unit: UnitId) -> Vec<EntryPoint> {
                     group: group.clone(),
                     name: name.trim().to_owned(),
                     module,
+                    member: target
+                        .split([':', '['])
+                        .nth(1)
+                        .filter(|_| target.contains(':'))
+                        .and_then(|it| it.trim().split('.').next())
+                        .map(str::to_owned),
                 });
             } else if line.starts_with('[') {
                 group = line.trim_matches(['[', ']']).to_owned();
@@ -130,6 +152,7 @@ pub fn programs(world: &World, unit: UnitId) -> Vec<FileRef> {
         .map(|path| FileRef::new(unit, path));
     let places = declared(world, unit)
         .into_iter()
+        .filter(|point| point.group.ends_with("_scripts"))
         .flat_map(|point| modules::resolve(world, &FileRef::new(unit, ""), &point.module));
     mains
         .chain(

@@ -1,50 +1,97 @@
 //! Python.
 
-mod calls;
+mod computed;
 mod entries;
-mod expressions;
+mod frameworks;
 mod knowledge;
 mod layout;
 mod modules;
-mod scopes;
-mod statements;
+mod outline;
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use domain::PackageId;
+use languages::python::models;
 use regex::Regex;
 use source::{Tree, paths};
 
-use super::syntax::{self, listed};
-use super::{Entry, Language, Missing, Place, Reference, Traits};
-use crate::facts::{Builder, FileFacts, Pattern, Var};
+use super::syntax::listed;
+use super::{Entry, FrontEnd, Language, Missing, Place, Reference, Traits};
+use crate::facts::FileFacts;
 use crate::index::{Code, FileRef, UnitId, World};
+use crate::program::{Start, Use};
+
+/// Before the name of a module, it names the model of what follows its import.
+const AFTER: &str = "after ";
 
 static IMPORTED: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?-u)\b(?:import|from)[ \t]+([\w., \t]+)|["'](\w+)["'.:]"#));
 
 pub struct Python;
 
-/// Turns one file's syntax into facts.
-struct Lowering<'a> {
-    b: Builder<'a>,
-    /// The names of the classes and functions around the current node.
-    path: Vec<&'a str>,
-    /// The bases of each class around it.
-    bases: Vec<Var>,
-    /// The receiver of each method around it.
-    receivers: Vec<Var>,
-    in_class_body: bool,
-    has_star_import: bool,
-    knows_own_path: bool,
-    /// The standard modules that are imported under their own names.
-    standard_modules: Vec<&'a str>,
-    /// The names that are imported from standard modules.
-    standard_names: Vec<&'a str>,
+impl FrontEnd for Python {
+    fn object_model(&self) -> ir::ObjectModel {
+        ir::ObjectModel::Classes
+    }
+
+    fn protocol_members(&self) -> Vec<&'static str> {
+        models::protocol_members()
+    }
+
+    fn lower(&self, _path: &str, text: &str) -> Result<ir::Module, String> {
+        languages::python::lower(text)
+    }
+
+    fn model(&self, name: &str) -> Option<Arc<ir::Module>> {
+        name.strip_prefix(AFTER).map_or_else(|| models::of_module(name), models::after_module)
+    }
+
+    fn name(&self, world: &World, place: &Place) -> String {
+        match place {
+            Place::File(file) => computed::name(world, file),
+            Place::Namespace(name) => name.trim_start_matches('/').replace('/', "."),
+            Place::Opaque { name, .. } | Place::Model(name) => name.clone(),
+            _ => String::new(),
+        }
+    }
+
+    fn parent(&self, world: &World, place: &Place) -> Option<Place> {
+        computed::parent(world, place)
+    }
+
+    fn companions(&self, world: &World, place: &Place) -> Vec<Place> {
+        let name = self.name(world, place);
+        let has_model = matches!(place, Place::File(_)) && models::after_module(&name).is_some();
+        Vec::from_iter(has_model.then(|| Place::Model(format!("{AFTER}{name}"))))
+    }
+
+    fn matching(&self, world: &World, from: &FileRef, pattern: &str) -> Vec<Place> {
+        computed::matching(world, from, pattern)
+    }
+
+    fn named_by(&self, world: &World, from: &FileRef, string: &str) -> Vec<Place> {
+        computed::named_by(world, from, string)
+    }
+
+    fn definers(&self, world: &World, package: &FileRef, name: &str) -> Vec<Place> {
+        computed::definers(world, package, name)
+    }
+
+    fn framework_starts(&self, world: &World) -> Vec<Start> {
+        frameworks::starts(world)
+    }
+
+    fn plugins(&self, world: &World, unit: UnitId) -> Vec<Use> {
+        frameworks::plugins(world, unit)
+    }
 }
 
 impl Language for Python {
+    fn front_end(&self) -> Option<&'static dyn FrontEnd> {
+        Some(&Python)
+    }
+
     fn traits(&self) -> &'static Traits {
         &knowledge::TRAITS
     }
@@ -54,23 +101,7 @@ impl Language for Python {
     }
 
     fn facts(&self, _path: &str, text: &str) -> FileFacts {
-        let mut lowering = Lowering {
-            b: Builder::new(text),
-            path: Vec::new(),
-            bases: Vec::new(),
-            receivers: Vec::new(),
-            in_class_body: false,
-            has_star_import: false,
-            knows_own_path: text.contains("__file__"),
-            standard_modules: Vec::new(),
-            standard_names: Vec::new(),
-        };
-        let tree = syntax::parse(&tree_sitter_python::LANGUAGE.into(), text);
-        match &tree {
-            Some(tree) => lowering.module(tree.root_node()),
-            None => lowering.b.unparsed_text(text),
-        }
-        lowering.b.finish(tree.as_ref().map(|tree| tree.root_node()))
+        outline::of(text)
     }
 
     fn package_files(
@@ -118,22 +149,6 @@ impl Language for Python {
         listings.find_map(|path| Some((path.to_owned(), code.text(path).err()?.to_string())))
     }
 
-    fn submodules(&self, world: &World, parent: &Place, name: &str) -> Vec<Place> {
-        modules::submodules(world, parent, name)
-    }
-
-    fn lazy_members(&self, world: &World, module: &FileRef, name: &str) -> Vec<Place> {
-        modules::lazy_members(world, module, name)
-    }
-
-    fn enclosing_module(&self, world: &World, file: &FileRef) -> Option<(FileRef, String)> {
-        modules::enclosing(world, file)
-    }
-
-    fn matching(&self, world: &World, from: &FileRef, pattern: &Pattern) -> Vec<Place> {
-        modules::matching(world, from, pattern)
-    }
-
     fn reference(&self, world: &World, from: &FileRef, word: &str) -> Option<Reference> {
         modules::reference(world, from, word)
     }
@@ -154,34 +169,22 @@ impl Language for Python {
             .collect()
     }
 
-    fn is_plugin(&self, world: &World, unit: UnitId) -> bool {
-        let is_loaded =
-            |group: &str| !listed(knowledge::TOOL_GROUPS, group.split('.').next().unwrap_or(group));
-        let runs_at_start = world.code(unit).is_some_and(|code| {
-            code.has("sitecustomize.py")
-                || code.files().any(|path| path.ends_with(".pth") && !path.ends_with("-nspkg.pth"))
-        });
-        runs_at_start || entries::declared(world, unit).iter().any(|point| is_loaded(&point.group))
-    }
-
     fn is_private(&self, member: &str) -> bool {
         member.starts_with('_') && !member.ends_with("__")
     }
 
     fn is_platform(&self, name: &str) -> bool {
-        listed(knowledge::STANDARD_LIBRARY, name)
+        models::is_standard_library(name)
     }
 
     fn public_files(&self, world: &World, unit: UnitId) -> Vec<FileRef> {
         let code = world.code(unit);
         code.iter()
             .flat_map(|code| code.shipped_sources())
+            .filter(|path| {
+                !path.trim_end_matches("/__init__.py").contains('/') && *path != "setup.py"
+            })
             .map(|path| FileRef::new(unit, path))
             .collect()
-    }
-
-    fn is_protocol(&self, member: &str) -> bool {
-        (member.starts_with("__") && member.ends_with("__"))
-            || listed(knowledge::DUCK_TYPED, member)
     }
 }

@@ -1,40 +1,42 @@
 //! From dotted names to modules.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
 use domain::Scope;
+use languages::python::models;
 use packages::python_import_names;
-use regex::Regex;
 use source::paths;
 
 use super::knowledge;
-use crate::facts::Pattern;
 use crate::index::{Code, FileRef, PROJECT, UnitId, World};
 use crate::language::syntax::listed;
 use crate::language::{Missing, Place, Reference};
 
-static DEFINITION: LazyLock<Regex> =
-    LazyLock::new(|| crate::regex(r"(?m-u)^(?:(?:async def|def|class) +(\w+)|(\w+) *[=:])"));
-
 pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
+    if specifier == super::frameworks::DJANGO_SETTINGS {
+        return super::frameworks::django_settings(world);
+    }
     let dotted = specifier.trim_start_matches('.');
     if dotted.len() < specifier.len() {
         let dir = relative_base(from, specifier.len() - dotted.len());
         return vec![in_unit(world, from.unit, dir, dotted).unwrap_or(Place::Foreign)];
     }
     let top = dotted.split('.').next().unwrap_or(dotted);
-    let is_standard = listed(knowledge::STANDARD_LIBRARY, top);
+    if models::is_standard_library(top) {
+        let has_model = models::of_module(dotted).is_some();
+        let platform = if has_model { Place::Model(dotted.to_owned()) } else { Place::Platform };
+        // A package may bring a module that newer releases of Python lack.
+        return [platform].into_iter().chain(in_packages(world, dotted)).collect();
+    }
     let mut places = in_packages(world, dotted);
-    if from.unit == PROJECT && !is_standard {
+    if from.unit == PROJECT {
         places.extend(in_project(world, from, dotted));
     }
-    if is_standard {
-        places.push(Place::Platform);
-    } else if places.is_empty() {
-        places = unreadable(world, from, dotted);
+    if places.is_empty()
+        && (from.unit == PROJECT || world.installed(from.unit).scope != Scope::Production)
+    {
+        let tools = world.tools_imported_as(top).iter();
+        places = tools.filter_map(|unit| in_unit(world, *unit, "", dotted)).collect();
     }
-    places
+    if places.is_empty() { unreadable(world, from, dotted) } else { places }
 }
 
 pub fn missing(
@@ -45,8 +47,7 @@ pub fn missing(
 ) -> Option<Missing> {
     let dotted = specifier.trim_start_matches('.');
     let (dots, top) = (specifier.len() - dotted.len(), dotted.split('.').next().unwrap_or(dotted));
-    let is_platform =
-        [knowledge::STANDARD_LIBRARY, knowledge::PROVIDED].iter().any(|it| listed(it, top));
+    let is_platform = models::is_standard_library(top) || listed(knowledge::PROVIDED, top);
     if dots == 0 && (is_platform || top.starts_with('_') || top.is_empty()) {
         return None;
     }
@@ -103,18 +104,18 @@ fn is_built(world: &World, name: &str) -> bool {
     name == "_version" || world.other_files().iter().any(|path| paths::file_name(path) == cython)
 }
 
-fn relative_base(from: &FileRef, dots: usize) -> &str {
+pub fn relative_base(from: &FileRef, dots: usize) -> &str {
     (0..dots).fold(&*from.path, |path, _| paths::parent(path))
 }
 
-fn in_packages(world: &World, dotted: &str) -> Vec<Place> {
+pub fn in_packages(world: &World, dotted: &str) -> Vec<Place> {
     let top = dotted.split('.').next().unwrap_or(dotted);
     let owners = world.units_imported_as(top).iter();
     owners.filter_map(|unit| in_unit(world, *unit, "", dotted)).collect()
 }
 
 /// The search path depends on how the program is started, so the nearest folder that fits wins.
-fn in_project(world: &World, from: &FileRef, dotted: &str) -> Option<Place> {
+pub fn in_project(world: &World, from: &FileRef, dotted: &str) -> Option<Place> {
     let code = world.code(PROJECT)?;
     let top = dotted.split('.').next().unwrap_or(dotted);
     let is_package = |dir: &str| !dir.is_empty() && code.has(&format!("{dir}/__init__.py"));
@@ -134,7 +135,7 @@ fn in_project(world: &World, from: &FileRef, dotted: &str) -> Option<Place> {
     })
 }
 
-fn in_unit(world: &World, unit: UnitId, root: &str, dotted: &str) -> Option<Place> {
+pub fn in_unit(world: &World, unit: UnitId, root: &str, dotted: &str) -> Option<Place> {
     let code = world.code(unit)?;
     let stem = paths::join(root, &dotted.replace('.', "/"))?;
     let files = [paths::join(&stem, "__init__.py")?, format!("{stem}.py")];
@@ -143,7 +144,7 @@ fn in_unit(world: &World, unit: UnitId, root: &str, dotted: &str) -> Option<Plac
     }
     let is_binary = |path: &str| listed("so pyd pyx pyc c", paths::extension(path));
     if unit != PROJECT && code.files_starting(&format!("{stem}.")).any(is_binary) {
-        return Some(Place::Opaque { unit, name: paths::file_name(&stem).to_owned() });
+        return Some(Place::Opaque { unit, name: stem.replace('/', ".") });
     }
     let has_modules = code
         .files_starting(&format!("{stem}/"))
@@ -156,10 +157,12 @@ fn in_unit(world: &World, unit: UnitId, root: &str, dotted: &str) -> Option<Plac
 /// An import that nothing readable answers may belong to a package whose source is missing.
 fn unreadable(world: &World, from: &FileRef, dotted: &str) -> Vec<Place> {
     let top = dotted.split('.').next().unwrap_or(dotted);
-    let name = dotted.rsplit('.').next().unwrap_or(dotted);
-    let opaque = |unit| Place::Opaque { unit, name: name.to_owned() };
+    let opaque = |unit| Place::Opaque { unit, name: dotted.to_owned() };
     // The package exists and makes this module up as it runs.
     let mut units: Vec<UnitId> = world.units_imported_as(top).to_vec();
+    if !units.is_empty() {
+        return vec![if dotted.contains(".moves") { Place::Platform } else { Place::Foreign }];
+    }
     if units.is_empty() {
         let top = top.to_ascii_lowercase();
         let fits =
@@ -190,7 +193,7 @@ fn unreadable(world: &World, from: &FileRef, dotted: &str) -> Vec<Place> {
     if units.is_empty() { vec![Place::Foreign] } else { units.into_iter().map(opaque).collect() }
 }
 
-pub fn submodules(world: &World, parent: &Place, name: &str) -> Vec<Place> {
+fn submodules(world: &World, parent: &Place, name: &str) -> Vec<Place> {
     let in_project = |dir: &str| in_unit(world, PROJECT, dir, name).into_iter().collect();
     match parent {
         Place::File(file) if paths::file_name(&file.path) == "__init__.py" => {
@@ -209,78 +212,8 @@ pub fn submodules(world: &World, parent: &Place, name: &str) -> Vec<Place> {
     }
 }
 
-/// The module's `__getattr__`, and each definition of the name in the modules below it.
-pub fn lazy_members(world: &World, module: &FileRef, name: &str) -> Vec<Place> {
-    let member = |path: &str, name: &str| Place::Member {
-        file: FileRef::new(module.unit, path),
-        path: vec![name.to_owned()],
-    };
-    let mut places = vec![member(&module.path, "__getattr__")];
-    if let (Some(dir), Some(code)) =
-        (module.path.strip_suffix("__init__.py"), world.code(module.unit))
-    {
-        let definers = code.parsed(&module.path, || {
-            let mut definers: HashMap<String, Vec<String>> = HashMap::new();
-            for path in code.shipped_sources().filter(|path| path.starts_with(dir)) {
-                // One that cannot be read must be loaded, to become a gap.
-                let Ok(text) = code.text(path) else {
-                    definers.entry(String::new()).or_default().push(path.to_owned());
-                    continue;
-                };
-                for found in DEFINITION.captures_iter(&text) {
-                    let (_, [name]) = found.extract();
-                    definers.entry(name.to_owned()).or_default().push(path.to_owned());
-                }
-            }
-            definers
-        });
-        let files = [name, ""].into_iter().filter_map(|key| definers.get(key)).flatten();
-        places.extend(files.map(|path| member(path, name)));
-    }
-    places
-}
-
-pub fn enclosing(world: &World, file: &FileRef) -> Option<(FileRef, String)> {
-    let code = world.code(file.unit)?;
-    let folders = paths::ancestors(paths::parent(&file.path)).filter(|dir| !dir.is_empty());
-    let mut inits = folders.map(|dir| format!("{dir}/__init__.py"));
-    let init = inits.find(|init| *init != *file.path && code.has(init))?;
-    Some((FileRef::new(file.unit, &init), dotted_name(&file.path).rsplit('.').next()?.to_owned()))
-}
-
-fn dotted_name(path: &str) -> String {
+pub fn dotted_name(path: &str) -> String {
     path.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".")
-}
-
-pub fn matching(world: &World, from: &FileRef, pattern: &Pattern) -> Vec<Place> {
-    let rest = pattern.prefix().trim_start_matches('.');
-    let dots = pattern.prefix().len() - rest.len();
-    let beside = |dots| format!("{}.", dotted_name(relative_base(from, dots)));
-    let pattern = if dots > 0 {
-        pattern.with_prefix(&format!("{}{rest}", beside(dots)))
-    } else if pattern.is_telling() {
-        pattern.clone()
-    } else if lists_modules(world, from) {
-        Pattern::any().with_prefix(&beside(1))
-    } else {
-        // With no constant part, only strings found elsewhere say what it loads.
-        return Vec::new();
-    };
-    let mut places = Vec::new();
-    for unit in world.package_units() {
-        let Some(code) = world.code(unit) else { continue };
-        let named = code.shipped_sources().filter(|path| pattern.matches(&dotted_name(path)));
-        places.extend(named.map(|path| Place::File(FileRef::new(unit, path))));
-    }
-    places
-}
-
-/// Whether a file builds module names from its own name or from a folder listing.
-fn lists_modules(world: &World, file: &FileRef) -> bool {
-    let Some(facts) = world.facts(file) else { return false };
-    let uses = |list| facts.names.iter().any(|name| listed(list, name));
-    uses("iter_modules walk_packages listdir glob __path__ __package__")
-        || (uses("__name__") && file.path.ends_with("__init__.py"))
 }
 
 pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference> {
@@ -290,10 +223,7 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
     }
     let find = |dotted: &str| {
         if dotted.starts_with('.') {
-            // Elsewhere it is a file's extension.
-            let computes = world.facts(from).is_some_and(|facts| facts.has_computed_import());
-            let module = computes.then(|| resolve(world, from, dotted).pop()).flatten();
-            return module.filter(|place| matches!(place, Place::File(_)) && dotted.len() > 1);
+            return None;
         }
         let own = || in_project(world, from, dotted).filter(|_| from.unit == PROJECT);
         in_packages(world, dotted).into_iter().next().or_else(own)

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::items::{RETURNED, is_item};
 use super::{Lowering, knowledge};
-use crate::facts::{Argument, CallKind, FunctionKind, ScopeKind, Usage, Var};
+use crate::facts::{Argument, CallKind, FunctionKind, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
 impl<'a> Lowering<'a> {
@@ -43,7 +43,7 @@ impl<'a> Lowering<'a> {
             "let_declaration" | "let_condition" | "for_expression" => self.binding(node),
             "match_expression" => self.arms(node),
             "if_expression" | "while_expression" => {
-                self.b.open_scope(ScopeKind::Block);
+                self.b.open_scope();
                 self.optional(node.field("condition"));
                 let taken = self.optional(node.field("consequence").or_else(|| node.field("body")));
                 self.b.close_scope();
@@ -108,7 +108,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn block(&mut self, block: Node) -> Var {
-        self.b.open_scope(ScopeKind::Block);
+        self.b.open_scope();
         let (globs, parts) = (self.globs.len(), block.parts());
         // Items can be used before they are defined.
         for name in
@@ -140,7 +140,7 @@ impl<'a> Lowering<'a> {
         self.optional(node.field("alternative"));
         let body = node.field("body");
         if body.is_some() {
-            self.b.open_scope(ScopeKind::Block);
+            self.b.open_scope();
             let next = self.b.load(value, ".next", Usage::Implied);
             let item = self.b.call(next, Vec::new(), CallKind::Implicit);
             value = self.b.either([value, item, Var::UNKNOWN]);
@@ -156,7 +156,7 @@ impl<'a> Lowering<'a> {
     fn arms(&mut self, node: Node) -> Var {
         let (subject, result) = (self.optional(node.field("value")), self.b.temporary());
         for arm in node.field("body").map(Node::parts).unwrap_or_default() {
-            self.b.open_scope(ScopeKind::Block);
+            self.b.open_scope();
             if let Some(pattern) = arm.field("pattern") {
                 pattern.first_part().into_iter().for_each(|inner| self.bind(inner, subject));
                 self.optional(pattern.field("condition"));

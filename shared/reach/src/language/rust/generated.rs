@@ -90,14 +90,14 @@ impl Lowering<'_> {
         }
         let is_data = matches!(*name, "include_str" | "include_bytes");
         if (name.starts_with("include") && !is_data) || name.ends_with("_mod") {
-            let value = self.b.import(crates::USED_BY_BUILD, false);
+            let value = self.b.import(crates::USED_BY_BUILD);
             self.b.emit(Op::Generated { value });
         }
     }
 
     pub(super) fn macros_of(&mut self, package: &str) {
         if let Some(runtime) = runtime_of(package) {
-            let value = self.b.import(runtime, false);
+            let value = self.b.import(runtime);
             self.b.emit(Op::Generated { value });
         }
     }

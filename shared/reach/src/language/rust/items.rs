@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::generated::Mark;
 use super::{Lowering, crates};
-use crate::facts::{CallKind, FunctionKind, Inheritance, ObjectKind, Op, ScopeKind, Usage, Var};
+use crate::facts::{CallKind, FunctionKind, Inheritance, ObjectKind, Op, Usage, Var};
 use crate::language::syntax::{self, Syntax};
 
 pub(super) fn is_item(kind: &str) -> bool {
@@ -14,7 +14,7 @@ pub(super) fn is_item(kind: &str) -> bool {
 
 impl<'a> Lowering<'a> {
     pub(super) fn file(&mut self, root: Node) {
-        let parent = self.b.import(crates::PARENT, false);
+        let parent = self.b.import(crates::PARENT);
         self.b.store(Var::MODULE, crates::PARENT, parent);
         // Macros can make a path that leads nowhere in the source, so items are matched by name too.
         self.b.escape(Var::MODULE);
@@ -73,7 +73,7 @@ impl<'a> Lowering<'a> {
                     .for_each(|tree| self.use_tree(tree, &[], is_public));
             }
             "extern_crate_declaration" => {
-                let library = self.b.import(name, false);
+                let library = self.b.import(name);
                 self.macros_of(name);
                 self.define(node.field("alias").map_or(name, |alias| self.b.text(alias)), library);
             }
@@ -118,8 +118,8 @@ impl<'a> Lowering<'a> {
                 named.chain([format!("{}{folder}{}", crates::CHILD, name.trim_start_matches("r#"))])
             {
                 let module = match paths.is_empty() && self.expansions == 0 {
-                    true => self.b.import(&specifier, false),
-                    false => self.b.guessing(|b| b.import(&specifier, false)),
+                    true => self.b.import(&specifier),
+                    false => self.b.guessing(|b| b.import(&specifier)),
                 };
                 self.define(name, module);
             }
@@ -137,7 +137,7 @@ impl<'a> Lowering<'a> {
     fn type_item(&mut self, node: Node, name: &'a str, holder: Option<Var>) {
         let since = self.named_types.len();
         self.b.open_datum(node, self.qualified(name), true);
-        self.b.open_scope(ScopeKind::Block);
+        self.b.open_scope();
         self.declare_type_parameters(node);
         let class = self.b.produce(|to| Op::Class {
             to,
@@ -192,7 +192,7 @@ impl<'a> Lowering<'a> {
             return;
         };
         let since = self.named_types.len();
-        self.b.open_scope(ScopeKind::Block);
+        self.b.open_scope();
         self.declare_type_parameters(node);
         while let Some(inner) = subject.field("type").filter(|_| subject.kind() == "reference_type")
         {

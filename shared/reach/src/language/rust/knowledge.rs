@@ -3,12 +3,8 @@
 use crate::language::Traits;
 
 pub const TRAITS: Traits = Traits {
-    typed: true,
     constructor: None,
     call_member: None,
-    module_fallback: None,
-    prototype: None,
-    exports_member: None,
     flat_environment: false,
     exports_everything: true,
     embedding_extensions: "",
@@ -16,7 +12,6 @@ pub const TRAITS: Traits = Traits {
     runs_in_pages: false,
     interpreters: "rust-script",
     loaded_unnamed: "",
-    hints: &[],
 };
 
 pub const STANDARD_CRATES: &str = "std core alloc proc_macro";

@@ -61,14 +61,11 @@ impl<'a> Lowering<'a> {
         self.run_macro(node);
         let Some(tree) = node.parts().pop() else { return };
         if node.field("macro").is_some_and(|name| self.b.text(name) == "include") {
-            let included = self.b.import(
-                &format!(
-                    "{}{}",
-                    crates::CHILD_AT,
-                    self.b.text(tree).split('"').nth(1).unwrap_or_default()
-                ),
-                false,
-            );
+            let included = self.b.import(&format!(
+                "{}{}",
+                crates::CHILD_AT,
+                self.b.text(tree).split('"').nth(1).unwrap_or_default()
+            ));
             self.b.inherit(self.module(), included, crate::facts::Inheritance::Mixin);
             self.b.inherit(included, self.module(), crate::facts::Inheritance::Mixin);
         }
@@ -129,7 +126,7 @@ impl<'a> Lowering<'a> {
         for pair in leaves(tree).windows(2) {
             let name = self.b.text(pair[1]);
             let declared = match self.b.text(pair[0]) {
-                "mod" => self.b.guessing(|b| b.import(&format!("{}{name}", crates::CHILD), false)),
+                "mod" => self.b.guessing(|b| b.import(&format!("{}{name}", crates::CHILD))),
                 "struct" | "enum" if name.starts_with(char::is_uppercase) => {
                     self.b.produce(|to| Op::Class { to, open: true })
                 }

@@ -73,7 +73,7 @@ impl<'a> Lowering<'a> {
         );
         if unrooted.is_some() {
             // Before the 2018 edition, it starts at the crate's root.
-            let root = self.b.import(crates::ROOT, false);
+            let root = self.b.import(crates::ROOT);
             let at_root = self.b.load(root, first, Usage::Implied);
             value = self.b.either([value, at_root]);
         }
@@ -100,7 +100,7 @@ impl<'a> Lowering<'a> {
     fn start(&mut self, name: &str, usage: Usage, may_be_crate: bool) -> Var {
         match name {
             "self" if may_be_crate => return self.module(),
-            "crate" | "$crate" => return self.b.import(crates::ROOT, false),
+            "crate" | "$crate" => return self.b.import(crates::ROOT),
             "super" => return self.b.load(self.module(), crates::PARENT, Usage::Implied),
             _ if name.starts_with('$') => return Var::UNKNOWN,
             _ => {}
@@ -116,7 +116,7 @@ impl<'a> Lowering<'a> {
         others.extend(local);
         let is_standard = may_be_crate && listed(knowledge::PRELUDE_TYPES, name);
         others.extend(is_standard.then_some(Var::PLATFORM));
-        others.extend((may_be_crate && is_lower).then(|| self.b.import(name, false)));
+        others.extend((may_be_crate && is_lower).then(|| self.b.import(name)));
         others.into_iter().for_each(|other| self.b.copy(value, other));
         value
     }

@@ -36,12 +36,8 @@ pub struct Shallow {
 
 const fn traits(embedding_extensions: &'static str, interpreters: &'static str) -> Traits {
     Traits {
-        typed: true,
         constructor: Some(keys::CONSTRUCTOR),
         call_member: None,
-        module_fallback: None,
-        prototype: None,
-        exports_member: None,
         flat_environment: false,
         exports_everything: false,
         embedding_extensions,
@@ -49,7 +45,6 @@ const fn traits(embedding_extensions: &'static str, interpreters: &'static str) 
         runs_in_pages: false,
         interpreters,
         loaded_unnamed: "",
-        hints: &[],
     }
 }
 

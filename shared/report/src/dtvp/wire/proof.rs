@@ -30,7 +30,7 @@ pub struct Hop {
     pub line: Option<u32>,
     pub code: Option<Text>,
     /// How it leads to the next hop. Certain: `call`, `import`, `implicit`, `callback`,
-    /// `framework`. Only possible: `same_name`, `escapes`, `computed`.
+    /// `framework`. Only possible: `same_name`, `escapes`, `computed`, `special`.
     #[schema(value_type = Option<String>)]
     pub link: Option<Link>,
     /// What is uncertain at this hop.
