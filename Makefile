@@ -8,7 +8,7 @@ NODE_MODULES := console/node_modules/.package-lock.json
 CHROMIUM ?= /usr/bin/chromium
 
 .PHONY: build console dist test test-console test-llm test-operations lint lint-scripts check-shared check-consumers
-.PHONY: check-jars eval bench bench-findings
+.PHONY: check-jars check-go check-rust eval bench bench-findings
 
 build: console
 	cargo build --locked --release
@@ -71,6 +71,14 @@ bench-findings: build emulator
 # Needs a JDK of version 17 or earlier, and the Debian packages that docs/accuracy.md lists.
 check-jars: build
 	python3 tests/jars/check.py $(TARGET)/release/agentyzer
+
+# Needs Go 1.24 or later.
+check-go: build
+	python3 tests/run-time/go.py $(TARGET)/release/agentyzer $(ARGS)
+
+# Needs llvm-cov, llvm-profdata and llvm-cxxfilt of the LLVM release that `rustc -vV` names.
+check-rust: build
+	python3 tests/run-time/rust.py $(TARGET)/release/agentyzer $(ARGS)
 
 # Needs trivy, grype and jq on PATH.
 check-consumers:

@@ -10,16 +10,16 @@ import functools
 import http.server
 import json
 import os
-import random
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
 import zipfile
-from collections import Counter
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "run-time"))
+from oracle import Function, print_row, run, sample_of, verdicts  # noqa: E402
 
 REPOSITORY = Path("/usr/share/maven-repo")
 YAML, TEXT, LANG = "org.yaml:snakeyaml", "org.apache.commons:commons-text", "org.apache.commons:commons-lang3"
@@ -54,10 +54,6 @@ PROGRAMS = {
 class Registry(http.server.SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
-
-
-def run(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
 def folder_of(package):
@@ -98,25 +94,8 @@ def methods(project, jars, scratch):
                 owner = found[1]
             elif (found := re.search(r" (\w+)\(", line)) and " abstract " not in line:
                 has_run = f"{owner.replace('.', '/')}.{found[1]}" in touched
-                (ran if has_run else rest).append((package, f"{owner}.{found[1]}"))
-    return sorted(set(ran)), sorted(set(rest))
-
-
-def verdicts(binary, project, targets, folder, env):
-    folder.mkdir()
-    ids = {f"CVE-2099-{10000 + number}": target for number, target in enumerate(targets)}
-    for id, (package, symbol) in ids.items():
-        affected = {
-            "package": {"ecosystem": "Maven", "name": package},
-            "ranges": [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}]}],
-            "ecosystem_specific": {"symbols": [symbol]},
-        }
-        (folder / f"{id}.json").write_text(
-            json.dumps({"id": id, "modified": "2099-01-01T00:00:00Z", "affected": [affected]})
-        )
-    command = [binary, "scan", project, "--no-llm", "--format=json", "--advisories", folder, *(f"--vuln={id}" for id in ids)]
-    rows = json.loads(run(*command, env=env, stderr=subprocess.DEVNULL))["assessments"]
-    return {ids[row["vuln_id"]]: row["assessment"]["verdict"] for row in rows}
+                (ran if has_run else rest).append(Function(package, f"{owner}.{found[1]}"))
+    return ran, rest
 
 
 def check(binary, name, sample, scratch, env):
@@ -125,16 +104,9 @@ def check(binary, name, sample, scratch, env):
     write_project(name, packages, project)
     installed = json.loads(run(binary, "deps", project, "--format=json", env=env))["packages"]
     jars = {each["name"]: next((folder_of(each["name"]) / each["version"]).glob("*.jar")) for each in installed}
-    ran, rest = (random.Random(0).sample(all, min(sample, len(all))) for all in methods(project, jars, scratch))
-    found = verdicts(binary, project, [*ran, *rest, *expected], scratch / "advisories", env)
-    print(
-        name,
-        "ran:",
-        dict(Counter(found[each] for each in ran)),
-        "did not:",
-        dict(Counter(found[each] for each in rest)),
-        flush=True,
-    )
+    ran, rest = (sample_of(all, sample) for all in methods(project, jars, scratch))
+    found = verdicts(binary, project, "Maven", [*ran, *rest, *expected], scratch / "advisories", env)
+    print_row(name, ran, rest, found)
     faults = [] if ran else ["no method ran"]
     faults += [f"{each[1]} ran, and is {found[each]}" for each in ran if "Affected" != found[each] != "Probably Affected"]
     faults += [f"{each[1]} is {found[each]}, not {verdict}" for each, verdict in expected.items() if found[each] != verdict]
