@@ -12,6 +12,8 @@ use crate::{
 
 /// A function with more variables is analysed once for all its callers.
 const MAX_GENERIC_SLOTS: u32 = 80;
+/// So small a function is generic if it returns what a call makes of its parameter.
+const MAX_WRAPPER_SLOTS: u32 = 20;
 
 pub struct Builder {
     names: IndexSet<String, FxBuildHasher>,
@@ -134,6 +136,11 @@ impl Builder {
                 callee: Callee::Function { function: used, .. } | Callee::Constructor(used),
                 ..
             } => self.capture(used),
+            Operation::Invoke { callee: Callee::Method { object, key: Property::Name(name) }, .. }
+                if ["call", "apply", "bind"].contains(&&*self.names[name as usize]) =>
+            {
+                self.capture(object);
+            }
             Operation::GetProperty { object, key: Property::Computed(key), .. }
             | Operation::SetProperty { object, key: Property::Computed(key), .. }
                 // A loop over a list is no reason to tell callers apart.
@@ -231,9 +238,12 @@ fn trace_back(function: &Function, passed_on: &mut FxHashSet<Var>) {
             {
                 passed_on.insert(from);
             }
-            Operation::Invoke { ref arguments, .. } => {
+            Operation::Call { to, ref arguments, .. }
+            | Operation::Invoke { to, ref arguments, .. } => {
+                let is_wrapper = function.slots <= MAX_WRAPPER_SLOTS && passed_on.contains(&to);
                 passed_on.extend(arguments.iter().filter_map(|it| match it {
                     Argument::Spread(all) => Some(*all),
+                    Argument::Positional(value) if is_wrapper => Some(*value),
                     _ => None,
                 }));
             }

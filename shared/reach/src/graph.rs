@@ -21,6 +21,8 @@ pub struct Graph {
     /// The files that the solver has linked.
     pub lowered: Vec<LoweredFile>,
     pub nodes: Vec<Node>,
+    /// The handlers that seem to ask for a login.
+    pub behind_login: FxHashSet<NodeId>,
     /// Files that are loaded but could not be read, with the cause.
     pub unreadable: Vec<(FileRef, String)>,
     /// Linking stopped at its limit, so edges are missing.

@@ -1,4 +1,5 @@
-//! The best path from an entry point to a target: the one with the fewest doubts, then the shortest.
+//! The best path from an entry point to a target: the one with the fewest doubts, then one from a
+//! handler that needs no login, then the shortest.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -13,6 +14,9 @@ use crate::index::{FileRef, PROJECT, UnitId, World};
 const ROUTES_KEPT: usize = 32;
 /// What an edge that is only possible adds to the cost of a path. A resolved one adds 1.
 const DOUBT_COST: u32 = 1000;
+/// The same for one that goes on from another, through a node that is not shown.
+const FURTHER_DOUBT_COST: u32 = 300;
+const LOGIN_COST: u32 = 100;
 const MAX_CODE_CHARS: usize = 200;
 /// How many lines an excerpt has on each side of its hop.
 const CONTEXT_LINES: u32 = 7;
@@ -79,8 +83,12 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
     roots.sort_unstable();
     let mut arrivals: Vec<Option<Arrival>> = vec![None; graph.nodes.len()];
     let mut costs = vec![u32::MAX; graph.nodes.len()];
-    // A path from a function that nothing calls is shown only if no caller has a better one.
-    let start = |kind| if kind == EntryKind::Exposed { DOUBT_COST * 5 / 2 } else { 0 };
+    let start = |kind| match kind {
+        EntryKind::Handler => 0,
+        // It is shown only if no caller has a better path.
+        EntryKind::Exposed => DOUBT_COST * 5 / 2,
+        _ => LOGIN_COST * 2,
+    };
     // The middle number keeps paths of equal cost in the order in which they were found.
     let mut queue: BinaryHeap<_> =
         (0..).zip(roots).map(|(found, (kind, id))| Reverse((start(kind), found, id))).collect();
@@ -98,8 +106,14 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
         let is_continued =
             graph.is_hidden(from) && arrived_by.is_some_and(|link| !link.is_resolved());
         for (edge, leaving) in (0..).zip(&node.edges).filter(|(_, edge)| follows(edge)) {
-            let is_doubt = !leaving.link.is_resolved() && !is_continued;
-            let cost = cost.saturating_add(if is_doubt { DOUBT_COST } else { 1 });
+            let needs_login = matches!(node.subject, Subject::Root(_))
+                && graph.behind_login.contains(&leaving.to);
+            let cost = cost.saturating_add(match leaving.link.is_resolved() {
+                true if needs_login => LOGIN_COST,
+                true => 1,
+                false if is_continued => FURTHER_DOUBT_COST,
+                false => DOUBT_COST,
+            });
             if cost < costs[leaving.to as usize] {
                 costs[leaving.to as usize] = cost;
                 arrivals[leaving.to as usize] = Some(Arrival { rank, from, edge });

@@ -246,10 +246,18 @@ impl Solver<'_> {
         if let Context::CallSite(site, _) | Context::Receiver(_, site) = context {
             let (caller, is_model) = (self.frames.at(site), around.is_model);
             frame.caller = Some(site);
-            let is_recursive = self
-                .frames
-                .callers(frame)
-                .any(|it| (it.module, it.function) == (frame.module, function));
+            // One loop of the platform's may run inside another.
+            let place = |site| {
+                (
+                    self.frames.at(site).module,
+                    self.frames.at(site).function,
+                    self.frames.site(site).line,
+                )
+            };
+            let is_recursive = self.frames.callers(frame).any(|it| {
+                (it.module, it.function) == (frame.module, function)
+                    && (!is_model || it.caller.map(place) == Some(place(site)))
+            });
             let count = self.frames.context_counts.entry((around.module, function)).or_default();
             frame.depth = caller.depth.max(around.depth) + 1;
             let (depth, contexts) = if is_model {

@@ -21,6 +21,8 @@ pub type FunctionId = u32;
 
 /// The file's top-level code.
 pub const MODULE_BODY: FunctionId = 0;
+/// The member of a module that holds what it re-exports.
+pub const OFFERED: &str = "<offered>";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct FileFacts {

@@ -8,7 +8,7 @@ use super::cells::CellId;
 use super::rules::{Distance, Guess, Rule, Sweep};
 use super::values::{Closure, FOREIGN, Kind, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
-use crate::facts::{CallKind, ObjectKind, Var};
+use crate::facts::{CallKind, OFFERED, ObjectKind, Var};
 use crate::index::{PROJECT, UnitId};
 
 /// Whose members a name is matched against.
@@ -149,6 +149,10 @@ impl Linker<'_> {
                     self.escape(value, Distance::Near, Link::SameName, site);
                 }
             }
+            Guess::Generated if self.kind(value) == Kind::Object(ObjectKind::Collection) => {
+                let elements = self.elements_of(value);
+                self.cells.watch(elements, Rule::Guess(guess, site));
+            }
             Guess::Generated if self.value(value).unit == self.graph.unit_of(site.node) => {}
             Guess::Generated => self.expose_unit(self.values[value as usize].unit, site),
             Guess::GeneratedForOwn => self.expose_unit(self.graph.unit_of(site.node), site),
@@ -229,6 +233,10 @@ impl Linker<'_> {
     pub(super) fn expose_late(&mut self, module: ValueId) {
         if let Some(&site) = self.names.exposed_units.get(&self.values[module as usize].unit) {
             self.sweep(module, Sweep::Expose(Distance::Outside, Link::Computed), site);
+            // Generated code may call the traits of a package that this one re-exports.
+            let name = self.symbol(OFFERED);
+            let offered = self.own_member(module, name, None);
+            self.cells.watch(offered, Rule::Guess(Guess::Generated, site));
         }
     }
 

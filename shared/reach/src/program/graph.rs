@@ -1,25 +1,16 @@
 //! The solver's graph, with files and packages in place of its modules.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
 
 use domain::code::{EntryKind, Link};
 use ir::ModuleId;
-use regex::Regex;
 use rustc_hash::FxHashMap;
 use solver::CallGraph;
 
-use super::Program;
-use crate::graph::{Edge, Graph, LoweredFile, Node, NodeId, Subject};
+use super::{Program, Use, handlers};
+use crate::graph::{Edge, Graph, LoweredFile, Node, Subject};
 use crate::index::{FileRef, PROJECT};
 use crate::language::Place;
-
-/// A line that gives a function to a framework as a route, a task or a command. It only says what
-/// a path starts with: the solver has shown that the function is called.
-static REGISTERS: LazyLock<Regex> = LazyLock::new(|| {
-    crate::regex(
-        r"(?i)[@.](route|get|post|put|patch|delete|head|options|all|use|websocket|api_route|api_view|action|command|group|task|shared_task|receiver|errorhandler|exception_handler|middleware|\w+_request|query|mutation|cron)\b",
-    )
-});
 
 pub fn convert(program: &Program, solved: CallGraph) -> Graph {
     let mut graph = Graph::default();
@@ -91,52 +82,34 @@ fn link(link: solver::Link) -> Link {
 
 /// A root for each kind of entry takes the place of the solver's one.
 fn add_roots(program: &Program, solved: &CallGraph, graph: &mut Graph) {
-    let mut roots: std::collections::BTreeMap<EntryKind, Vec<Edge>> = Default::default();
+    let mut roots: BTreeMap<EntryKind, Vec<Edge>> = BTreeMap::new();
     for edge in std::mem::take(&mut graph.nodes[solver::ROOT as usize].edges) {
         if let solver::Node::Entry(place) = solved.nodes[edge.to as usize] {
             let start = &program.starts[place];
-            let is_command = start.at.is_some() && matches!(start.what, super::Use::Run(_));
+            if start.kind == EntryKind::Handler && start.at.is_none() {
+                // Loading the module that holds a handler is no part of handling a request.
+                let loads = |it: &mut Edge| {
+                    matches!(
+                        solved.nodes[it.to as usize],
+                        solver::Node::Function { function: ir::MODULE_BODY, .. }
+                    )
+                };
+                let loaded = graph.nodes[edge.to as usize].edges.extract_if(.., loads);
+                roots.entry(EntryKind::ModuleCode).or_default().extend(loaded);
+            }
+            let is_command = start.at.is_some() && matches!(start.what, Use::Run(_));
             roots
                 .entry(start.kind)
                 .or_default()
                 .push(Edge { link: if is_command { Link::Computed } else { edge.link }, ..edge });
         }
     }
-    let handler = |to| Edge { to, link: Link::Framework, line: 1 };
-    roots.insert(
-        EntryKind::Handler,
-        [
-            roots.get(&EntryKind::Handler).cloned().unwrap_or_default(),
-            handlers(solved, graph).map(handler).collect(),
-        ]
-        .concat(),
-    );
+    for handler in handlers::find(solved, graph) {
+        let edge = Edge { to: handler.node, link: Link::Framework, line: 1 };
+        roots.entry(EntryKind::Handler).or_default().push(edge);
+        graph.behind_login.extend(handler.needs_login.then_some(handler.node));
+    }
     graph.nodes.extend(
         roots.into_iter().map(|(kind, edges)| Node { subject: Subject::Root(kind), edges }),
     );
-}
-
-/// The project's functions that are surely registered.
-fn handlers<'g>(solved: &'g CallGraph, graph: &'g Graph) -> impl Iterator<Item = NodeId> + 'g {
-    let reached = solved.shortest_paths(|edge| edge.link.is_resolved());
-    let own = |node: NodeId| match graph.node(node).subject {
-        Subject::Lowered { file, .. } => {
-            Some(&graph.lowered[file as usize]).filter(|it| it.path.unit == PROJECT)
-        }
-        _ => None,
-    };
-    let mut lines: FxHashMap<&FileRef, Vec<bool>> = FxHashMap::default();
-    let is_registered = move |edge: &&solver::Edge| {
-        let is_handed = matches!(edge.link, solver::Link::Callback | solver::Link::Handler);
-        let Some(file) = own(edge.from).filter(|_| {
-            is_handed && own(edge.to).is_some() && reached[edge.from as usize].is_some()
-        }) else {
-            return false;
-        };
-        let lines = lines
-            .entry(&file.path)
-            .or_insert_with(|| file.text().lines().map(|it| REGISTERS.is_match(it)).collect());
-        edge.link == solver::Link::Handler || lines.get(edge.line as usize - 1) == Some(&true)
-    };
-    solved.edges.iter().filter(is_registered).map(|edge| edge.to)
 }

@@ -2,6 +2,7 @@
 
 mod entries;
 mod graph;
+mod handlers;
 
 use std::cell::RefCell;
 use std::sync::Arc;

@@ -208,6 +208,7 @@ pub fn matching(catalog: &Catalog, copy: &Installed, named: &Named) -> Vec<Defin
         all.extend(meant);
     }
     let [.., qualifier, _] = &named.path[..] else { return all };
+    let in_named_class = |d: &Definition| d.name().rsplit('.').nth(1) == Some(qualifier);
     let qualifier = qualifier.to_lowercase();
     let in_class = |d: &Definition| {
         d.name().rsplit('.').nth(1).is_some_and(|class| class.to_lowercase().ends_with(&qualifier))
@@ -217,8 +218,9 @@ pub fn matching(catalog: &Catalog, copy: &Installed, named: &Named) -> Vec<Defin
     let at_top = |d: &Definition| !d.name().contains('.');
     let is_package = qualifier.len() <= 2 || copy.package.is_named(&qualifier);
     let tests: [&dyn Fn(&Definition) -> bool; 4] = [
-        &in_class,
-        &|d| in_module(d) && at_top(d),
+        &in_named_class,
+        // A word such as `builder` may mean a module, or an instance of a class.
+        &|d| in_class(d) || (in_module(d) && at_top(d)),
         &in_module,
         // Otherwise it is likely another library's, like `JSON.parse`.
         &|_| is_package || named.is_distinctive(),

@@ -106,6 +106,18 @@ fn tests_count_only_when_shipped_code_imports_them() {
 }
 
 #[test]
+fn a_handler_that_needs_no_login_starts_the_path() {
+    let app = "import fmt, server\napp = server.App()\n\
+        @app.post('/a')\n@server.login_required\ndef private():\n    fmt.load('')\n\
+        def helper():\n    fmt.load('')\n\
+        @app.post('/b')\ndef public():\n    helper()\nfmt.load('')";
+    let Reach::Resolved(path) = library().file("app.py", app).evidence().reach else {
+        panic!("no resolved path")
+    };
+    assert_eq!(path.hops[0].function, "public");
+}
+
+#[test]
 fn a_path_runs_through_dependencies_and_shows_each_line() {
     let case = library().package(
         "web",

@@ -152,3 +152,55 @@ fn a_type_hides_what_a_glob_imports_from_the_standard_library() {
     library().check("src/main.rs", &[Clear], &[&format!("{text}fn main() {{}}")]);
     library().check("src/main.rs", &[Resolved], &[&format!("{text}fn main() {{ Job::run() }}")]);
 }
+
+fn with_sources(sources: &[(&str, &str)], symbol: &str) -> Case {
+    let files = [&[("Cargo.toml", "[lib]\nname = \"pack\"")], sources].concat();
+    Case::new(Ecosystem::CratesIo, "pack", &files).symbol(symbol)
+}
+
+#[test]
+fn a_macro_may_declare_a_module() {
+    let weak = ("src/de.rs", "pub fn weak() {}\npub fn safe() {}");
+    let named = [
+        ("src/lib.rs", "#[macro_use] mod root;\nroot!();"),
+        ("src/root.rs", "macro_rules! root { () => { pub mod de; } }"),
+        weak,
+    ];
+    let case = with_sources(&named, "pack::de::weak");
+    case.check("src/main.rs", &[Resolved], &["fn main() { pack::de::weak() }"]);
+    case.check("src/main.rs", &[Clear], &["fn main() { pack::de::safe() }"]);
+    let given =
+        [("src/lib.rs", "macro_rules! m { ($name:ident) => { pub mod $name; } }\nm!(de);"), weak];
+    with_sources(&given, "pack::de::weak").check(
+        "src/main.rs",
+        &[Possible],
+        &["fn main() { pack::de::weak() }"],
+    );
+}
+
+#[test]
+fn a_macro_may_invoke_one_that_it_is_given() {
+    let root = "pub trait Run { fn run(self); }\nfn weak() {}\n\
+        macro_rules! each { ($m:ident) => { $m!(u8); } }\n\
+        macro_rules! one { ($t:ty) => { impl Run for $t { fn run(self) { weak() } } } }\neach!(one);";
+    let case = with_sources(&[("src/lib.rs", root)], "pack::weak");
+    case.check("src/main.rs", &[Possible], &["use pack::Run;\nfn main() { 1u8.run() }"]);
+}
+
+#[test]
+fn a_symbols_module_is_not_taken_for_the_type_of_that_name() {
+    let builder = "pub struct Builder;\nfn append() {}\n\
+        impl Builder { pub fn append(&self) {} pub fn all(&self) { append() } }";
+    let sources = [("src/lib.rs", "pub mod builder;"), ("src/builder.rs", builder)];
+    let main = ["fn main() { pack::builder::Builder.all() }"];
+    with_sources(&sources, "pack::builder::append").check("src/main.rs", &[Resolved], &main);
+    with_sources(&sources, "pack::Builder::append").check("src/main.rs", &[Clear], &main);
+}
+
+#[test]
+fn derived_code_may_call_a_trait_that_its_crate_re_exports() {
+    let root = "pub trait Ser { fn ser(&self); }\nimpl Ser for String { fn ser(&self) { weak() } }\nfn weak() {}";
+    let facade = [("Cargo.toml", "[lib]\nname = \"facade\""), ("src/lib.rs", "pub use pack::Ser;")];
+    let case = with_sources(&[("src/lib.rs", root)], "pack::weak").package("facade", &[0], &facade);
+    case.check("src/main.rs", &[Possible], &["#[derive(facade::Ser)] struct S;\nfn main() {}"]);
+}

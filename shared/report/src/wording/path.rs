@@ -57,8 +57,19 @@ pub(crate) fn doubts(code: &CodeEvidence) -> Vec<Doubt> {
     doubts
 }
 
+/// A file's top-level code has no name but the file's.
+fn subject(hop: &Hop) -> String {
+    match (hop.function.as_str(), &hop.file) {
+        ("<file>", Some(file)) => {
+            format!("what {} names", place(Some(file), hop.line).unwrap_or_default())
+        }
+        ("<module>", Some(file)) => name(file),
+        (function, _) => name(function),
+    }
+}
+
 fn of_entry(path: &CallPath) -> Option<Doubt> {
-    let first = name(&path.hops.first()?.function);
+    let first = subject(path.hops.first()?);
     let (why, check) = match path.entry {
         EntryKind::Exposed => (
             format!("nothing in the project is known to call {first}"),
@@ -74,7 +85,7 @@ fn of_entry(path: &CallPath) -> Option<Doubt> {
 }
 
 fn of_link(index: usize, hop: &Hop, next: &Hop) -> Option<Doubt> {
-    let next = name(&next.function);
+    let next = subject(next);
     let why = match hop.link? {
         Link::SameName => format!("only its name ties {next} to a value of unknown type"),
         Link::Escapes => format!("{next} is passed on as a value and may never be called"),

@@ -15,6 +15,8 @@ use crate::language::{Entry, Exports, Place};
 /// Specifiers start with one of these, or are a crate's name.
 pub const CHILD: &str = "mod ";
 pub const CHILD_AT: &str = "path ";
+/// A module that a macro declares, wherever it is invoked. Its name may be a metavariable.
+pub const CHILD_OF_ANY: &str = "any mod ";
 pub const PARENT: &str = "super";
 pub const ROOT: &str = "crate";
 /// The crates that code from the build script may call.
@@ -116,6 +118,17 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
             .into_iter()
             .filter_map(|dir| paths::join(dir, path))
             .collect()
+    } else if let Some(child) = specifier.strip_prefix(CHILD_OF_ANY) {
+        let is_named = |path: &&str| {
+            let stem = path.trim_end_matches("/mod.rs").trim_end_matches(".rs");
+            child.starts_with('$') || paths::file_name(stem) == child
+        };
+        let roots = roots(world, &code, from);
+        let in_crate = |path: &&str| {
+            roots.iter().any(|root| paths::below(paths::parent(root), path).is_some())
+                && roots.iter().all(|root| root != path)
+        };
+        code.shipped_sources().filter(is_named).filter(in_crate).map(str::to_owned).collect()
     } else if specifier == ROOT {
         roots(world, &code, from)
     } else if specifier == PARENT {

@@ -4,7 +4,7 @@ use tree_sitter::{Node, Range};
 
 use super::paths::ROOTED;
 use super::{Lowering, crates, knowledge};
-use crate::facts::{CallKind, FunctionKind, Op, Usage, Var};
+use crate::facts::{CallKind, FunctionKind, Inheritance, Op, Usage, Var};
 use crate::language::syntax::{self, Syntax, listed};
 
 /// Each level parses its text again.
@@ -21,6 +21,36 @@ impl<'a> Lowering<'a> {
             node.parts().into_iter().filter_map(|rule| rule.field("right")).collect(),
         );
         self.b.store(Var::UNKNOWN, &name, function);
+        self.modules_in(node);
+    }
+
+    /// The modules that a macro declares and the crates that it offers count as the crate root's.
+    /// If it is invoked elsewhere, their items are found by name.
+    fn modules_in(&mut self, definition: Node) {
+        let texts: Vec<&str> = leaves(definition).iter().map(|leaf| self.b.text(*leaf)).collect();
+        for tokens in texts.windows(4) {
+            let (specifier, name) = match *tokens {
+                [_, "mod", name, ";"] => (format!("{}{name}", crates::CHILD_OF_ANY), Some(name)),
+                ["pub", "use", "::", package] | ["pub", "use", package, _]
+                    if !package.starts_with('$') =>
+                {
+                    (package.to_owned(), None)
+                }
+                _ => continue,
+            };
+            if ["crate", "self", "super"].contains(&&*specifier) {
+                continue;
+            }
+            let (root, module) =
+                (self.b.import(crates::ROOT), self.b.guessing(|b| b.import(&specifier)));
+            match name {
+                Some(name) => self.b.store(root, name, module),
+                None => {
+                    self.b.inherit(root, module, Inheritance::Mixin);
+                    self.offer(root, module);
+                }
+            }
+        }
     }
 
     /// Tokens that stand for items which cannot be told apart: any call in them is possible.
@@ -66,8 +96,8 @@ impl<'a> Lowering<'a> {
                 crates::CHILD_AT,
                 self.b.text(tree).split('"').nth(1).unwrap_or_default()
             ));
-            self.b.inherit(self.module(), included, crate::facts::Inheritance::Mixin);
-            self.b.inherit(included, self.module(), crate::facts::Inheritance::Mixin);
+            self.b.inherit(self.module(), included, Inheritance::Mixin);
+            self.b.inherit(included, self.module(), Inheritance::Mixin);
         }
         if self.expand(tree, holder) {
             return;
@@ -159,6 +189,11 @@ impl<'a> Lowering<'a> {
                 at += 2;
             }
             let is_called = matches!(text(at), "(" | "::");
+            let is_argument = "([{,;".contains(before) && ")]},;".contains(text(at));
+            if is_argument && segments[segments.len() - 1].starts_with(char::is_lowercase) {
+                // A macro may be given another to invoke.
+                self.macro_named(&segments);
+            }
             receiver = match before {
                 "fn" | "'" => Var::UNKNOWN,
                 _ if text(at) == "!" => {

@@ -3,11 +3,9 @@
 use tree_sitter::Node;
 
 use super::{Lowering, crates, knowledge};
-use crate::facts::{Inheritance, ObjectKind, Op, Usage, Var};
+use crate::facts::{Inheritance, OFFERED, ObjectKind, Op, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
-/// The member that holds what a module offers with `pub use`.
-const OFFERED: &str = "<offered>";
 /// The first segment of a path that starts with it.
 pub(super) const ROOTED: &str = "::";
 
@@ -162,9 +160,7 @@ impl<'a> Lowering<'a> {
                     None => self.globs.push(value),
                 }
                 if is_public {
-                    let offered = self.b.object(ObjectKind::Collection);
-                    self.b.emit(Op::Insert { container: offered, from: value });
-                    self.b.store(self.module(), OFFERED, offered);
+                    self.offer(self.module(), value);
                 }
             }
         }
@@ -186,6 +182,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// Names an item in its module, or in its block.
+    /// The code that the module's macros generate may use it.
+    pub(super) fn offer(&mut self, module: Var, value: Var) {
+        let offered = self.b.object(ObjectKind::Collection);
+        self.b.emit(Op::Insert { container: offered, from: value });
+        self.b.store(module, OFFERED, offered);
+    }
+
     pub(super) fn define(&mut self, name: &'a str, value: Var) {
         if self.b.at_top_level() {
             self.b.store(self.module(), name, value);
