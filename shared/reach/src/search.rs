@@ -83,6 +83,8 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
     roots.sort_unstable();
     let mut arrivals: Vec<Option<Arrival>> = vec![None; graph.nodes.len()];
     let mut costs = vec![u32::MAX; graph.nodes.len()];
+    let mut is_before_hops = vec![false; graph.nodes.len()];
+    roots.iter().for_each(|(_, id)| is_before_hops[*id as usize] = true);
     let start = |kind| match kind {
         EntryKind::Handler => 0,
         // It is shown only if no caller has a better path.
@@ -114,7 +116,13 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
                 false if is_continued => FURTHER_DOUBT_COST,
                 false => DOUBT_COST,
             });
+            let is_hidden = graph.is_hidden(leaving.to);
+            // A path that starts inside a package shows nothing of the project.
+            let skips_project =
+                is_before_hops[from as usize] && !is_hidden && graph.unit_of(leaving.to) != PROJECT;
+            let cost = cost.saturating_add(if skips_project { DOUBT_COST * 5 } else { 0 });
             if cost < costs[leaving.to as usize] {
+                is_before_hops[leaving.to as usize] = is_before_hops[from as usize] && is_hidden;
                 costs[leaving.to as usize] = cost;
                 arrivals[leaving.to as usize] = Some(Arrival { rank, from, edge });
                 queue.push(Reverse((cost, found, leaving.to)));

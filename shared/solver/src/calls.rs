@@ -325,6 +325,10 @@ impl Solver<'_> {
                 let to = self.escaping(site);
                 self.pass_on(&call, Constraint::Copy { to });
                 self.hand_over(&call, Handed::Local);
+                // The project's own functions are followed, so this callee is likely a package's.
+                if self.package_at(site) == ir::PROJECT && !self.frames.at(site).is_model {
+                    self.hand_over(&call, Handed::Own);
+                }
                 self.put(call.result, Value::Unknown);
             }
             Value::Foreign => {

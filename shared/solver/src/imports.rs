@@ -265,6 +265,10 @@ impl Solver<'_> {
             Value::Key(_) => known::ANY,
             _ => return,
         };
+        // The folder that an absolute path is resolved from does not matter.
+        let text = self.values.text(symbol);
+        let absolute = text.strip_prefix("*/").filter(|it| it.starts_with('/'));
+        let symbol = absolute.map_or(symbol, |it| self.values.symbol(it));
         if !self.values.str(symbol).contains(WILDCARD) {
             return self.import(site, symbol, Need::Guessed, to);
         }

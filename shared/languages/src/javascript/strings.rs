@@ -64,7 +64,8 @@ impl Lowering<'_> {
     }
 
     fn template(&mut self, parts: Vec<Var>) -> Var {
-        match parts.contains(&Constant::Text.into()) {
+        // In source, that constant is text that can be in no name. In a model it is any string.
+        match parts.contains(&Constant::Text.into()) && self.origin == Origin::Source {
             true => Constant::Text.into(),
             false => self.out.define(|to| Operation::Template { to, parts }),
         }

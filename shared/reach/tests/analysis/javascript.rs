@@ -117,3 +117,16 @@ fn deep_nesting_neither_crashes_nor_clears() {
     );
     library().check("app.js", &[Open], &[&text]);
 }
+
+#[test]
+fn a_computed_path_may_name_a_file_that_does_not_ship_otherwise() {
+    let case = library().file("test/a.js", "exports.go = () => require('lib').template('')");
+    let text = "const path = require('path'); require(path.resolve(path.join(__dirname, 'test', 'a.js'))).go()";
+    case.check("run.js", &[Resolved], &[text]);
+    let patterns = [
+        "require('./test/' + process.argv[2]).go()",
+        "require(require('path').resolve('test/a.js')).go()",
+    ];
+    case.check("run.js", &[Possible], &patterns);
+    case.check("run.js", &[Clear], &["require('./' + process.argv[2] + '.js').go()"]);
+}

@@ -4,6 +4,7 @@
 
 use domain::Scope;
 use ir::{WILDCARD, is_unconstrained};
+use packages::layout::is_installed_path;
 use source::paths;
 
 use super::modules::{in_package, resolve, split_package};
@@ -69,11 +70,15 @@ fn list_packages(world: &World) -> Vec<(String, FileRef)> {
 
 fn files_matching(world: &World, unit: UnitId, pattern: &str) -> Vec<Place> {
     let Some(code) = world.code(unit) else { return Vec::new() };
+    let ships = |path: &str| code.is_shipped_source(path) && (unit != PROJECT || world.ships(path));
+    // What does not ship is loaded only by a pattern that spells out its folder.
+    let is_asked_for = !ships(&format!("{}.js", pattern.replace(WILDCARD, "x")));
     let fits = |path: &&str| {
         let stem = path.rsplit_once('.').map_or(*path, |(stem, _)| stem);
         [*path, stem, stem.trim_end_matches("/index")].iter().any(|name| ir::matches(pattern, name))
-            && code.is_shipped_source(path)
-            && (unit != PROJECT || world.ships(path))
+            && code.is_source(path)
+            && !is_installed_path(path)
+            && (is_asked_for || ships(path))
     };
     let start = pattern.split(WILDCARD).next().unwrap_or_default();
     code.files_starting(start)
