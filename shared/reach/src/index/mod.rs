@@ -60,6 +60,8 @@ pub struct Index {
     packages: Vec<OnceLock<Result<Arc<Code>, Gap>>>,
     /// By the packages and the shipped files.
     graphs: Memo<(BTreeSet<UnitId>, usize), Arc<Graph>>,
+    /// The solver takes much memory, so it runs for one graph at a time.
+    solving: Mutex<()>,
     /// The distinct lists of shipped files.
     lists: Mutex<IndexSet<world::Shipped>>,
     shipped: Memo<Owners, (usize, world::Shipped)>,
@@ -89,6 +91,7 @@ impl Index {
             own: Arc::new(Code::new(language, tree.clone(), (String::new(), files), pack)),
             packages: project.copies.iter().map(|_| OnceLock::new()).collect(),
             graphs: Memo::new(GRAPHS_KEPT),
+            solving: Mutex::new(()),
             lists: Mutex::default(),
             shipped: Memo::new(GRAPHS_KEPT),
             copied: OnceLock::new(),
@@ -205,6 +208,7 @@ impl Index {
             let graph = match self.language.front_end() {
                 Some(front_end) => {
                     prefetch::lowered(world);
+                    let _one_at_a_time = self.solving.lock();
                     crate::program::link(world, front_end)
                 }
                 None => {

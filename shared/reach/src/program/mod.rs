@@ -29,6 +29,13 @@ pub fn link(world: &World, front_end: &'static dyn FrontEnd) -> Graph {
     graph::convert(&program, solved)
 }
 
+/// A package's bundle of that size, such as a compiler, costs more than the rest of a program. As
+/// an unread file it is a gap only for the alerts that it can lead to.
+fn is_too_large(module: &ir::Module) -> bool {
+    const MAX_VARIABLES: u32 = 100_000;
+    module.functions.iter().map(|function| function.slots).sum::<u32>() > MAX_VARIABLES
+}
+
 struct Program<'w> {
     world: &'w World<'w>,
     front_end: &'static dyn FrontEnd,
@@ -119,6 +126,12 @@ impl ir::Program for Program<'_> {
                 Code::Lowered(Arc::new(ir::Builder::default().finish(Vec::new(), Vec::new()))),
                 Some(PROJECT),
             ),
+        };
+        let code = match code {
+            Code::Lowered(module) if package != Some(PROJECT) && is_too_large(&module) => {
+                Code::Unreadable("it is too large to follow".to_owned())
+            }
+            code => code,
         };
         Source {
             code,

@@ -130,3 +130,12 @@ fn a_computed_path_may_name_a_file_that_does_not_ship_otherwise() {
     case.check("run.js", &[Possible], &patterns);
     case.check("run.js", &[Clear], &["require('./' + process.argv[2] + '.js').go()"]);
 }
+
+#[test]
+fn a_huge_bundle_is_a_gap_only_for_what_it_can_use() {
+    let bundle = "x.a.b.c.d;".repeat(30_000);
+    let files = [("package.json", "{}"), ("index.js", bundle.as_str())];
+    let text = ["require('huge'); require('lib').chunk([])"];
+    library().package("huge", &[0], &files).check("run.js", &[Open], &text);
+    library().package("huge", &[], &files).check("run.js", &[Clear], &text);
+}
