@@ -9,18 +9,19 @@ use solver::{CallGraph, Link};
 
 use crate::graph::{Graph, LoweredFile, NodeId, Subject};
 use crate::index::PROJECT;
+use crate::search::shortened;
 
 /// A line that gives a function to a framework as a route, a task or a command.
 static REGISTERS: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(
-        r"(?i)[@.](route|get|post|put|patch|delete|head|options|all|use|websocket|api_route|api_view|action|command|group|task|shared_task|receiver|errorhandler|exception_handler|middleware|\w+_request|query|mutation|cron)\b",
+        r"(?i-u)[@.](route|get|post|put|patch|delete|head|options|all|use|websocket|api_route|api_view|action|command|group|task|shared_task|receiver|errorhandler|exception_handler|middleware|\w+_request|query|mutation|cron)\b",
     )
 });
 
 /// The name of a decorator or a middleware that asks for a login.
 static ASKS_FOR_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(
-        r"(?i)(login|auth|jwt|token|permission|member|roles?)_?required|requires?_?(login|auth|user|admin)|(is|ensure)_?(authenticated|logged)|\bauth(enticate|ed_only)\b|admins?_only|UseGuards|get_current_\w*user",
+        r"(?i-u)(login|auth|jwt|token|permission|member|roles?)_?required|requires?_?(login|auth|user|admin)|(is|ensure)_?(authenticated|logged)|\bauth(enticate|ed_only)\b|admins?_only|UseGuards|get_current_\w*user",
     )
 });
 
@@ -38,7 +39,8 @@ pub fn find(solved: &CallGraph, graph: &Graph) -> Vec<Handler> {
         _ => None,
     };
     let (mut texts, mut handlers) = (FxHashMap::<u32, Vec<String>>::default(), Vec::new());
-    let lines_of = |file: &LoweredFile| file.text().lines().map(str::to_owned).collect();
+    // A bundle's lines are too long to be read once for each call.
+    let lines_of = |file: &LoweredFile| file.text().lines().map(shortened).collect();
     for edge in solved.edges.iter().filter(|it| matches!(it.link, Link::Callback | Link::Handler)) {
         let (Some((from, _)), Some((to, function)), Some(_)) =
             (own(edge.from), own(edge.to), reached[edge.from as usize])

@@ -167,6 +167,9 @@ impl ir::Program for Program<'_> {
     }
 
     fn named_by(&self, from: ModuleId, string: &str) -> Vec<ModuleId> {
-        self.ids(self.front_end.named_by(self.world, &self.importer(from), string))
+        let mut places = self.front_end.named_by(self.world, &self.importer(from), string);
+        // A tool's settings name tests and examples, which does not make them ship.
+        places.retain(|it| !matches!(it, Place::File(file) if file.unit == PROJECT && !self.world.ships(&file.path)));
+        self.ids(places)
     }
 }
