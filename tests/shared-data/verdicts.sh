@@ -7,6 +7,6 @@ trap 'rm -rf "$work"' EXIT
 export AGENTYZER_DATA_DIR=$work/data
 
 "$score" "$bin" "$2/data/small-projects/cases.jsonl" --min-correct 90 --max-false-alarms 0
-"$score" "$bin" "$2/data/hard-cases/calls.jsonl" --require-all --min-correct 89 --max-false-alarms 0
+"$score" "$bin" "$2/data/hard-cases/calls.jsonl" --require-all --min-correct 92 --max-false-alarms 0
 grep -h '"registry"' "$2"/data/verdicts/*.jsonl >"$work/hosted.jsonl"
 "$score" "$bin" "$work/hosted.jsonl" --corpus "$work/corpus" --require-all --min-correct 65 --max-false-alarms 0

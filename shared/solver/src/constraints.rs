@@ -301,6 +301,11 @@ pub enum Constraint {
     AnySetter {
         site: SiteId,
     },
+    /// Another package's unknown name can select what a base leaves unlisted.
+    IfUnlisted {
+        object: ValueId,
+        access: ConstraintId,
+    },
     /// The name of a field, by which the object is accessed if it matches.
     IfMatching {
         pattern: Symbol,

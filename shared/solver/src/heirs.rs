@@ -108,6 +108,7 @@ impl Solver<'_> {
         let (id, symbol) = (self.values.id(Value::Heirs(heirs)), self.symbol_of(name));
         let site = self.uncertain_site(id);
         match heirs.group {
+            Group::Opened | Group::Listed if self.is_unlisted(heirs.holder) => {}
             Group::Escaped => self.note_escaped_field(id, name),
             Group::Opened => self.use_inherited(Use::Read, heirs, symbol, site),
             Group::Written => self.use_inherited(Use::Write, heirs, symbol, site),

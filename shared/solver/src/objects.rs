@@ -294,7 +294,15 @@ impl Solver<'_> {
         }
     }
 
+    /// Whether a model says that the object's members are used only by their names.
+    pub(crate) fn is_unlisted(&self, object: ValueId) -> bool {
+        self.is_declared(object, known::UNLISTED)
+    }
+
     fn fill_any_member(&mut self, object: ValueId, listing: Listing, to: CellId) {
+        if self.is_unlisted(object) {
+            return;
+        }
         let (then, sources) =
             (Constraint::ListedField { object, to }, self.slot(object, Slot::Sources));
         let then = self.constraints.id(then);

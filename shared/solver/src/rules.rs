@@ -195,6 +195,12 @@ impl Solver<'_> {
                 self.watch(names, C::ComputedName { object: id, access })
             }
             C::ComputedName { object, access } => self.access_computed(object, access, id),
+            C::IfUnlisted { object, access } => {
+                if self.is_unlisted(id) {
+                    let names = self.slot(id, Slot::FieldNames);
+                    self.watch(names, Constraint::ComputedName { object, access });
+                }
+            }
             C::IfMatching { pattern, object, access } => {
                 if self.is_match(pattern, id) {
                     self.access_computed(object, access, id);

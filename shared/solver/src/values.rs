@@ -127,6 +127,7 @@ pub mod known {
         APPLY = "apply",
         BIND = "bind",
         THEN = "then",
+        UNLISTED = "_unlisted",
         NEXT = "next",
         RETURN = "return",
         VALUE = "value",

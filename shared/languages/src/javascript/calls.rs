@@ -47,7 +47,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn call(&mut self, call: &CallExpression) -> Var {
-        if let Some(value) = self.special_call(call) {
+        if let Some(value) = self.special_call(call).or_else(|| self.lodash_mixin(call)) {
             return value;
         }
         let (callee, line) = (self.callee(&call.callee), self.out.line);

@@ -273,6 +273,7 @@ impl Lowering<'_> {
                 _ => SCALAR,
             };
         }
+        self.note_in_lodash(&assignment.left);
         self.assign(&assignment.left, value);
         value
     }

@@ -8,6 +8,7 @@ mod conditions;
 mod expressions;
 mod functions;
 mod jsx;
+mod lodash;
 pub mod models;
 mod modules;
 mod patterns;
@@ -51,6 +52,7 @@ struct Lowering<'s> {
     path: Vec<String>,
     module: modules::Exports,
     words: BTreeSet<Name>,
+    lodash: lodash::Lodash,
     /// How many blocks around here handle a failed import.
     tolerant_blocks: u32,
     nesting: u32,
@@ -95,6 +97,7 @@ fn lower_script(
             path: Vec::new(),
             module: modules::Exports::default(),
             words: BTreeSet::new(),
+            lodash: lodash::Lodash::default(),
             tolerant_blocks: 0,
             nesting: 0,
             is_too_deep: false,

@@ -139,3 +139,38 @@ fn a_huge_bundle_is_a_gap_only_for_what_it_can_use() {
     library().package("huge", &[0], &files).check("run.js", &[Open], &text);
     library().package("huge", &[], &files).check("run.js", &[Clear], &text);
 }
+
+#[test]
+fn each_chain_method_of_lodash_calls_its_own_function() {
+    let source = "module.exports = (function runInContext() {
+        function lodash(value) { return new LodashWrapper(value) }
+        function LodashWrapper(value) { this.__wrapped__ = value }
+        LodashWrapper.prototype = Object.create(lodash.prototype)
+        lodash.prototype.value = function () { return this.__wrapped__ }
+        function mixin(object, source) {
+          Object.keys(source).map(String).forEach(name => {
+            const func = object[name] = source[name]
+            object.prototype[name] = function (...all) { return object(func(this.value(), ...all)) }
+          })
+        }
+        function compile() {}
+        lodash.template = compile
+        lodash.map = function (list, each) { return list.map(each) }
+        mixin(lodash, lodash)
+        return lodash
+    })()";
+    let case = Case::new(Ecosystem::Npm, "lodash", &[("package.json", "{}"), ("index.js", source)])
+        .symbol("compile")
+        .file("package.json", r#"{"bin": "run.js"}"#);
+    let check = |outcome, uses: &[&str]| {
+        for text in uses {
+            case.check("run.js", &[outcome], &[&format!("const _ = require('lodash'); {text}")]);
+        }
+    };
+    check(Resolved, &["_('').map(String).template()", "_(['']).map(_.template)"]);
+    check(
+        Possible,
+        &["_('')[process.argv[2]]()", "try { throw _('') } catch (it) { it.template() }"],
+    );
+    check(Clear, &["_.map([], String)", "_([]).map(String).value()"]);
+}

@@ -302,6 +302,13 @@ impl Solver<'_> {
             self.copy(read.to, members);
         } else {
             self.select_any(object, listing, read);
+            if matches!(value, Value::Instance { .. })
+                && self.package_at(read.site) != self.package_of(object)
+            {
+                let (bases, access) =
+                    (self.bases(object), self.constraints.id(Constraint::Read(read)));
+                self.watch_later(bases, Constraint::IfUnlisted { object, access });
+            }
         }
     }
 
