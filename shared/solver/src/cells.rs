@@ -6,18 +6,19 @@ use ir::Listing;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::Solver;
 use crate::calls::CallId;
 use crate::constraints::{Constraint, ConstraintId};
-use crate::frames::{Budget, ROOT_SITE, SiteId};
+use crate::frames::{ROOT_SITE, SiteId};
 use crate::heirs::Group;
 use crate::names::NameUse;
 use crate::values::{Category, Symbol, Value, ValueId};
-use crate::{Limits, Solver};
 
 pub type CellId = u32;
 
 const ITEMS_FACTOR: u16 = 4;
 
+#[derive(Default)]
 pub struct Cells {
     all: Vec<Cell>,
     named: FxHashMap<Place, CellId>,
@@ -25,9 +26,6 @@ pub struct Cells {
     changed: VecDeque<CellId>,
     watched: FxHashSet<(CellId, ConstraintId)>,
     deferred: Vec<(CellId, ConstraintId)>,
-    pub limits: Limits,
-    /// The work that this phase may do at its first limits.
-    allowance: u64,
 }
 
 struct Cell {
@@ -137,18 +135,6 @@ pub enum Slot {
 }
 
 impl Cells {
-    pub fn new(limits: Limits) -> Self {
-        Self {
-            all: Vec::new(),
-            named: FxHashMap::default(),
-            changed: VecDeque::new(),
-            watched: FxHashSet::default(),
-            deferred: Vec::new(),
-            limits,
-            allowance: limits.steps,
-        }
-    }
-
     /// Gives the first of them.
     pub fn allocate(&mut self, count: u32, kind: Kind, site: SiteId) -> CellId {
         let first = self.all.len() as CellId;
@@ -270,7 +256,7 @@ impl Solver<'_> {
             matches!(kind, Value::Unknown | Value::Many) && cell.kind != Kind::Unlimited;
         cell.has_many |= kind == Value::Many;
         cell.has_escaped_strings |= kind == Value::EscapedString;
-        let limits = self.cells.limits;
+        let limits = self.budget.limits;
         let (count, limit) = match (category, kind) {
             _ if cell.kind == Kind::Unlimited => (&mut 0, 1),
             (Category::Simple, _) => (&mut 0, 1),
@@ -280,8 +266,10 @@ impl Solver<'_> {
             }
             (Category::Object, _) => (&mut cell.objects, limits.objects),
         };
-        let fits = *count
-            < if cell.kind == Kind::Items { limit.saturating_mul(ITEMS_FACTOR) } else { limit };
+        let factor = if cell.kind == Kind::Items { ITEMS_FACTOR } else { 1 };
+        let fits = *count < limit.min(2)
+            || *count
+                < self.budget.lowered(limit, self.frames.at(site).package).saturating_mul(factor);
         *count += u16::from(fits);
         if let Some((object, name)) = cell.field {
             let is_value = !matches!(kind, Value::Varying | Value::Missing);
@@ -363,9 +351,7 @@ impl Solver<'_> {
     /// From here on, the flows that only may happen are followed too.
     pub(crate) fn widen(&mut self) {
         self.frames.start_widening();
-        // Smaller sets prove less, but they hardly clear less.
-        self.cells.allowance /= 8;
-        self.cells.limits.steps = self.steps + self.cells.allowance;
+        self.budget.start_widening();
         for (cell, constraint) in std::mem::take(&mut self.cells.deferred) {
             self.watch_by_id(cell, constraint);
         }
@@ -379,12 +365,8 @@ impl Solver<'_> {
 
     pub(crate) fn propagate(&mut self) {
         loop {
-            if self.steps > self.cells.limits.steps {
-                self.cells.limits = self.cells.limits.halved(self.steps + self.cells.allowance / 2);
-                let is_spent = self.frames.is_widening() && self.cells.limits.objects <= 3;
-                self.frames.budget = if is_spent { Budget::Spent } else { Budget::Exceeded };
-            }
             if let Some((constraint, value)) = self.pending.pop_front() {
+                self.budget.charge(None, 1);
                 self.apply(constraint, value);
             } else if let Some(cell) = self.cells.changed.pop_front() {
                 self.deliver(cell as usize);
@@ -399,10 +381,12 @@ impl Solver<'_> {
             && let Some(&value) = cell.values.get(cell.delivered as usize)
         {
             cell.delivered += 1;
-            let count = cell.constraints.len();
-            for place in
-                (0..count).take(if self.is_covered(id as CellId, value) { 0 } else { count })
-            {
+            let (count, site) = (cell.constraints.len(), cell.site);
+            if count == 0 || self.is_covered(id as CellId, value) {
+                continue;
+            }
+            self.budget.charge(Some(self.package_at(site)), count as u64);
+            for place in 0..count {
                 self.apply(self.cells.all[id].constraints[place], value);
             }
         }

@@ -7,6 +7,7 @@ use ir::{FunctionId, ModuleId, Operation, PackageId, Test};
 use rustc_hash::FxHashMap;
 
 use crate::Solver;
+use crate::budget::LAST_LEVEL;
 use crate::cells::{CellId, Kind};
 use crate::constraints::Constraint;
 use crate::graph::{Edge, Link, Node, ROOT};
@@ -35,22 +36,11 @@ pub struct Frames {
     by_context: FxHashMap<(ValueId, Context), FrameId>,
     context_counts: FxHashMap<(ModuleId, FunctionId), u32>,
     sites: Vec<Site>,
-    pub budget: Budget,
     /// The first frame that was made after all certain flows had been followed.
     first_widened: Option<FrameId>,
     blocks: Vec<Block>,
     /// Blocks that can run, and have no constraints yet.
     ready: VecDeque<BlockId>,
-}
-
-/// Only models keep all their contexts when the work grows.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Budget {
-    Within,
-    /// Contexts do not lie inside each other.
-    Exceeded,
-    /// There are no more contexts.
-    Spent,
 }
 
 #[derive(Clone, Copy)]
@@ -123,7 +113,6 @@ impl Default for Frames {
             sites: vec![Site { frame: ROOT, line: 0, is_uncertain: false }],
             context_counts: FxHashMap::default(),
             first_widened: None,
-            budget: Budget::Within,
             blocks: Vec::new(),
             ready: VecDeque::new(),
         }
@@ -239,7 +228,9 @@ impl Solver<'_> {
         if let Some(known) = self.frames.by_context.get(&(closure, context)) {
             return *known;
         }
-        if self.frames.budget == Budget::Spent && !around.is_model && context != Context::Shared {
+        // Only models keep all their contexts when the work grows.
+        let level = if around.is_model { 0 } else { self.budget.level(around.package) };
+        if level >= LAST_LEVEL && context != Context::Shared {
             return self.frame_for(parent, function, Context::Shared);
         }
         let mut frame = Frame { function, parent, caller: None, ..around };
@@ -271,8 +262,7 @@ impl Solver<'_> {
                     ),
                 )
             };
-            let is_too_costly =
-                self.frames.budget != Budget::Within && !is_model && frame.depth > 1;
+            let is_too_costly = level > 0 && frame.depth > 1;
             if is_recursive || is_too_costly || frame.depth > depth || *count >= contexts {
                 return self.frame_for(parent, function, Context::Shared);
             }

@@ -133,6 +133,9 @@ impl Solver<'_> {
             Code::Lowered(code) => code,
             _ => Arc::new(ir::Builder::default().finish(Vec::new(), Vec::new())),
         };
+        if let Some(package) = package {
+            self.budget.add_variables(package, code.functions.iter().map(|it| it.slots).sum());
+        }
         let symbols = vec![None; code.names.len()];
         let length = self.modules.loaded.len().max(id as usize + 1);
         self.modules.loaded.resize_with(length, || None);

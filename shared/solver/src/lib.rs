@@ -4,6 +4,7 @@
 //! `frames` turns a function's statements into `constraints` on `cells`, which hold `values`. Each
 //! other module applies the constraints of one subject, and `graph` is the result.
 
+mod budget;
 mod calls;
 mod cells;
 mod classes;
@@ -29,8 +30,10 @@ use std::collections::VecDeque;
 
 use ir::{ObjectModel, Program};
 
+pub use crate::budget::Limits;
 pub use crate::graph::{CallGraph, Edge, Link, Node, NodeId, ROOT, UnresolvedImport};
 
+use crate::budget::Budget;
 use crate::calls::Calls;
 use crate::cells::Cells;
 use crate::constraints::{Constraint, ConstraintId};
@@ -43,40 +46,12 @@ use crate::table::Table;
 use crate::unknown::Unknown;
 use crate::values::{ValueId, Values};
 
-/// How much a points-to set holds. What does not fit escapes, so a limit only widens.
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub objects: u16,
-    pub functions: u16,
-    pub strings: u16,
-    /// After this much work, the others are halved.
-    pub steps: u64,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { objects: 24, functions: 48, steps: 8 << 20, strings: 16 }
-    }
-}
-
-impl Limits {
-    fn halved(self, steps: u64) -> Self {
-        let half = |limit: u16| (limit / 2).max(limit.min(2));
-        Self {
-            objects: half(self.objects),
-            functions: half(self.functions),
-            strings: half(self.strings),
-            steps,
-        }
-    }
-}
-
 pub fn solve(program: &dyn Program, limits: Limits) -> CallGraph {
     let mut solver = Solver {
         program,
-        steps: 0,
+        budget: Budget::new(limits),
         values: Values::default(),
-        cells: Cells::new(limits),
+        cells: Cells::default(),
         constraints: Table::default(),
         pending: VecDeque::new(),
         frames: Frames::default(),
@@ -102,7 +77,7 @@ pub fn solve(program: &dyn Program, limits: Limits) -> CallGraph {
 
 struct Solver<'p> {
     program: &'p dyn Program,
-    steps: u64,
+    budget: Budget,
     values: Values,
     cells: Cells,
     constraints: Table<Constraint>,

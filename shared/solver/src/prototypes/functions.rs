@@ -77,6 +77,12 @@ impl Solver<'_> {
                 let callee = self.values.id(Value::Pure(Returns::Unknown));
                 return self.call(call, callee);
             }
+            Value::String(text)
+                if let Some(changed) = with_case(self.values.str(name), self.values.str(text)) =>
+            {
+                let changed = self.values.string(&changed);
+                return self.add(self.calls.get(call).result, changed);
+            }
             // The result may be a name.
             Value::String(_) | Value::Template(_) => self.escape(object, site),
             _ => {}
@@ -219,5 +225,14 @@ impl Solver<'_> {
             }
             _ => {}
         }
+    }
+}
+
+/// Frameworks name their methods after constants such as `GET`.
+fn with_case(method: &str, text: &str) -> Option<String> {
+    match method {
+        "toLowerCase" => Some(text.to_lowercase()),
+        "toUpperCase" => Some(text.to_uppercase()),
+        _ => None,
     }
 }
