@@ -129,7 +129,7 @@ fn is_development_file(path: &str) -> bool {
                 |word| is_one_of(word, "config conf setup workspace babel dev prod common");
             is_one_of(rest.rsplit('.').next().unwrap_or(rest), SCRIPT_SUFFIXES)
                 || ((is_one_of(first, BUILD_TOOLS) || is_one_of(first, BUILD_SCRIPTS))
-                    && rest.split('.').any(is_config))
+                    && rest.split(['.', '-', '_']).any(is_config))
         }
     }
 }
@@ -143,7 +143,8 @@ mod tests {
         for path in "tests app/tests/a.py Test/a.js src/test/a.js docs/conf.py examples/a/b.js \
             packages/core/examples/a.js pkg/test_a.py conftest.py setup.py noxfile.py \
             src/a.test.ts src/__tests__/a.js ui/Button.stories.tsx webpack.config.js \
-            web/vite.config.mts .eslintrc.cjs Gruntfile.js app/src/androidTest/kotlin/A.kt \
+            web/vite.config.mts webpack.config-test.js \
+            .eslintrc.cjs Gruntfile.js app/src/androidTest/kotlin/A.kt \
             buildSrc/src/main/java/A.java src/Shop.Tests/A.cs .github/scripts/a.js"
             .split(' ')
         {

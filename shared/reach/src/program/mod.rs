@@ -7,6 +7,7 @@ mod handlers;
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use domain::Scope;
 use indexmap::IndexSet;
 use ir::{Code, Import, ModuleId, ObjectModel, Source};
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -65,6 +66,20 @@ impl Program<'_> {
         match self.place(module) {
             Place::File(file) => file,
             _ => FileRef::new(PROJECT, ""),
+        }
+    }
+
+    /// Whether a computed import in `from` can find it. What only development uses is there for
+    /// its own code and for that of the packages which depend on it.
+    fn is_installed_with(&self, place: &Place, from: &FileRef) -> bool {
+        let Place::File(FileRef { unit, path }) = place else { return true };
+        match *unit {
+            unit if unit == from.unit => true,
+            PROJECT => self.world.ships(path),
+            unit => {
+                self.world.installed(unit).scope == Scope::Production
+                    || (from.unit != PROJECT && self.world.declares(from.unit, unit))
+            }
         }
     }
 
@@ -159,7 +174,10 @@ impl ir::Program for Program<'_> {
     }
 
     fn matching(&self, from: ModuleId, pattern: &str) -> Vec<ModuleId> {
-        self.ids(self.front_end.matching(self.world, &self.importer(from), pattern))
+        let from = self.importer(from);
+        let mut places = self.front_end.matching(self.world, &from, pattern);
+        places.retain(|place| self.is_installed_with(place, &from));
+        self.ids(places)
     }
 
     fn definers(&self, package: ModuleId, name: &str) -> Vec<ModuleId> {
@@ -167,7 +185,9 @@ impl ir::Program for Program<'_> {
     }
 
     fn named_by(&self, from: ModuleId, string: &str) -> Vec<ModuleId> {
-        let mut places = self.front_end.named_by(self.world, &self.importer(from), string);
+        let from = self.importer(from);
+        let mut places = self.front_end.named_by(self.world, &from, string);
+        places.retain(|place| self.is_installed_with(place, &from));
         // A tool's settings name tests and examples, which does not make them ship.
         places.retain(|it| !matches!(it, Place::File(file) if file.unit == PROJECT && !self.world.ships(&file.path)));
         self.ids(places)

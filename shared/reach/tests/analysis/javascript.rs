@@ -174,3 +174,19 @@ fn each_chain_method_of_lodash_calls_its_own_function() {
     );
     check(Clear, &["_.map([], String)", "_([]).map(String).value()"]);
 }
+
+#[test]
+fn a_computed_import_finds_no_development_package_by_its_path() {
+    let loader = [("index.js", "exports.load = name => require(name)")];
+    let outcome = |scope| {
+        let files = [("index.js", "function flaw() {}\nflaw()")];
+        let mut case = Case::new(Ecosystem::Npm, "weak", &files)
+            .package("loader", &[], &loader)
+            .symbol("flaw");
+        case.inventory.projects[0].copies[0].scope = scope;
+        let text = "keep(require.resolve('weak')); require('loader').load(process.argv[2])";
+        case.file("app.js", text).outcome()
+    };
+    assert_ne!(outcome(domain::Scope::Production), Clear);
+    assert_eq!(outcome(domain::Scope::Development), Clear);
+}
