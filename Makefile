@@ -8,7 +8,7 @@ NODE_MODULES := console/node_modules/.package-lock.json
 CHROMIUM ?= /usr/bin/chromium
 
 .PHONY: build console dist test test-console test-llm test-operations lint lint-scripts check-shared check-consumers
-.PHONY: check-jars check-go check-rust eval bench bench-findings
+.PHONY: check-jars check-go check-rust check-lists eval bench bench-findings
 
 build: console
 	cargo build --locked --release
@@ -63,7 +63,7 @@ eval: build
 
 # docs/performance.md says what ARGS takes.
 bench: build
-	python3 tests/bench/peer.py $(TARGET)/release/agentyzer $(ARGS)
+	AGENTYZER_FIX_MIRRORS=$(TARGET)/no-mirrors python3 tests/bench/peer.py $(TARGET)/release/agentyzer $(ARGS)
 
 bench-findings: build emulator
 	PYTHONPATH=infra/dev:tests/aws:tests/operations $(TOOLS)/ministack/bin/python tests/bench/findings.py $(TARGET)/release/agentyzer
@@ -79,6 +79,10 @@ check-go: build
 # Needs llvm-cov, llvm-profdata and llvm-cxxfilt of the LLVM release that `rustc -vV` names.
 check-rust: build
 	python3 tests/run-time/rust.py $(TARGET)/release/agentyzer $(ARGS)
+
+# docs/accuracy.md says what ARGS takes.
+check-lists: build
+	python3 tests/lists/check.py $(TARGET)/release/agentyzer $(ARGS)
 
 # Needs trivy, grype and jq on PATH.
 check-consumers:

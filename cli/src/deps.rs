@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use pipeline::Stages;
 
-use crate::local::{Output, Progress, Target};
+use crate::local::{Format, Output, Progress, Target};
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -18,13 +18,6 @@ pub struct Args {
     /// Write the result to this file, not to standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
 }
 
 pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {

@@ -7,6 +7,7 @@ mod deps;
 mod doctor;
 mod dtrack;
 mod eval;
+mod flaw;
 mod local;
 mod scan;
 mod serve;
@@ -45,6 +46,8 @@ enum Command {
     Scan(scan::Args),
     /// List the packages that a folder or a Git repository installs
     Deps(deps::Args),
+    /// Show where an advisory's flaw lies in one release, and its fix
+    Flaw(flaw::Args),
     /// Keep a local copy of OSV, KEV and EPSS
     #[command(subcommand)]
     Db(db::Command),
@@ -90,6 +93,7 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Deps(args) => {
             caching(settings()?, args.target.offline, |s| deps::run(args, s)).await
         }
+        Command::Flaw(args) => caching(settings()?, args.offline, |s| flaw::run(args, s)).await,
         Command::Db(command) => db::run(command, settings()?).await,
         Command::Dtrack(args) => {
             caching(settings()?, args.inputs.is_offline(), |s| dtrack::run(args, s)).await

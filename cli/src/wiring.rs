@@ -6,7 +6,7 @@ use std::sync::Arc;
 use advisories::{Sources, Stated};
 use anyhow::{Context, Result};
 use llm::{Models, Provider};
-use pipeline::{BlobCache, Reviewer, Services};
+use pipeline::{BlobCache, FixCommits, Reviewer, Services};
 use source::git::Mirrors;
 use source::published::{DownloadSettings, Downloader};
 use source::repos::Repos;
@@ -36,7 +36,13 @@ pub async fn services(settings: &Settings, blobs: Arc<dyn Blobs>) -> Result<Serv
     let advisories = advisories(settings).await?;
     let cache = Arc::new(BlobCache::new(blobs, tokio::runtime::Handle::current()));
     let downloads = DownloadSettings::from_env(settings.offline);
+    let fix_commits = FixCommits {
+        mirrors: settings.fix_mirrors.clone(),
+        offline: settings.offline,
+        research: ::settings::research(&Env::of_process())?,
+    };
     Ok(Services {
+        fix_commits: fix_commits.source(settings.research_dir(), cache.clone()),
         advisories,
         repos: Arc::new(Repos::new(settings.config_dir.clone())),
         mirrors: Arc::new(Mirrors::new(settings.repos_dir.clone(), settings.offline)),

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use advisories::{Sources, Stated};
 use anyhow::{Context, Result};
-use pipeline::{BlobCache, Reviewer, Services, Stages};
+use pipeline::{BlobCache, FixCommits, Reviewer, Services, Stages};
 use settings::Env;
 use source::git::Mirrors;
 use source::published::{DownloadSettings, Downloader};
@@ -79,7 +79,13 @@ impl Workshop {
         let cache = Arc::new(BlobCache::shared(&stack.jobs, tokio::runtime::Handle::current()));
         let mirrors =
             Mirrors::new(folder.path().join("repos"), false).shared_through(cache.clone());
+        let fix_commits = FixCommits {
+            mirrors: env.path("AGENTYZER_FIX_MIRRORS"),
+            offline: false,
+            research: settings::research(&env)?,
+        };
         let services = Services {
+            fix_commits: fix_commits.source(folder.path().join("research"), cache.clone()),
             advisories: Sources::online(settings::online_sources(&env)?).with_functions(stated),
             repos: Arc::new(Repos::new(folder.path().to_owned())),
             mirrors: Arc::new(mirrors),

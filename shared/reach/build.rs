@@ -6,7 +6,14 @@ use std::{fs, io};
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for input in ["src", "../ir/src", "../languages/src", "../packages/src", "../../Cargo.lock"] {
+    for input in [
+        "src",
+        "../flaws/src",
+        "../ir/src",
+        "../languages/src",
+        "../packages/src",
+        "../../Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={input}");
         hash(Path::new(input), &mut hasher)?;
     }

@@ -39,6 +39,7 @@ class Rig(Stack):
         self.put_secret("Repositories", self.origin.repos_yaml("shop"))
         tokens = dict.fromkeys(("AGENTYZER_SERVICE_TOKEN", "AGENTYZER_RECONCILIATION_TOKEN"), self.token)
         self.put_secret("Tokens", json.dumps(tokens))
+        self.put_secret("Credentials", json.dumps({"AGENTYZER_FIX_MIRRORS": "no-mirrors"}))
         self.invoke("Refresh", "upkeep")
 
     def call(self, path, body=None, method=None):

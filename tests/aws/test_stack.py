@@ -41,6 +41,7 @@ def local_server():
     (config / "repos.yaml").write_text(rig.origin.repos_yaml())
     env = {f"AGENTYZER_{source}_URL": rig.origin.url for source in ("OSV", "GITHUB_API", "NVD")}
     env |= {"AGENTYZER_DATA_DIR": rig.work / "data", "AGENTYZER_CONFIG_DIR": config, "PATH": config}
+    env["AGENTYZER_FIX_MIRRORS"] = rig.work / "no-mirrors"
     env["LLM_BACKEND"] = "none"
     env["AGENTYZER_REGISTRY_NPM"] = f"{rig.origin.url}/npm/"
     command = [TARGET / "debug/agentyzer", "serve", "--port", str(port)]
@@ -95,7 +96,7 @@ class Stack(unittest.TestCase):
         self.assertEqual(rig.origin.clones["same"], 2, "one for each runtime")
 
     def test_an_advisory_source_in_the_secret_wins_over_the_parameter(self):
-        credentials = json.dumps({"AGENTYZER_OSV_URL": rig.origin.url})
+        credentials = json.dumps({"AGENTYZER_OSV_URL": rig.origin.url, "AGENTYZER_FIX_MIRRORS": "no-mirrors"})
         with rig.settings("Worker", AGENTYZER_OSV_URL=f"{rig.origin.url}/empty"), rig.secret("Credentials", credentials):
             self.assertEqual(rig.result(rig.submit("shop"))["assessment"]["verdict"], "Affected")
 

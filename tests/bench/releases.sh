@@ -9,6 +9,7 @@ trap 'rm -rf "$work"' EXIT
 cat >"$work/advisory.json" <<JSON
 {"id": "CVE-2099-0001", "affected": [{"package": {"ecosystem": "$3", "name": "$4"}, "versions": ["999.0.0"]}]}
 JSON
+export AGENTYZER_FIX_MIRRORS=$work/no-mirrors
 export AGENTYZER_DATA_DIR=$work/data AGENTYZER_ADVISORIES=$work/advisory.json
 scan() { "$bin" scan "file://$repository" --offline --vuln CVE-2099-0001 --output "$work/result" "$@"; }
 

@@ -4,6 +4,7 @@ set -euo pipefail
 bin=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+export AGENTYZER_FIX_MIRRORS=$work/no-mirrors
 export AGENTYZER_DATA_DIR=$work/data GRYPE_DB_CACHE_DIR=$work/grype GRYPE_DB_AUTO_UPDATE=false \
     GRYPE_CHECK_FOR_APP_UPDATE=false GRYPE_DB_VALIDATE_AGE=false GRYPE_DB_VALIDATE_BY_HASH_ON_START=false
 python3 "$(dirname "$0")/sample.py" "$work" --grype

@@ -5,6 +5,7 @@ mod archives;
 mod deps;
 mod example;
 mod findings;
+mod flaws;
 mod layout;
 mod operations;
 mod releases;

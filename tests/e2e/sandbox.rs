@@ -92,6 +92,7 @@ impl Sandbox {
         command.args(arguments.split(' ')).current_dir(self.0.path()).env_clear();
         command.env("PATH", self.path("no-programs")).env("AGENTYZER_OFFLINE", "true");
         command.env("AGENTYZER_DATA_DIR", self.path("data")).env("AGENTYZER_ADVISORIES", "osv");
+        command.env("AGENTYZER_FIX_MIRRORS", self.path("fixes"));
         // A server would otherwise look for Ollama on this machine.
         command.env("LLM_BACKEND", "none");
         command

@@ -121,6 +121,7 @@ def main(binary, sample="60"):
         with tempfile.TemporaryDirectory() as scratch:
             registry = f"http://127.0.0.1:{server.server_port}"
             env = {"HOME": scratch, "AGENTYZER_DATA_DIR": f"{scratch}/data", "AGENTYZER_REGISTRY_MAVEN": registry}
+            env["AGENTYZER_FIX_MIRRORS"] = f"{scratch}/no-mirrors"
             faults += check(binary, name, int(sample), Path(scratch), env)
     sys.exit("\n".join(faults) or None)
 

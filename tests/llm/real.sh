@@ -60,6 +60,7 @@ LITELLM_LOCAL_MODEL_COST_MAP=True LITELLM_TELEMETRY_DISABLED=true LITELLM_LOCAL_
     env/bin/litellm --config "$work/litellm.yaml" --host 127.0.0.1 --port "$port" >litellm.log 2>&1 &
 await "$LITELLM_HOST/health/liveliness" litellm.log
 
+export AGENTYZER_FIX_MIRRORS=$work/no-mirrors
 export AGENTYZER_DATA_DIR=$work/data OLLAMA_CONTEXT_WINDOW=8192 LITELLM_CONTEXT_WINDOW=8192
 export AGENTYZER_LLM_TIMEOUT_SECONDS=900 AGENTYZER_LLM_MAX_COMPLETION_TOKENS=200
 for provider in ollama litellm; do

@@ -241,6 +241,7 @@ def fuzz(family):
         work = Path(tempfile.mkdtemp(prefix="fuzz-"))
         count, arguments, *more = fill(work)
         env = {"AGENTYZER_DATA_DIR": work / "data", "AGENTYZER_CONFIG_DIR": work, "PATH": work, "LLM_BACKEND": "none"}
+        env["AGENTYZER_FIX_MIRRORS"] = work / "no-mirrors"
         command = [BIN, *arguments, "--offline"]
         done = subprocess.run(command, env=env | dict(*more), capture_output=True, timeout=HANG_SECONDS)
         # The class file library panics on some damage, which the analyser catches and reports as a gap.

@@ -23,6 +23,7 @@ class Local:
         self.env = {f"AGENTYZER_{source}_URL": self.origin.url for source in ("OSV", "GITHUB_API", "NVD")}
         self.env |= {
             "AGENTYZER_DATA_DIR": work / "data",
+            "AGENTYZER_FIX_MIRRORS": work / "no-mirrors",
             "AGENTYZER_CONFIG_DIR": work,
             "AGENTYZER_REGISTRY_NPM": f"{self.origin.url}/npm/",
             "AGENTYZER_SERVICE_TOKEN": TOKEN,

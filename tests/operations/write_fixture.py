@@ -109,6 +109,7 @@ def database_and_baseline(work, folder):
             export.write(record, record.name)
     shutil.copytree(ROOT / "tests/fixtures/shop", work / "app")
     env = {"AGENTYZER_DATA_DIR": work / "data", "AGENTYZER_OSV_EXPORT_URL": work / "osv", "PATH": work}
+    env["AGENTYZER_FIX_MIRRORS"] = work / "no-mirrors"
     for command in ["db update --ecosystem npm --no-threats", "scan app --offline --format json --output baseline.json"]:
         subprocess.run([sys.argv[1], *command.split()], cwd=work, env=env, check=True)
     shutil.copytree(work / "data/db", folder / "data/db")

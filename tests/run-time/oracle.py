@@ -84,7 +84,7 @@ def check(program: Path, ecosystem: str, trace: Tracer, arguments: argparse.Name
     places = {each.function: each.place for each in traced if each.ran}
     ran = sample_of(places, arguments.sample, arguments.seed)
     rest = sample_of({each.function for each in traced} - places.keys(), arguments.sample, arguments.seed)
-    env = {**os.environ, "AGENTYZER_DATA_DIR": str(scratch / "data")}
+    env = {**os.environ, "AGENTYZER_DATA_DIR": str(scratch / "data"), "AGENTYZER_FIX_MIRRORS": str(scratch / "none")}
     found = verdicts(arguments.binary, project, ecosystem, ran + rest, scratch / f"{program.name}-advisories", env)
     print_row(program.name, ran, rest, found)
     faults = [f"{each.symbol} ({places[each]}) ran, and is cleared" for each in sorted(ran) if found[each] == "Not Affected"]

@@ -14,6 +14,7 @@ git -C shop -c user.name=test -c user.email=test@example.com commit --quiet --me
 mkdir config
 echo "components: {shop: {url: '$work/shop'}}" >config/repos.yaml
 vuln=CVE-2099-1001
+export AGENTYZER_FIX_MIRRORS=$work/no-mirrors
 export AGENTYZER_DATA_DIR=$work/data AGENTYZER_ADVISORIES=$work/advisories AGENTYZER_OFFLINE=true
 
 serve() {

@@ -5,6 +5,7 @@ bin=$1 data=$2/data here=$(realpath "$(dirname "$0")")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+export AGENTYZER_FIX_MIRRORS=$work/no-mirrors
 export AGENTYZER_DATA_DIR=$work/data
 python3 -m pip install --quiet --disable-pip-version-check --target lib 'jsonschema[format-nongpl]==4.26.0'
 python3 "$here/../consumers/sample.py" .

@@ -15,7 +15,7 @@ use indexmap::IndexMap;
 use self::cases::{Case, Source};
 use self::score::{Gates, Score};
 use self::target::Targets;
-use crate::local::{AdvisoryOptions, Output, Progress};
+use crate::local::{AdvisoryOptions, Format, Output, Progress};
 use crate::settings::Settings;
 use crate::{scan, wiring};
 
@@ -50,15 +50,9 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-}
-
 pub async fn run(args: Args, mut settings: Settings) -> Result<ExitCode> {
     args.advisories.apply(&mut settings);
+    settings.fix_mirrors = settings.fix_mirrors.or(args.mirrors.clone());
     let output = Output::to(args.output.as_deref())?;
     let score = match &args.export {
         Some(export) => export::score(export, &args.files)?,

@@ -22,6 +22,8 @@ pub struct Settings {
     pub local_db: bool,
     /// States the vulnerable functions of advisories.
     pub functions: Option<PathBuf>,
+    /// With it, fix commits come only from its Git directories.
+    pub fix_mirrors: Option<PathBuf>,
     pub archive_limits: Limits,
     /// In bytes, for all caches and mirrors together.
     pub cache_limit: Option<u64>,
@@ -66,6 +68,7 @@ impl Settings {
             offline: env.flag("AGENTYZER_OFFLINE")?,
             advisories: env.paths("AGENTYZER_ADVISORIES"),
             local_db: env.flag("AGENTYZER_LOCAL_DB")?,
+            fix_mirrors: env.path("AGENTYZER_FIX_MIRRORS"),
             functions: env.path("AGENTYZER_FUNCTIONS"),
             archive_limits: ::settings::archive_limits(env)?,
             data_dir,

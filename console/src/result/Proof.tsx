@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Schemas } from "../api/client";
 import { CallPath } from "./CallPath";
+import { Flaw } from "./Flaw";
 import { ModelReview } from "./ModelReview";
 import { About, Cvss, Fix } from "./context";
 import { Copies, Functions, Gaps, Releases, Search } from "./evidence";
@@ -18,6 +19,7 @@ export function Proof({ view, children }: { view: Schemas["View"]; children?: Re
           <Search view={view} />
           <Copies view={view} />
           <Functions view={view} />
+          <Flaw view={view} />
           <Releases view={view} />
           {!isBlocked && <Gaps gaps={gaps} />}
           <ModelReview view={view} />

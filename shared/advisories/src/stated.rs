@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use domain::advisory::StatedFunction;
+use domain::advisory::{ArgumentValue, StatedCondition, StatedFunction};
 use domain::evidence::{Attempt, AttemptOutcome, Lookup};
 use domain::{Gap, GapKind, VulnId};
 use serde::Deserialize;
@@ -29,6 +29,28 @@ struct Entry {
     vuln: String,
     package: String,
     functions: Vec<String>,
+    only_if: Option<String>,
+}
+
+/// `verify is false` is about an argument, and anything else is for a person to check.
+fn condition(text: &str) -> StatedCondition {
+    let words: Vec<&str> = text.split([' ', '\t', '=']).filter(|word| !word.is_empty()).collect();
+    let (name, value) = match words[..] {
+        [name, is, value] if is.eq_ignore_ascii_case("is") => (name, value),
+        [name, value] if text.contains('=') => (name, value),
+        _ => ("", ""),
+    };
+    let is = match value.to_ascii_lowercase().as_str() {
+        _ if !name.chars().all(|c| c.is_alphanumeric() || "_$".contains(c)) => None,
+        "true" => Some(ArgumentValue::True),
+        "false" => Some(ArgumentValue::False),
+        "given" | "passed" => Some(ArgumentValue::Given),
+        _ => None,
+    };
+    match is {
+        Some(is) => StatedCondition::Argument { name: name.to_owned(), is },
+        None => StatedCondition::Words(text.to_owned()),
+    }
 }
 
 impl Stated {
@@ -69,10 +91,12 @@ impl Stated {
                 .iter_mut()
                 .filter(|it| it.package.is_named(&entry.package))
                 .collect();
+            let only_if = entry.only_if.as_deref().map(str::trim).filter(|it| !it.is_empty());
             for affected in &mut named {
                 affected.stated.extend(entry.functions.iter().map(|symbol| StatedFunction {
                     symbol: symbol.trim().to_owned(),
                     file: self.file.clone(),
+                    only_if: only_if.map(condition),
                 }));
             }
             // The functions that were meant would go unsearched, so nothing may be cleared.
@@ -93,4 +117,21 @@ impl Stated {
 fn unusable(file: &str, cause: String) -> Gap {
     let remedy = "list `advisories`, each with `vuln`, `package` and `functions`";
     Gap::new(GapKind::UnreadableFile, file, cause, remedy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_condition_is_about_an_argument_or_else_is_words() {
+        let about = |is| StatedCondition::Argument { name: "verify".into(), is };
+        for text in ["verify is false", "verify=False", "verify == FALSE", "verify  IS\tfalse"] {
+            assert_eq!(condition(text), about(ArgumentValue::False), "{text}");
+        }
+        assert_eq!(condition("verify is given"), about(ArgumentValue::Given));
+        for text in ["a proxy is set", "mode is strict", "options.verify is false", "not true"] {
+            assert_eq!(condition(text), StatedCondition::Words(text.into()));
+        }
+    }
 }

@@ -26,6 +26,9 @@ pub struct Advisory {
     /// Like `CWE-79`.
     pub cwe_ids: Vec<String>,
     pub references: Vec<String>,
+    /// The addresses of the commits that end its Git ranges. Such a commit may only mark a release.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub range_ends: Vec<String>,
     #[serde(default)]
     pub threat: Threat,
     /// Of one record: its packages have each flaw that it names, as OSV's `upstream` says.
@@ -71,6 +74,26 @@ pub struct AffectedPackage {
 pub struct StatedFunction {
     pub symbol: String,
     pub file: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_if: Option<StatedCondition>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StatedCondition {
+    /// Of the function itself.
+    Argument { name: String, is: ArgumentValue },
+    /// A clause that only a person can check.
+    Words(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ArgumentValue {
+    True,
+    False,
+    /// Anything but `None`, `null` and `undefined`.
+    Given,
 }
 
 /// A run of affected versions. Bounds are versions, never commits.

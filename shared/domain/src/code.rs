@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Gap;
+use crate::flaw::Flaw;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CodeEvidence {
@@ -18,6 +19,8 @@ pub struct CodeEvidence {
     /// Every line of the project that leads to the flaw, whichever path is shown.
     #[serde(default)]
     pub call_sites: Vec<CallSite>,
+    #[serde(default)]
+    pub flaw: Flaw,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +71,10 @@ pub enum TargetSource {
     Fix {
         before: String,
         after: String,
+    },
+    /// The commit that fixed the flaw changed it.
+    Commit {
+        id: String,
     },
     AdvisoryText,
     /// The user's configuration names it.
@@ -166,6 +173,17 @@ pub struct Coverage {
     pub functions: usize,
     /// The dependencies whose source was linked, like `lodash 4.17.20`.
     pub packages: Vec<String>,
+}
+
+impl TargetSource {
+    /// The advisory's list or the user's.
+    pub fn is_list(&self) -> bool {
+        matches!(self, Self::AdvisorySymbol | Self::Stated { .. })
+    }
+
+    pub fn is_change(&self) -> bool {
+        matches!(self, Self::Fix { .. } | Self::Commit { .. })
+    }
 }
 
 impl Link {

@@ -7,6 +7,7 @@ pub mod archive;
 pub mod code;
 pub mod cvss;
 pub mod evidence;
+pub mod flaw;
 pub mod gap;
 pub mod history;
 pub mod ids;

@@ -187,6 +187,11 @@ impl Builder {
         self.emit(Operation::Guard { value, test, outcome, body });
     }
 
+    pub fn note_import_by_name(&mut self) {
+        let function = self.function();
+        self.functions[function as usize].imports_by_name = true;
+    }
+
     pub fn begin_function(&mut self, name: String, offset: u32) {
         self.open.push(Open { id: self.functions.len() as FunctionId, blocks: vec![Vec::new()] });
         let (line, slots) = (self.line, Var::RESULT + 1);

@@ -73,6 +73,8 @@ pub struct Function {
     pub body: Vec<Statement>,
     /// It passes on what it is given, so each call site gets its own copy of it.
     pub is_generic: bool,
+    /// It imports by a computed name, so its variables hold as many strings as a table does.
+    pub imports_by_name: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

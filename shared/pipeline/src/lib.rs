@@ -1,9 +1,11 @@
 //! The assessment stages, and the worker loop that runs them.
 
 mod cache;
+mod fix_commits;
 mod stages;
 pub mod worker;
 mod workspace;
 
 pub use cache::BlobCache;
+pub use fix_commits::FixCommits;
 pub use stages::{Reviewer, Services, Stages, Survey, assessment};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use domain::code::{EntryKind, Link};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::facts::{FileFacts, FunctionId, MODULE_BODY};
 use crate::index::{Code, FileRef, PROJECT, UnitId};
@@ -30,7 +30,8 @@ pub struct Graph {
     pub extent: Extent,
     pub routes: Routes,
     callers: OnceLock<Vec<Vec<(NodeId, Edge)>>>,
-    pub opaque_by_last_name: OnceLock<FxHashMap<String, Vec<NodeId>>>,
+    /// For the nodes of lowered files.
+    pub constants: solver::Constants,
 }
 
 /// What every question asks about the whole graph.
@@ -86,6 +87,8 @@ pub enum Subject {
     Function { file: FileId, function: FunctionId },
     /// The same for a file that the solver has linked.
     Lowered { file: FileId, function: ir::FunctionId },
+    /// The making of an instance of a lowered file's class.
+    Instances { file: FileId, class: String, line: u32 },
     /// A function of the platform. A path does not show it.
     Platform,
     /// Joins the places where a value escapes, or a name is read, to what may then run.
@@ -119,6 +122,7 @@ impl Graph {
                     functions.insert((file, function));
                 }
                 Subject::Mention(_)
+                | Subject::Instances { .. }
                 | Subject::Opaque { .. }
                 | Subject::Platform
                 | Subject::Junction => {}
@@ -170,7 +174,9 @@ impl Graph {
     pub fn path_of(&self, id: NodeId) -> Option<&FileRef> {
         match self.node(id).subject {
             Subject::Function { file, .. } => Some(&self.file(file).0),
-            Subject::Lowered { file, .. } => Some(&self.lowered[file as usize].path),
+            Subject::Lowered { file, .. } | Subject::Instances { file, .. } => {
+                Some(&self.lowered[file as usize].path)
+            }
             _ => None,
         }
     }
@@ -186,6 +192,10 @@ impl Graph {
         }
     }
 
+    pub fn is_minified(&self, id: NodeId) -> bool {
+        self.definition(id).is_some_and(|(facts, _)| facts.minified)
+    }
+
     /// Whether it only passes on the edges that lead to it.
     pub fn is_hidden(&self, id: NodeId) -> bool {
         matches!(self.node(id).subject, Subject::Platform | Subject::Junction)
@@ -196,7 +206,9 @@ impl Graph {
             Subject::Root(_) | Subject::Mention(_) | Subject::Platform | Subject::Junction => {
                 PROJECT
             }
-            Subject::Lowered { file, .. } => self.lowered[file as usize].path.unit,
+            Subject::Lowered { file, .. } | Subject::Instances { file, .. } => {
+                self.lowered[file as usize].path.unit
+            }
             Subject::Function { file, .. } => self.file(file).0.unit,
             Subject::Opaque { unit, .. } => unit,
         }

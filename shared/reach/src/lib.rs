@@ -1,11 +1,12 @@
-//! Code facts, the linker, vulnerable-function discovery and path search.
+//! Code facts, the linker and the search for a path to a flaw.
 //!
 //! A `language` reduces each file to `facts`. The `index` holds those of a project and its packages,
-//! `link` turns them into a `graph`, `targets` finds the functions with the flaw, and `search` the
+//! `link` turns them into a `graph`, `flaw` finds the nodes with the flaw, and `search` the
 //! path between. `question` puts these together.
 
 mod copied;
 mod facts;
+mod flaw;
 mod gaps;
 mod graph;
 mod index;
@@ -21,7 +22,6 @@ mod sites;
 mod spawned;
 mod started;
 mod symlinks;
-mod targets;
 mod templates;
 mod undeclared;
 mod unresolved;
@@ -35,6 +35,7 @@ use domain::evidence::Fix;
 use domain::inventory::{Embedded, Project};
 use domain::{Advisory, Ecosystem, Gap, GapKind, Inventory, PackageId, Scope};
 use indexmap::IndexSet;
+use source::git::fixes::Commits;
 use source::published::Releases;
 use source::{Cache, Memo, Tree};
 
@@ -57,9 +58,13 @@ pub struct Analyzer {
 }
 
 impl Analyzer {
-    pub fn new(releases: Arc<dyn Releases>, cache: Arc<dyn Cache>) -> Self {
+    pub fn new(
+        releases: Arc<dyn Releases>,
+        commits: Arc<dyn Commits>,
+        cache: Arc<dyn Cache>,
+    ) -> Self {
         Self {
-            shelf: Arc::new(Shelf::new(releases, cache)),
+            shelf: Arc::new(Shelf::new(releases, commits, cache)),
             indexes: Memo::new(INDEXES_KEPT),
             importers: Memo::new(INDEXES_KEPT),
         }
@@ -157,7 +162,7 @@ impl Analyzer {
 fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         let thread =
-            std::thread::Builder::new().stack_size(shelf::STACK_BYTES).spawn_scoped(scope, work);
+            std::thread::Builder::new().stack_size(source::STACK_BYTES).spawn_scoped(scope, work);
         thread
             .expect("a thread can be started")
             .join()
@@ -180,6 +185,7 @@ fn not_analysed(package: &PackageId) -> CodeEvidence {
         )],
         assumptions: Vec::new(),
         call_sites: Vec::new(),
+        flaw: Default::default(),
     }
 }
 

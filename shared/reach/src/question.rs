@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use domain::code::{Answer, CodeEvidence, Coverage, Reach, Targets};
 use domain::evidence::Fix;
+use domain::flaw::{Condition, ConditionState, Flaw};
 use domain::inventory::Embedded;
 use domain::{Advisory, Gap, GapKind, Inventory, Scope};
+use flaws::{Place, Record};
 
-use crate::graph::{Graph, NodeId};
+use crate::flaw::{self, Alert, Suspects, Suspicion};
+use crate::graph::Graph;
 use crate::index::{FileRef, Index, Owners, PROJECT, Selection, UnitId, World, chain, unit_for};
-use crate::targets::{self, Sought, Suspicion};
 use crate::{gaps, injected, search, sites, unresolved};
 
 const ASSUMPTIONS: [&str; 3] = [
@@ -41,11 +43,19 @@ impl<'q> Question<'q> {
 
     /// Whether shipped code can reach the flaw in the copy.
     pub fn answer(&self, fix: &Fix) -> CodeEvidence {
-        let mut sought = None;
+        let alert = Alert { index: self.index, unit: self.unit, advisory: self.advisory, fix };
+        let mut known = None;
         self.widening(|world, graph, evidence| {
-            let sought = sought
-                .get_or_insert_with(|| targets::find(self.index, self.unit, self.advisory, fix));
-            self.find_path(world, graph, sought, evidence);
+            let (record, is_listed) = known.get_or_insert_with(|| alert.record());
+            let place = self.find_path(world, graph, record, *is_listed, evidence);
+            // A list places the flaw without its fix, which is then worth fetching only for a reader.
+            if *is_listed && place.is_some() {
+                let Flaw { commits, diff, .. } = alert.fix_commits();
+                (evidence.flaw.commits, evidence.flaw.diff) = (commits, diff);
+            }
+            let shown = place.zip(world.code(self.unit));
+            evidence.flaw.code =
+                shown.and_then(|(it, code)| flaw::code(&*code, it, &evidence.flaw.diff));
         })
     }
 
@@ -116,6 +126,7 @@ impl<'q> Question<'q> {
             ),
             assumptions: ASSUMPTIONS.map(str::to_owned).into(),
             call_sites: Vec::new(),
+            flaw: Flaw::default(),
         };
         if entered.contains_key(&self.unit) {
             examine(world, &graph, &mut evidence);
@@ -131,49 +142,71 @@ impl<'q> Question<'q> {
         evidence
     }
 
-    fn find_path(
+    /// Gives the place that the path ends at.
+    fn find_path<'r>(
         &self,
         world: &World,
         graph: &Graph,
-        sought: &Sought,
+        record: &'r Record,
+        is_listed: bool,
         evidence: &mut CodeEvidence,
-    ) {
-        let suspects = sought.suspects(graph);
-        let at_least = |least| -> Vec<NodeId> {
-            suspects.iter().filter(|(_, level)| *level >= least).map(|(node, _)| *node).collect()
-        };
-        let describe = |path: search::Path| path.describe(graph, world);
-        let possible = || {
-            let likeliest = || search::possible(graph, &at_least(Suspicion::Certain));
-            let called = || search::resolved(graph, self.unit, &at_least(Suspicion::Possible));
-            likeliest()
-                .or_else(called)
-                .or_else(|| search::possible(graph, &at_least(Suspicion::Loaded)))
-        };
+    ) -> Option<&'r Place> {
+        let suspects = Suspects::among(&graph.extent.units[&self.unit], record, graph);
+        let certain = suspects.at_least(Suspicion::Certain);
         // A release changes much that loading runs. A listed function is the flaw whatever calls it.
-        let certain = at_least(Suspicion::Certain);
         let is_exact = self.index.language.front_end().is_some();
-        let loaded = || {
-            (is_exact && sought.is_listed())
-                .then(|| search::resolved_or_loaded(graph, &certain))
-                .flatten()
+        let loaded =
+            || (is_exact && is_listed).then(|| search::resolved_or_loaded(graph, &certain))?;
+        let proof = search::resolved(graph, self.unit, &certain).or_else(loaded);
+        let is_resolved = proof.is_some();
+        let nearest = |least| {
+            let nodes = suspects.at_least(least);
+            search::resolved(graph, self.unit, &nodes).or_else(|| search::possible(graph, &nodes))
         };
-        evidence.reach = match search::resolved(graph, self.unit, &certain).or_else(loaded) {
-            Some(path) => Reach::Resolved(describe(path)),
-            None => possible().map(describe).map_or(Reach::NoPath, Reach::Possible),
+        let path = proof.or_else(|| search::possible(graph, &certain)).or_else(|| {
+            [Suspicion::Possible, Suspicion::Unplaced, Suspicion::Loaded]
+                .into_iter()
+                .find_map(nearest)
+        });
+        let end = path.as_ref().and_then(|path| path.nodes().next_back());
+
+        let mut conditions = suspects.conditions(end);
+        conditions.extend(path.iter().flat_map(|path| self.settings(graph, record, path)));
+        let is_proven =
+            is_resolved && conditions.iter().all(|it| it.state != ConditionState::Unconfirmed);
+        evidence.reach = match path.map(|path| path.describe(graph, world)) {
+            Some(path) if is_proven => Reach::Resolved(path),
+            Some(path) => Reach::Possible(path),
+            None => Reach::NoPath,
         };
-        if evidence.reach != Reach::NoPath {
-            let only_resolved = matches!(evidence.reach, Reach::Resolved(_)) && is_exact;
-            evidence.call_sites = sites::find(
-                graph,
-                world,
-                &at_least(Suspicion::Loaded),
-                &self.between(world),
-                only_resolved,
-            );
+        if end.is_some() {
+            let (all, between) = (suspects.at_least(Suspicion::Loaded), self.between(world));
+            evidence.call_sites =
+                sites::find(graph, world, &all, &between, is_resolved && is_exact);
         }
-        evidence.targets = sought.describe();
-        evidence.gaps.extend(sought.gaps.iter().cloned());
+        let place = end.and_then(|end| suspects.place_of(end));
+        evidence.targets = match &record.unplaced {
+            Some(why) if place.is_none() && (end.is_some() || record.places.is_empty()) => {
+                Targets::WholePackage { why: why.clone() }
+            }
+            _ => Targets::Functions(record.places.iter().map(Place::target).collect()),
+        };
+        evidence.flaw = Flaw { conditions, ..record.flaw.clone() };
+        evidence.gaps.extend(record.gaps.iter().cloned());
+        place
+    }
+
+    /// A setting is made by the project, or by a package that the path passes through.
+    fn settings(&self, graph: &Graph, record: &Record, path: &search::Path) -> Vec<Condition> {
+        let units: BTreeSet<UnitId> = path.nodes().map(|node| graph.unit_of(node)).collect();
+        let is_named = |name: &String, is_own: bool| {
+            let files = graph.lowered.iter().filter(|it| units.contains(&it.path.unit));
+            files
+                .filter(|it| (it.path.unit == self.unit) == is_own)
+                .any(|it| it.module.names.contains(name))
+        };
+        let settings = record.settings.iter().filter(|(name, _)| is_named(name, true));
+        settings.map(|it| flaw::setting(it, is_named(&it.0, false))).collect()
     }
 
     /// The packages that a path to the copy can pass through.

@@ -134,6 +134,10 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
 }
 
 impl Path {
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> {
+        self.0.iter().map(|(node, _)| *node)
+    }
+
     /// Without the hidden nodes. An edge that passes through some is as weak as its weakest part.
     fn shown(&self, graph: &Graph) -> Vec<(NodeId, Option<Edge>)> {
         let mut steps: Vec<(NodeId, Option<Edge>)> = Vec::new();
@@ -171,6 +175,9 @@ impl Path {
                     continue;
                 }
                 Subject::Mention(path) => ("<file>", Some(FileRef::new(PROJECT, path)), 1),
+                Subject::Instances { class, line, .. } => {
+                    (class.as_str(), graph.path_of(*node).cloned(), *line)
+                }
                 Subject::Opaque { name, .. } => (
                     if name.is_empty() {
                         "<module>"

@@ -1,50 +1,32 @@
-//! What all projects share: published releases, their facts, and the threads that read them.
+//! What all projects share: published releases, their facts, and fix commits.
 
 use std::sync::Arc;
 
 use domain::PackageId;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use source::git::fixes::Commits;
 use source::published::{Releases, Unavailable, Want};
 use source::{Cache, Memo, Tree};
 
 use crate::index::Code;
 use crate::index::pack::Pack;
 use crate::language::Language;
-use crate::targets::Catalog;
 
-/// Lowering recurses as deep as the syntax, up to its limit.
-pub const STACK_BYTES: usize = 64 << 20;
-/// Downloads wait more than they work.
-const MIN_THREADS: usize = 4;
 const PACKAGES_KEPT: usize = 512;
 
 pub struct Shelf {
     releases: Arc<dyn Releases>,
+    pub commits: Arc<dyn Commits>,
     pub cache: Arc<dyn Cache>,
     packages: Memo<(PackageId, String, Option<String>), Arc<Code>>,
-    pool: Option<ThreadPool>,
 }
 
 impl Shelf {
-    pub fn new(releases: Arc<dyn Releases>, cache: Arc<dyn Cache>) -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).max(MIN_THREADS);
-        let pool =
-            ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build().ok();
-        Self { releases, cache, packages: Memo::new(PACKAGES_KEPT), pool }
-    }
-
-    pub fn parallel<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        match &self.pool {
-            Some(pool) => pool.install(work),
-            None => work(),
-        }
-    }
-
-    pub fn catalog(&self, code: &Code) -> Arc<Catalog> {
-        let catalog =
-            code.catalog.get_or_init(|| Arc::new(self.parallel(|| Catalog::of(code)))).clone();
-        code.save_facts();
-        catalog
+    pub fn new(
+        releases: Arc<dyn Releases>,
+        commits: Arc<dyn Commits>,
+        cache: Arc<dyn Cache>,
+    ) -> Self {
+        Self { releases, commits, cache, packages: Memo::new(PACKAGES_KEPT) }
     }
 
     /// The release's version and its files.

@@ -141,5 +141,5 @@ fn is_provided(index: &Index, projects: &[&Project], name: &str) -> bool {
     };
     [likely, shipped, development]
         .iter()
-        .any(|group| index.shelf.parallel(|| group.par_iter().any(has)))
+        .any(|group| source::parallel(|| group.par_iter().any(has)))
 }

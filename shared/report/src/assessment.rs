@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use domain::code::{CodeEvidence, Target, Targets};
 use domain::cvss::{self, Rescoring};
 use domain::evidence::{AttemptOutcome, Discovery, FoundCopy, Lookup, Obstacle, Relevance};
+use domain::flaw::{Condition, ConditionSource};
 use domain::verdict::{self, Rule};
 use domain::{Advisory, Decision, Evidence, Gap, PackageId, Question, Verdict, VulnId};
+use indexmap::IndexSet;
 
 /// A question, the evidence gathered for it, and what follows from the two.
 #[derive(Clone, Debug, PartialEq)]
@@ -152,6 +154,14 @@ impl Assessment {
         };
         targets.sort_by_key(|target| !target.certain);
         targets
+    }
+
+    /// Those of the deciding copy's flaw, and the one that a model worded for it.
+    pub(crate) fn conditions(&self) -> IndexSet<&Condition> {
+        let choice = self.decision.deciding.copy.and_then(|copy| self.evidence.review.choice(copy));
+        let worded = choice.iter().flat_map(|it| &it.search.flaw.conditions);
+        let worded: Vec<_> = worded.filter(|it| it.source == ConditionSource::Model).collect();
+        self.code().into_iter().flat_map(|code| &code.flaw.conditions).chain(worded).collect()
     }
 
     /// The searches of every copy.

@@ -31,3 +31,15 @@ pub(crate) fn name(text: impl ToString) -> String {
 pub(crate) fn prose(text: &str) -> String {
     printable(&clip(text.trim(), 600))
 }
+
+/// Keeps the indentation, but nothing that reorders what is displayed.
+pub(crate) fn indented(line: &str) -> String {
+    let text = line.trim_start_matches([' ', '\t']);
+    line[..line.len() - text.len()].to_owned() + &printable(text)
+}
+
+/// Whether it may be made a link as it stands.
+pub(crate) fn is_plain_address(address: &str) -> bool {
+    address.starts_with("https://")
+        && address.chars().all(|c| c.is_ascii_alphanumeric() || ":/._-".contains(c))
+}

@@ -7,6 +7,7 @@ mod assessment;
 pub mod deps;
 pub mod dtvp;
 pub mod export;
+pub mod flaw;
 mod foreign;
 pub mod markdown;
 mod outline;

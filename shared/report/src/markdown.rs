@@ -1,8 +1,10 @@
 //! Markdown, in which foreign text stays text: no links, images, HTML or structure come from it.
 
 use crate::Assessment;
+use crate::foreign::is_plain_address;
 use crate::outline::{self, Outline, Path, Row};
 use crate::wording::facts;
+use crate::wording::flaw::Listing;
 
 /// A report: the worst verdicts first, under a table of them if there are several.
 pub fn render(assessments: &[Assessment]) -> String {
@@ -65,7 +67,20 @@ pub(crate) fn body(outline: &Outline) -> Vec<String> {
     if !outline.rows.is_empty() {
         blocks.push(outline.rows.iter().map(row).collect::<Vec<_>>().join("\n"));
     }
+    blocks.extend(outline.listings.iter().map(listing));
+    let links: Vec<String> = outline.links.iter().map(|it| link(it)).collect();
+    blocks.extend((!links.is_empty()).then(|| format!("**Links:** {}", links.join(", "))));
     blocks
+}
+
+/// An indented block, which no text can end early.
+fn listing(listing: &Listing) -> String {
+    let lines: String = listing.lines.iter().map(|line| format!("\n    {line}")).collect();
+    format!("**{}:** {}\n{lines}", listing.label, escape(&listing.heading))
+}
+
+fn link(address: &str) -> String {
+    if is_plain_address(address) { format!("<{address}>") } else { escape(address) }
 }
 
 fn path(path: &Path) -> String {

@@ -10,10 +10,12 @@ use indexmap::IndexSet;
 
 use crate::Assessment;
 use crate::foreign::{name, prose};
-use crate::wording::{at_most, count, facts, path, releases, review, rule};
+use crate::wording::flaw::Listing;
+use crate::wording::{at_most, count, facts, flaw, path, releases, review, rule};
 
 const MAX_HOPS: usize = 40;
 const MAX_LINES: usize = 10;
+const MAX_DIFF_LINES: usize = 24;
 
 pub(crate) struct Outline {
     pub verdict: Verdict,
@@ -25,6 +27,10 @@ pub(crate) struct Outline {
     pub reason: String,
     pub path: Option<Path>,
     pub rows: Vec<Row>,
+    /// The flawed code and its fix, where a path leads to them.
+    pub listings: Vec<Listing>,
+    /// To the advisory and to the fix commits.
+    pub links: Vec<String>,
 }
 
 pub(crate) struct Path {
@@ -53,7 +59,13 @@ pub(crate) struct Row {
 
 impl Outline {
     pub fn of(assessment: &Assessment) -> Self {
+        let shown =
+            assessment.code().filter(|code| code.reach != Reach::NoPath).map(|code| &code.flaw);
+        let commits = assessment.code().into_iter().flat_map(|code| &code.flaw.commits);
+        let advisory = assessment.advisory().map(|it| flaw::advisory_link(&it.id));
         Self {
+            listings: shown.map(|it| flaw::listings(it, MAX_DIFF_LINES)).unwrap_or_default(),
+            links: advisory.into_iter().chain(commits.take(2).map(|it| name(&it.url))).collect(),
             verdict: assessment.verdict(),
             confidence: facts::confidence(assessment.decision.confidence()),
             id: assessment.id().map(name).unwrap_or_default(),
@@ -110,7 +122,8 @@ fn rows(assessment: &Assessment) -> Vec<Row> {
         ("Answer", review::answer(assessment)),
         ("To decide", rule::next_step(assessment).into_iter().collect()),
         ("Gaps", blocking_gaps(assessment)),
-        ("Flaw in", flaw(assessment)),
+        ("Flaw in", places(assessment)),
+        ("Only if", at_most(MAX_LINES, assessment.conditions().into_iter().map(flaw::condition))),
         ("Searched", searched(assessment).into_iter().collect()),
         ("Installed", copy.map(facts::installed).into_iter().chain(chains).collect()),
         (
@@ -154,16 +167,18 @@ fn blocking_gaps(assessment: &Assessment) -> Vec<String> {
 }
 
 /// The functions that count as the flaw, where the verdict depends on them.
-fn flaw(assessment: &Assessment) -> Vec<String> {
+fn places(assessment: &Assessment) -> Vec<String> {
     if matches!(assessment.rule(), Rule::NotImported | Rule::DevelopmentOnly | Rule::Malicious) {
         return Vec::new();
     }
-    match assessment.code().map(|code| &code.targets) {
+    let mut lines = match assessment.code().map(|code| &code.targets) {
         Some(Targets::WholePackage { why }) => {
             vec![format!("unknown, so the whole package counts: {}", prose(why))]
         }
         _ => at_most(3, assessment.targets().into_iter().map(facts::target)),
-    }
+    };
+    lines.extend(assessment.code().and_then(|code| flaw::commit_failure(&code.flaw)));
+    lines
 }
 
 /// What a claim of absence rests on.

@@ -6,6 +6,7 @@ use domain::Verdict;
 use crate::Assessment;
 pub use crate::foreign::printable;
 use crate::outline::{self, Outline, Path, Row};
+use crate::wording::flaw::Listing;
 
 /// The width of the label column, and the margin of what stands beside it.
 const LABEL: usize = 11;
@@ -60,14 +61,29 @@ pub(crate) fn block(outline: &Outline, paint: Paint) -> Vec<String> {
     lines.extend(outline.title.iter().map(|title| format!("  {}", paint.dim(title))));
     let path = outline.path.as_ref().map(|path| ("Path", path_lines(path, paint)));
     let rows = outline.rows.iter().map(|row| (row.label, row.lines.clone()));
-    for (label, texts) in
-        [("Why", vec![outline.reason.clone()])].into_iter().chain(path).chain(rows)
-    {
-        let label = format!("  {}", paint.dim(&format!("{label:LABEL$}")));
-        let margins = [label.as_str()].into_iter().chain(std::iter::repeat(MARGIN));
-        lines.extend(margins.zip(texts).map(|(margin, text)| format!("{margin}{text}")));
-    }
+    let listings = outline.listings.iter().map(|it| (it.label, listing_lines(it, paint)));
+    let all = [("Why", vec![outline.reason.clone()])].into_iter().chain(path).chain(rows);
+    let all = all.chain(listings).chain([("Links", outline.links.clone())]);
+    lines.extend(all.flat_map(|(label, texts)| labelled(label, texts, paint)));
     lines
+}
+
+pub(crate) fn labelled(label: &str, texts: Vec<String>, paint: Paint) -> Vec<String> {
+    let label = format!("  {}", paint.dim(&format!("{label:LABEL$}")));
+    let margins = [label.as_str()].into_iter().chain(std::iter::repeat(MARGIN));
+    margins.zip(texts).map(|(margin, text)| format!("{margin}{text}")).collect()
+}
+
+pub(crate) fn listing_lines(listing: &Listing, paint: Paint) -> Vec<String> {
+    let line = |line: &String| {
+        let text = match line.chars().next() {
+            Some('-') => paint.with(AnsiColor::Red.on_default(), line),
+            Some('+') => paint.with(AnsiColor::Green.on_default(), line),
+            _ => line.clone(),
+        };
+        format!("{} {text}", paint.dim("│")).trim_end().to_owned()
+    };
+    [paint.place(&listing.heading)].into_iter().chain(listing.lines.iter().map(line)).collect()
 }
 
 fn path_lines(path: &Path, paint: Paint) -> Vec<String> {

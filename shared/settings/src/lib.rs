@@ -11,7 +11,7 @@ use tracing::Level;
 
 pub use env::Env;
 pub use limits::{one_stage_per_message, policy, retention};
-pub use models::models;
+pub use models::{models, research};
 pub use sources::{archive_limits, online_sources, repositories};
 pub use tokens::tokens;
 

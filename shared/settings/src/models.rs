@@ -128,7 +128,7 @@ fn limits(env: &Env) -> Result<Limits> {
     })
 }
 
-fn research(env: &Env) -> Result<Research> {
+pub fn research(env: &Env) -> Result<Research> {
     let usual = Research::default();
     let name = |name| format!("AGENTYZER_RESEARCH_{name}");
     let on = |name: &str| Ok::<_, anyhow::Error>(env.text(name)?.is_none() || env.flag(name)?);

@@ -558,8 +558,13 @@ impl Solver<'_> {
             let is_constant = sources.iter().all(|cell| self.cells.kind(*cell) == Kind::Constant)
                 && (is_given || call.mappings.is_empty())
                 && !sources.is_empty();
-            if parameter.is_tested && !is_constant {
-                self.put(to, Value::Varying);
+            self.note_argument(to, &sources, !is_given && !call.mappings.is_empty());
+            match sources[..] {
+                _ if !parameter.is_tested || is_constant => {}
+                [from] if is_given && self.objects.class_names.contains(&from) => {
+                    self.watch(from, Constraint::VaryUnlessClass { to });
+                }
+                _ => self.put(to, Value::Varying),
             }
             sources.into_iter().for_each(|from| self.copy(to, from));
         }

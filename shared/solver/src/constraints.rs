@@ -152,6 +152,10 @@ pub enum Constraint {
     OpenHierarchy,
     /// A metaclass of the class that is called.
     CallMetaclass(CallId),
+    /// An argument that is spelled like a class, for a parameter that a guard tests.
+    VaryUnlessClass {
+        to: CellId,
+    },
     /// What a metaclass returns.
     UnlessClass {
         to: CellId,
@@ -528,6 +532,7 @@ impl Constraint {
                 | Self::IfUnknown { .. }
                 | Self::FoundInModule { .. }
                 | Self::UnlessClass { .. }
+                | Self::VaryUnlessClass { .. }
                 | Self::StoreListed { .. }
                 | Self::UnderAnyName { .. }
                 | Self::Property { .. }

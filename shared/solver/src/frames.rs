@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::Solver;
 use crate::budget::LAST_LEVEL;
 use crate::cells::{CellId, Kind};
+use crate::constants::Constants;
 use crate::constraints::Constraint;
 use crate::graph::{Edge, Link, Node, ROOT};
 use crate::values::{Value, ValueId};
@@ -154,6 +155,17 @@ impl Frames {
         self.first_widened = Some(self.all.len() as FrameId);
     }
 
+    pub fn end_widening(&mut self) {
+        self.first_widened = None;
+    }
+
+    pub fn list_refuted(&mut self, constants: &mut Constants) {
+        constants.first_cells = self.all.iter().map(|frame| frame.cells).collect();
+        for block in self.blocks.drain(..).filter(|block| !block.has_run) {
+            constants.refuted.entry(block.frame).or_default().push(block.path);
+        }
+    }
+
     pub fn new_site(&mut self, frame: FrameId, line: u32) -> SiteId {
         self.sites.push(Site { frame, line, is_uncertain: false });
         self.sites.len() as SiteId - 1
@@ -276,12 +288,13 @@ impl Solver<'_> {
 
     fn enter(&mut self, mut frame: Frame) -> FrameId {
         let Frame { module, function, .. } = frame;
-        let &ir::Function { slots, line, .. } = self.modules.code(module).function(function);
+        let &ir::Function { slots, line, imports_by_name, .. } =
+            self.modules.code(module).function(function);
         frame.slots = slots;
         let id = self.frames.all.len() as FrameId;
         frame.start = self.frames.new_site(id, line);
         // A module's body runs once, and builds its tables.
-        let kind = if function == ir::MODULE_BODY && !self.has_prototypes() {
+        let kind = if (function == ir::MODULE_BODY || imports_by_name) && !self.has_prototypes() {
             Kind::Items
         } else {
             Kind::Limited

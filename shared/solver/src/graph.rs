@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use ir::{FunctionId, ModuleId};
 use rustc_hash::FxHashSet;
 
+use crate::constants::Constants;
+
 pub type NodeId = u32;
 
 /// Stands for whatever starts the program. Its edges lead to the entries.
@@ -18,6 +20,7 @@ pub struct CallGraph {
     /// The modules that are loaded and cannot be read, each with a clause that says why.
     pub unreadable: Vec<(ModuleId, String)>,
     pub unresolved: Vec<UnresolvedImport>,
+    pub constants: Constants,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +32,12 @@ pub enum Node {
     Function {
         module: ModuleId,
         function: FunctionId,
+    },
+    /// An instance of a class is made. Only where classes are no functions.
+    Instances {
+        module: ModuleId,
+        class: String,
+        line: u32,
     },
     /// A member of a module that has no source. The name is empty for the module itself.
     Opaque {
@@ -106,22 +115,23 @@ pub(crate) struct Builder {
     pub edges: FxHashSet<Edge>,
     pub unreadable: Vec<(ModuleId, String)>,
     pub unresolved: Vec<UnresolvedImport>,
+    pub constants: Constants,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        let (edges, unreadable, unresolved) = Default::default();
-        Self { nodes: vec![Node::Root], edges, unreadable, unresolved }
+        let (edges, unreadable, unresolved, constants) = Default::default();
+        Self { nodes: vec![Node::Root], edges, unreadable, unresolved, constants }
     }
 }
 
 impl Builder {
     pub fn finish(self) -> CallGraph {
-        let Self { nodes, edges, unreadable, mut unresolved } = self;
+        let Self { nodes, edges, unreadable, mut unresolved, constants } = self;
         let mut edges: Vec<Edge> = edges.into_iter().collect();
         edges.sort_unstable();
         unresolved.sort_unstable();
         unresolved.dedup();
-        CallGraph { nodes, edges, unreadable, unresolved }
+        CallGraph { nodes, edges, unreadable, unresolved, constants }
     }
 }

@@ -8,6 +8,7 @@ mod budget;
 mod calls;
 mod cells;
 mod classes;
+mod constants;
 mod constraints;
 mod copies;
 mod entries;
@@ -31,6 +32,7 @@ use std::collections::VecDeque;
 use ir::{ObjectModel, Program};
 
 pub use crate::budget::Limits;
+pub use crate::constants::{Argument, Arguments, Constants, Lines};
 pub use crate::graph::{CallGraph, Edge, Link, Node, NodeId, ROOT, UnresolvedImport};
 
 use crate::budget::Budget;
@@ -72,6 +74,8 @@ pub fn solve(program: &dyn Program, limits: Limits) -> CallGraph {
     solver.widen();
     solver.load_entries(&entries, false);
     solver.propagate();
+    solver.link_instances_to_bases();
+    solver.frames.list_refuted(&mut solver.graph.constants);
     solver.graph.finish()
 }
 

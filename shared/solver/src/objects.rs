@@ -33,6 +33,10 @@ pub struct Objects {
     pub tuples: FxHashSet<SiteId>,
     /// The members of modules that only an import binds. They are no part of what it offers.
     pub imported: FxHashSet<(ValueId, Symbol)>,
+    /// The site of the node that stands for each class's instances.
+    pub instantiated: indexmap::IndexMap<ValueId, SiteId, rustc_hash::FxBuildHasher>,
+    /// The variables that are read by a name like `SafeLoader`.
+    pub class_names: FxHashSet<CellId>,
     pub instances: FxHashSet<ValueId>,
 }
 

@@ -76,8 +76,11 @@ impl Solver<'_> {
             | C::Instantiate(call)
             | C::Invoke { call, .. }
             | C::FoundMethod { call, .. } => (Some(call), own_name),
-            // It may keep a list of its subclasses.
-            C::Base { class } => {
+            // Another package may keep a list of its subclasses. The class's own native code makes none.
+            C::Base { class }
+                if self.frames.get(self.modules.frame(module)).package
+                    != self.package_of(class) =>
+            {
                 self.open_hierarchy(class);
                 (None, own_name)
             }
@@ -150,6 +153,11 @@ impl Solver<'_> {
             }
             C::OpenHierarchy => self.open_hierarchy(id),
             C::CallMetaclass(call) => self.call_metaclass(call, id),
+            C::VaryUnlessClass { to } => {
+                if !matches!(self.values.get(id), Value::Class(_)) {
+                    self.put(to, Value::Varying);
+                }
+            }
             C::UnlessClass { to } => {
                 if !matches!(self.values.get(id), Value::Class(_) | Value::Instance { .. }) {
                     self.add(to, id);

@@ -30,7 +30,9 @@ impl Solver<'_> {
                 let module = if is_own { frame.module } else { self.program.builtins() };
                 let (module, name) =
                     (self.values.id(Value::Module(module)), self.symbol_in(id, name));
-                return self.field(module, name);
+                let field = self.field(module, name);
+                self.note_class_name(field, name);
+                return field;
             }
             Var::Constant(constant) => constant,
         };
@@ -107,7 +109,9 @@ impl Solver<'_> {
                 (from, Constraint::Part { to, separator, is_end })
             }
             Operation::Load { object, name, .. } => {
-                (object, Constraint::Read(Read::new(self.symbol_in(frame, name), to, site)))
+                let name = self.symbol_in(frame, name);
+                self.note_class_name(to, name);
+                (object, Constraint::Read(Read::new(name, to, site)))
             }
             Operation::LoadSuper { class, receiver, name, .. } => {
                 let read = Read::new(self.symbol_in(frame, name), to, site);

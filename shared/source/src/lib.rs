@@ -11,6 +11,7 @@ pub mod repos;
 #[cfg(test)]
 mod testing;
 mod text;
+mod threads;
 pub mod tree;
 mod turns;
 
@@ -18,4 +19,5 @@ pub use memo::Memo;
 pub use published::{Cache, NoCache, Sealed, Turn};
 pub use refresh::refresh_all;
 pub use text::{decode, read_text};
+pub use threads::{STACK_BYTES, parallel};
 pub use tree::Tree;

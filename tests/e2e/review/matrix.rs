@@ -92,6 +92,7 @@ fn shared_data_no_model_clears_an_affected_project_or_condemns_a_patched_one() {
         command
             .arg("serve")
             .env("LLM_BACKEND", "none")
+            .env("AGENTYZER_FIX_MIRRORS", sandbox.path("fixes"))
             .env("AGENTYZER_DATA_DIR", sandbox.path("data"));
         command.env("AGENTYZER_ADVISORIES", format!("{data}/advisories"));
         command.env("AGENTYZER_LLM_TIMEOUT_SECONDS", "2").env("AGENTYZER_LLM_RETRIES", "1");

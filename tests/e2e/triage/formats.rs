@@ -94,6 +94,7 @@ fn foreign_text_stays_text_and_a_comment_stays_within_its_limit() {
     let [page, comment] =
         ["r.html", "r.md"].map(|it| std::fs::read_to_string(sandbox.path(it)).unwrap());
     assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("<h3>tpl 1.1.0</h3>"));
+    let page = page.replace("<a href=\"https://osv.dev/vulnerability/CVE-", "");
     assert!(["<script", "<img", "href=", "url("].iter().all(|it| !page.contains(it)));
     assert!(comment.starts_with("## 64 alerts, 61 need action") && comment.len() < 65_536);
     assert!(

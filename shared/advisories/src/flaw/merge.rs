@@ -51,6 +51,7 @@ pub fn merge<'a>(
         severity: each().find_map(|record| record.severity),
         cwe_ids: distinct(each().flat_map(|record| record.cwe_ids.iter().cloned())),
         references: distinct(each().flat_map(|record| record.references.iter().cloned())),
+        range_ends: distinct(each().flat_map(|record| record.range_ends.iter().cloned())),
         threat: Default::default(),
         inherits: false,
     })

@@ -9,7 +9,7 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 pub struct Events {
     introduced: Option<String>,
-    fixed: Option<String>,
+    pub fixed: Option<String>,
     last_affected: Option<String>,
     limit: Option<String>,
 }

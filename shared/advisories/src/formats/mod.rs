@@ -37,6 +37,7 @@ fn blank<'a>(id: &str, aliases: impl IntoIterator<Item = &'a str>) -> Result<Adv
         cwe_ids: Vec::new(),
         references: Vec::new(),
         threat: Default::default(),
+        range_ends: Vec::new(),
         inherits: false,
     })
 }

@@ -58,6 +58,7 @@ struct Package {
 struct Range {
     #[serde(rename = "type")]
     kind: String,
+    repo: Option<String>,
     #[serde(deserialize_with = "or_default")]
     events: Vec<Events>,
 }
@@ -86,7 +87,10 @@ impl Record {
             .flat_map(|entry| [&entry.database_specific, &entry.ecosystem_specific])
             .chain([specific]);
 
+        let ranges = entries().flat_map(|entry| &entry.ranges);
+
         let mut record = Advisory {
+            range_ends: ranges.flat_map(Range::last_commits).collect(),
             cvss_vectors: vectors.map(str::to_owned).collect(),
             severity: ratings.filter_map(|part| rating(part["severity"].as_str()?)).max(),
             cwe_ids: texts(&specific["cwe_ids"]).map(str::to_owned).collect(),
@@ -106,6 +110,15 @@ impl Record {
             first.symbols.extend(symbols::listed(specific));
         }
         Ok(link_twin(record))
+    }
+}
+
+impl Range {
+    fn last_commits(&self) -> impl Iterator<Item = String> {
+        let repository = self.repo.as_deref().filter(|_| self.kind.eq_ignore_ascii_case("GIT"));
+        let repository = repository.map(|it| it.trim_end_matches('/').trim_end_matches(".git"));
+        let address = move |id: &str| Some(format!("{}/commit/{}", repository?, id.trim()));
+        self.events.iter().filter_map(move |event| address(event.fixed.as_deref()?))
     }
 }
 

@@ -242,6 +242,9 @@ impl Lowering {
         {
             return class;
         }
+        if ["__import__", "import_module", "importlib"].contains(&name) {
+            self.out.note_import_by_name();
+        }
         let (symbol, is_bound) = (self.out.name(name), self.top.names.contains_key(name));
         let is_builtin = models::is_builtin(name) || (self.origin == Origin::Model && !is_bound);
         let own = match self.top.has_star_import {

@@ -19,8 +19,10 @@ mod versions;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use domain::inventory::Origin;
-use domain::{Gap, Inventory, Question};
+use domain::evidence::Fix;
+use domain::flaw::FlawReport;
+use domain::inventory::{Origin, Version};
+use domain::{Advisory, Gap, Inventory, PackageId, Question};
 use packages::sbom::Sbom;
 use source::git::Mirrors;
 use source::published::Releases;
@@ -43,6 +45,7 @@ pub struct Services {
     pub repos: Arc<Repos>,
     pub mirrors: Arc<Mirrors>,
     pub releases: Arc<dyn Releases>,
+    pub fix_commits: Arc<dyn source::git::fixes::Commits>,
     pub cache: Arc<dyn source::Cache>,
     pub archive_limits: source::archives::Limits,
 }
@@ -83,7 +86,11 @@ impl StageRunner for Stages {
 
 impl Stages {
     pub fn new(services: Services) -> Self {
-        let analyzer = reach::Analyzer::new(services.releases.clone(), services.cache.clone());
+        let analyzer = reach::Analyzer::new(
+            services.releases.clone(),
+            services.fix_commits.clone(),
+            services.cache.clone(),
+        );
         let workspaces = Workspaces::new(services.clone()).into();
         Self {
             services,
@@ -122,6 +129,22 @@ impl Stages {
     /// All that the question's source installs, and then what the SBOMs list.
     pub async fn inventory(&self, question: &Question) -> Result<Arc<Inventory>, Gap> {
         Ok(self.whole(question, false).await?.1)
+    }
+
+    /// See [`reach::Analyzer::locate`].
+    pub async fn locate(
+        &self,
+        advisory: Advisory,
+        package: PackageId,
+        version: String,
+        checks_list: bool,
+    ) -> Result<FlawReport, Gap> {
+        let analyzer = self.analyzer.clone();
+        let installed = Version::Resolved(version.clone());
+        let fix = advisory
+            .package(&package)
+            .map_or(Fix::NoFixPublished, |it| advisories::fix(it, &installed));
+        blocking(move || analyzer.locate(&advisory, (&package, &version), &fix, checks_list)).await
     }
 
     /// Looking into packages takes a download of each.

@@ -82,6 +82,7 @@ impl Bench {
             repos: Arc::new(Repos::new(dir.path().join("config"))),
             mirrors: Arc::new(Mirrors::new(dir.path().join("mirrors"), true)),
             releases: registry.clone(),
+            fix_commits: Arc::new(source::git::fixes::MirroredCommits(dir.path().join("fixes"))),
             archive_limits: Default::default(),
             cache: Arc::new(BlobCache::new(blobs, tokio::runtime::Handle::current())),
         };

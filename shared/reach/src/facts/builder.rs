@@ -154,6 +154,7 @@ impl<'a> Builder<'a> {
         self.facts.functions.push(Function {
             name,
             line: line_of(node),
+            lines: (line_of(node), last_line_of(node)),
             span: (node.start_byte() as u32, node.end_byte() as u32),
             kind,
             slots: 2,
@@ -196,7 +197,13 @@ impl<'a> Builder<'a> {
 
     pub fn open_datum(&mut self, node: Node, name: String, is_class: bool) {
         let owner = Owner::Datum(self.facts.data.len() as u32);
-        self.facts.data.push(Datum { name, line: line_of(node), is_class, text: Text::default() });
+        self.facts.data.push(Datum {
+            name,
+            line: line_of(node),
+            last_line: last_line_of(node),
+            is_class,
+            text: Text::default(),
+        });
         self.regions.insert(node.id(), Some(owner));
         self.owners.push(owner);
     }
@@ -422,4 +429,8 @@ impl<'a> Builder<'a> {
 
 fn line_of(node: Node) -> u32 {
     node.start_position().row as u32 + 1
+}
+
+fn last_line_of(node: Node) -> u32 {
+    node.end_position().row as u32 + 1
 }

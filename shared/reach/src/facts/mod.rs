@@ -45,6 +45,8 @@ pub struct Function {
     pub line: u32,
     /// Its bytes in the file.
     pub span: (u32, u32),
+    /// Its first and last, with its decorators.
+    pub lines: (u32, u32),
     pub kind: FunctionKind,
     pub parameters: Vec<Parameter>,
     /// How many results a method declares, where that decides which interfaces it implements.
@@ -77,6 +79,7 @@ pub struct Parameter {
 pub struct Datum {
     pub name: String,
     pub line: u32,
+    pub last_line: u32,
     pub is_class: bool,
     pub text: Text,
 }

@@ -18,7 +18,7 @@ pub fn declared(index: &Index, unit: UnitId) -> BTreeSet<UnitId> {
         return dependants.into_iter().collect();
     }
     // Such metadata also lists extras for tests and docs, which the source then shows to be unused.
-    let missing = index.shelf.parallel(|| {
+    let missing = source::parallel(|| {
         dependants.par_iter().copied().filter(|unit| index.code(*unit).is_err()).collect::<Vec<_>>()
     });
     with_users(index, missing.into_iter().chain([unit]).collect(), &dependants)
@@ -75,7 +75,7 @@ fn with_users(
                     .is_ok_and(|code| names.iter().any(|name| code.may_import(name)))
         };
         let rest = candidates.par_iter().copied().filter(|unit| !members.contains(unit));
-        newest = index.shelf.parallel(|| rest.filter(uses).collect());
+        newest = source::parallel(|| rest.filter(uses).collect());
         members.extend(&newest);
     }
     members

@@ -6,6 +6,7 @@ use std::io;
 use std::ops::Bound;
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use flaws::Catalog;
 use packages::layout::is_installed_path;
 use regex::Regex;
 use source::{Memo, Tree, paths};
@@ -14,7 +15,6 @@ use super::pack::Pack;
 use crate::facts::FileFacts;
 use crate::language::syntax::listed;
 use crate::language::{self, Language};
-use crate::targets::Catalog;
 use crate::templates::Templates;
 
 /// A larger source file is not parsed; loading it is a gap.
@@ -23,7 +23,7 @@ const MAX_STUB_BYTES: u64 = 4 << 10;
 const NATIVE: &str = "so pyd dylib dll node wasm pyx c cc cpp";
 
 pub struct Code {
-    language: &'static dyn Language,
+    pub language: &'static dyn Language,
     tree: Tree,
     root: String,
     files: BTreeSet<String>,
@@ -63,6 +63,15 @@ impl Code {
             damaged_manifest: OnceLock::new(),
             catalog: OnceLock::new(),
         }
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    /// Differs whenever one of its files does.
+    pub fn fingerprint(&self) -> String {
+        format!("{} {}", self.tree.fingerprint(), self.root)
     }
 
     pub fn has(&self, path: &str) -> bool {

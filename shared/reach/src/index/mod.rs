@@ -111,17 +111,17 @@ impl Index {
     }
 
     pub fn copied(&self) -> &Copied {
-        self.copied.get_or_init(|| self.shelf.parallel(|| Copied::read(&self.tree)))
+        self.copied.get_or_init(|| source::parallel(|| Copied::read(&self.tree)))
     }
 
     pub fn spawners(&self) -> &[Spawner] {
-        self.spawners.get_or_init(|| self.shelf.parallel(|| spawned::read(&self.tree)))
+        self.spawners.get_or_init(|| source::parallel(|| spawned::read(&self.tree)))
     }
 
     /// The tree's commands, and what they start.
     pub fn commands(&self) -> &(Commands, Vec<Launched>) {
         self.commands.get_or_init(|| {
-            let commands = self.shelf.parallel(|| Commands::of(&self.tree));
+            let commands = source::parallel(|| Commands::of(&self.tree));
             let launched = commands.launched(&self.tree);
             (commands, launched)
         })

@@ -77,7 +77,7 @@ impl<'i> World<'i> {
     }
 
     pub fn parallel<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.index.shelf.parallel(work)
+        source::parallel(work)
     }
 
     pub fn code(&self, unit: UnitId) -> Option<Arc<Code>> {

@@ -25,6 +25,14 @@ pub fn convert(program: &Program, solved: CallGraph) -> Graph {
                     function: *function,
                 })
             }
+            solver::Node::Instances { module, class, line } => {
+                let file = files.get(module).copied().flatten();
+                file.map_or(Subject::Platform, |file| Subject::Instances {
+                    file,
+                    class: class.clone(),
+                    line: *line,
+                })
+            }
             solver::Node::Opaque { module, name } => match program.place(*module) {
                 Place::Opaque { unit, .. } | Place::File(FileRef { unit, .. }) => {
                     Subject::Opaque { unit, name: name.clone() }
@@ -57,6 +65,7 @@ pub fn convert(program: &Program, solved: CallGraph) -> Graph {
     graph.unreadable.extend(mentions.filter_map(|(path, it)| {
         Some((FileRef::new(PROJECT, path), it.as_ref().err()?.to_string()))
     }));
+    graph.constants = solved.constants;
     graph.measured()
 }
 

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use agentyzer_reach::Analyzer;
-use domain::advisory::AffectedPackage;
+use domain::advisory::{AffectedPackage, Interval, IntervalEnd, StatedCondition, StatedFunction};
 use domain::code::{CodeEvidence, Reach};
 use domain::evidence::Fix;
 use domain::inventory::{Dependency, Installed, Member, Origin, Project, Version};
 use domain::{Advisory, Ecosystem, Inventory, PackageId, Scope};
+use source::git::fixes::{ChangedFile, Commit, Commits, Wanted};
 use source::published::{Release, Releases, Unavailable, Want};
 use source::{Cache, Tree};
 
@@ -32,6 +33,10 @@ pub struct Case {
     symbols: Vec<String>,
     details: String,
     fix: Fix,
+    commits: Repository,
+    references: Vec<String>,
+    stated: Vec<StatedFunction>,
+    other_fixed: Option<String>,
     pub cache: Arc<Memory>,
 }
 
@@ -53,11 +58,27 @@ impl Cache for Memory {
 
 impl Releases for Registry {
     fn fetch(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable> {
-        let version = if let Want::Exact { version, .. } = want { version } else { "1.0.0" };
+        let version = match want {
+            Want::Exact { version, .. } => version,
+            Want::Newest { range } if range == "<2.0.1" => "2.0.0",
+            Want::Newest { .. } => "1.0.0",
+        };
         let tree = self.0.get(&(package.name().to_owned(), version.to_owned())).cloned();
         let missing =
             || Unavailable { cause: "it is not published".into(), remedy: "publish it".into() };
         tree.map(|tree| Release { version: version.to_owned(), tree }).ok_or_else(missing)
+    }
+}
+
+/// Its commits are found by their ids.
+#[derive(Clone, Default)]
+struct Repository(Vec<Commit>);
+
+impl Commits for Repository {
+    fn find(&self, _: &url::Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
+        let Wanted::Commit(id) = wanted else { return Ok(Vec::new()) };
+        let found = self.0.iter().find(|it| it.id == *id).cloned();
+        found.map(|it| vec![it]).ok_or_else(|| "it is gone".to_owned())
     }
 }
 
@@ -80,6 +101,10 @@ impl Case {
             symbols: Vec::new(),
             details: String::new(),
             fix: Fix::NoFixPublished,
+            commits: Repository::default(),
+            references: Vec::new(),
+            stated: Vec::new(),
+            other_fixed: None,
             cache: Arc::default(),
         };
         case.package(name, &[], files)
@@ -128,9 +153,57 @@ impl Case {
     }
 
     pub fn fixed(mut self, files: Files) -> Self {
-        self.fix = Fix::Upgrade { to: "1.0.1".into() };
+        (self.fix, self.cache) = (Fix::Upgrade { to: "1.0.1".into() }, Arc::default());
         let name = self.inventory.projects[0].copies[0].package.name().to_owned();
         self.publish(&name, "1.0.1", files)
+    }
+
+    /// The advisory links it. Each file comes with its text before and after.
+    pub fn commit(self, message: &str, files: &[(&str, &str, &str)]) -> Self {
+        let mut case = self.lost_commit();
+        let changed = files.iter().filter(|(_, before, after)| before != after);
+        let all =
+            || files.iter().map(|(path, before, _)| ((*path).to_owned(), (*before).to_owned()));
+        let file = |(path, before, after): &(&str, &str, &str)| ChangedFile {
+            path: (*path).into(),
+            before: Some((*before).into()),
+            after: Some((*after).into()),
+        };
+        case.commits.0.push(Commit {
+            id: format!("{:040}", case.references.len()),
+            message: message.to_owned(),
+            is_tagged: false,
+            is_found_by_file: false,
+            files: changed.map(file).collect(),
+            manifests: all()
+                .filter(|it| it.0.ends_with("package.json") || it.0.ends_with("go.mod"))
+                .collect(),
+            native_sources: all().filter(|it| it.0.ends_with(".c")).collect(),
+        });
+        case
+    }
+
+    /// The advisory links one that cannot be had.
+    pub fn lost_commit(mut self) -> Self {
+        let name = self.inventory.projects[0].copies[0].package.name().rsplit('/').next().unwrap();
+        let number = self.references.len() + 1;
+        // A commit's id stands for its content, which differs from case to case.
+        self.cache = Arc::default();
+        self.references.push(format!("https://git.example/acme/{name}/commit/{number:040}"));
+        self
+    }
+
+    /// Another release line has the fix too, in 2.0.1.
+    pub fn other_line(mut self, before: Files, after: Files) -> Self {
+        let name = self.inventory.projects[0].copies[0].package.name().to_owned();
+        self.other_fixed = Some("2.0.1".into());
+        self.publish(&name, "2.0.0", before).publish(&name, "2.0.1", after)
+    }
+
+    pub fn stating(mut self, symbol: &str, only_if: StatedCondition) -> Self {
+        let (symbol, file) = (symbol.to_owned(), "functions.yaml".to_owned());
+        self.stated.push(StatedFunction { symbol, file, only_if: Some(only_if) });
+        self
     }
 
     pub fn symbol(mut self, symbol: &str) -> Self {
@@ -153,7 +226,11 @@ impl Case {
     }
 
     pub fn analyzer(&self) -> Analyzer {
-        Analyzer::new(Arc::new(self.registry.clone()), self.cache.clone())
+        Analyzer::new(
+            Arc::new(self.registry.clone()),
+            Arc::new(self.commits.clone()),
+            self.cache.clone(),
+        )
     }
 
     pub fn evidence(&self) -> CodeEvidence {
@@ -163,11 +240,15 @@ impl Case {
     pub fn evidence_in(&self, tree: &Tree) -> CodeEvidence {
         let affected = AffectedPackage {
             package: self.inventory.projects[0].copies[0].package.clone(),
-            intervals: Vec::new(),
+            intervals: Vec::from_iter(
+                self.other_fixed
+                    .clone()
+                    .map(|it| Interval { introduced: None, end: IntervalEnd::Fixed(it) }),
+            ),
             versions: vec!["1.0.0".into()],
             opaque_ranges: Vec::new(),
             symbols: self.symbols.clone(),
-            stated: Vec::new(),
+            stated: self.stated.clone(),
         };
         let advisory = Advisory {
             id: "CVE-2000-0001".parse().unwrap(),
@@ -180,8 +261,9 @@ impl Case {
             cvss_vectors: Vec::new(),
             severity: None,
             cwe_ids: Vec::new(),
-            references: Vec::new(),
+            references: self.references.clone(),
             threat: Default::default(),
+            range_ends: Vec::new(),
             inherits: false,
         };
         self.analyzer().analyze(tree, &self.inventory, (0, 0), &advisory, &self.fix)

@@ -178,15 +178,14 @@ fn each_chain_method_of_lodash_calls_its_own_function() {
 #[test]
 fn a_computed_import_finds_no_development_package_by_its_path() {
     let loader = [("index.js", "exports.load = name => require(name)")];
-    let outcome = |scope| {
+    let is_loaded = |scope| {
         let files = [("index.js", "function flaw() {}\nflaw()")];
         let mut case = Case::new(Ecosystem::Npm, "weak", &files)
             .package("loader", &[], &loader)
             .symbol("flaw");
         case.inventory.projects[0].copies[0].scope = scope;
         let text = "keep(require.resolve('weak')); require('loader').load(process.argv[2])";
-        case.file("app.js", text).outcome()
+        case.file("app.js", text).evidence().reach.path().is_some()
     };
-    assert_ne!(outcome(domain::Scope::Production), Clear);
-    assert_eq!(outcome(domain::Scope::Development), Clear);
+    assert!(is_loaded(domain::Scope::Production) && !is_loaded(domain::Scope::Development));
 }

@@ -32,20 +32,22 @@ fn outcomes(case: &Case) -> [crate::case::Outcome; 3] {
 
 #[test]
 fn the_fix_names_functions_and_the_readers_of_data() {
-    assert_eq!(outcomes(&fixed(&[("text.split()", "text.split(' ')")])), [Clear, Resolved, Clear]);
-    assert_eq!(outcomes(&fixed(&[("(a+)+", "a+")])), [Resolved, Clear, Clear]);
+    let splitting = fixed(&[("text.split()", "text.split(' ')")]);
+    assert_eq!(outcomes(&splitting.clone().details("Splitting hangs.")), [Clear, Resolved, Clear]);
+    // The advisory may have named the wrong release.
+    assert_eq!(outcomes(&splitting.details("Decryption leaks.")), [Clear, Possible, Clear]);
+    let pattern = fixed(&[("(a+)+", "a+")]).details("It has a ReDoS.");
+    assert_eq!(outcomes(&pattern), [Resolved, Clear, Clear]);
 }
 
 #[test]
-fn the_text_picks_its_own_change_out_of_several() {
+fn the_text_picks_its_own_change_out_of_several_and_drops_none() {
     let case = fixed(&[("text.split()", "text.split(' ')"), ("text.strip()", "text")]);
-    assert_eq!(outcomes(&case), [Clear, Resolved, Resolved]);
-    assert_eq!(
-        outcomes(&case.clone().details("The words function hangs.")),
-        [Clear, Resolved, Clear]
-    );
-    // A named function that did not change stays in, and narrows nothing.
-    assert_eq!(outcomes(&case.details("The match function hangs.")), [Resolved; 3]);
+    assert_eq!(outcomes(&case), [Clear, Possible, Possible]);
+    let named = case.clone().details("The words function hangs.");
+    assert_eq!(outcomes(&named), [Clear, Resolved, Possible]);
+    // A named function that did not change stays in, and proves nothing.
+    assert_eq!(outcomes(&case.details("The match function hangs.")), [Possible; 3]);
 }
 
 #[test]
@@ -66,34 +68,35 @@ fn a_fix_that_cannot_be_downloaded_blocks_a_clearing() {
     let case = Case::new(Ecosystem::PyPI, "txt", &[("txt.py", BEFORE)]).fixed(&[]);
     assert_eq!(
         outcomes(&case.clone().details("The words function hangs.")),
-        [Open, Resolved, Open]
+        [Possible, Resolved, Possible]
     );
     assert_eq!(outcomes(&case.symbol("txt.words")), [Clear, Resolved, Clear]);
 }
 
 #[test]
-fn a_changed_template_or_data_file_may_hold_the_flaw_when_nothing_places_it() {
-    let before = format!("{BEFORE}RULES = 'rules.yaml'");
+fn a_changed_template_or_data_file_may_hold_the_flaw() {
+    let before = BEFORE.replace("(a+)+", "rules.yaml");
     let after = before.replace("text.strip()", "text");
     let changing = |path| {
         Case::new(Ecosystem::PyPI, "txt", &[("txt.py", &before), (path, "old")])
             .fixed(&[("txt.py", &after), (path, "new")])
+            .details("`trim()` is too slow.")
     };
-    for path in ["txt/page.html", "txt/static/form.js", "txt/rules.yaml"] {
+    assert_eq!(outcomes(&changing("txt/rules.yaml")), [Possible, Clear, Resolved]);
+    for path in ["txt/page.html", "txt/static/form.js"] {
         assert_eq!(outcomes(&changing(path)), [Possible, Possible, Resolved], "{path}");
     }
     for path in ["README.md", "docs/page.html", "mkdocs.yml"] {
         assert_eq!(outcomes(&changing(path)), [Clear, Clear, Resolved], "{path}");
     }
-    let placed = changing("txt/page.html").details("`trim()` is too slow.");
-    assert_eq!(outcomes(&placed), [Clear, Clear, Resolved]);
 }
 
 #[test]
-fn a_binary_may_hold_the_flaw_when_nothing_places_it() {
+fn a_binary_may_hold_the_flaw() {
     let after = BEFORE.replace("text.strip()", "text");
     let case = Case::new(Ecosystem::PyPI, "txt", &[("txt.py", BEFORE), ("_txt.so", "")])
-        .fixed(&[("txt.py", &after)]);
+        .fixed(&[("txt.py", &after)])
+        .details("`trim()` is too slow.");
     assert_eq!(outcomes(&case), [Possible, Possible, Resolved]);
 }
 
@@ -145,6 +148,12 @@ fn a_changed_value_is_followed_through_other_names() {
 }
 
 #[test]
+fn a_changed_value_is_followed_through_top_level_statements() {
+    let text = "RULE = 'weak'\nTABLE = {}\nTABLE.update(a=RULE)\ndef near(): return RULE\ndef load(): return TABLE";
+    assert_not_cleared(&release(&[("txt/__init__.py", text)], ("weak", "safe")), "txt.load()");
+}
+
+#[test]
 fn a_symbol_may_be_inherited_an_alias_or_a_module() {
     let classes = "class Base:\n    def load(self): pass\nclass Loader(Base):\n    def name(self): pass\n\
         class SafeLoader:\n    def load(self): pass\n    def parser(self): pass";
@@ -164,16 +173,7 @@ fn a_symbol_may_be_inherited_an_alias_or_a_module() {
 }
 
 #[test]
-fn a_change_that_the_text_names_in_passing_is_kept() {
-    let case = fixed(&[("text.split()", "text.split(' ')"), ("text.strip()", "text")]);
-    for rest in ["So does trim.", "The mitigation in `trim()` fails.", "\n```\ntrim(x)\n```"] {
-        let details = format!("The words function hangs. {rest}");
-        assert_eq!(
-            outcomes(&case.clone().details(&details)),
-            [Clear, Resolved, Possible],
-            "{rest}"
-        );
-    }
+fn the_text_alone_narrows_nothing() {
     let shared = "def _send(): pass\ndef get(): _send()\ndef post_form(): _send()";
     let no_fix = Case::new(Ecosystem::PyPI, "txt", &[("txt.py", shared)]);
     assert_not_cleared(&no_fix.details("It leaks, as post_form() shows."), "txt.get()");

@@ -7,11 +7,14 @@ use domain::verdict::Finding;
 
 use super::presence::in_range;
 use super::releases::MAX_REFS;
-use super::text::{label, labels, texts};
-use super::{CallPath, CodeCoverage, Gap, Hop, InstalledCopy, Omitted, Text, VulnerableFunction};
+use super::text::{defuse, label, labels, texts};
+use super::{
+    CallPath, CodeCoverage, FileDiff, FixCommit, Flaw, FlawedCode, Gap, Hop, InstalledCopy,
+    Omitted, Text, VulnerableFunction,
+};
 use crate::Assessment;
-use crate::foreign::{name, prose};
-use crate::wording::{at_most, facts, path, remedy, rule};
+use crate::foreign::{indented, name, prose};
+use crate::wording::{at_most, facts, flaw, path, remedy, rule};
 
 pub(crate) const MAX_HOPS: usize = 100;
 const MAX_FUNCTIONS: usize = 100;
@@ -59,6 +62,31 @@ pub(super) fn vulnerable_functions(assessment: &Assessment) -> Vec<VulnerableFun
             certain: target.certain,
         })
         .collect()
+}
+
+pub(super) fn flaw(assessment: &Assessment) -> Flaw {
+    let Some(found) = assessment.code().map(|code| &code.flaw) else { return Flaw::default() };
+    let commit = |it: &domain::flaw::FixCommit| FixCommit {
+        id: label(&it.id),
+        url: label(&it.url),
+        subject: label(&it.subject),
+    };
+    let file = |it: &domain::flaw::FileDiff| FileDiff {
+        file: label(&it.file),
+        lines: it.lines.iter().map(|line| defuse(&flaw::diff_line(line))).collect(),
+    };
+    Flaw {
+        conditions: texts(at_most(10, assessment.conditions().into_iter().map(flaw::condition))),
+        code: found.code.as_ref().map(|code| FlawedCode {
+            function: label(&code.function),
+            file: label(&code.file),
+            first_line: code.excerpt.first_line,
+            lines: code.excerpt.lines.iter().map(|line| defuse(&indented(line))).collect(),
+        }),
+        commits: found.commits.iter().map(commit).collect(),
+        commit_failure: flaw::commit_failure(found).map(Text::from),
+        diff: found.diff.iter().map(file).collect(),
+    }
 }
 
 pub(super) fn copies(assessment: &Assessment) -> Vec<InstalledCopy> {

@@ -95,6 +95,7 @@ fn conclusion(assessment: &Assessment) -> Conclusion {
         executive_summary: views::executive_summary(assessment, &outline),
         call_path: proof::call_path(assessment),
         vulnerable_functions: proof::vulnerable_functions(assessment),
+        flaw: proof::flaw(assessment),
         copies: proof::copies(assessment),
         gaps: proof::gaps(assessment),
         omitted: proof::omitted(assessment),

@@ -3,9 +3,11 @@
 use domain::Verdict;
 
 use super::{TOOL, VERSION, listing};
+use crate::foreign::is_plain_address;
 use crate::outline::{Hop, Path, Row};
 use crate::triage::{Entry, Triage, Upgrade};
 use crate::wording::facts;
+use crate::wording::flaw::Listing;
 
 const STYLE: &str = include_str!("report.css");
 const KINDS: [(Verdict, &str); 4] = [
@@ -60,7 +62,7 @@ fn entry(entry: &Entry, place: usize) -> String {
     let exploited = if entry.threat().exploited { "<mark>Exploited</mark>" } else { "" };
     format!(
         "<details class=\"{class}\"{open}><summary><em>{}</em> {} {} {exploited} {}</summary>\n\
-         {}{}<dl>{}</dl></details>\n",
+         {}{}<dl>{}{}{}</dl></details>\n",
         outline.verdict,
         tag("b", &outline.id),
         tag("span", &outline.subject),
@@ -68,6 +70,8 @@ fn entry(entry: &Entry, place: usize) -> String {
         tag("p", &outline.reason),
         outline.path.as_ref().map(path).unwrap_or_default(),
         outline.rows.iter().map(row).collect::<String>(),
+        outline.listings.iter().map(source).collect::<String>(),
+        links(&outline.links),
     )
 }
 
@@ -93,6 +97,25 @@ fn hop(hop: &Hop) -> String {
 
 fn row(row: &Row) -> String {
     tag("dt", row.label) + &row.lines.iter().map(|line| tag("dd", line)).collect::<String>()
+}
+
+fn source(listing: &Listing) -> String {
+    let line = |line: &String| match line.chars().next() {
+        Some('-') => tag("del", line),
+        Some('+') => tag("ins", line),
+        _ => tag("span", line),
+    };
+    let lines: String = listing.lines.iter().map(line).collect();
+    format!("{}<dd>{}<pre>{lines}</pre></dd>", tag("dt", listing.label), escape(&listing.heading))
+}
+
+fn links(addresses: &[String]) -> String {
+    let link = |address: &String| match is_plain_address(address) {
+        true => format!("<dd><a href=\"{address}\" rel=\"noreferrer\">{address}</a></dd>"),
+        false => tag("dd", address),
+    };
+    let links: String = addresses.iter().map(link).collect();
+    if links.is_empty() { links } else { tag("dt", "Links") + &links }
 }
 
 fn tag(name: &str, text: &str) -> String {

@@ -3,6 +3,7 @@
 use domain::advisory::{AffectedPackage, Interval, IntervalEnd};
 use domain::code::*;
 use domain::evidence::*;
+use domain::flaw::{FileDiff, FixCommit, Flaw, FlawedCode};
 use domain::history::{History, PastCopy, RefKind, Release};
 use domain::inventory::{FileLine, InventoryGap, Origin, Version};
 use domain::{Advisory, Ecosystem, Gap, GapKind, PackageId, Question, Scope};
@@ -94,6 +95,7 @@ fn advisory(package: &PackageId) -> Advisory {
         cwe_ids: vec!["CWE-94".into()],
         references: Vec::new(),
         threat: Default::default(),
+        range_ends: Vec::new(),
         inherits: false,
     }
 }
@@ -102,6 +104,34 @@ fn search() -> CodeEvidence {
     let fix = TargetSource::Fix { before: "1.4.1".into(), after: "1.4.2".into() };
     CodeEvidence {
         imported: Answer::Yes,
+        flaw: Flaw {
+            commits: vec![FixCommit {
+                id: "4d7a".repeat(10),
+                url: format!("https://git.example/acme/kit/commit/{}", "4d7a".repeat(10)),
+                subject: "Refuse names with a <slash>".into(),
+            }],
+            commit_failure: None,
+            diff: vec![FileDiff {
+                file: "kit/paths.py".into(),
+                lines: [
+                    "@@ -7,2 +7,2 @@",
+                    "     if name:",
+                    "-        open(name)",
+                    "+        open(checked(name))",
+                ]
+                .map(String::from)
+                .into(),
+            }],
+            code: Some(FlawedCode {
+                function: "load".into(),
+                file: "kit/paths.py".into(),
+                excerpt: Excerpt {
+                    first_line: 7,
+                    lines: vec!["    if name:".into(), "        open(name)".into()],
+                },
+            }),
+            conditions: Vec::new(),
+        },
         targets: Targets::Functions(vec![Target {
             name: "compile".into(),
             file: Some("lib/compile.js".into()),

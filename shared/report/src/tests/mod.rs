@@ -89,7 +89,9 @@ fn foreign_text_stays_text_in_markdown() {
     let span = format!("``` {} ```", foreign.replace('\n', " "));
     assert!(report.contains(escaped) && report.contains(&span), "{report}");
     let outside_spans: String = report.split("```").step_by(2).collect();
-    assert!(!outside_spans.replace(r"\<", "").contains('<'), "{report}");
+    let own_links =
+        outside_spans.replace("<https://osv.dev/", "").replace("<https://git.example/", "");
+    assert!(!own_links.replace(r"\<", "").contains('<'), "{report}");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 pub use self::work_list::WorkList;
 use crate::dtvp::{Conclusion, Step, proof};
-use crate::foreign::{clip, name, printable};
+use crate::foreign::{clip, indented, name};
 use crate::wording::{facts, path, review};
 use crate::{Assessment, dtvp, markdown};
 
@@ -115,10 +115,4 @@ impl SourceExcerpt {
         let lines = excerpt.lines.iter().map(|line| indented(line)).collect();
         Self { first_line: excerpt.first_line, lines }
     }
-}
-
-/// Keeps the indentation, but nothing that reorders what is displayed.
-fn indented(line: &str) -> String {
-    let text = line.trim_start_matches([' ', '\t']);
-    line[..line.len() - text.len()].to_owned() + &printable(text)
 }

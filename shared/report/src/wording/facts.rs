@@ -131,6 +131,9 @@ pub(crate) fn target_source(source: &TargetSource) -> String {
         TargetSource::AdvisorySymbol => "listed by the advisory".to_owned(),
         TargetSource::AdvisoryText => "named in the advisory's text".to_owned(),
         TargetSource::Stated { file } => format!("stated in {}", name(file)),
+        TargetSource::Commit { id } => {
+            format!("changed by the fix commit {}", name(id.chars().take(12).collect::<String>()))
+        }
         TargetSource::Model => "chosen by the model".to_owned(),
         TargetSource::Fix { before, after } => {
             format!("changed between {} and {}", name(before), name(after))

@@ -2,6 +2,7 @@
 //! shortened and on one line, but not yet escaped for any format.
 
 pub(crate) mod facts;
+pub(crate) mod flaw;
 pub(crate) mod path;
 pub(crate) mod releases;
 pub(crate) mod remedy;

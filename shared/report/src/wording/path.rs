@@ -2,7 +2,9 @@
 
 use domain::code::{CallPath, CodeEvidence, EntryKind, Hop, Link, Reach, Target, Targets};
 
-use crate::foreign::name;
+use domain::flaw::{Condition, ConditionState};
+
+use crate::foreign::{name, prose};
 
 /// Both parts are clauses.
 pub(crate) struct Doubt {
@@ -52,6 +54,7 @@ pub(crate) fn doubts(code: &CodeEvidence) -> Vec<Doubt> {
         .chain(links.filter_map(|(index, pair)| of_link(index, &pair[0], &pair[1])))
         .chain(of_import(path))
         .chain(of_end(path, &code.targets))
+        .chain(code.flaw.conditions.iter().filter_map(|it| of_condition(path, it)))
         .collect();
     doubts.sort_by_key(|doubt| doubt.hop);
     doubts
@@ -109,6 +112,15 @@ fn of_import(path: &CallPath) -> Option<Doubt> {
         why: format!("it runs only while {} is being imported", name(package)),
         check: format!("check whether outside input reaches {} on import", name(&last.function)),
         hop: before,
+    })
+}
+
+fn of_condition(path: &CallPath, condition: &Condition) -> Option<Doubt> {
+    let text = prose(&condition.text);
+    (condition.state == ConditionState::Unconfirmed).then(|| Doubt {
+        why: format!("the flaw matters only if {text}"),
+        check: format!("check whether {text}"),
+        hop: path.hops.len() - 1,
     })
 }
 

@@ -86,6 +86,12 @@ pub(crate) fn reason(assessment: &Assessment, finding: &Finding) -> String {
         Rule::NotImported => {
             format!("Shipped code imports neither {package} nor a package that leads to it.")
         }
+        Rule::NoPath if let Some(refuted) = code.and_then(|code| code.flaw.conditions.first()) => {
+            format!(
+                "The flaw matters only if {}, and every call rules that out.",
+                prose(&refuted.text)
+            )
+        }
         Rule::NoPath => {
             format!("No path, not even a possible one, leads from shipped code to {}.", goal(code))
         }

@@ -196,6 +196,7 @@ impl Solver<'_> {
     ) -> ValueId {
         let instance = self.values.id(Value::Instance { class, site: allocated_at });
         if !self.is_model(class) && self.objects.instances.insert(instance) {
+            self.note_instance(class, site, Link::Implicit);
             self.join(instance, Group::Constructed, site);
             let metaclass = self.slot(class, Slot::Metaclass);
             self.watch(metaclass, Constraint::OpenIfForeign { instance });
@@ -222,6 +223,7 @@ impl Solver<'_> {
         let has_site = call.is_decorator || self.is_model(class);
         let instance = self.instance(class, has_site.then_some(call.site), call.site);
         self.add(call.result, instance);
+        self.note_instance(class, call.site, call.link);
         self.call_constructors(id, class, instance);
         if !self.is_model(class) {
             let (first, metaclass) = (self.constant(class), self.slot(class, Slot::Metaclass));

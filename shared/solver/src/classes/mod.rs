@@ -2,6 +2,7 @@
 
 mod computed;
 mod definitions;
+mod instances;
 mod members;
 
 pub fn is_special(name: &str) -> bool {

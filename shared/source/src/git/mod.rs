@@ -3,6 +3,7 @@
 mod depot;
 mod error;
 mod fetch;
+pub mod fixes;
 mod history;
 mod http;
 mod mirror;

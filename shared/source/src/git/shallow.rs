@@ -1,7 +1,7 @@
-//! One commit of a stranger's repository: no history, no credentials, no redirect, bounded in time
-//! and size.
+//! A little of a stranger's repository: no credentials, no redirect, bounded in time and size.
 
 use std::fs;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -13,11 +13,13 @@ use gix::progress::Discard;
 use gix::protocol::transport::client::blocking_io::http;
 use gix::remote::Direction;
 use gix::remote::fetch::{Shallow, Tags};
+use gix::{ObjectId, Repository};
 use reqwest::dns::Resolve;
 use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::error::innermost;
+use super::fixes::search::Tag;
 use super::objects::{self, ListError};
 use crate::Tree;
 
@@ -40,6 +42,11 @@ pub struct ShallowClones {
     pub resolver: Arc<dyn Resolve>,
 }
 
+pub(super) struct Fetch {
+    pub refspecs: Vec<String>,
+    pub depth: u32,
+}
+
 impl ShallowClones {
     /// `revision` is a branch or a tag; without one, the default branch.
     pub fn open(&self, url: &Url, revision: Option<&str>) -> Result<(CommitId, Tree), String> {
@@ -48,16 +55,18 @@ impl ShallowClones {
         if !revision.chars().all(plain) || revision.starts_with('-') || revision.contains("..") {
             return Err("the revision must be the name of a branch or a tag".into());
         }
-        let storage = |error: std::io::Error| format!("the clone cannot be kept: {error}");
-        let root = self.dir.join(FORMAT);
-        let home = root.join(hex::encode(&Sha256::digest(format!("{url} {revision}"))[..16]));
-        let lock = fs::create_dir_all(&root).and_then(|()| fs::File::create(lock_of(&home)));
-        let _lock = lock.and_then(|file| file.lock().map(|()| file)).map_err(storage)?;
+        let (root, home, _lock) = self.locked(&format!("{url} {revision}"))?;
 
         if age(&home.join(MARKER)).is_none_or(|age| age >= self.lifetime) {
             self.sweep(&root);
             let scratch = tempfile::tempdir_in(&root).map_err(storage)?;
-            let commit = self.fetch_watched(scratch.path(), url, revision)?;
+            let (url, revision) = (url.clone(), revision.to_owned());
+            let commit = self.watched(scratch.path(), move |clones, repo, stop| {
+                let fetch = Fetch { refspecs: vec![revision], depth: 1 };
+                let Some(id) = clones.fetch(repo, &url, &fetch, stop)? else { return Ok(None) };
+                Ok(Some(repo.find_object(id)?.peel_to_commit()?.id.to_string()))
+            })?;
+            let commit = commit.ok_or("the repository has no such branch or tag")?;
             fs::remove_dir_all(&home).ok();
             let kept = fs::write(scratch.path().join(MARKER), commit);
             kept.and_then(|()| fs::rename(scratch.path(), &home)).map_err(storage)?;
@@ -71,6 +80,35 @@ impl ShallowClones {
         }
     }
 
+    /// Fetches what `choose` asks for, given the host's tags. The repository is kept, so that the
+    /// next fetch brings only what differs.
+    pub(super) fn with_history<T>(
+        &self,
+        url: &Url,
+        choose: Box<dyn FnOnce(&[Tag]) -> Fetch + Send>,
+        read: impl FnOnce(&Repository, &[Tag]) -> T,
+    ) -> Result<T, String> {
+        let (root, home, _lock) = self.locked(url.as_str())?;
+        self.sweep(&root);
+        let url = url.clone();
+        let tags = self.watched(&home, move |clones, repo, stop| {
+            let tags = clones.tags(repo, &url)?;
+            clones.fetch(repo, &url, &choose(&tags), stop).map(|_| tags)
+        });
+        // What a failed fetch leaves may be too large, or half written.
+        let tags = tags.inspect_err(|_| _ = fs::remove_dir_all(&home))?;
+        Ok(read(&objects::open(&home).map_err(|error| innermost(&error))?, &tags))
+    }
+
+    /// The folder of all clones, that of this one, and its lock.
+    fn locked(&self, name: &str) -> Result<(PathBuf, PathBuf, fs::File), String> {
+        let root = self.dir.join(FORMAT);
+        let home = root.join(hex::encode(&Sha256::digest(name)[..16]));
+        let lock = fs::create_dir_all(&root).and_then(|()| fs::File::create(lock_of(&home)));
+        let lock = lock.and_then(|file| file.lock().map(|()| file)).map_err(storage)?;
+        Ok((root, home, lock))
+    }
+
     fn sweep(&self, root: &Path) {
         for entry in fs::read_dir(root).into_iter().flatten().flatten() {
             if age(&entry.path()).is_some_and(|age| age > self.lifetime + self.timeout + GRACE) {
@@ -80,18 +118,27 @@ impl ShallowClones {
     }
 
     /// The fetch has a thread of its own, because a stalled read cannot be interrupted.
-    fn fetch_watched(&self, path: &Path, url: &Url, revision: &str) -> Result<String, String> {
+    fn watched<T: Send + 'static>(
+        &self,
+        path: &Path,
+        work: impl FnOnce(&Self, &Repository, &AtomicBool) -> gix::Result<T> + Send + 'static,
+    ) -> Result<T, String> {
         let (stop, (done, result)) = (Arc::new(AtomicBool::new(false)), mpsc::channel());
-        let job = (self.clone(), path.to_owned(), url.clone(), revision.to_owned(), stop.clone());
-        std::thread::spawn(move || done.send(job.0.fetch(&job.1, &job.2, &job.3, &job.4)).ok());
+        let (clones, folder, stopped) = (self.clone(), path.to_owned(), stop.clone());
+        let run = move || {
+            if !folder.join("HEAD").exists() {
+                gix::create::into(&folder, gix::create::Kind::Bare, Default::default())?;
+            }
+            work(&clones, &objects::open(&folder)?, &stopped)
+        };
+        std::thread::spawn(move || done.send(run()).ok());
         let start = Instant::now();
         let outcome = loop {
             match result.recv_timeout(WATCH) {
                 _ if size(path) > self.max_bytes => {
                     break Err(format!("the repository is larger than {} bytes", self.max_bytes));
                 }
-                Ok(Ok(Some(commit))) => break Ok(commit),
-                Ok(Ok(None)) => break Err("the repository has no such branch or tag".into()),
+                Ok(Ok(fetched)) => break Ok(fetched),
                 Ok(Err(error)) => break Err(format!("the clone failed: {}", innermost(&error))),
                 Err(RecvTimeoutError::Timeout) if start.elapsed() < self.timeout => {}
                 Err(_) => {
@@ -106,19 +153,48 @@ impl ShallowClones {
         outcome
     }
 
+    fn tags(&self, repo: &Repository, url: &Url) -> gix::Result<Vec<Tag>> {
+        let origin = repo.remote_at(url.as_str())?;
+        let origin = origin.with_refspecs(["refs/tags/*:refs/tags/*"], Direction::Fetch)?;
+        let mut connection = origin.connect(Direction::Fetch)?;
+        connection.set_credentials(|_| Ok(None));
+        connection.set_transport_options(self.transport());
+        let (listed, _) = connection.ref_map(Discard, Default::default())?;
+        let tags = listed.remote_refs.iter().filter_map(|it| {
+            let (name, target, peeled) = it.unpack();
+            Some((
+                name.to_string().strip_prefix("refs/tags/")?.to_owned(),
+                peeled.or(target)?.to_owned(),
+            ))
+        });
+        Ok(tags.collect())
+    }
+
+    /// Gives what the first refspec that the host has names.
     fn fetch(
         &self,
-        path: &Path,
+        repo: &Repository,
         url: &Url,
-        revision: &str,
+        Fetch { refspecs, depth }: &Fetch,
         stop: &AtomicBool,
-    ) -> gix::Result<Option<String>> {
-        gix::create::into(path, gix::create::Kind::Bare, Default::default())?;
-        let repo = objects::open(path)?;
-        let origin = repo.remote_at(url.as_str())?.with_refspecs([revision], Direction::Fetch)?;
+    ) -> gix::Result<Option<ObjectId>> {
+        let refspecs = refspecs.iter().map(String::as_str);
+        let origin = repo.remote_at(url.as_str())?.with_refspecs(refspecs, Direction::Fetch)?;
         let origin = origin.with_fetch_tags(Tags::None);
         let mut connection = origin.connect(Direction::Fetch)?;
         connection.set_credentials(|_| Ok(None));
+        connection.set_transport_options(self.transport());
+        let prepared = connection.prepare_fetch(Discard, Default::default())?;
+        let mut mappings = prepared.ref_map().mappings.iter();
+        let id = mappings.find_map(|mapping| mapping.remote.as_id()).map(ToOwned::to_owned);
+        if id.is_some() {
+            let depth = NonZeroU32::new(*depth).unwrap_or(NonZeroU32::MIN);
+            prepared.with_shallow(Shallow::DepthAtRemote(depth)).receive(Discard, stop)?;
+        }
+        Ok(id)
+    }
+
+    fn transport(&self) -> Box<http::Options> {
         let (resolver, timeout) = (self.resolver.clone(), self.timeout);
         let backend = http::reqwest::Options {
             configure_client: Some(Box::new(move |client| {
@@ -129,26 +205,20 @@ impl ShallowClones {
             })),
             configure_request: None,
         };
-        connection.set_transport_options(Box::new(http::Options {
+        Box::new(http::Options {
             backend: Some(Arc::new(Mutex::new(backend))),
             follow_redirects: http::options::FollowRedirects::None,
             ..http::Options::default()
-        }));
-        let prepared = connection.prepare_fetch(Discard, Default::default())?;
-        let mut mappings = prepared.ref_map().mappings.iter();
-        let Some(id) = mappings.find_map(|mapping| mapping.remote.as_id()).map(ToOwned::to_owned)
-        else {
-            return Ok(None);
-        };
-        prepared
-            .with_shallow(Shallow::DepthAtRemote(std::num::NonZeroU32::MIN))
-            .receive(Discard, stop)?;
-        Ok(Some(repo.find_object(id)?.peel_to_commit()?.id.to_string()))
+        })
     }
 }
 
+fn storage(error: std::io::Error) -> String {
+    format!("the clone cannot be kept: {error}")
+}
+
 /// The blocking client wants a sized resolver.
-struct Shared(Arc<dyn Resolve>);
+pub(super) struct Shared(pub Arc<dyn Resolve>);
 
 impl Resolve for Shared {
     fn resolve(&self, name: reqwest::dns::Name) -> reqwest::dns::Resolving {

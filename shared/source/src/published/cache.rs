@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 /// The first segments of every key. A new format gets a new version.
 const FORMAT: &str = "published/v1";
+pub(crate) const FIX_COMMITS: &str = "fix-commits/v1";
 
 /// Best effort: an entry may be lost or damaged at any time. A key is made of `/`-separated
 /// segments of `[A-Za-z0-9._@+-]`, and no key is a folder of another.
@@ -24,9 +25,9 @@ pub trait Cache: Send + Sync {
 /// Keeps other workers waiting until it is dropped.
 pub type Turn = Box<dyn Send>;
 
-/// Whether the entry of this key came from a registry.
+/// Whether the entry of this key came from a registry or a Git host.
 pub fn is_download(key: &str) -> bool {
-    key.starts_with(FORMAT)
+    key.starts_with(FORMAT) || key.starts_with(FIX_COMMITS)
 }
 
 pub struct NoCache;

@@ -23,6 +23,7 @@ use domain::PackageId;
 
 use crate::Tree;
 
+pub(crate) use cache::FIX_COMMITS;
 pub use cache::{Cache, NoCache, Sealed, Turn, is_download};
 pub use downloader::Downloader;
 pub use scratch::stop_clients;

@@ -27,6 +27,7 @@ fn code(imported: Answer, reach: Reach) -> CodeEvidence {
     CodeEvidence {
         imported,
         targets: Targets::Functions(Vec::new()),
+        flaw: Default::default(),
         reach,
         coverage: Coverage::default(),
         gaps: Vec::new(),
@@ -50,6 +51,7 @@ fn evidence(id: &str, copies: Vec<(Scope, RangeStatus, Option<CodeEvidence>)>) -
         cwe_ids: Vec::new(),
         references: Vec::new(),
         threat: Default::default(),
+        range_ends: Vec::new(),
         inherits: false,
     };
     let (mut presence, mut versions, mut scan) = <(Presence, Versions, CodeScan)>::default();

@@ -53,6 +53,9 @@ enum Grounds {
 pub(super) struct Functions {
     pub reason: String,
     pub functions: Vec<String>,
+    /// Empty if the flaw has no condition.
+    #[serde(default)]
+    pub only_if: String,
 }
 
 #[derive(Deserialize)]
@@ -141,7 +144,7 @@ impl Answer for Judgement {
 
 impl Answer for Functions {
     fn schema() -> Value {
-        object([("reason", text()), ("functions", list(text()))])
+        object([("reason", text()), ("functions", list(text())), ("only_if", text())])
     }
 
     fn check(&self) -> Result<(), &'static str> {

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use domain::code::{CodeEvidence, Reach, Target, TargetSource, Targets};
+use domain::code::{CodeEvidence, Reach, TargetSource, Targets};
+use domain::flaw::{Condition, ConditionSource, ConditionState};
 use domain::review::{Choice, Topic};
 use domain::{Advisory, Gap, GapKind};
 use llm::prompts::Bundle;
@@ -36,13 +37,21 @@ pub(super) async fn choose(session: &mut Session, copy: usize) -> Result<()> {
         return Ok(());
     }
     let tools = session.research(Some(copy)).await?.of_the_package_alone();
+    let hunks =
+        search.flaw.diff.iter().map(|it| format!("--- {}\n{}\n", it.file, it.lines.join("\n")));
+    let mut hunks: String = hunks.collect();
+    hunks.truncate(hunks.floor_char_boundary(LIST_BYTES));
+    let fix = (search.flaw.commits.clone(), search.flaw.diff.clone());
     let (library, label) = (tools.library.clone(), evidence.copies()[copy].label());
     let Some(list) = blocking(move || candidates(&library, &search.targets, &advisory)).await
     else {
         return Ok(());
     };
     let prompt = session.brief(move |brief| {
-        let prompt = brief.advisory().quote(format!("functions of {label}, by file"), list);
+        let mut prompt = brief.advisory().quote(format!("functions of {label}, by file"), list);
+        if !hunks.is_empty() {
+            prompt = prompt.quote("changes that hold the fix, perhaps among others", hunks);
+        }
         brief.guided(prompt).say("Which of the package's functions hold the flaw?")
     });
     let prompt = prompt.await;
@@ -53,7 +62,7 @@ pub(super) async fn choose(session: &mut Session, copy: usize) -> Result<()> {
     let tree = evidence.snapshot.as_ref().filter(|_| in_tree).map(|snapshot| &snapshot.fingerprint);
     let instructions = session.model.instructions(Bundle::VulnerableFunctions);
     let asked = json!([session.model.endpoint().label(), instructions, prompt, tree]);
-    let key = format!("model-functions/v1/{}", hex::encode(Sha256::digest(asked.to_string())));
+    let key = format!("model-functions/v2/{}", hex::encode(Sha256::digest(asked.to_string())));
     let cache = session.step.stages.services.cache.clone();
     let mut known = None;
     if !session.has_asked(TOPIC, Some(copy)).await? {
@@ -69,7 +78,10 @@ pub(super) async fn choose(session: &mut Session, copy: usize) -> Result<()> {
     }
     let Some(answer) = known else { return Ok(()) };
     let outcome = blocking(move || {
-        let choice = searched(&tools.library, copy, &answer);
+        let mut choice = searched(&tools.library, copy, &answer);
+        for flaw in choice.iter_mut().map(|it| &mut it.search.flaw) {
+            (flaw.commits, flaw.diff) = fix.clone();
+        }
         if choice.is_some() || answer.functions.is_empty() {
             cache.put_sealed(&key, json!(answer).to_string().as_bytes());
         }
@@ -90,15 +102,16 @@ fn searched(library: &Library, copy: usize, answer: &Functions) -> Option<Choice
     let label = library.subject()?.label();
     let names: Vec<String> =
         answer.functions.iter().map(|name| name.trim().trim_end_matches("()").into()).collect();
-    let mut search: CodeEvidence = library.search_for(library.find(&label).ok()?, &names)?;
-    let Targets::Functions(targets) = &mut search.targets else { return None };
-    targets.iter_mut().for_each(|target| target.sources = vec![TargetSource::Model]);
+    let copy_index = library.find(&label).ok()?;
     let is_defined = |name: &String| {
-        let last = name.rsplit('.').next().unwrap_or_default();
-        let is_it = |target: &Target| target.name.split('.').any(|part| part == last);
-        targets.iter().any(|target| target.certain && target.file.is_some() && is_it(target))
+        let search = library.search_for(copy_index, std::slice::from_ref(name));
+        let Some(Targets::Functions(targets)) = search.map(|it| it.targets) else { return false };
+        targets.iter().any(|target| target.certain && target.file.is_some())
     };
     let (functions, invented): (Vec<String>, Vec<String>) = names.into_iter().partition(is_defined);
+    let mut search: CodeEvidence = library.search_for(copy_index, &functions)?;
+    let Targets::Functions(targets) = &mut search.targets else { return None };
+    targets.iter_mut().for_each(|target| target.sources = vec![TargetSource::Model]);
     if !invented.is_empty() {
         let cause = format!(
             "the model also chose {}, which this version does not have",
@@ -111,6 +124,14 @@ fn searched(library: &Library, copy: usize, answer: &Functions) -> Option<Choice
             "find the flawed function by hand",
         ));
     }
+    // A model's condition words the question, and changes no verdict.
+    let only_if = Some(answer.only_if.trim()).filter(|it| !it.is_empty());
+    search.flaw.conditions.extend(only_if.map(|text| Condition {
+        text: text.to_owned(),
+        function: None,
+        source: ConditionSource::Model,
+        state: ConditionState::Possible,
+    }));
     (!functions.is_empty()).then(|| Choice {
         copy,
         functions,

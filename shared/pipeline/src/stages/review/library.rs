@@ -127,6 +127,7 @@ impl Library {
     pub fn search_for(&self, index: (usize, usize), functions: &[String]) -> Option<CodeEvidence> {
         let mut advisory = self.advisory.clone()?;
         (advisory.summary, advisory.details) = Default::default();
+        (advisory.references, advisory.range_ends) = Default::default();
         advisory.affected.truncate(1);
         let affected = advisory.affected.first_mut()?;
         (affected.package, affected.symbols) =

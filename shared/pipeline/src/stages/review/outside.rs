@@ -1,7 +1,6 @@
 //! The research tools that reach the internet.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use llm::guard::Guard;
 use llm::tools::{Arguments, Tool};
@@ -13,6 +12,7 @@ use url::Url;
 use super::addresses::Given;
 use super::library::Shelf;
 use super::research::{matches, overview};
+use crate::fix_commits;
 use crate::stages::blocking;
 
 const ADVERTISEMENT: &str = "/info/refs?service=git-upload-pack";
@@ -29,13 +29,7 @@ impl Outside {
         let settings = config.research.clone();
         let guard = Guard::new(settings.trusted_origins.clone());
         let web = (!config.offline).then(|| Web::new(guard.clone(), settings.searxng.clone()));
-        let clones = ShallowClones {
-            dir: clones_dir,
-            timeout: settings.clone_timeout,
-            max_bytes: settings.clone_bytes,
-            lifetime: settings.clone_lifetime,
-            resolver: Arc::new(guard),
-        };
+        let clones = fix_commits::clones(&settings, &guard, clones_dir);
         Ok(Self { web: web.transpose()?, clones, settings })
     }
 
@@ -86,15 +80,10 @@ impl Outside {
 
     fn allowed(&self, web: &Web, address: &str) -> Result<Url, String> {
         let url = web.guard().parse(address).map_err(|refusal| refusal.to_string())?;
-        let hosts = &self.settings.git_hosts;
-        let listed = hosts.iter().any(|host| host == "*" || Some(host.as_str()) == url.host_str());
-        match listed || web.guard().exempts(&url) {
-            _ if url.query().is_some() || url.fragment().is_some() => {
-                Err("a repository's address has no ? or #".into())
-            }
-            true => Ok(url),
-            false => Err(format!("only these hosts are allowed: {}", hosts.join(", "))),
+        if url.query().is_some() || url.fragment().is_some() {
+            return Err("a repository's address has no ? or #".into());
         }
+        fix_commits::check_repository(&self.settings, web.guard(), &url).map(|()| url)
     }
 
     pub fn list(&self) -> Vec<Tool> {

@@ -108,7 +108,13 @@ impl<'c> Class<'c> {
             }
         }
         let text = digest::of_class(&mut self.b, file);
-        self.b.facts.data.push(Datum { name: self.name.clone(), line: 1, is_class: true, text });
+        self.b.facts.data.push(Datum {
+            name: self.name.clone(),
+            line: 1,
+            last_line: 1,
+            is_class: true,
+            text,
+        });
         self.is_annotated(&file.attributes);
         if annotations(&file.attributes)
             .any(|each| listed(knowledge::COMPONENTS, simple_name(each)))

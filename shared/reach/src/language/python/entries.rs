@@ -42,7 +42,14 @@ pub fn of_project(world: &World) -> Vec<Entry> {
         let private = path.split('/').any(|part| part.starts_with('_') && !part.starts_with("__"));
         let exports_called = (is_library && !private) || !has_start;
         let kind = if is_program(path) { EntryKind::Program } else { EntryKind::ModuleCode };
-        Entry { path: path.clone(), kind, exports: Exports::called_if(exports_called) }
+        let in_package = paths::join(paths::parent(path), "__init__.py")
+            .is_some_and(|it| world.tree().contains(&it));
+        let exports =
+            match !is_library && !in_package && lowered(path).is_some_and(|it| is_script(&it)) {
+                true => Exports::Closed,
+                false => Exports::called_if(exports_called),
+            };
+        Entry { path: path.clone(), kind, exports }
     };
     let commands = own_commands(world).into_iter().filter(|path| !world.ships(path));
     let command = |path| Entry { path, kind: EntryKind::Program, exports: Exports::Called };
@@ -85,6 +92,16 @@ pub fn served(module: &Module) -> impl Iterator<Item = &str> {
         }
     });
     assigned.filter(|name| listed(knowledge::SERVED, name) || listed(knowledge::FACTORIES, name))
+}
+
+/// It defines nothing and ends with a call for its effect, so nothing imports it for its variables.
+fn is_script(module: &Module) -> bool {
+    let body = &module.function(ir::MODULE_BODY).body;
+    module.functions.len() == 1
+        && matches!(body.last().map(|it| &it.operation), Some(Operation::Call { .. }))
+        && !body.iter().any(|it| matches!(it.operation, Operation::Class(_)))
+        && !is_served(module)
+        && !module.declared.iter().any(|name| listed(knowledge::HANDLERS, module.name(*name)))
 }
 
 fn is_served(module: &Module) -> bool {

@@ -27,6 +27,9 @@ pub const LISTED_FOLDERS: &str = "templatetags migrations commands";
 /// Module-level names that a WSGI or ASGI server is pointed at.
 pub const SERVED: &str = "app application";
 
+/// Other variables that a deployment may be pointed at.
+pub const HANDLERS: &str = "handler lambda_handler api server wsgi asgi celery cli urlpatterns";
+
 /// Functions that servers call to get the application.
 pub const FACTORIES: &str = "create_app make_app get_app app_factory create_application";
 

@@ -71,6 +71,8 @@ pub struct Conclusion {
     pub call_path: Option<CallPath>,
     /// Empty when they are not known; the whole package then counts.
     pub vulnerable_functions: Vec<VulnerableFunction>,
+    #[serde(default)]
+    pub flaw: Flaw,
     /// Every installed copy of the advisory's packages, the worst first.
     pub copies: Vec<InstalledCopy>,
     /// What could not be read, resolved or downloaded, the blocking gaps first.

@@ -48,6 +48,41 @@ pub struct VulnerableFunction {
     pub certain: bool,
 }
 
+/// The flaw's conditions, its code and its fix, as far as they are known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Flaw {
+    /// Each completes "only if", and says what the project's calls show of it.
+    pub conditions: Vec<Text>,
+    pub code: Option<FlawedCode>,
+    pub commits: Vec<FixCommit>,
+    /// Why a commit that the advisory links was not used.
+    pub commit_failure: Option<Text>,
+    /// From the commits; without any, from the releases.
+    pub diff: Vec<FileDiff>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FlawedCode {
+    pub function: Text,
+    pub file: Text,
+    pub first_line: u32,
+    pub lines: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FixCommit {
+    pub id: Text,
+    pub url: Text,
+    pub subject: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FileDiff {
+    pub file: Text,
+    /// Hunks in the unified format.
+    pub lines: Vec<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct InstalledCopy {
     pub ecosystem: Text,

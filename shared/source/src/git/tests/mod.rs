@@ -1,5 +1,6 @@
 //! Repositories made by the `git` program, and served by `git http-backend` on loopback.
 
+mod fixes;
 mod local;
 mod mirrored;
 mod shallow;

@@ -12,7 +12,7 @@ impl Resolve for NoNames {
     }
 }
 
-fn clones(origin: &Origin) -> ShallowClones {
+pub fn clones(origin: &Origin) -> ShallowClones {
     let hour = Duration::from_secs(3600);
     let dir = origin.0.path().join("research");
     ShallowClones {

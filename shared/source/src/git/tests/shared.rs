@@ -7,7 +7,7 @@ use super::*;
 use crate::{Cache, Turn};
 
 #[derive(Default)]
-struct Memory(Mutex<HashMap<String, Vec<u8>>>);
+pub struct Memory(Mutex<HashMap<String, Vec<u8>>>);
 
 impl Cache for Memory {
     fn get(&self, key: &str) -> Option<Vec<u8>> {

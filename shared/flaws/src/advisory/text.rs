@@ -1,17 +1,17 @@
 //! The identifiers that an advisory's prose gives as the place of the flaw.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
-use crate::language::syntax::listed;
+use crate::listed;
 
 static NOT_PROSE: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"(?s)```.*?(```|\z)|https?://[^\s)\]]+"));
 static ASIDE_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(
-        r"(?i)work-?around|mitigat|proof|\bpoc\b|reproduc|reference|credit|more information|timeline",
+        r"(?i)work-?around|mitigat|remed|recommend|solution|related|proof|\bpoc\b|reproduc|reference|credit|more information|timeline",
     )
 });
 /// Such a sentence names what is safe.
@@ -23,9 +23,13 @@ static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
 static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[.!?]\s+|\n\s*\n"));
 static IDENTIFIER: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"[\p{L}_$][\w$]*(?:(?:\.|::|#|->)[\p{L}_$][\w$]*)*"));
+static SETTING: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"`(\w{3,}) ?[=:] ?(True|False|true|false)`"));
 static DISTINCTIVE: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[[:alnum:]]_[[:alnum:]]"));
 
+/// Later ones name settings that avoid the flaw too.
+const OPENING_SENTENCES: usize = 3;
 const CODE_NOUNS: &str =
     "function functions method methods class classes constructor filter helper macro";
 const DATA_NOUNS: &str = "parameter parameters argument arguments option options header headers field fields key keys \
@@ -35,7 +39,7 @@ const PLAIN_WORDS: &str = "the a an this that these those any each every some al
     first last new default is are was in of to with for by as on from when if can may has have does not also only \
     and or call calls used uses allows returns named called";
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Named {
     /// Outermost first; never empty.
     pub path: Vec<String>,
@@ -89,30 +93,42 @@ pub fn parts(symbol: &str) -> impl DoubleEndedIterator<Item = &str> {
         .filter(|part| !part.is_empty() && *part != "prototype")
 }
 
-pub fn vocabulary<'t>(texts: &[&'t str]) -> HashSet<&'t str> {
-    texts
-        .iter()
-        .flat_map(|text| IDENTIFIER.find_iter(text))
-        .flat_map(|it| parts(it.as_str()))
-        .collect()
-}
-
-pub fn identifiers(summary: &str, details: &str) -> Vec<Named> {
+/// The sentences that describe the flaw: no samples, advice or asides.
+pub fn description(summary: &str, details: &str) -> Vec<String> {
     let mut prose = format!("{summary}\n\n");
     let mut is_aside = false;
     for line in NOT_PROSE.replace_all(details, " ").lines() {
-        if line.starts_with('#') {
+        let is_bold =
+            line.starts_with("**") && line.trim_end().trim_end_matches(':').ends_with("**");
+        if line.starts_with('#') || is_bold {
             is_aside = ASIDE_HEADING.is_match(line);
         } else if !is_aside {
             prose.extend([line, "\n"]);
         }
     }
+    SENTENCE_END.split(&prose).filter(|it| !ADVICE.is_match(it)).map(str::to_owned).collect()
+}
+
+/// Such as `verify=False`, unless that is the default or only what is asked for in vain.
+pub fn settings(description: &[String]) -> Vec<(String, String)> {
+    let is_condition = |sentence: &&String| {
+        let has = |list| crate::words(sentence).any(|word| listed(list, &word.to_lowercase()));
+        has("if when with only") && !has("default defaults even without unless or not t no")
+    };
+    let found = description
+        .iter()
+        .take(OPENING_SENTENCES)
+        .filter(is_condition)
+        .flat_map(|it| SETTING.captures_iter(it));
+    let mut settings: Vec<_> = found.map(|it| (it[1].to_owned(), it[2].to_owned())).collect();
+    settings.sort();
+    settings.dedup();
+    settings
+}
+
+pub fn identifiers(description: &[String]) -> Vec<Named> {
     let mut found: Vec<Named> = Vec::new();
-    for named in SENTENCE_END
-        .split(&prose)
-        .filter(|sentence| !ADVICE.is_match(sentence))
-        .flat_map(in_sentence)
-    {
+    for named in description.iter().flat_map(|sentence| in_sentence(sentence)) {
         match found.iter_mut().find(|known| known.path == named.path) {
             Some(known) => {
                 (known.is_sure, known.is_called) =
@@ -149,7 +165,11 @@ fn in_sentence(sentence: &str) -> Vec<Named> {
         }
     }
     let name = |(at, word): (usize, &Word)| {
-        let is_code = word.called || is_beside(&words, at, CODE_NOUNS);
+        let is_constructed = at > 0
+            && words[at - 1].text == "new"
+            && word.text.starts_with(char::is_uppercase)
+            && is_beside(&words, at - 1, CODE_NOUNS);
+        let is_code = word.called || is_constructed || is_beside(&words, at, CODE_NOUNS);
         let is_data = words.get(at + 1).is_some_and(|next| listed(DATA_NOUNS, next.text));
         let is_prose = !word.quoted
             && !word.called
@@ -191,7 +211,7 @@ mod tests {
     use super::*;
 
     fn sure(details: &str) -> Vec<String> {
-        identifiers("", details)
+        identifiers(&description("", details))
             .into_iter()
             .filter(|named| named.is_sure)
             .map(|named| named.path.join("."))
@@ -213,12 +233,14 @@ mod tests {
             sure("It is in the load and parse methods, called by unpack_all."),
             ["load", "parse", "unpack_all"]
         );
+        assert_eq!(sure("It hangs via the function new Span, with a new York."), ["Span"]);
         assert_eq!(sure("Calling `Form.prototype.read(strict_mode=False)` hangs."), ["Form.read"]);
     }
 
     #[test]
     fn options_advice_and_examples_name_no_flaw() {
         assert!(sure("A long `max_size` parameter hangs it. Call safe_read() instead.").is_empty());
+        assert!(sure("It leaks.\n### Remediation\nCall `close()` on it.").is_empty());
         assert!(
             sure("It hangs.\n```js\nstartServer()\n```\n### Workarounds\nCall limitSize().")
                 .is_empty()

@@ -1,0 +1,401 @@
+//! Turns each account of the fix, and the advisory's text, into places.
+
+use std::collections::HashSet;
+
+use domain::Ecosystem;
+use domain::code::TargetSource;
+use indexmap::IndexSet;
+use source::paths;
+
+use super::proving::{self, MAX_PICKED};
+use super::{Account, Subject, lists, shown};
+use crate::advisory::names::{self, MAX_NAMESAKES};
+use crate::fix::changes::{Change, OtherFile, Version, other_file};
+use crate::fix::{guards, native};
+use crate::package::Definition;
+use crate::places::choice::Choice;
+use crate::places::counterparts::{Counterparts, Locator};
+use crate::places::files::stem;
+use crate::places::{indirect, top_level};
+use crate::{Guard, Named, Place, Record, Scope};
+
+/// How many calls may lie between a named function and a changed one that it wraps.
+const MAX_WRAPPING: usize = 3;
+/// In a release with more changes than this, a named function leads to one of them by chance.
+const MAX_TELLING_CHANGES: usize = 12;
+/// Finding the branches of a change parses its files again.
+const MAX_GUARDED_CHANGES: usize = 40;
+
+pub(super) struct Placing<'p> {
+    subject: &'p Subject<'p>,
+    locator: &'p Locator<'p>,
+    description: &'p [String],
+    /// The text's identifiers, each with what it can mean.
+    named: Vec<(Named, Vec<Definition>)>,
+    choice: Choice<'p>,
+    others: Vec<Place>,
+    unplaced: Option<String>,
+    /// The named definitions that lead to changes, with those.
+    tied: Vec<(Definition, Vec<Definition>)>,
+}
+
+impl<'p> Placing<'p> {
+    pub fn new(subject: &'p Subject, locator: &'p Locator, description: &'p [String]) -> Self {
+        let (catalog, package) = (locator.catalog, &subject.copy.package);
+        // Every class has a `toString`, so the word names none of them.
+        let is_general = |it: &Named| {
+            it.path.len() == 1 && !it.is_called && subject.language.is_protocol(it.last())
+        };
+        let words =
+            lists::words(description, subject.copy).into_iter().filter(|it| !is_general(it));
+        let named =
+            words.map(|it| (names::matching(catalog, package, &it), it)).map(|(all, it)| (it, all));
+        Self {
+            subject,
+            locator,
+            description,
+            named: named.collect(),
+            choice: Choice::new(catalog, *package.ecosystem() == Ecosystem::PyPI),
+            others: Vec::new(),
+            unplaced: None,
+            tied: Vec::new(),
+        }
+    }
+
+    /// The flaw may lie anywhere in the package.
+    pub fn widen(&mut self, why: &str) {
+        self.unplaced.get_or_insert_with(|| why.to_owned());
+    }
+
+    /// Gives the changes that prove.
+    pub fn add_all(&mut self, accounts: &[Account]) -> HashSet<*const Change> {
+        let (mut proven, has_fix) = (HashSet::new(), accounts.iter().any(|it| it.is_fix));
+        for account in accounts {
+            let may_prove = account.is_fix || (!has_fix && account.commit.is_none());
+            proven.extend(self.add_changes(account, may_prove).into_iter().map(std::ptr::from_ref));
+            self.add_other_files(account);
+        }
+        self.add_text(accounts.is_empty());
+        proven
+    }
+
+    pub fn finish(mut self) -> Record {
+        lists::add_symbols(self.subject, self.locator.catalog, &mut self.choice);
+        let mut record = shown::record(self.subject, self.choice, self.others, self.unplaced);
+        lists::add_conditions(self.subject, &mut record);
+        record
+    }
+
+    fn add_changes<'a>(&mut self, account: &'a Account, may_prove: bool) -> Vec<&'a Change> {
+        let (source, all) = (&account.source, &account.changes.definitions);
+        let mut located: Vec<(&Change, Counterparts)> = Vec::new();
+        for change in all.iter().filter(|it| !is_supporting(it, all)) {
+            match &change.old {
+                _ if !self.choice.spend(change.definition().file_size()) => return Vec::new(),
+                Some(old)
+                    if old.is_module() && top_level::is_inert(self.subject.language, change) => {}
+                Some(old) if old.is_module() => {
+                    located.push((
+                        change,
+                        Counterparts { same: self.locator.namesakes(old), ..Default::default() },
+                    ));
+                }
+                Some(old) if change.file.is_aside => {
+                    located.push((
+                        change,
+                        Counterparts { similar: self.locator.namesakes(old), ..Default::default() },
+                    ));
+                }
+                Some(old) => located.push((change, self.locator.find(change, old))),
+                None if change.file.is_aside => {}
+                None => self.add_new(change.definition(), all, source),
+            }
+        }
+        located.retain(|(change, found)| {
+            !(found.is_empty() && (change.file.is_aside || change.definition().is_module()))
+        });
+        // The fix is among the changes, so one with nothing like it here is the fix only if none has.
+        let is_missing = |(_, found): &(_, Counterparts)| found.is_empty();
+        let proven = if may_prove { self.proven(account, &located) } else { Vec::new() };
+        let is_proven = |change: &Change| proven.iter().any(|it| std::ptr::eq(*it, change));
+        let is_lost = match account.commit {
+            None => located.iter().any(|it| is_missing(it) && is_proven(it.0)),
+            Some(_) => false,
+        };
+        if (is_lost || (!located.is_empty() && located.iter().all(is_missing)))
+            && (account.is_fix || account.commit.is_none())
+        {
+            self.widen("what the fix changed is not in this release");
+        }
+        let finds_guards = located.len() <= MAX_GUARDED_CHANGES;
+        for (change, found) in located {
+            self.add_located(change, found, source, is_proven(change), finds_guards);
+        }
+        proven
+    }
+
+    fn proven<'a>(
+        &mut self,
+        account: &Account,
+        located: &[(&'a Change, Counterparts)],
+    ) -> Vec<&'a Change> {
+        let counts = |it: &&Change| !it.file.is_aside && !it.is_indirect;
+        let changes: Vec<&Change> =
+            located.iter().map(|(change, _)| *change).filter(counts).collect();
+        let named = self.tie(located, account.is_fix || changes.len() <= MAX_TELLING_CHANGES);
+        let other = &account.changes;
+        let is_all =
+            other.native.is_empty() && other.resources.is_empty() && changes.len() == located.len();
+        let added = other.definitions.iter().filter(|it| it.old.is_none());
+        let added: Vec<&str> = added.map(|it| it.definition().short_name()).collect();
+        let is_named =
+            |(_, found): &&(&Change, Counterparts)| found.same.iter().any(|it| named.contains(it));
+        let mut picked: Vec<&Change> =
+            located.iter().filter(is_named).map(|(change, _)| *change).filter(counts).collect();
+        if picked.is_empty() {
+            picked = proving::best_ranked(
+                self.subject.advisory,
+                self.description,
+                &changes,
+                account.is_fix,
+            );
+        }
+        let is_confirmed = || {
+            account.is_fix || proving::fit_at_all(self.subject.advisory, self.description, &changes)
+        };
+        if proving::is_single_fix(&changes, &added, account.is_fix, is_all) && is_confirmed() {
+            picked.extend(proving::outermost(&changes));
+        }
+        let is_called = |it: &Definition| {
+            self.named.iter().any(|(named, all)| named.is_called && all.contains(it))
+        };
+        let called = located.iter().filter(|(_, found)| found.same.iter().any(is_called));
+        let called = called
+            .map(|(change, _)| *change)
+            .filter(|it| picked.iter().any(|other| std::ptr::eq(*other, *it)));
+        let called: Vec<&Change> = called.collect();
+        [proving::without_constructors(picked, &changes), called].concat()
+    }
+
+    /// The changed definitions that the text names, or that a function which it names leads to.
+    fn tie(&mut self, located: &[(&Change, Counterparts)], are_few: bool) -> IndexSet<Definition> {
+        let changed: IndexSet<Definition> =
+            located.iter().flat_map(|(_, it)| &it.same).cloned().collect();
+        let mut found = IndexSet::new();
+        for (named, definitions) in self.named.iter().filter(|(named, _)| named.is_sure || are_few)
+        {
+            for definition in definitions {
+                let calls = if named.is_sure
+                    && !definition.is_class()
+                    && definitions.len() <= MAX_NAMESAKES
+                {
+                    MAX_WRAPPING
+                } else {
+                    0
+                };
+                let reached = names::leads_to(self.locator.catalog, definition, &changed, calls);
+                let is_changed = changed.contains(definition);
+                let is_telling = reached.len() <= MAX_PICKED && (are_few || definition.is_class());
+                found.extend(reached.iter().filter(|it| is_telling || *it == definition).cloned());
+                if !reached.is_empty() && (is_changed || is_telling || definition.is_function()) {
+                    self.tied.push((definition.clone(), reached));
+                }
+            }
+        }
+        found
+    }
+
+    fn add_located(
+        &mut self,
+        change: &Change,
+        found: Counterparts,
+        source: &TargetSource,
+        proves: bool,
+        finds_guards: bool,
+    ) {
+        if change.definition().is_module() {
+            let found = top_level::find(self.subject.language, self.locator, change, found.same);
+            found.subjects.iter().for_each(|class| self.choice.add_extended(class, source, proves));
+            found.values.iter().for_each(|value| self.choice.add(value, source, false));
+            for module in &found.modules {
+                // Rust's top level runs nothing, and declares what the file's functions use.
+                match module.file.ends_with(".rs") {
+                    true => self.add_file(&module.file, source),
+                    false => self.choice.add(module, source, false),
+                }
+            }
+            for (module, key) in found.anonymous {
+                let (name, line) = (key.name.clone(), Some(key.line));
+                self.others.push(Place {
+                    name,
+                    line,
+                    scope: Scope::Functions(vec![key]),
+                    ..module.place(source)
+                });
+            }
+            return;
+        }
+        for definition in &found.same {
+            let guards =
+                (finds_guards && definition.is_function()).then(|| self.guards(change, definition));
+            match guards.flatten() {
+                Some(guards) => self.choice.add_guarded(definition, source, proves, guards),
+                None => self.choice.add(definition, source, proves),
+            }
+        }
+        found.similar.iter().for_each(|definition| self.choice.add(definition, source, false));
+        found.files.iter().for_each(|path| self.add_file(path, source));
+        for folder in found.folders {
+            self.add_other(Place::new(format!("all of {folder}/"), Scope::Folder(folder), source));
+        }
+        if found.is_not_built_in {
+            let old = change.definition();
+            self.add_other(Place { scope: Scope::NotBuiltIn, proves, ..old.place(source) });
+        }
+    }
+
+    fn guards(&self, change: &Change, installed: &Definition) -> Option<Vec<Vec<Guard>>> {
+        let branches = |path: &str, text: &str| {
+            self.subject.language.syntax(path, text).map(|tree| guards::branches(&tree, text))
+        };
+        let of = |version: &Option<Version>| branches(&change.file.path, &version.as_ref()?.text);
+        let (old, new) = (change.old.as_ref()?.entry().lines, change.new.as_ref()?.entry().lines);
+        let (before, after) = (of(&change.file.before)?, of(&change.file.after)?);
+        let tests = Some(guards::around(&change.difference, [(&before, old), (&after, new)]))
+            .filter(|it| !it.is_empty())?;
+        let own = branches(&installed.file, &self.subject.installed.text(&installed.file)?)?;
+        Some(guards::installed(&tests, &own, installed.entry().lines))
+    }
+
+    /// A new method can take over from an inherited one, or be called by the language.
+    fn add_new(&mut self, new: &Definition, all: &[Change], source: &TargetSource) {
+        let (catalog, name) = (self.locator.catalog, new.short_name());
+        let folders = self.locator.files.folders_like(&new.file);
+        let holders = new.holder().map_or(&[][..], |holder| catalog.named(holder));
+        let is_used =
+            all.iter().filter_map(|it| it.new.as_ref()).any(|it| it != new && it.has_mention(name));
+        for class in
+            holders.iter().filter(|it| it.is_class() && folders.contains(&paths::parent(&it.file)))
+        {
+            let is_inherited =
+                |it: &&Definition| it.holder().is_some_and(|base| class.has_mention(base));
+            catalog
+                .named(name)
+                .iter()
+                .filter(is_inherited)
+                .for_each(|it| self.choice.add(it, source, false));
+            // What it overrides may lie further up, or in another package.
+            let may_override = !is_used
+                && (!catalog.named(name).is_empty() || !catalog.mentioning(name).is_empty());
+            if self.subject.language.is_protocol(name) || may_override {
+                self.choice.add(class, source, false);
+            }
+        }
+    }
+
+    fn add_other_files(&mut self, account: &Account) {
+        let (subject, catalog) = (self.subject, self.locator.catalog);
+        let (changes, source) = (&account.changes, &account.source);
+        let is_alone = account.is_fix && changes.definitions.is_empty();
+        for path in changes.minified.iter().flat_map(|path| self.locator.files.like(path)) {
+            self.add_file(path, source);
+        }
+        let resources: Vec<&str> = changes.resources.iter().map(String::as_str).collect();
+        for reader in indirect::readers(subject, catalog, &resources) {
+            self.choice.add(&reader, source, is_alone && resources.len() == 1);
+        }
+        // Another template, or the project, may name it too.
+        let is_compiled =
+            |path| changes.definitions.iter().any(|it| stem(&it.file.path) == stem(path));
+        if let Some(path) = resources
+            .iter()
+            .find(|it| other_file(it) == Some(OtherFile::Script) && !is_compiled(it))
+        {
+            self.widen(&format!("the fix changed {path}, which is not read"));
+        }
+        if let Some(path) = changes.native.first() {
+            let exports =
+                account.commit.and_then(|it| native::exports(&it.commit, &changes.native));
+            let users = exports.as_ref().map(|it| indirect::native_users(subject, catalog, it));
+            let users = users.unwrap_or_default();
+            if users.is_empty() {
+                self.widen(&format!("the fix changed native code, such as {path}"));
+            }
+            users.iter().for_each(|user| self.choice.add(user, source, false));
+            for name in exports.into_iter().flatten() {
+                let scope = Scope::Unread { named: Named::symbol(&name), is_exact: false };
+                self.add_other(Place::new(name, scope, source));
+            }
+        }
+        let text =
+            [&subject.advisory.summary, &subject.advisory.details].map(|it| it.to_lowercase());
+        for (name, import_name) in indirect::raised(subject, catalog, &changes.manifest_lines) {
+            let is_word = |c: char| c.is_alphanumeric() || "-_@/".contains(c);
+            let is_it =
+                |word: &str| word.eq_ignore_ascii_case(&name) || word == paths::file_name(&name);
+            if changes.has_code() && !text.iter().any(|it| it.split(|c| !is_word(c)).any(is_it)) {
+                continue;
+            }
+            let (users, bound) = indirect::dependency_users(subject, catalog, &import_name);
+            if users.is_empty() && bound.is_empty() {
+                self.widen(&format!("the fix raises its dependency {name}"));
+            }
+            users.iter().for_each(|user| self.choice.add(user, source, false));
+            for (module, name) in bound {
+                self.add_other(Place { name, scope: Scope::Value, ..module.place(source) });
+            }
+        }
+    }
+
+    /// The text proves where a change agrees with it, or where there is no fix to ask. It never narrows.
+    fn add_text(&mut self, is_alone: bool) {
+        let source = &TargetSource::AdvisoryText;
+        for (named, definitions) in &self.named {
+            for definition in definitions {
+                let reached: Vec<&Definition> = self
+                    .tied
+                    .iter()
+                    .filter(|(it, _)| it == definition)
+                    .flat_map(|(_, it)| it)
+                    .collect();
+                let is_plain = definitions.len() <= MAX_NAMESAKES
+                    && !lists::is_outranked(named, definition, definitions);
+                if reached.contains(&definition) {
+                    self.choice.add(definition, source, false);
+                } else if reached.is_empty() && named.is_sure {
+                    self.choice.add(definition, source, is_alone && is_plain);
+                } else if definition.is_function()
+                    && !reached.is_empty()
+                    && !reached.iter().any(|it| self.choice.is_guarded(it))
+                {
+                    self.choice.add(definition, source, is_plain && named.is_called);
+                }
+            }
+        }
+    }
+
+    fn add_file(&mut self, path: &str, source: &TargetSource) {
+        let file = Some(path.to_owned());
+        self.add_other(Place { file, ..Place::new(format!("all of {path}"), Scope::File, source) });
+    }
+
+    fn add_other(&mut self, place: Place) {
+        if self.others.iter().all(|known| (&known.name, &known.file) != (&place.name, &place.file))
+        {
+            self.others.push(place);
+        }
+    }
+}
+
+/// A type that only gains what a changed function uses, such as a field, holds no flaw itself.
+fn is_supporting(change: &Change, all: &[Change]) -> bool {
+    let (Some(old), Some(new)) = (&change.old, &change.new) else { return false };
+    let is_used = |name: &str| {
+        let mut functions =
+            all.iter().filter_map(|it| it.new.as_ref()).filter(|it| it.is_function());
+        functions.any(|it| it.has_mention(name))
+    };
+    old.is_class()
+        && change.difference.removed.is_empty()
+        && new.mentions().filter(|name| !old.has_mention(name)).any(is_used)
+}

@@ -1,0 +1,240 @@
+//! What differs between two versions of some files, definition by definition.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, LazyLock};
+
+use packages::layout::is_development_path;
+use regex::Regex;
+use source::paths;
+
+use super::lines::{self, Difference};
+use crate::package::{Definition, Outline};
+
+/// A function that mentions more names than this does more than give a label.
+const MAX_LABEL_MENTIONS: usize = 3;
+
+static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+    crate::regex(r"(?i)^_*version(_?(info|tuple|string|number|major|minor|patch))?_*$")
+});
+static RELEASE_LABEL: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"(?i)^_*(date|author|copyright|revision|build)_*$"));
+
+/// One version of a source file. A compiled one has no text.
+pub struct Version {
+    pub text: String,
+    pub outline: Arc<Outline>,
+}
+
+pub struct SourceFile {
+    pub path: Arc<str>,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+    /// It lies where tests and examples do.
+    pub is_aside: bool,
+}
+
+pub struct Change {
+    pub file: Arc<SourceFile>,
+    /// None if the fix adds it.
+    pub old: Option<Definition>,
+    /// None if the fix removes it.
+    pub new: Option<Definition>,
+    pub difference: Difference,
+    /// Its own text is the same, but an import that it uses was swapped.
+    pub is_indirect: bool,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub definitions: Vec<Change>,
+    /// Minified source, whose definitions cannot be compared.
+    pub minified: Vec<String>,
+    /// Templates, data, and scripts in other languages.
+    pub resources: Vec<String>,
+    /// C and the like, or what is compiled from it.
+    pub native: Vec<String>,
+    /// The lines that left its manifests.
+    pub manifest_lines: Vec<String>,
+    /// Files that could not be compared, with the cause.
+    pub unread: Vec<(String, String)>,
+}
+
+impl Change {
+    /// As it was, or else as it is added.
+    pub fn definition(&self) -> &Definition {
+        self.old.as_ref().or(self.new.as_ref()).expect("a change has a side")
+    }
+}
+
+impl Changes {
+    /// Leaves out labels, and what was only moved or renamed.
+    pub fn in_sources(files: Vec<SourceFile>) -> Self {
+        let is_minified = |file: &SourceFile| {
+            file.before.iter().chain(&file.after).any(|it| it.outline.is_minified)
+        };
+        let (minified, files): (Vec<_>, Vec<_>) = files.into_iter().partition(is_minified);
+        let mut definitions: Vec<Change> =
+            files.into_iter().map(Arc::new).flat_map(in_file).collect();
+        drop_refactorings(&mut definitions);
+        let minified = minified.iter().map(|file| file.path.to_string()).collect();
+        Self { definitions, minified, ..Self::default() }
+    }
+
+    pub fn add_manifest(&mut self, before: &str, after: &str) {
+        // Cargo gives a dependency's version on the line after its name.
+        let lines = |text: &str| -> Vec<String> {
+            let text = text.to_ascii_lowercase().replace("]\nversion", "] version");
+            text.lines().map(|line| line.trim().trim_end_matches(',').replace('_', "-")).collect()
+        };
+        let kept: HashSet<String> = lines(after).into_iter().collect();
+        self.manifest_lines.extend(lines(before).into_iter().filter(|line| !kept.contains(line)));
+    }
+
+    pub fn has_code(&self) -> bool {
+        self.definitions.iter().any(|it| !it.file.is_aside)
+            || [&self.minified, &self.resources, &self.native].iter().any(|it| !it.is_empty())
+    }
+}
+
+fn in_file(file: Arc<SourceFile>) -> Vec<Change> {
+    let [(old, old_text), (new, new_text)] =
+        [&file.before, &file.after].map(|version| match version {
+            Some(it) => {
+                (Definition::all(file.path.clone(), &it.outline), it.text.lines().collect())
+            }
+            None => (Vec::new(), Vec::<&str>::new()),
+        });
+    // Of several with one name, only those that lost their text have changed.
+    let changed = |side: &[Definition], other: &[Definition]| -> Vec<Definition> {
+        let kept: HashSet<_> = other.iter().map(|it| (it.name(), it.entry().digest)).collect();
+        let is_new = |it: &&Definition| !kept.contains(&(it.name(), it.entry().digest));
+        side.iter().filter(is_new).filter(|it| !is_label(it)).cloned().collect()
+    };
+    let change = |old: Option<Definition>, new: Option<Definition>| {
+        let lines = |side: &Option<_>, text| side.as_ref().map(|it| lines::own_lines(it, text));
+        let (before, after) = (lines(&old, &old_text), lines(&new, &new_text));
+        let difference = lines::between(&before.unwrap_or_default(), &after.unwrap_or_default());
+        Change { file: file.clone(), old, new, difference, is_indirect: false }
+    };
+    let (altered, mut added, mut changes) = (changed(&old, &new), changed(&new, &old), Vec::new());
+    for old in &altered {
+        let namesakes = added.iter().enumerate().filter(|(_, it)| it.name() == old.name());
+        let closest = namesakes.min_by_key(|(_, it)| 100 - it.similarity(old)).map(|(at, _)| at);
+        changes.push(change(Some(old.clone()), closest.map(|at| added.remove(at))));
+    }
+    changes.extend(added.into_iter().map(|new| change(None, Some(new))));
+    // A file that comes or goes has nothing to say by its top level alone.
+    changes.retain(|it| !it.definition().is_module() || (it.old.is_some() && it.new.is_some()));
+    for user in
+        users_of_lost_imports(&old, &new, &old_text).into_iter().filter(|it| !altered.contains(it))
+    {
+        changes.push(Change { is_indirect: true, ..change(Some(user.clone()), Some(user)) });
+    }
+    changes
+}
+
+/// A definition that only moves, or gets a new name that its users follow, is the same code.
+fn drop_refactorings(changes: &mut Vec<Change>) {
+    let body = |definition: &Definition, lines: &[lines::Line]| {
+        let lines = lines.iter().map(|(_, text)| text.replace(definition.short_name(), ""));
+        (lines.len() > 1).then(|| lines.collect::<Vec<_>>())
+    };
+    let mut added: HashMap<Vec<String>, usize> = HashMap::new();
+    for (at, change) in changes.iter().enumerate().filter(|(_, it)| it.old.is_none()) {
+        added.extend(body(change.definition(), &change.difference.added).map(|body| (body, at)));
+    }
+    let (mut renamed, mut moved) = (HashMap::new(), HashSet::new());
+    for (at, change) in changes.iter().enumerate().filter(|(_, it)| it.new.is_none()) {
+        let twin =
+            body(change.definition(), &change.difference.removed).and_then(|it| added.get(&it));
+        let Some((old, new)) = twin.map(|twin| (change.definition(), changes[*twin].definition()))
+        else {
+            continue;
+        };
+        // A method that changes its class is called on other objects.
+        if old.holder() == new.holder() {
+            renamed.insert(old.short_name().to_owned(), new.short_name().to_owned());
+            moved.extend([at].into_iter().chain(twin.copied()));
+        }
+    }
+    let mut places = 0..;
+    changes.retain(|change| {
+        places.next().is_some_and(|at| !moved.contains(&at))
+            && !change.difference.is_refactoring(&renamed)
+    });
+}
+
+/// Whether it lies where tests and examples do. Go builds no folder that starts with `_`.
+pub fn is_aside(path: &str) -> bool {
+    is_development_path(path)
+        || (path.ends_with(".go") && path.split('/').any(|it| it.starts_with('_')))
+}
+
+fn is_version_file(path: &str) -> bool {
+    paths::file_name(path).split('.').next().is_some_and(|stem| stem.trim_matches('_') == "version")
+}
+
+/// Every release changes these.
+fn is_label(definition: &Definition) -> bool {
+    let (name, in_version_file) = (definition.short_name(), is_version_file(&definition.file));
+    match definition.has_code() && !definition.is_module() {
+        true => VERSION.is_match(name) && definition.mentions().count() <= MAX_LABEL_MENTIONS,
+        false => in_version_file || VERSION.is_match(name) || RELEASE_LABEL.is_match(name),
+    }
+}
+
+/// Imports are no part of any definition's text, yet a fix may only swap one for a safe twin.
+fn users_of_lost_imports(old: &[Definition], new: &[Definition], text: &[&str]) -> Vec<Definition> {
+    let (Some(before), Some(after)) = (old.first(), new.first()) else { return Vec::new() };
+    let is_lost = |specifier: &str| after.outline.imports.iter().all(|(kept, _)| kept != specifier);
+    let names = imported_names(&before.outline, text, is_lost);
+    let uses = |it: &&Definition| !it.is_module() && it.mentions().any(|name| names.contains(name));
+    old.iter().filter(uses).cloned().collect()
+}
+
+/// The words of the chosen import statements, among which are the names that they bind.
+pub fn imported_names<'t>(
+    outline: &Outline,
+    text: &[&'t str],
+    is_chosen: impl Fn(&str) -> bool,
+) -> HashSet<&'t str> {
+    let mut names = HashSet::new();
+    for (_, line) in outline.imports.iter().filter(|(specifier, _)| is_chosen(specifier)) {
+        for line in text.iter().skip((*line as usize).saturating_sub(1)) {
+            names.extend(crate::words(line));
+            if !line.trim_end().ends_with([',', '(', '{', '\\']) {
+                break;
+            }
+        }
+    }
+    names.retain(|name| !crate::listed("require default self", name));
+    names
+}
+
+/// How a file that is not source can hold a flaw.
+#[derive(PartialEq)]
+pub enum OtherFile {
+    Manifest,
+    Native,
+    /// A template, or a script in another language.
+    Script,
+    /// It counts only if the source names it.
+    Data,
+}
+
+pub fn other_file(path: &str) -> Option<OtherFile> {
+    const MANIFESTS: &str = "package.json PKG-INFO METADATA requires.txt Cargo.toml go.mod \
+        setup.py setup.cfg pyproject.toml requirements.txt pom.xml";
+    const NATIVE: &str = "so pyd dylib dll node wasm pyx pxd pxi c h cc cpp cxx hpp s S rs";
+    const SCRIPTS: &str = "html htm js mjs cjs jinja jinja2 j2 ejs hbs handlebars njk pug \
+        jst def tmpl tpl gotmpl ftl vm jsp xsl xslt sql lua pest lark lalrpop";
+    const DATA: &str = "json yaml yml xml pem dat";
+    let extension = paths::extension(path);
+    match () {
+        () if crate::listed(MANIFESTS, paths::file_name(path)) => Some(OtherFile::Manifest),
+        () if is_version_file(path) => None,
+        () if crate::listed(NATIVE, extension) || path.contains(".so.") => Some(OtherFile::Native),
+        () if crate::listed(SCRIPTS, extension) => Some(OtherFile::Script),
+        () => crate::listed(DATA, extension).then_some(OtherFile::Data),
+    }
+}

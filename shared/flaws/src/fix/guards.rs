@@ -1,0 +1,106 @@
+//! The branches that changed statements lie in. If none of those statements can run, the fix
+//! changes nothing for the project.
+
+use tree_sitter::{Node, Tree};
+
+use super::lines::{Difference, Line};
+use crate::Guard;
+
+const MAX_TEST_CHARS: usize = 120;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Test {
+    pub text: String,
+    pub holds: bool,
+}
+
+pub struct Branch {
+    test: Test,
+    /// The first and last line of the test, and then of its statements.
+    head: (u32, u32),
+    body: (u32, u32),
+}
+
+/// Those of a whole file, outer ones first.
+pub fn branches(tree: &Tree, text: &str) -> Vec<Branch> {
+    let (mut found, mut pending) = (Vec::new(), vec![tree.root_node()]);
+    while let Some(node) = pending.pop() {
+        if matches!(node.kind(), "if_statement" | "if_expression" | "elif_clause") {
+            add(node, text, &mut found);
+        }
+        pending.extend(node.named_children(&mut node.walk()));
+    }
+    found
+}
+
+fn add(node: Node, text: &str, found: &mut Vec<Branch>) {
+    let Some(mut test) = node.child_by_field_name("condition") else { return };
+    let head = lines(test);
+    if test.kind() == "parenthesized_expression" {
+        test = test.named_child(0).unwrap_or(test);
+    }
+    // In Go the test may be of a variable that the same line sets.
+    let start = node.child_by_field_name("initializer").unwrap_or(test).start_byte();
+    let words = text.get(start..test.end_byte()).unwrap_or_default().split_whitespace();
+    let text = words.collect::<Vec<_>>().join(" ");
+    let mut cursor = node.walk();
+    let others: Vec<_> =
+        node.children_by_field_name("alternative", &mut cursor).map(lines).collect();
+    let otherwise = others.first().zip(others.last()).map(|(first, last)| (first.0, last.1));
+    let bodies = [(true, node.child_by_field_name("consequence").map(lines)), (false, otherwise)];
+    for (holds, body) in bodies.into_iter().filter(|_| text.len() <= MAX_TEST_CHARS) {
+        found.extend(body.map(|body| Branch {
+            test: Test { text: text.clone(), holds },
+            head,
+            body,
+        }));
+    }
+}
+
+fn lines(node: Node) -> (u32, u32) {
+    (node.start_position().row as u32 + 1, node.end_position().row as u32 + 1)
+}
+
+fn has((first, last): (u32, u32), line: u32) -> bool {
+    (first..=last).contains(&line)
+}
+
+/// For each changed line, the tests around it that the fix left alone. Empty if a line has none.
+/// Each side comes with its branches and the definition's lines there.
+pub fn around(difference: &Difference, sides: [(&[Branch], (u32, u32)); 2]) -> Vec<Vec<Test>> {
+    let mut all: Vec<Vec<Test>> = Vec::new();
+    let changed: [&[Line]; 2] = [&difference.removed, &difference.added];
+    for (changed, (branches, within)) in changed.into_iter().zip(sides) {
+        let is_kept = |it: &&Branch| {
+            has(within, it.head.0) && !changed.iter().any(|(line, _)| has(it.head, *line))
+        };
+        let kept: Vec<&Branch> = branches.iter().filter(is_kept).collect();
+        for (line, _) in changed {
+            // A branch's last line may also hold what follows it.
+            let is_around = |it: &&&Branch| {
+                has(it.body, *line)
+                    && !changed.iter().any(|(at, text)| *at == it.body.1 && text.starts_with('}'))
+            };
+            let tests: Vec<Test> =
+                kept.iter().filter(is_around).map(|it| it.test.clone()).collect();
+            if tests.is_empty() {
+                return Vec::new();
+            } else if !all.contains(&tests) {
+                all.push(tests);
+            }
+        }
+    }
+    all
+}
+
+/// The same tests in the installed definition, which has these lines.
+pub fn installed(tests: &[Vec<Test>], branches: &[Branch], within: (u32, u32)) -> Vec<Vec<Guard>> {
+    let guard = |test: &Test| {
+        let same = branches.iter().filter(|it| it.test == *test && has(within, it.head.0));
+        let lines: Vec<_> = same.map(|it| it.body).collect();
+        (!lines.is_empty()).then(|| Guard { test: test.text.clone(), holds: test.holds, lines })
+    };
+    let guards: Vec<Vec<Guard>> =
+        tests.iter().map(|it| it.iter().filter_map(guard).collect()).collect();
+    if guards.iter().any(Vec::is_empty) { Vec::new() } else { guards }
+}

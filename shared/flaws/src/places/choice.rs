@@ -1,0 +1,307 @@
+//! From a definition that may hold the flaw to the code that stands for it.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use domain::code::TargetSource;
+use indexmap::IndexMap;
+use source::paths;
+
+use crate::package::{Catalog, Definition};
+use crate::{Guard, Place, Scope};
+
+/// About how many definitions may be looked at. Past it, the whole package stands in.
+const MAX_STEPS: usize = 20_000_000;
+/// What searching a module for a name counts for.
+const STEPS_PER_MODULE: usize = 10;
+
+/// How a definition is a place.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    Code,
+    Instances,
+    /// Code outside the package may read it.
+    Value,
+}
+
+pub struct Choice<'c> {
+    catalog: &'c Catalog,
+    /// Whether the call graph tells which classes have instances.
+    has_instances: bool,
+    chosen: IndexMap<(Definition, Role), Place>,
+    /// Whether each had code of its own, by its source and whether it was certain.
+    added: HashMap<(Definition, TargetSource, bool), bool>,
+    /// The classes whose methods have been added as inherited ones.
+    inherited: HashSet<(Definition, TargetSource)>,
+    readers: HashMap<Definition, Rc<[(Definition, bool)]>>,
+    steps: usize,
+}
+
+impl<'c> Choice<'c> {
+    pub fn new(catalog: &'c Catalog, has_instances: bool) -> Self {
+        let (chosen, added, inherited, readers) = Default::default();
+        Self { catalog, has_instances, chosen, added, inherited, readers, steps: 0 }
+    }
+
+    pub fn into_places(self) -> impl Iterator<Item = Place> + use<> {
+        self.chosen.into_values()
+    }
+
+    /// A function of which only the statements in these branches have changed.
+    pub fn add_guarded(
+        &mut self,
+        function: &Definition,
+        source: &TargetSource,
+        proves: bool,
+        guards: Vec<Vec<Guard>>,
+    ) {
+        let earlier = self.chosen.get(&(function.clone(), Role::Code)).map(|it| it.guards.clone());
+        self.keep(function, Role::Code, source, proves).guards = match earlier {
+            Some(earlier) if earlier.is_empty() || guards.is_empty() => Vec::new(),
+            earlier => [earlier.unwrap_or_default(), guards].concat(),
+        };
+    }
+
+    pub fn is_guarded(&self, function: &Definition) -> bool {
+        self.chosen.get(&(function.clone(), Role::Code)).is_some_and(|it| !it.guards.is_empty())
+    }
+
+    /// Statements outside a class add to it, which matters to its instances.
+    pub fn add_extended(&mut self, class: &Definition, source: &TargetSource, proves: bool) {
+        match self.has_instances {
+            true => self.add_instances(class, source, proves),
+            false => self.add(class, source, false),
+        }
+    }
+
+    fn add_instances(&mut self, class: &Definition, source: &TargetSource, proves: bool) {
+        self.keep(class, Role::Instances, source, proves);
+        self.keep(class, Role::Value, source, false);
+    }
+
+    /// An attribute that other classes have too is read by code that they share.
+    fn add_shared_attribute(
+        &mut self,
+        value: &Definition,
+        source: &TargetSource,
+        proves: bool,
+    ) -> bool {
+        let is_shared =
+            self.catalog.named(value.short_name()).iter().any(|it| it.holder() != value.holder());
+        let class = value.neighbours().into_iter().rfind(|it| it.is_class() && value.is_inside(it));
+        let Some(class) = class.filter(|_| self.has_instances && is_shared) else { return false };
+        let is_own = |it: &&Definition| it.is_inside(&class) || it.has_mention(class.short_name());
+        let readers = self.catalog.mentioning(value.short_name()).iter().filter(is_own);
+        let readers: Vec<_> = readers.filter(|it| it.is_function()).collect();
+        self.add_instances(&class, source, proves && readers.is_empty());
+        readers.iter().for_each(|it| _ = self.keep(it, Role::Code, source, proves));
+        true
+    }
+
+    /// Counts work. False once the budget is used up, after which the choice is incomplete.
+    pub fn spend(&mut self, steps: usize) -> bool {
+        self.steps += steps;
+        self.steps <= MAX_STEPS
+    }
+
+    /// A class stands for its methods, and a value for the code that reads it.
+    pub fn add(&mut self, definition: &Definition, source: &TargetSource, certain: bool) {
+        let mut seen = IndexMap::from([(definition.clone(), certain)]);
+        let (mut next, mut has_code) = (0, false);
+        if definition.is_value() && !definition.has_code() && definition.holder().is_none() {
+            self.keep(definition, Role::Value, source, false);
+        }
+        while let Some((current, certain)) = seen.get_index(next).filter(|_| self.spend(1)) {
+            let (current, mut certain) = (current.clone(), *certain);
+            next += 1;
+            if current.is_value() && self.add_shared_attribute(&current, source, certain) {
+                has_code = true;
+                continue;
+            }
+            if self.add_code(&current, source, certain) {
+                has_code = true;
+                // In a table that holds a function, the fix may have changed any entry.
+                if next > 1 || !current.is_value() || !source.is_change() {
+                    continue;
+                }
+                certain = false;
+            }
+            let readers = self.readers(&current);
+            self.spend(readers.len());
+            for (reader, is_clear) in readers.iter() {
+                seen.entry(reader.clone()).or_insert(certain && *is_clear);
+            }
+        }
+        if !has_code {
+            // It is read by code outside the package, or as its module loads.
+            self.keep(&definition.module(), Role::Code, source, false);
+        }
+    }
+
+    /// Each with whether it surely means this value.
+    fn readers(&mut self, value: &Definition) -> Rc<[(Definition, bool)]> {
+        if !self.readers.contains_key(value) {
+            self.spend(self.catalog.modules().len() * STEPS_PER_MODULE);
+            self.readers.insert(value.clone(), self.find_readers(value).into());
+        }
+        self.readers[value].clone()
+    }
+
+    /// In Python, the files that can get a top-level value, if only they can. They name its module.
+    fn importers(&self, value: &Definition) -> Option<HashSet<&'c str>> {
+        let stem = |path| paths::file_name(path).trim_end_matches(".py");
+        let own = Some(stem(&value.file))
+            .filter(|it| self.has_instances && value.holder().is_none() && *it != "__init__")?;
+        let names_it = |module: &&Definition| {
+            module.outline.names.iter().any(|it| it.split('.').any(|part| part == own))
+        };
+        let modules = self.catalog.modules().iter();
+        let importers: Vec<&Definition> =
+            modules.filter(|it| it.file == value.file || names_it(it)).collect();
+        // Others can get it from a file that binds it too.
+        let passes_it_on = |module: &&Definition| {
+            let (outline, name) = (&module.outline, value.short_name());
+            module.file != value.file
+                && (module.file.ends_with("__init__.py")
+                    || outline.exports.iter().any(|it| outline.name(*it) == name))
+        };
+        (!importers.iter().any(passes_it_on))
+            .then(|| importers.iter().map(|it| &*it.file).collect())
+    }
+
+    fn find_readers(&self, value: &Definition) -> Vec<(Definition, bool)> {
+        let name = value.short_name();
+        let namesakes = self.catalog.named(name);
+        let is_unique = namesakes.iter().all(|other| other.file == value.file);
+        let mut readers = self.catalog.mentioning(name).to_vec();
+        let importers = self.importers(value);
+        let sees_it =
+            |it: &Definition| importers.as_ref().is_none_or(|files| files.contains(&*it.file));
+        readers.retain(|reader| !reader.is_module() && sees_it(reader));
+        let reading: HashSet<Arc<str>> = readers.iter().map(|it| it.file.clone()).collect();
+        // A file that has the name in no definition imports it under another.
+        let renames = |module: &&Definition| {
+            !value.name().contains('.')
+                && module.file != value.file
+                && !reading.contains(&module.file)
+                && sees_it(module)
+                && module.outline.reads(name)
+        };
+        let renaming = self.catalog.modules().iter().filter(renames);
+        let unnamed: Vec<_> = renaming.flat_map(Definition::neighbours).collect();
+        let unnamed = unnamed.into_iter().filter(|it| it.has_code() && !it.is_module());
+        // A plain value of that name may be this one, bound again.
+        let shadowing = namesakes.iter().filter(|it| it.file != value.file && it.has_code());
+        let shadowing: HashSet<&str> = shadowing.map(|it| &*it.file).collect();
+        let is_shadowed = |reader: &Definition| shadowing.contains(&*reader.file);
+        let named = readers.into_iter().filter(|reader| !is_shadowed(reader)).map(|reader| {
+            let is_clear = is_unique || reader.file == value.file;
+            (reader, is_clear)
+        });
+        // Top-level statements may build other values from it.
+        let module = value.module();
+        let is_built = |it: &Definition| it.is_value() && module.has_mention(it.short_name());
+        let built = module
+            .has_mention(name)
+            .then(|| value.neighbours())
+            .into_iter()
+            .flatten()
+            .filter(is_built);
+        named.chain(unnamed.chain(built).map(|reader| (reader, false))).collect()
+    }
+
+    /// The methods of the classes that it names, directly or not. Its bases are among those.
+    fn add_inherited(&mut self, class: &Definition, source: &TargetSource) {
+        let (catalog, mut pending) = (self.catalog, VecDeque::from([class.clone()]));
+        while let Some(current) = pending.pop_front() {
+            let others = current.mentions().filter(|name| *name != current.short_name());
+            for base in others.flat_map(|name| catalog.named(name)).filter(|it| it.is_class()) {
+                if self.spend(1)
+                    && base != class
+                    && self.inherited.insert((base.clone(), source.clone()))
+                {
+                    self.spend(base.file_size());
+                    let methods = base.inner().into_iter().filter(Definition::has_code);
+                    methods.for_each(|method| _ = self.keep(&method, Role::Code, source, false));
+                    pending.push_back(base.clone());
+                }
+            }
+        }
+    }
+
+    /// False if the definition has no code of its own.
+    fn add_code(&mut self, definition: &Definition, source: &TargetSource, certain: bool) -> bool {
+        let key = (definition.clone(), source.clone(), certain);
+        if let Some(has_code) = self.added.get(&key) {
+            return *has_code;
+        }
+        self.spend(definition.file_size());
+        let has_code = self.add_new_code(definition, source, certain);
+        self.added.insert(key, has_code);
+        has_code
+    }
+
+    fn add_new_code(
+        &mut self,
+        definition: &Definition,
+        source: &TargetSource,
+        certain: bool,
+    ) -> bool {
+        if definition.is_function() || definition.is_module() {
+            self.keep(definition, Role::Code, source, certain && !definition.is_module());
+            return true;
+        }
+        let mut methods = definition.inner();
+        methods.retain(Definition::has_functions);
+        // What the fix changed in a class itself is its bases or decorators, not any one method.
+        let each_is_certain = certain && !source.is_change();
+        methods
+            .iter()
+            .for_each(|method| _ = self.keep(method, Role::Code, source, each_is_certain));
+        if definition.is_class() && self.has_instances {
+            self.add_instances(definition, source, certain && methods.is_empty());
+            return true;
+        } else if definition.is_class() && source.is_change() && has_no_bases(definition) {
+            let mut users = self.catalog.mentioning(definition.short_name()).to_vec();
+            users.retain(|it| {
+                it.is_function() && paths::parent(&it.file) == paths::parent(&definition.file)
+            });
+            users.iter().for_each(|user| _ = self.keep(user, Role::Code, source, false));
+        } else if definition.is_class() {
+            self.add_inherited(definition, source);
+        }
+        if definition.has_functions() {
+            self.keep(definition, Role::Code, source, certain);
+        }
+        definition.has_functions() || (definition.is_class() && !methods.is_empty())
+    }
+
+    fn keep(
+        &mut self,
+        definition: &Definition,
+        role: Role,
+        source: &TargetSource,
+        certain: bool,
+    ) -> &mut Place {
+        let place = self.chosen.entry((definition.clone(), role)).or_insert_with(|| match role {
+            Role::Code => definition.place(source),
+            Role::Instances => Place { scope: Scope::Instances, ..definition.place(source) },
+            Role::Value => Place { scope: Scope::Value, ..definition.place(source) },
+        });
+        place.proves |= certain;
+        // The text only agrees with a change. Any other reason is about the whole function.
+        if *source != TargetSource::AdvisoryText {
+            place.guards.clear();
+        }
+        if !place.sources.contains(source) {
+            place.sources.push(source.clone());
+        }
+        place
+    }
+}
+
+/// In Go and Rust the other types that a type names are those of its fields.
+fn has_no_bases(class: &Definition) -> bool {
+    crate::listed("go rs", paths::extension(&class.file))
+}

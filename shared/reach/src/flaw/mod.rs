@@ -1,0 +1,112 @@
+//! A flaw's record, and the nodes of a graph that it stands for.
+
+mod conditions;
+mod list_check;
+mod outline;
+mod release;
+mod sources;
+mod suspects;
+
+use std::sync::atomic::Ordering;
+
+use domain::Advisory;
+use domain::code::Excerpt;
+use domain::evidence::Fix;
+use domain::flaw::{FileDiff, Flaw, FlawedCode};
+use flaws::{Derivation, Place, Record, Release, Subject};
+use sha2::{Digest, Sha256};
+use source::Sealed;
+
+pub use self::conditions::setting;
+use self::sources::{Published, Syntax};
+pub use self::suspects::{Suspects, Suspicion};
+use crate::index::{Code, Index, UnitId};
+
+/// One advisory, and one copy of a project.
+#[derive(Clone, Copy)]
+pub struct Alert<'a> {
+    pub index: &'a Index,
+    pub unit: UnitId,
+    pub advisory: &'a Advisory,
+    pub fix: &'a Fix,
+}
+
+impl Alert<'_> {
+    /// With whether a list gave it.
+    pub fn record(&self) -> (Record, bool) {
+        let Ok(code) = self.index.code(self.unit) else {
+            let (copy, is_exact) =
+                (self.index.installed(self.unit), self.index.language.front_end().is_none());
+            return (flaws::without_source(self.advisory, copy, is_exact), false);
+        };
+        self.with_subject(code, |subject, published| match flaws::from_list(&subject) {
+            Some(record) => (record, true),
+            None => (self.derived(subject, published, code), false),
+        })
+    }
+
+    /// For a reader, where a list has placed the flaw.
+    pub fn fix_commits(&self) -> Flaw {
+        let Ok(code) = self.index.code(self.unit) else { return Flaw::default() };
+        self.with_subject(code, |subject, _| {
+            Derivation::new(subject, &*self.index.shelf.commits).flaw()
+        })
+    }
+
+    fn with_subject<T>(&self, code: &Code, work: impl FnOnce(Subject, &Published) -> T) -> T {
+        let Self { index, advisory, fix, .. } = *self;
+        let (copy, language) = (index.installed(self.unit), &Syntax(index.language));
+        let releases = &Published { index, copy, has_failed: false.into() };
+        work(Subject { advisory, fix, copy, installed: code, releases, language }, releases)
+    }
+
+    fn derived(&self, subject: Subject, published: &Published, code: &Code) -> Record {
+        let shelf = &self.index.shelf;
+        let (derivation, copy) = (Derivation::new(subject, &*shelf.commits), subject.copy);
+        let Advisory { summary, details, affected, cwe_ids, .. } = self.advisory;
+        let dependencies: Vec<&str> =
+            copy.dependencies.iter().flatten().map(|it| &*it.name).collect();
+        let installed = (copy.label(), code.fingerprint(), dependencies);
+        let inputs = format!(
+            "{:?}",
+            (summary, details, affected, cwe_ids, self.fix, installed, derivation.commits())
+        );
+        let key =
+            format!("flaws/{}/{}", env!("ANALYSER_BUILD"), hex::encode(Sha256::digest(inputs)));
+        if let Some(record) =
+            shelf.cache.get_sealed(&key).and_then(|it| serde_json::from_slice(&it).ok())
+        {
+            return record;
+        }
+        let record = derivation.record();
+        if !published.has_failed.load(Ordering::Relaxed)
+            && let Ok(json) = serde_json::to_vec(&record)
+        {
+            shelf.cache.put_sealed(&key, &json);
+        }
+        record
+    }
+}
+
+/// A place's source, around the first line that the fix changes.
+pub fn code(release: &dyn Release, place: &Place, diff: &[FileDiff]) -> Option<FlawedCode> {
+    const LINES_BEFORE: usize = 4;
+    const MAX_LINES: usize = 12;
+    let (file, line) = (place.file.clone()?, place.line?);
+    let outline = release.functions(&file).ok().filter(|it| !it.is_minified)?;
+    let entry =
+        outline.entries.iter().skip(1).find(|it| it.line == line && it.name == place.name)?;
+    let text = release.text(&file)?;
+    let lines = text.lines().take(entry.lines.1 as usize).skip(line as usize - 1);
+    let lines: Vec<String> = lines.map(crate::search::shortened).collect();
+    let pairs = diff.iter().flat_map(|file| file.lines.windows(2));
+    let changed = pairs
+        .filter(|it| it[0].starts_with('-') || (it[0].starts_with(' ') && it[1].starts_with('+')));
+    let mut changed =
+        changed.map(|it| it[0][1..].trim()).filter(|it| it.contains(char::is_alphabetic));
+    let at = changed.find_map(|changed| lines.iter().position(|line| line.trim() == changed));
+    let start = at.unwrap_or_default().saturating_sub(LINES_BEFORE);
+    let lines = lines.into_iter().skip(start).take(MAX_LINES).collect();
+    let excerpt = Excerpt { first_line: line + start as u32, lines };
+    Some(FlawedCode { function: place.name.clone(), file, excerpt })
+}

@@ -1,0 +1,111 @@
+//! A flaw in one published release, with no project that uses it.
+
+use std::collections::BTreeSet;
+
+use domain::evidence::Fix;
+use domain::flaw::{FlawReport, ListCheck};
+use domain::inventory::{Installed, Origin, Project, Version};
+use domain::{Advisory, Gap, GapKind, PackageId, Scope};
+use flaws::{Place, Record};
+use source::Tree;
+
+use super::{Alert, list_check};
+use crate::index::{Index, Owners, Selection, World, unit_for};
+use crate::{Analyzer, language, on_deep_stack};
+
+impl Analyzer {
+    /// With `checks_list`, the advisory's list of functions is hidden, and then compared with.
+    pub fn locate(
+        &self,
+        advisory: &Advisory,
+        (package, version): (&PackageId, &str),
+        fix: &Fix,
+        checks_list: bool,
+    ) -> Result<FlawReport, Gap> {
+        let unread = || {
+            Gap::new(
+                GapKind::AnalysisLimit,
+                package.name(),
+                "its language is not analysed",
+                "read the advisory",
+            )
+        };
+        let language = language::of(package.ecosystem()).ok_or_else(unread)?;
+        let copy = Installed {
+            package: package.clone(),
+            version: Version::Resolved(version.to_owned()),
+            scope: Scope::Production,
+            origin: Origin::Registry,
+            listed_at: Vec::new(),
+            files_at: None,
+            hashes: Vec::new(),
+            dependencies: None,
+        };
+        let project = Project {
+            ecosystem: package.ecosystem().clone(),
+            dir: String::new(),
+            scope: Scope::Production,
+            members: vec![Default::default()],
+            manifests: Vec::new(),
+            lock_files: Vec::new(),
+            copies: vec![copy],
+            gaps: Vec::new(),
+        };
+        on_deep_stack(|| {
+            let index = Index::new(
+                self.shelf.clone(),
+                language,
+                &Tree::from_files::<&str, &str>([]),
+                &project,
+            );
+            let code = index.code(unit_for(0)).map_err(Gap::clone)?;
+            let alert = Alert { index: &index, unit: unit_for(0), advisory, fix };
+            let (mut record, is_listed) = alert.record();
+            let mut list_check = None;
+            if is_listed && checks_list {
+                let mut advisory = advisory.clone();
+                advisory
+                    .affected
+                    .iter_mut()
+                    .for_each(|it| (it.symbols, it.stated) = Default::default());
+                let listed = std::mem::replace(
+                    &mut record,
+                    Alert { advisory: &advisory, ..alert }.record().0,
+                );
+                list_check = self.check_list(code.tree(), package, &listed, &record);
+            } else if is_listed {
+                record.flaw = alert.fix_commits();
+            }
+            let first = record.places.first().filter(|it| it.proves);
+            record.flaw.code =
+                first.and_then(|place| super::code(&**code, place, &record.flaw.diff));
+            record.flaw.conditions =
+                record.places.iter().flat_map(super::conditions::of_code).collect();
+            let Record { places, unplaced, gaps, flaw, .. } = record;
+            Ok(FlawReport {
+                places: places.iter().map(Place::target).collect(),
+                unplaced,
+                gaps,
+                flaw,
+                list_check,
+            })
+        })
+    }
+
+    fn check_list(
+        &self,
+        release: &Tree,
+        package: &PackageId,
+        listed: &Record,
+        derived: &Record,
+    ) -> Option<ListCheck> {
+        let inventory = packages::read(release);
+        let is_own = |it: &Project| it.dir.is_empty() && it.ecosystem == *package.ecosystem();
+        let place = inventory.projects.iter().position(is_own)?;
+        let index = self.index(release, &inventory, place)?;
+        let owners = Owners::of_project(&inventory, &index.project);
+        let graph =
+            index.graph(&World::new(&index, Selection { packages: BTreeSet::new(), owners }));
+        Some(list_check::compare(listed, derived, &graph))
+    }
+}

@@ -1,0 +1,164 @@
+//! The nodes of a graph that may hold a flaw.
+
+use domain::flaw::Condition;
+use flaws::{Named, Place, Record, Scope};
+use rustc_hash::FxHashMap;
+use source::paths;
+
+use super::conditions::{Findings, Holds};
+use crate::facts::{FunctionKind, MODULE_BODY};
+use crate::graph::{Graph, NodeId, Subject};
+
+/// How sure it is that a node holds the flaw.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Suspicion {
+    /// It is the top level of a package whose flaw cannot be placed, or is minified.
+    Loaded,
+    /// It is any other code of such a package.
+    Unplaced,
+    Possible,
+    Certain,
+}
+
+pub struct Suspects<'r> {
+    nodes: Vec<(NodeId, Suspicion, Option<&'r Place>)>,
+    findings: Findings<'r>,
+}
+
+/// A record's places, by what a node is compared with.
+#[derive(Default)]
+struct Lookup<'r> {
+    /// By file.
+    in_files: FxHashMap<&'r str, Vec<&'r Place>>,
+    /// By file, line and name.
+    functions: FxHashMap<(&'r str, u32, &'r str), Vec<&'r Place>>,
+    folders: FxHashMap<&'r str, &'r Place>,
+    /// By the last part of the name.
+    unread: FxHashMap<&'r str, Vec<(&'r Named, bool, &'r Place)>>,
+}
+
+impl<'r> Suspects<'r> {
+    pub fn among(candidates: &[NodeId], record: &'r Record, graph: &Graph) -> Self {
+        let (lookup, mut findings, mut nodes) =
+            (Lookup::of(record, graph), Findings::default(), Vec::new());
+        for &node in candidates {
+            let level = |place: &'r Place| match findings.check(place, graph, node) {
+                Holds::No => None,
+                Holds::Perhaps if place.proves => Some((Suspicion::Certain, Some(place))),
+                Holds::Perhaps | Holds::Unconfirmed => Some((Suspicion::Possible, Some(place))),
+            };
+            let placed =
+                lookup.places(graph, node).into_iter().filter_map(level).max_by_key(|it| it.0);
+            let found = placed.or_else(|| Some((otherwise(record, graph, node)?, None)));
+            nodes.extend(found.map(|(level, place)| (node, level, place)));
+        }
+        Self { nodes, findings }
+    }
+
+    pub fn at_least(&self, least: Suspicion) -> Vec<NodeId> {
+        self.nodes.iter().filter(|(_, level, _)| *level >= least).map(|(node, ..)| *node).collect()
+    }
+
+    pub fn nodes_at(&self, place: &Place) -> impl Iterator<Item = NodeId> {
+        self.nodes
+            .iter()
+            .filter(move |it| it.2.is_some_and(|it| std::ptr::eq(it, place)))
+            .map(|it| it.0)
+    }
+
+    pub fn place_of(&self, node: NodeId) -> Option<&'r Place> {
+        self.nodes.iter().find(|it| it.0 == node)?.2
+    }
+
+    /// Those of the place that a path ends at; with no path, those that rule a place out.
+    pub fn conditions(&self, end: Option<NodeId>) -> Vec<Condition> {
+        match end {
+            Some(node) => self.place_of(node).map(|it| self.findings.of(it)).unwrap_or_default(),
+            None => self.findings.refuted(),
+        }
+    }
+}
+
+/// For a node at no place.
+fn otherwise(record: &Record, graph: &Graph, node: NodeId) -> Option<Suspicion> {
+    if record.unplaced.is_none() {
+        // Mangled names cannot be compared.
+        return graph.is_minified(node).then_some(Suspicion::Loaded);
+    }
+    let is_code = match &graph.node(node).subject {
+        Subject::Opaque { name, .. } => !name.is_empty(),
+        _ => graph
+            .definition(node)
+            .is_some_and(|(facts, it)| facts.function(it).kind != FunctionKind::Module),
+    };
+    Some(if is_code { Suspicion::Unplaced } else { Suspicion::Loaded })
+}
+
+impl<'r> Lookup<'r> {
+    fn of(record: &'r Record, graph: &Graph) -> Self {
+        let mut lookup = Self::default();
+        for place in &record.places {
+            let file = place.file.as_deref().unwrap_or_default();
+            let in_file = lookup.in_files.entry(file).or_default();
+            match &place.scope {
+                Scope::Functions(keys) => {
+                    keys.iter().for_each(|it| {
+                        lookup.functions.entry((file, it.line, &it.name)).or_default().push(place)
+                    });
+                }
+                Scope::Value if !graph.project_reads(short_name(place)) => {}
+                Scope::Instances | Scope::Value | Scope::File => in_file.push(place),
+                Scope::Folder(folder) => _ = lookup.folders.insert(folder, place),
+                Scope::Unread { named, is_exact } => {
+                    lookup.unread.entry(named.last()).or_default().push((named, *is_exact, place));
+                }
+                Scope::NotBuiltIn => {}
+            }
+        }
+        lookup
+    }
+
+    fn places(&self, graph: &Graph, node: NodeId) -> Vec<&'r Place> {
+        let path = graph.path_of(node).map_or("", |it| &it.path);
+        let (in_file, folder) = (self.in_files.get(path), self.folders.get(paths::parent(path)));
+        let in_file_with = |test: &dyn Fn(&Place) -> bool| -> Vec<&'r Place> {
+            in_file.into_iter().flatten().copied().filter(|place| test(place)).collect()
+        };
+        match &graph.node(node).subject {
+            Subject::Opaque { name, .. } => {
+                let named = self.unread.get(flaws::parts(name).next_back().unwrap_or_default());
+                let fitting = named
+                    .into_iter()
+                    .flatten()
+                    .filter(|(it, is_exact, _)| it.fits(name, *is_exact));
+                fitting.map(|(.., place)| *place).collect()
+            }
+            Subject::Instances { class, .. } => {
+                in_file_with(&|it| matches!(it.scope, Scope::Instances) && short_name(it) == class)
+            }
+            _ if in_file.is_none() && folder.is_none() => Vec::new(),
+            _ => {
+                let Some((facts, id)) = graph.definition(node) else { return Vec::new() };
+                let (function, mut places) = (facts.function(id), Vec::new());
+                places.extend(
+                    self.functions
+                        .get(&(path, function.line, &function.name))
+                        .into_iter()
+                        .flatten(),
+                );
+                if id == MODULE_BODY {
+                    places.extend(in_file_with(&|it| matches!(it.scope, Scope::Value)));
+                } else if function.kind != FunctionKind::Module {
+                    places.extend(
+                        in_file_with(&|it| matches!(it.scope, Scope::File)).iter().chain(folder),
+                    );
+                }
+                places
+            }
+        }
+    }
+}
+
+fn short_name(place: &Place) -> &str {
+    place.name.rsplit('.').next().unwrap_or_default()
+}

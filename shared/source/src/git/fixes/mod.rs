@@ -1,0 +1,96 @@
+//! The commits that fixed a flaw, from local mirrors or from the repository's host.
+
+mod diff;
+mod remote;
+pub(super) mod search;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use gix::Repository;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::objects;
+
+pub use remote::{AddressCheck, RemoteCommits};
+
+/// Calls block, and may come from many threads.
+pub trait Commits: Send + Sync {
+    /// The error is a clause.
+    fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum Wanted {
+    /// By its id, which may be abbreviated.
+    Commit(String),
+    Search(Search),
+}
+
+/// For the commits between two releases that say what they fix.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Search {
+    /// Tells a package's tags from others of its repository.
+    pub package: String,
+    pub since: String,
+    /// Without it, up to the head of the default branch.
+    pub until: Option<String>,
+    /// Any of them in a message, in any case.
+    pub phrases: Vec<String>,
+    /// Pull requests, which need not have been merged.
+    pub pulls: Vec<u32>,
+    pub issues: Vec<u32>,
+    /// Commits that change one of these are found too.
+    pub files: Vec<String>,
+}
+
+/// A commit against its first parent, or a pull request against its base.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Commit {
+    pub id: String,
+    pub message: String,
+    pub is_tagged: bool,
+    /// It says nothing of the flaw, and only changes a file that was asked for.
+    pub is_found_by_file: bool,
+    /// Without tests, prose and copies of other packages.
+    pub files: Vec<ChangedFile>,
+    /// The nearest manifests above the changed files, each with its path.
+    pub manifests: Vec<(String, String)>,
+    /// If it changes C or C++: all such source as it was before, unless that is too much.
+    pub native_sources: Vec<(String, String)>,
+}
+
+/// A side is missing if the file is, and empty if the file is not text or is too large.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// A folder with the Git directories `OWNER+NAME` or `OWNER+NAME/repo`.
+pub struct MirroredCommits(pub PathBuf);
+
+impl Commits for MirroredCommits {
+    fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
+        let repo = self.open(repository).ok_or("its repository is not among the mirrors")?;
+        search::find(&repo, &search::tags(&repo), wanted)
+    }
+}
+
+impl MirroredCommits {
+    /// Hosts ignore the case of a repository's name.
+    fn open(&self, repository: &Url) -> Option<Repository> {
+        let name = repository.path().trim_matches('/').replace('/', "+");
+        let mut entries = fs::read_dir(&self.0).ok()?.flatten();
+        let folder = entries.find(|it| it.file_name().eq_ignore_ascii_case(&name))?.path();
+        let open = |path: &Path| objects::open(path).ok();
+        open(&folder.join("repo")).or_else(|| open(&folder))
+    }
+}
+
+/// C and C++, whose functions reach other languages through tables of names.
+pub fn is_c_source(path: &str) -> bool {
+    ["c", "h", "cc", "cpp", "cxx", "hpp"].contains(&crate::paths::extension(path))
+}

@@ -1,0 +1,169 @@
+//! Fix commits from their public host. Each is fetched once, and then kept in the cache.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use super::search::{self, Tag};
+use super::{Commit, Commits, Wanted};
+use crate::git::ShallowClones;
+use crate::git::shallow::{Fetch, Shared};
+use crate::published::FIX_COMMITS;
+use crate::text::root_cause;
+use crate::turns::lock;
+use crate::{Cache, Sealed};
+
+const ADVERTISEMENT: &str = "/info/refs?service=git-upload-pack";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_REDIRECTS: usize = 3;
+/// How many commits back a search can see.
+const SEARCH_DEPTH: u32 = 300;
+/// How long a failure stands, so that a scan does not wait for it once for each alert.
+const RETRY_AFTER: Duration = Duration::from_secs(300);
+
+/// The error is a clause saying why the address may not be used.
+pub type AddressCheck = dyn Fn(&Url) -> Result<(), String> + Send + Sync;
+
+pub struct RemoteCommits {
+    /// None when only the cache may be read.
+    clones: Option<ShallowClones>,
+    check: Arc<AddressCheck>,
+    cache: Arc<dyn Cache>,
+    /// By the host, or by the repository.
+    failures: Mutex<HashMap<String, (Instant, String)>>,
+}
+
+impl Commits for RemoteCommits {
+    fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
+        let asked = serde_json::to_vec(&(repository.as_str(), wanted)).unwrap_or_default();
+        let key = format!("{FIX_COMMITS}/{}", hex::encode(Sha256::digest(asked)));
+        if let Some(commits) = self.cached(&key) {
+            return Ok(commits);
+        }
+        let clones = self.clones.as_ref().ok_or("it is not cached, and fetching is turned off")?;
+        (self.check)(repository)?;
+        let _turn = self.cache.turn(&key);
+        if let Some(commits) = self.cached(&key) {
+            return Ok(commits);
+        }
+        let (commits, is_final) = self.fetch(clones, repository, wanted)?;
+        if is_final && let Ok(json) = serde_json::to_vec(&commits) {
+            zstd::encode_all(&json[..], 0).inspect(|it| self.cache.put_sealed(&key, it)).ok();
+        }
+        Ok(commits)
+    }
+}
+
+impl RemoteCommits {
+    pub fn new(
+        clones: Option<ShallowClones>,
+        check: Arc<AddressCheck>,
+        cache: Arc<dyn Cache>,
+    ) -> Self {
+        Self { clones, check, cache, failures: Mutex::default() }
+    }
+
+    fn cached(&self, key: &str) -> Option<Vec<Commit>> {
+        let mut json = Vec::new();
+        zstd::Decoder::new(&self.cache.get_sealed(key)?[..]).ok()?.read_to_end(&mut json).ok()?;
+        serde_json::from_slice(&json).ok()
+    }
+
+    /// With whether a later fetch would find the same.
+    fn fetch(
+        &self,
+        clones: &ShallowClones,
+        repository: &Url,
+        wanted: &Wanted,
+    ) -> Result<(Vec<Commit>, bool), String> {
+        let host = repository.origin().ascii_serialization();
+        for key in [&host, repository.as_str()] {
+            let failures = lock(&self.failures);
+            if let Some((_, why)) = failures.get(key).filter(|(at, _)| at.elapsed() < RETRY_AFTER) {
+                return Err(why.clone());
+            }
+        }
+        let fail = |key: &str, why: String| {
+            lock(&self.failures).insert(key.to_owned(), (Instant::now(), why.clone()));
+            why
+        };
+        let url = match self.after_redirects(clones, repository) {
+            Ok(url) => url.map_err(|why| fail(repository.as_str(), why))?,
+            Err(error) => {
+                let why = format!("{host} did not answer: {}", root_cause(&error.without_url()));
+                return Err(fail(&host, why));
+            }
+        };
+        let asked = wanted.clone();
+        let choose = Box::new(move |tags: &[Tag]| to_fetch(&asked, tags));
+        let read = |repo: &_, tags: &[Tag]| {
+            let commits = search::find(repo, tags, wanted)?;
+            let is_final = !commits.is_empty() || until(wanted, tags).is_some();
+            Ok((commits, is_final))
+        };
+        match clones.with_history(&url, choose, read) {
+            Ok(found) => found,
+            // A host refuses a commit that it does not have, and may still give others.
+            Err(why) if why.starts_with("the clone failed") => Err(why),
+            Err(why) => Err(fail(repository.as_str(), why)),
+        }
+    }
+
+    /// A clone follows no redirect, and a host gives one for a repository that was renamed.
+    fn after_redirects(
+        &self,
+        clones: &ShallowClones,
+        repository: &Url,
+    ) -> reqwest::Result<Result<Url, String>> {
+        let check = self.check.clone();
+        let policy = reqwest::redirect::Policy::custom(move |attempt| {
+            match attempt.previous().len() <= MAX_REDIRECTS && check(attempt.url()).is_ok() {
+                true => attempt.follow(),
+                false => attempt.stop(),
+            }
+        });
+        let client = reqwest::blocking::Client::builder()
+            .no_proxy()
+            .dns_resolver(Arc::new(Shared(clones.resolver.clone())))
+            .redirect(policy)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(clones.timeout)
+            .user_agent("git/agentyzer");
+        let address = format!("{}{ADVERTISEMENT}", repository.as_str().trim_end_matches('/'));
+        let response = client.build()?.get(address).header("Git-Protocol", "version=2").send()?;
+        let moved =
+            response.url().as_str().strip_suffix(ADVERTISEMENT).and_then(|it| it.parse().ok());
+        let refusal = || format!("its host answered {} for the repository", response.status());
+        Ok(moved.filter(|_| response.status().is_success()).ok_or_else(refusal))
+    }
+}
+
+fn until<'t>(wanted: &Wanted, tags: &'t [Tag]) -> Option<&'t Tag> {
+    let Wanted::Search(search) = wanted else { return None };
+    search::tag_of(tags, &search.package, search.until.as_deref()?)
+}
+
+fn to_fetch(wanted: &Wanted, tags: &[Tag]) -> Fetch {
+    let head = "+HEAD:refs/fixes/HEAD".to_owned();
+    match wanted {
+        Wanted::Commit(id) if id.len() == 40 => {
+            Fetch { refspecs: vec![format!("+{id}:refs/fixes/{id}")], depth: 2 }
+        }
+        // A host finds no commit by a part of its id.
+        Wanted::Commit(_) => Fetch { refspecs: vec![head], depth: SEARCH_DEPTH },
+        Wanted::Search(search) => {
+            let same = |name: String| format!("+{name}:{name}");
+            let tag = until(wanted, tags).map(|(name, _)| same(format!("refs/tags/{name}")));
+            let head = (tag.is_none() || !search.pulls.is_empty()).then_some(head);
+            let pulls = search.pulls.iter().map(|number| same(format!("refs/pull/{number}/head")));
+            Fetch {
+                refspecs: tag.into_iter().chain(head).chain(pulls).collect(),
+                depth: SEARCH_DEPTH,
+            }
+        }
+    }
+}
