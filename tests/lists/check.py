@@ -71,7 +71,7 @@ def main():
         reports = pool.map(lambda it: check(args.binary, records[it[0]], *it[1], args.mirrors), alerts)
 
     checked, covered, whole, proving, confirmed, with_commit = [], [], [], [], [], []
-    for (name, (package, version)), report in zip(alerts, reports):
+    for (name, (package, version)), report in zip(alerts, reports, strict=True):
         lists = report and report["list_check"]
         if not lists or not lists["listed"]:
             continue
@@ -93,7 +93,8 @@ def main():
             print(f"{name} {package} {version}: unlisted {len(unlisted)} of {len(lists['proving'])}: {unlisted[:6]}")
     print(f"{len(checked)} of {len(alerts)} advisories list a function of the release; {len(with_commit)} got a commit")
     print(f"every listed function blocks in {share(covered, checked):.0f}%, {len(whole)} of them as a whole package")
-    print(f"{len(proving)} have proving places; all are listed or called from a listed one in {share(confirmed, proving):.0f}%")
+    confirmed_share = share(confirmed, proving)
+    print(f"{len(proving)} have proving places; all are listed or called from a listed one in {confirmed_share:.0f}%")
     is_met = share(covered, checked) >= args.min_covered and share(confirmed, proving) >= args.min_confirmed
     return 0 if checked and is_met else 1
 

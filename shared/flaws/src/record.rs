@@ -42,7 +42,7 @@ pub enum Scope {
     Functions(Vec<FunctionKey>),
     /// Making an instance of the class, or of a subclass.
     Instances,
-    /// The project's own reading of a top-level name of the file.
+    /// Reading a top-level name of the file from outside the package.
     Value,
     /// Every function of the file.
     File,

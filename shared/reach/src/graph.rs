@@ -166,6 +166,19 @@ impl Graph {
             || lowered.any(|file| file.module.names.iter().any(|it| it == name))
     }
 
+    /// The lowered files of other units that call or import one of these nodes.
+    pub fn files_using(&self, nodes: &[NodeId]) -> Vec<&ir::Module> {
+        let callers = nodes.iter().flat_map(|node| {
+            self.callers(*node).iter().filter(|(it, _)| self.unit_of(*it) != self.unit_of(*node))
+        });
+        let files = callers.filter_map(|(caller, _)| match self.node(*caller).subject {
+            Subject::Lowered { file, .. } => Some(file),
+            _ => None,
+        });
+        let files = files.collect::<FxHashSet<_>>().into_iter();
+        files.map(|file| self.lowered[file as usize].module.as_ref()).collect()
+    }
+
     /// Every file that is loaded.
     pub fn paths(&self) -> impl Iterator<Item = &FileRef> {
         self.files.iter().map(|(path, _)| path).chain(self.lowered.iter().map(|it| &it.path))

@@ -6,12 +6,11 @@ use std::collections::HashSet;
 use super::{Account, Subject};
 use crate::Release;
 use crate::fix::changes::{Change, OtherFile, other_file};
+use crate::fix::lines::MIN_LINE_BYTES;
 use crate::fix::native;
 use crate::places::counterparts::Locator;
 use crate::places::files::Files;
 
-/// A shorter line is in any file.
-const MIN_LINE_BYTES: usize = 8;
 /// The share of identifiers, in percent, by which another repository's code is this package's.
 const SAME_CODE: usize = 70;
 
@@ -133,16 +132,18 @@ enum Applied {
 fn applied(changes: &[&Change], text: &str) -> Option<Applied> {
     let lines: HashSet<&str> = text.lines().map(str::trim).collect();
     let mut telling = Vec::new();
-    for change in changes {
-        let (file, difference) = (&change.file, &change.difference);
-        for (changed, other, is_added) in
-            [(&difference.added, &file.before, true), (&difference.removed, &file.after, false)]
+    for in_file in changes.chunk_by(|a, b| a.file.path == b.file.path) {
+        for (other, is_added) in [(&in_file[0].file.before, true), (&in_file[0].file.after, false)]
         {
-            let other = other.as_ref().map_or("", |it| &it.text);
-            let own = changed
-                .iter()
-                .filter(|(_, line)| line.len() >= MIN_LINE_BYTES && !other.contains(line));
-            telling.extend(own.map(|(_, line)| (line.as_str(), is_added)));
+            let other: HashSet<&str> =
+                other.iter().flat_map(|it| it.text.lines()).map(str::trim).collect();
+            let changed = in_file.iter().flat_map(|it| match is_added {
+                true => &it.difference.added,
+                false => &it.difference.removed,
+            });
+            let own = changed.map(|(_, line)| line.as_str());
+            let own = own.filter(|line| line.len() >= MIN_LINE_BYTES && !other.contains(line));
+            telling.extend(own.map(|line| (line, is_added)));
         }
     }
     let added = || telling.iter().filter(|(_, is_added)| *is_added);

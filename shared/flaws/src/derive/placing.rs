@@ -13,7 +13,7 @@ use crate::advisory::names::{self, MAX_NAMESAKES};
 use crate::fix::changes::{Change, OtherFile, Version, other_file};
 use crate::fix::{guards, native};
 use crate::package::Definition;
-use crate::places::choice::Choice;
+use crate::places::choice::{Choice, has_no_bases};
 use crate::places::counterparts::{Counterparts, Locator};
 use crate::places::files::stem;
 use crate::places::{indirect, top_level};
@@ -118,14 +118,24 @@ impl<'p> Placing<'p> {
         let is_missing = |(_, found): &(_, Counterparts)| found.is_empty();
         let proven = if may_prove { self.proven(account, &located) } else { Vec::new() };
         let is_proven = |change: &Change| proven.iter().any(|it| std::ptr::eq(*it, change));
-        let is_lost = match account.commit {
-            None => located.iter().any(|it| is_missing(it) && is_proven(it.0)),
-            Some(_) => false,
-        };
+        let is_lost =
+            account.commit.is_none() && located.iter().any(|it| is_missing(it) && is_proven(it.0));
         if (is_lost || (!located.is_empty() && located.iter().all(is_missing)))
             && (account.is_fix || account.commit.is_none())
         {
             self.widen("what the fix changed is not in this release");
+        }
+        // Code that was moved since may still have the very lines.
+        let missing = located.iter().filter(|it| is_missing(it) && is_proven(it.0));
+        let removed = missing.flat_map(|(change, _)| &change.difference.removed);
+        for holder in indirect::holders(self.subject, self.locator.catalog, removed) {
+            self.choice.add(&holder, source, false);
+        }
+        for swapped in &account.changes.swapped {
+            let targets = self.locator.catalog.named(swapped).iter();
+            targets
+                .filter(|it| it.holder().is_none())
+                .for_each(|it| self.choice.add(it, source, false));
         }
         let finds_guards = located.len() <= MAX_GUARDED_CHANGES;
         for (change, found) in located {
@@ -139,7 +149,10 @@ impl<'p> Placing<'p> {
         account: &Account,
         located: &[(&'a Change, Counterparts)],
     ) -> Vec<&'a Change> {
-        let counts = |it: &&Change| !it.file.is_aside && !it.is_indirect;
+        let is_style = located.iter().all(|(change, _)| change.difference.is_cosmetic());
+        let counts = |it: &&Change| {
+            !it.file.is_aside && !it.is_indirect && (is_style || !it.difference.is_cosmetic())
+        };
         let changes: Vec<&Change> =
             located.iter().map(|(change, _)| *change).filter(counts).collect();
         let named = self.tie(located, account.is_fix || changes.len() <= MAX_TELLING_CHANGES);
@@ -263,8 +276,14 @@ impl<'p> Placing<'p> {
         let (before, after) = (of(&change.file.before)?, of(&change.file.after)?);
         let tests = Some(guards::around(&change.difference, [(&before, old), (&after, new)]))
             .filter(|it| !it.is_empty())?;
-        let own = branches(&installed.file, &self.subject.installed.text(&installed.file)?)?;
-        Some(guards::installed(&tests, &own, installed.entry().lines))
+        let (text, lines) =
+            (self.subject.installed.text(&installed.file)?, installed.entry().lines);
+        let own = branches(&installed.file, &text)?;
+        // An older release may have the changed statements outside a branch with the same test.
+        let later = guards::bodies(&tests, (&before, old), &change.file.before.as_ref()?.text);
+        let is_same = installed.entry().digest == change.definition().entry().digest
+            || guards::bodies(&tests, (&own, lines), &text) == later;
+        is_same.then(|| guards::installed(&tests, &own, lines))
     }
 
     /// A new method can take over from an inherited one, or be called by the language.
@@ -285,8 +304,11 @@ impl<'p> Placing<'p> {
                 .filter(is_inherited)
                 .for_each(|it| self.choice.add(it, source, false));
             // What it overrides may lie further up, or in another package.
+            let is_foreign = |base: &str| base != "object" && catalog.named(base).is_empty();
             let may_override = !is_used
-                && (!catalog.named(name).is_empty() || !catalog.mentioning(name).is_empty());
+                && (!catalog.named(name).is_empty()
+                    || !catalog.mentioning(name).is_empty()
+                    || (!has_no_bases(class) && class.mentions().any(is_foreign)));
             if self.subject.language.is_protocol(name) || may_override {
                 self.choice.add(class, source, false);
             }

@@ -7,6 +7,7 @@ use packages::layout::is_development_path;
 use regex::Regex;
 use source::paths;
 
+use super::imports;
 use super::lines::{self, Difference};
 use crate::package::{Definition, Outline};
 
@@ -18,6 +19,9 @@ static VERSION: LazyLock<Regex> = LazyLock::new(|| {
 });
 static RELEASE_LABEL: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"(?i)^_*(date|author|copyright|revision|build)_*$"));
+
+static PATTERN_SIGN: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"[\\^$]|[)\]][*+?]|(?i:regex|compile)"));
 
 /// One version of a source file. A compiled one has no text.
 pub struct Version {
@@ -47,6 +51,8 @@ pub struct Change {
 #[derive(Default)]
 pub struct Changes {
     pub definitions: Vec<Change>,
+    /// The names that a file now imports from another place, where no definition of them changed.
+    pub swapped: Vec<String>,
     /// Minified source, whose definitions cannot be compared.
     pub minified: Vec<String>,
     /// Templates, data, and scripts in other languages.
@@ -73,11 +79,15 @@ impl Changes {
             file.before.iter().chain(&file.after).any(|it| it.outline.is_minified)
         };
         let (minified, files): (Vec<_>, Vec<_>) = files.into_iter().partition(is_minified);
+        let shipped = files.iter().filter(|it| !it.is_aside);
+        let mut swapped: Vec<String> = shipped.flat_map(imports::swapped_names).collect();
         let mut definitions: Vec<Change> =
             files.into_iter().map(Arc::new).flat_map(in_file).collect();
+        let changed: HashSet<&str> = definitions.iter().map(|it| it.definition().name()).collect();
+        swapped.retain(|name| !changed.contains(&**name));
         drop_refactorings(&mut definitions);
         let minified = minified.iter().map(|file| file.path.to_string()).collect();
-        Self { definitions, minified, ..Self::default() }
+        Self { definitions, swapped, minified, ..Self::default() }
     }
 
     pub fn add_manifest(&mut self, before: &str, after: &str) {
@@ -105,10 +115,10 @@ fn in_file(file: Arc<SourceFile>) -> Vec<Change> {
             None => (Vec::new(), Vec::<&str>::new()),
         });
     // Of several with one name, only those that lost their text have changed.
-    let changed = |side: &[Definition], other: &[Definition]| -> Vec<Definition> {
+    let changed = |side: &[Definition], text: &[&str], other: &[Definition]| -> Vec<Definition> {
         let kept: HashSet<_> = other.iter().map(|it| (it.name(), it.entry().digest)).collect();
         let is_new = |it: &&Definition| !kept.contains(&(it.name(), it.entry().digest));
-        side.iter().filter(is_new).filter(|it| !is_label(it)).cloned().collect()
+        side.iter().filter(is_new).filter(|it| !is_label(it, text)).cloned().collect()
     };
     let change = |old: Option<Definition>, new: Option<Definition>| {
         let lines = |side: &Option<_>, text| side.as_ref().map(|it| lines::own_lines(it, text));
@@ -116,7 +126,8 @@ fn in_file(file: Arc<SourceFile>) -> Vec<Change> {
         let difference = lines::between(&before.unwrap_or_default(), &after.unwrap_or_default());
         Change { file: file.clone(), old, new, difference, is_indirect: false }
     };
-    let (altered, mut added, mut changes) = (changed(&old, &new), changed(&new, &old), Vec::new());
+    let (altered, mut added, mut changes) =
+        (changed(&old, &old_text, &new), changed(&new, &new_text, &old), Vec::new());
     for old in &altered {
         let namesakes = added.iter().enumerate().filter(|(_, it)| it.name() == old.name());
         let closest = namesakes.min_by_key(|(_, it)| 100 - it.similarity(old)).map(|(at, _)| at);
@@ -125,9 +136,9 @@ fn in_file(file: Arc<SourceFile>) -> Vec<Change> {
     changes.extend(added.into_iter().map(|new| change(None, Some(new))));
     // A file that comes or goes has nothing to say by its top level alone.
     changes.retain(|it| !it.definition().is_module() || (it.old.is_some() && it.new.is_some()));
-    for user in
-        users_of_lost_imports(&old, &new, &old_text).into_iter().filter(|it| !altered.contains(it))
-    {
+    let lost = imports::lost_names(&file);
+    let uses = |it: &&Definition| !it.is_module() && it.mentions().any(|name| lost.contains(name));
+    for user in old.iter().filter(uses).filter(|it| !altered.contains(it)).cloned() {
         changes.push(Change { is_indirect: true, ..change(Some(user.clone()), Some(user)) });
     }
     changes
@@ -151,8 +162,10 @@ fn drop_refactorings(changes: &mut Vec<Change>) {
         else {
             continue;
         };
-        // A method that changes its class is called on other objects.
-        if old.holder() == new.holder() {
+        // A method that changes its class is called on other objects, and a private name may be
+        // refused by code that looks names up.
+        let is_hidden = new.short_name().starts_with('_') && !old.short_name().starts_with('_');
+        if old.holder() == new.holder() && !is_hidden {
             renamed.insert(old.short_name().to_owned(), new.short_name().to_owned());
             moved.extend([at].into_iter().chain(twin.copied()));
         }
@@ -175,40 +188,14 @@ fn is_version_file(path: &str) -> bool {
 }
 
 /// Every release changes these.
-fn is_label(definition: &Definition) -> bool {
+fn is_label(definition: &Definition, text: &[&str]) -> bool {
     let (name, in_version_file) = (definition.short_name(), is_version_file(&definition.file));
-    match definition.has_code() && !definition.is_module() {
-        true => VERSION.is_match(name) && definition.mentions().count() <= MAX_LABEL_MENTIONS,
-        false => in_version_file || VERSION.is_match(name) || RELEASE_LABEL.is_match(name),
+    if definition.has_code() && !definition.is_module() {
+        return VERSION.is_match(name) && definition.mentions().count() <= MAX_LABEL_MENTIONS;
     }
-}
-
-/// Imports are no part of any definition's text, yet a fix may only swap one for a safe twin.
-fn users_of_lost_imports(old: &[Definition], new: &[Definition], text: &[&str]) -> Vec<Definition> {
-    let (Some(before), Some(after)) = (old.first(), new.first()) else { return Vec::new() };
-    let is_lost = |specifier: &str| after.outline.imports.iter().all(|(kept, _)| kept != specifier);
-    let names = imported_names(&before.outline, text, is_lost);
-    let uses = |it: &&Definition| !it.is_module() && it.mentions().any(|name| names.contains(name));
-    old.iter().filter(uses).cloned().collect()
-}
-
-/// The words of the chosen import statements, among which are the names that they bind.
-pub fn imported_names<'t>(
-    outline: &Outline,
-    text: &[&'t str],
-    is_chosen: impl Fn(&str) -> bool,
-) -> HashSet<&'t str> {
-    let mut names = HashSet::new();
-    for (_, line) in outline.imports.iter().filter(|(specifier, _)| is_chosen(specifier)) {
-        for line in text.iter().skip((*line as usize).saturating_sub(1)) {
-            names.extend(crate::words(line));
-            if !line.trim_end().ends_with([',', '(', '{', '\\']) {
-                break;
-            }
-        }
-    }
-    names.retain(|name| !crate::listed("require default self", name));
-    names
+    let is_pattern = |(_, line): &(u32, &str)| PATTERN_SIGN.is_match(line);
+    (in_version_file || VERSION.is_match(name) || RELEASE_LABEL.is_match(name))
+        && !lines::own_lines(definition, text).iter().any(is_pattern)
 }
 
 /// How a file that is not source can hold a flaw.
@@ -235,6 +222,9 @@ pub fn other_file(path: &str) -> Option<OtherFile> {
         () if is_version_file(path) => None,
         () if crate::listed(NATIVE, extension) || path.contains(".so.") => Some(OtherFile::Native),
         () if crate::listed(SCRIPTS, extension) => Some(OtherFile::Script),
-        () => crate::listed(DATA, extension).then_some(OtherFile::Data),
+        () if crate::listed(DATA, extension) => Some(OtherFile::Data),
+        // At the top, and in metadata, these are prose and the settings of tools.
+        () if paths::parent(path).is_empty() || path.contains("-info/") => None,
+        () => crate::listed("txt csv tsv toml ini cfg conf", extension).then_some(OtherFile::Data),
     }
 }

@@ -136,7 +136,7 @@ impl Candidate {
                 Some(OtherFile::Manifest) => {
                     changes.add_manifest(before.unwrap_or_default(), after.unwrap_or_default());
                 }
-                _ if is_aside && !subject.installed.has(path) => {}
+                _ if is_aside && !is_installed(subject, path) => {}
                 _ if language.is_source(path) && before == Some("") && after == Some("") => {
                     changes.unread.push((path.to_owned(), "it is too large, or not text".into()));
                 }
@@ -155,8 +155,8 @@ impl Candidate {
                 _ => {}
             }
         }
-        let Changes { definitions, minified, .. } = Changes::in_sources(sources);
-        Changes { definitions, minified, ..changes }
+        let Changes { definitions, swapped, minified, .. } = Changes::in_sources(sources);
+        Changes { definitions, swapped, minified, ..changes }
     }
 
     /// None for a file of another package of the same repository.
@@ -184,4 +184,10 @@ impl Candidate {
             }
         }
     }
+}
+
+/// A repository may keep the package in a folder such as `src`.
+fn is_installed(subject: &Subject, path: &str) -> bool {
+    let inner = path.split_once('/').map(|(_, it)| it).filter(|it| it.contains('/'));
+    [path].into_iter().chain(inner).any(|it| subject.installed.has(it))
 }

@@ -69,13 +69,22 @@ fn has((first, last): (u32, u32), line: u32) -> bool {
 /// Each side comes with its branches and the definition's lines there.
 pub fn around(difference: &Difference, sides: [(&[Branch], (u32, u32)); 2]) -> Vec<Vec<Test>> {
     let mut all: Vec<Vec<Test>> = Vec::new();
-    let changed: [&[Line]; 2] = [&difference.removed, &difference.added];
-    for (changed, (branches, within)) in changed.into_iter().zip(sides) {
+    let enclosing = |side: usize, line: u32| -> Vec<&Test> {
+        sides[side].0.iter().filter(|it| has(it.body, line)).map(|it| &it.test).collect()
+    };
+    // A line that moves into or out of a block has changed too.
+    let is_moved = |(old, new, is_aligned): &&(u32, u32, bool)| {
+        !is_aligned || enclosing(0, *old) != enclosing(1, *new)
+    };
+    let (old, new): (Vec<u32>, Vec<u32>) =
+        difference.kept.iter().filter(is_moved).map(|(old, new, _)| (old, new)).unzip();
+    let changed: [(&[Line], _); 2] = [(&difference.removed, old), (&difference.added, new)];
+    for ((changed, moved), (branches, within)) in changed.into_iter().zip(sides) {
         let is_kept = |it: &&Branch| {
             has(within, it.head.0) && !changed.iter().any(|(line, _)| has(it.head, *line))
         };
         let kept: Vec<&Branch> = branches.iter().filter(is_kept).collect();
-        for (line, _) in changed {
+        for line in changed.iter().map(|(line, _)| line).chain(&moved) {
             // A branch's last line may also hold what follows it.
             let is_around = |it: &&&Branch| {
                 has(it.body, *line)
@@ -91,6 +100,20 @@ pub fn around(difference: &Difference, sides: [(&[Branch], (u32, u32)); 2]) -> V
         }
     }
     all
+}
+
+/// The lines of a definition's branches with these tests.
+pub fn bodies<'t>(
+    tests: &[Vec<Test>],
+    (branches, within): (&[Branch], (u32, u32)),
+    text: &'t str,
+) -> Vec<&'t str> {
+    let innermost = |it: &&Branch| {
+        has(within, it.head.0) && tests.iter().any(|tests| tests.last() == Some(&it.test))
+    };
+    let bodies: Vec<_> = branches.iter().filter(innermost).map(|it| it.body).collect();
+    let lines = (1..).zip(text.lines()).filter(|(at, _)| bodies.iter().any(|it| has(*it, *at)));
+    lines.map(|(_, line)| line.trim()).collect()
 }
 
 /// The same tests in the installed definition, which has these lines.

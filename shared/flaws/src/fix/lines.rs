@@ -8,8 +8,10 @@ use similar::{Algorithm, DiffOp, DiffTag};
 
 use crate::package::Definition;
 
-/// A longer text counts as changed throughout, since comparing it can take quadratic time.
+/// A longer span of changes counts as changed throughout, since comparing it can take quadratic time.
 const MAX_COMPARED_LINES: usize = 3000;
+/// A shorter line is in any file.
+pub const MIN_LINE_BYTES: usize = 8;
 const CONTEXT_LINES: usize = 3;
 const MAX_SHOWN_CHARS: usize = 200;
 
@@ -21,6 +23,8 @@ pub struct Difference {
     /// Without comments and blank lines.
     pub removed: Vec<Line>,
     pub added: Vec<Line>,
+    /// The numbers, before and after, of the lines that stay, with whether their indentation does too.
+    pub kept: Vec<(u32, u32, bool)>,
     /// In the unified format.
     pub hunks: Vec<String>,
 }
@@ -46,18 +50,14 @@ pub fn own_lines<'t>(definition: &Definition, text: &[&'t str]) -> Vec<(u32, &'t
 
 pub fn between(old: &[(u32, &str)], new: &[(u32, &str)]) -> Difference {
     let [before, after] = [old, new].map(|it| it.iter().map(|it| it.1.trim()).collect::<Vec<_>>());
-    let operations = match old.len() + new.len() <= 2 * MAX_COMPARED_LINES {
-        true => similar::capture_diff_slices(Algorithm::Patience, &before, &after),
-        false => {
-            vec![DiffOp::Replace {
-                old_index: 0,
-                old_len: old.len(),
-                new_index: 0,
-                new_len: new.len(),
-            }]
-        }
-    };
+    let operations = operations(&before, &after);
     let mut difference = Difference::default();
+    for (_, from, to) in
+        operations.iter().map(DiffOp::as_tag_tuple).filter(|(tag, ..)| *tag == DiffTag::Equal)
+    {
+        let pairs = old[from].iter().zip(&new[to]).filter(|(it, _)| !it.1.trim().is_empty());
+        difference.kept.extend(pairs.map(|(a, b)| (a.0, b.0, a.1.trim_end() == b.1.trim_end())));
+    }
     for group in similar::group_diff_ops(operations, CONTEXT_LINES) {
         let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
         let (hunks, changed) =
@@ -88,6 +88,21 @@ pub fn between(old: &[(u32, &str)], new: &[(u32, &str)]) -> Difference {
     difference
 }
 
+fn operations(before: &[&str], after: &[&str]) -> Vec<DiffOp> {
+    let start = before.iter().zip(after).take_while(|(a, b)| a == b).count();
+    let ends = before[start..].iter().rev().zip(after[start..].iter().rev());
+    let end = ends.take_while(|(a, b)| a == b).count();
+    let (old_len, new_len) = (before.len() - start - end, after.len() - start - end);
+    if old_len + new_len <= 2 * MAX_COMPARED_LINES {
+        return similar::capture_diff_slices(Algorithm::Patience, before, after);
+    }
+    vec![
+        DiffOp::Equal { old_index: 0, new_index: 0, len: start },
+        DiffOp::Replace { old_index: start, old_len, new_index: start, new_len },
+        DiffOp::Equal { old_index: start + old_len, new_index: start + new_len, len: end },
+    ]
+}
+
 pub fn shortened(line: &str) -> String {
     line.trim_end().chars().take(MAX_SHOWN_CHARS).collect()
 }
@@ -106,6 +121,33 @@ fn code<'l>(lines: &'l [(u32, &str)]) -> impl Iterator<Item = Line> + 'l {
 impl Difference {
     pub fn text(&self) -> impl Iterator<Item = &str> {
         self.removed.iter().chain(&self.added).map(|(_, text)| text.as_str())
+    }
+
+    /// Whether it may only change style, the wording of a message, or the names of variables.
+    pub fn is_cosmetic(&self) -> bool {
+        static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+            crate::regex(r#"["'][A-Za-z]+ [A-Za-z ,.]+["']|[\w$]+|[^\s\w(){};,"']"#)
+        });
+        let [old, new] = [&self.removed, &self.added].map(|lines| {
+            let tokens = lines.iter().flat_map(|(_, text)| TOKEN.find_iter(text));
+            let tokens = tokens.map(|it| it.as_str()).filter(|it| *it != "return");
+            let tokens: Vec<&str> =
+                tokens.map(|it| if it.contains(' ') { "a message" } else { it }).collect();
+            // A variable is numbered where it is first set, or is the parameter of an arrow.
+            let mut variables: HashMap<&str, usize> = HashMap::new();
+            let mut plain = Vec::new();
+            for (at, token) in tokens.iter().enumerate() {
+                let is_member = at > 0 && tokens[at - 1] == ".";
+                let is_set = matches!(tokens[at + 1..], ["=", next, ..] if next != "=");
+                if is_set && !is_member && crate::words(token).next().is_some() {
+                    let count = variables.len();
+                    variables.entry(token).or_insert(count);
+                }
+                plain.push(variables.get(token).filter(|_| !is_member).copied().ok_or(*token));
+            }
+            plain
+        });
+        !old.is_empty() && old == new
     }
 
     /// Whether it only spells some definitions by their new names, or swaps equal idioms.

@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod commits;
 pub mod guards;
+pub mod imports;
 pub mod lines;
 pub mod native;
 pub mod ranking;

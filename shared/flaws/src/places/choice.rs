@@ -23,6 +23,8 @@ enum Role {
     Instances,
     /// Code outside the package may read it.
     Value,
+    /// The functions with no name that a file's top level holds.
+    Anonymous,
 }
 
 pub struct Choice<'c> {
@@ -30,6 +32,7 @@ pub struct Choice<'c> {
     /// Whether the call graph tells which classes have instances.
     has_instances: bool,
     chosen: IndexMap<(Definition, Role), Place>,
+    aliases: IndexMap<(Definition, String), Place>,
     /// Whether each had code of its own, by its source and whether it was certain.
     added: HashMap<(Definition, TargetSource, bool), bool>,
     /// The classes whose methods have been added as inherited ones.
@@ -40,12 +43,12 @@ pub struct Choice<'c> {
 
 impl<'c> Choice<'c> {
     pub fn new(catalog: &'c Catalog, has_instances: bool) -> Self {
-        let (chosen, added, inherited, readers) = Default::default();
-        Self { catalog, has_instances, chosen, added, inherited, readers, steps: 0 }
+        let (chosen, aliases, added, inherited, readers) = Default::default();
+        Self { catalog, has_instances, chosen, aliases, added, inherited, readers, steps: 0 }
     }
 
     pub fn into_places(self) -> impl Iterator<Item = Place> + use<> {
-        self.chosen.into_values()
+        self.chosen.into_values().chain(self.aliases.into_values())
     }
 
     /// A function of which only the statements in these branches have changed.
@@ -109,12 +112,13 @@ impl<'c> Choice<'c> {
     pub fn add(&mut self, definition: &Definition, source: &TargetSource, certain: bool) {
         let mut seen = IndexMap::from([(definition.clone(), certain)]);
         let (mut next, mut has_code) = (0, false);
-        if definition.is_value() && !definition.has_code() && definition.holder().is_none() {
-            self.keep(definition, Role::Value, source, false);
-        }
         while let Some((current, certain)) = seen.get_index(next).filter(|_| self.spend(1)) {
             let (current, mut certain) = (current.clone(), *certain);
             next += 1;
+            if current.is_value() && !current.has_code() && current.holder().is_none() {
+                self.keep(&current, Role::Value, source, false);
+                self.add_aliases(&current, source);
+            }
             if current.is_value() && self.add_shared_attribute(&current, source, certain) {
                 has_code = true;
                 continue;
@@ -130,12 +134,34 @@ impl<'c> Choice<'c> {
             let readers = self.readers(&current);
             self.spend(readers.len());
             for (reader, is_clear) in readers.iter() {
-                seen.entry(reader.clone()).or_insert(certain && *is_clear);
+                if reader.is_module() {
+                    self.keep(reader, Role::Anonymous, source, false);
+                } else {
+                    seen.entry(reader.clone()).or_insert(certain && *is_clear);
+                }
             }
         }
         if !has_code {
             // It is read by code outside the package, or as its module loads.
             self.keep(&definition.module(), Role::Code, source, false);
+        }
+    }
+
+    /// A file that imports a value under another name may export it by that.
+    fn add_aliases(&mut self, value: &Definition, source: &TargetSource) {
+        let (catalog, name) = (self.catalog, value.short_name());
+        self.spend(catalog.modules().len() * STEPS_PER_MODULE);
+        for module in catalog.modules().iter().filter(|it| it.outline.reads(name)) {
+            let exports = || module.outline.exports.iter().map(|it| module.outline.name(*it));
+            let is_module = |it: &str| module.outline.imports.iter().any(|(path, _)| path == it);
+            if module.file != value.file && exports().all(|it| it != name) {
+                let aliases = exports().filter(|it| catalog.named(it).is_empty() && !is_module(it));
+                for alias in aliases.map(str::to_owned) {
+                    let place =
+                        Place { name: alias.clone(), scope: Scope::Value, ..module.place(source) };
+                    self.aliases.entry((module.clone(), alias)).or_insert(place);
+                }
+            }
         }
     }
 
@@ -178,8 +204,9 @@ impl<'c> Choice<'c> {
         let importers = self.importers(value);
         let sees_it =
             |it: &Definition| importers.as_ref().is_none_or(|files| files.contains(&*it.file));
-        readers.retain(|reader| !reader.is_module() && sees_it(reader));
-        let reading: HashSet<Arc<str>> = readers.iter().map(|it| it.file.clone()).collect();
+        readers.retain(|it| sees_it(it) && !(it.is_module() && it.outline.anonymous.is_empty()));
+        let reading = readers.iter().filter(|it| !it.is_module());
+        let reading: HashSet<Arc<str>> = reading.map(|it| it.file.clone()).collect();
         // A file that has the name in no definition imports it under another.
         let renames = |module: &&Definition| {
             !value.name().contains('.')
@@ -287,6 +314,11 @@ impl<'c> Choice<'c> {
         let place = self.chosen.entry((definition.clone(), role)).or_insert_with(|| match role {
             Role::Code => definition.place(source),
             Role::Instances => Place { scope: Scope::Instances, ..definition.place(source) },
+            Role::Anonymous => {
+                let keys = definition.outline.anonymous.iter().map(|(key, _)| key.clone());
+                let name = "its functions with no name".to_owned();
+                Place { name, scope: Scope::Functions(keys.collect()), ..definition.place(source) }
+            }
             Role::Value => Place { scope: Scope::Value, ..definition.place(source) },
         });
         place.proves |= certain;
@@ -302,6 +334,6 @@ impl<'c> Choice<'c> {
 }
 
 /// In Go and Rust the other types that a type names are those of its fields.
-fn has_no_bases(class: &Definition) -> bool {
+pub fn has_no_bases(class: &Definition) -> bool {
     crate::listed("go rs", paths::extension(&class.file))
 }

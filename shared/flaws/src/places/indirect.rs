@@ -7,8 +7,8 @@ use regex::Regex;
 use source::paths;
 
 use crate::Subject;
-use crate::fix::changes::imported_names;
-use crate::fix::lines::own_lines;
+use crate::fix::imports::imported_names;
+use crate::fix::lines::{Line, MIN_LINE_BYTES, own_lines};
 use crate::package::{Catalog, Definition};
 
 static COMPUTED: LazyLock<Regex> =
@@ -28,6 +28,20 @@ fn with_line(subject: &Subject, catalog: &Catalog, test: impl Fn(&str) -> bool) 
         }
     }
     found
+}
+
+/// Those that have one of the lines.
+pub fn holders<'l>(
+    subject: &Subject,
+    catalog: &Catalog,
+    lines: impl Iterator<Item = &'l Line>,
+) -> Vec<Definition> {
+    let lines: HashSet<&str> =
+        lines.map(|(_, text)| text.as_str()).filter(|it| it.len() >= MIN_LINE_BYTES).collect();
+    match lines.is_empty() {
+        true => Vec::new(),
+        false => with_line(subject, catalog, |line| lines.contains(line.trim())),
+    }
 }
 
 /// Those that name one of the files.

@@ -8,6 +8,9 @@ use crate::fix::lines::Line;
 use crate::package::Definition;
 use crate::{FunctionKey, Kind, Language};
 
+/// With more changed lines than this, their statements are not looked up one by one.
+const MAX_LINES: usize = 500;
+
 #[derive(Default)]
 pub struct TopLevel {
     /// The classes that its statements add to or call.
@@ -42,7 +45,7 @@ pub fn find<'c>(
         [(&file.before, &difference.removed), (&file.after, &difference.added)];
     for (version, lines) in sides.into_iter().filter_map(|(it, lines)| Some((it.as_ref()?, lines)))
     {
-        let tree = language.syntax(&file.path, &version.text);
+        let tree = language.syntax(&file.path, &version.text).filter(|_| lines.len() <= MAX_LINES);
         for (line, _) in lines {
             if version.outline.anonymous.iter().any(|(key, last)| (key.line..=*last).contains(line))
             {
@@ -162,7 +165,7 @@ pub fn is_inert(language: &dyn Language, change: &Change) -> bool {
         let Some(Version { text, .. }) = version.as_ref().filter(|_| !lines.is_empty()) else {
             return true;
         };
-        let tree = language.syntax(&file.path, text);
+        let tree = language.syntax(&file.path, text).filter(|_| lines.len() <= MAX_LINES);
         tree.is_some_and(|tree| {
             lines.iter().all(|(line, _)| matches!(statement(&tree, text, *line), Statement::Inert))
         })

@@ -164,7 +164,10 @@ impl Lowering<'_> {
             Expression::NullLiteral(_) => Some(NONE),
             _ => None,
         });
-        let value = self.out.parameter("", ParameterKind::Positional, constant);
+        // A stated condition finds it by name, and must not take another default for no argument.
+        let name = parameter.pattern.get_identifier_name();
+        let name = name.as_deref().filter(|_| default.is_none() || constant.is_some());
+        let value = self.out.parameter(name.unwrap_or(""), ParameterKind::Positional, constant);
         if let Some(default) = default.filter(|_| constant.is_none()) {
             let default = self.expression(default);
             self.out.copy(value, default);

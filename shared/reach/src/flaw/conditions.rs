@@ -131,6 +131,10 @@ fn argument(
     };
     let state = match given {
         Some(given) if meeting.iter().any(|it| given.has(*it)) => ConditionState::Met,
+        // `None` fails a test as `False` does, or may stand for a default.
+        Some(given) if is == ArgumentValue::False && given.has(Argument::None) => {
+            ConditionState::Possible
+        }
         Some(given) if !given.has(Argument::Varying) && !given.has(Argument::OtherConstant) => {
             ConditionState::Refuted
         }

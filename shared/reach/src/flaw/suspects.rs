@@ -1,5 +1,7 @@
 //! The nodes of a graph that may hold a flaw.
 
+use std::cell::LazyCell;
+
 use domain::flaw::Condition;
 use flaws::{Named, Place, Record, Scope};
 use rustc_hash::FxHashMap;
@@ -40,7 +42,7 @@ struct Lookup<'r> {
 impl<'r> Suspects<'r> {
     pub fn among(candidates: &[NodeId], record: &'r Record, graph: &Graph) -> Self {
         let (lookup, mut findings, mut nodes) =
-            (Lookup::of(record, graph), Findings::default(), Vec::new());
+            (Lookup::of(record, graph, candidates), Findings::default(), Vec::new());
         for &node in candidates {
             let level = |place: &'r Place| match findings.check(place, graph, node) {
                 Holds::No => None,
@@ -95,8 +97,12 @@ fn otherwise(record: &Record, graph: &Graph, node: NodeId) -> Option<Suspicion> 
 }
 
 impl<'r> Lookup<'r> {
-    fn of(record: &'r Record, graph: &Graph) -> Self {
-        let mut lookup = Self::default();
+    fn of(record: &'r Record, graph: &Graph, candidates: &[NodeId]) -> Self {
+        let (mut lookup, users) =
+            (Self::default(), LazyCell::new(|| graph.files_using(candidates)));
+        let is_read = |name: &str| {
+            graph.project_reads(name) || users.iter().any(|it| it.names.iter().any(|it| it == name))
+        };
         for place in &record.places {
             let file = place.file.as_deref().unwrap_or_default();
             let in_file = lookup.in_files.entry(file).or_default();
@@ -106,7 +112,7 @@ impl<'r> Lookup<'r> {
                         lookup.functions.entry((file, it.line, &it.name)).or_default().push(place)
                     });
                 }
-                Scope::Value if !graph.project_reads(short_name(place)) => {}
+                Scope::Value if !is_read(short_name(place)) => {}
                 Scope::Instances | Scope::Value | Scope::File => in_file.push(place),
                 Scope::Folder(folder) => _ = lookup.folders.insert(folder, place),
                 Scope::Unread { named, is_exact } => {

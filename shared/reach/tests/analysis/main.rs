@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod case;
+mod fix_kinds;
 mod fixes;
 mod gaps;
 mod go;

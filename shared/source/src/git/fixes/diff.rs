@@ -19,7 +19,7 @@ const MAX_COMMIT_BYTES: usize = 32 << 20;
 const MAX_NATIVE_BYTES: u64 = 8 << 20;
 const MANIFESTS: [&str; 3] = ["package.json", "Cargo.toml", "go.mod"];
 const OTHER_FOLDERS: &str = "tests __tests__ testdata node_modules .github";
-const OTHER_TOP_FOLDERS: &str = "test docs doc vendor";
+const OTHER_TOP_FOLDERS: &str = "test docs doc";
 const PROSE_AND_PICTURES: &str = "md rst adoc png jpg jpeg gif svg ico po mo lock sum snap map";
 
 /// The error is a clause.
@@ -77,6 +77,7 @@ fn may_ship(path: &str) -> bool {
         || path.split_once('/').is_some_and(|(top, _)| is_in(OTHER_TOP_FOLDERS, top))
         || path.contains("src/test/")
         || path.ends_with("_test.go")
+        || (path.starts_with("vendor/") && is_in("go s txt", paths::extension(path)))
         || is_in(PROSE_AND_PICTURES, paths::extension(path)))
 }
 

@@ -91,7 +91,7 @@ fn between_releases(
     };
     for &number in &search.pulls {
         if !is_merged(number, &found) {
-            found.extend(pull_request(repo, number, head.unwrap_or(tip)));
+            found.extend(pull_request(repo, tags, number, head.unwrap_or(tip)));
         }
     }
     Ok(found)
@@ -105,9 +105,18 @@ fn closing(number: u32) -> String {
 }
 
 /// One that was rebased, or never merged.
-fn pull_request(repo: &Repository, number: u32, default_head: ObjectId) -> Option<Commit> {
+fn pull_request(
+    repo: &Repository,
+    tags: &[Tag],
+    number: u32,
+    default_head: ObjectId,
+) -> Option<Commit> {
     let head = reference(repo, &format!("refs/pull/{number}/head"))?;
     let base = repo.merge_base(head, default_head).ok()??.detach();
+    // One for an older release line starts after that line's last release.
+    let own = repo.rev_walk([head]).with_hidden([base]).first_parent_only().all().ok()?;
+    let mut own = own.map_while(Result::ok).map(|it| it.id).skip(1);
+    let base = own.find(|id| tags.iter().any(|(_, tag)| tag == id)).unwrap_or(base);
     (base != head).then(|| diff::read(repo, head, Some(base)).ok())?
 }
 
