@@ -8,7 +8,7 @@ NODE_MODULES := console/node_modules/.package-lock.json
 CHROMIUM ?= /usr/bin/chromium
 
 .PHONY: build console dist test test-console test-llm test-operations lint lint-scripts check-shared check-consumers
-.PHONY: check-jars check-go check-rust check-lists eval bench bench-findings
+.PHONY: check-jars check-go check-rust check-lists check-govulncheck eval bench bench-findings
 
 build: console
 	cargo build --locked --release
@@ -84,6 +84,10 @@ check-rust: build
 check-lists: build
 	python3 tests/lists/check.py $(TARGET)/release/agentyzer $(ARGS)
 
+# Needs govulncheck on PATH. docs/accuracy.md says what ARGS takes.
+check-govulncheck: build
+	python3 tests/peers/govulncheck.py $(TARGET)/release/agentyzer $(ARGS)
+
 # Needs trivy, grype and jq on PATH.
 check-consumers:
 	cargo build --locked
@@ -108,10 +112,13 @@ functions: console
 	PATH="$(TOOLS)/cargo-lambda/bin:$$PATH" cargo lambda build --locked --release --x86-64 \
 		--package agentyzer-functions --output-format zip --lambda-dir $(ZIPS)
 
+# Lambda has no package client, so it is given the registries of this machine's. PARAMETERS win.
 deploy: functions
+	cargo run --locked --quiet --bin agentyzer -- registries --parameters > $(ZIPS)/registries \
+		$(if $(findstring Registry=,$(PARAMETERS)),|| true)
 	infra/dev/tools.sh $(TOOLS) sam
 	$(TOOLS)/sam/bin/sam deploy --template-file infra/template.yaml --stack-name $(STACK) --resolve-s3 \
-		--capabilities CAPABILITY_IAM $(if $(PARAMETERS),--parameter-overrides $(PARAMETERS))
+		--capabilities CAPABILITY_IAM --parameter-overrides $$(cat $(ZIPS)/registries) $(PARAMETERS)
 
 # With the tests, so that Cargo picks the features that `make test` has built.
 debug-functions:

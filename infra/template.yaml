@@ -443,6 +443,12 @@ Resources:
           AGENTYZER_FUNCTIONS_SECRET: !Ref StatedFunctions
           AGENTYZER_WORKSPACE_MAX_MB: !Ref WorkspaceMaxMb
           AGENTYZER_JOB_RETENTION_DAYS: !Ref JobRetentionDays
+          # So that /health can say which are missing.
+          AGENTYZER_REGISTRY_NPM: !Ref NpmRegistry
+          AGENTYZER_REGISTRY_PYPI: !Ref PypiRegistry
+          AGENTYZER_REGISTRY_CRATES_IO: !Ref CratesRegistry
+          AGENTYZER_REGISTRY_GO: !Ref GoRegistry
+          AGENTYZER_REGISTRY_MAVEN: !Ref MavenRegistry
       Policies:
         - !Ref JobsAccess
         - !Ref SourceAccess

@@ -9,6 +9,7 @@ mod dtrack;
 mod eval;
 mod flaw;
 mod local;
+mod registries;
 mod scan;
 mod serve;
 mod settings;
@@ -61,6 +62,8 @@ enum Command {
     Client(client::Command),
     /// Check the configuration, storage, advisory sources, package clients and model
     Doctor(doctor::Args),
+    /// Print the registries that the package clients here use, for a container or an AWS stack
+    Registries(registries::Args),
     /// Show or prune the data folder
     Cache {
         #[command(subcommand)]
@@ -102,6 +105,7 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Serve(args) => serve::run(args).await,
         Command::Client(command) => client::run(cli.url.as_deref(), command).await,
         Command::Doctor(args) => doctor::run(args).await,
+        Command::Registries(args) => registries::run(args).await,
         Command::Cache { command } => cache::run(command.unwrap_or_default(), &settings()?),
         Command::Completions { shell } => completions(shell),
     }

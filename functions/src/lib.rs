@@ -11,6 +11,7 @@ use domain::Secret;
 use findings::Findings;
 use jobs::Jobs;
 use settings::Env;
+use source::published::DownloadSettings;
 use store::BlobKey;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -81,6 +82,12 @@ impl Stack {
         })?;
         Ok(Env::of_process().with(values))
     }
+}
+
+/// A function has no package client and no client's cache.
+pub fn downloads(env: &Env) -> DownloadSettings {
+    let registries = DownloadSettings::registries(|name| Some(env.text(name).ok()??.into()));
+    DownloadSettings { registries, ..DownloadSettings::default() }
 }
 
 pub fn required<'a>(env: &'a Env, name: &str) -> Result<&'a str> {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use pipeline::{BlobCache, FixCommits, Reviewer, Services, Stages};
 use settings::Env;
 use source::git::Mirrors;
-use source::published::{DownloadSettings, Downloader};
+use source::published::Downloader;
 use source::repos::Repos;
 use tempfile::TempDir;
 
@@ -74,8 +74,7 @@ impl Workshop {
         let stated = Stated::parse("FunctionsSecret", &functions)?;
         let (folder, in_use) = claim_folder(&std::env::temp_dir().join("agentyzer"))
             .context("cannot make a workspace in the temporary folder")?;
-        let registries = DownloadSettings::registries(|name| Some(env.text(name).ok()??.into()));
-        let downloads = DownloadSettings { registries, ..DownloadSettings::default() };
+        let downloads = crate::downloads(&env);
         let cache = Arc::new(BlobCache::shared(&stack.jobs, tokio::runtime::Handle::current()));
         let mirrors =
             Mirrors::new(folder.path().join("repos"), false).shared_through(cache.clone());

@@ -16,3 +16,4 @@ mod scan;
 mod serve;
 mod server;
 mod triage;
+mod versions;

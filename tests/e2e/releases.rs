@@ -62,7 +62,7 @@ fn only_a_search_of_the_code_overrules_an_affected_release() {
 }
 
 #[test]
-fn a_sub_folder_has_its_own_history_and_a_broken_lock_is_unknown() {
+fn a_sub_folder_has_its_own_history_and_the_manifest_stands_in_for_a_broken_lock() {
     let sandbox = released();
     sandbox.lock("app/web", &[("pad", "1.2.0")]);
     sandbox.commit();
@@ -73,7 +73,8 @@ fn a_sub_folder_has_its_own_history_and_a_broken_lock_is_unknown() {
     let rows =
         assess(&sandbox, "app/web --releases")["version_analysis"]["checked_versions"].take();
     assert_eq!(column(&rows, "/ref")[3..6], ["v1.10", "v3", "v4"]);
-    assert_eq!(column(&rows, "/affected")[3..6], [&Value::Null, &json!(true), &Value::Null]);
+    // All of `^1.2.0` is affected.
+    assert_eq!(column(&rows, "/affected")[3..6], [&Value::Null, &json!(true), &json!(true)]);
 }
 
 #[test]

@@ -24,6 +24,12 @@ pub struct Target {
     /// Also count what this SBOM lists: CycloneDX in JSON or XML, or SPDX in JSON; may be repeated
     #[arg(long = "sbom", value_name = "FILE")]
     sboms: Vec<PathBuf>,
+    /// Take these files or folders not to be there, like static/js or '*.min.js'; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// The release of Go that builds the project, like 1.22.3 [default: what its files say]
+    #[arg(long, value_name = "V")]
+    go_version: Option<String>,
 }
 
 impl Target {
@@ -45,6 +51,8 @@ impl Target {
         let mut question = Question {
             component_is_label: true,
             scope: AssessmentScope::Repository,
+            exclude: self.exclude.clone(),
+            go_version: self.go_version.clone(),
             ..Question::default()
         };
         let remote = match remote {

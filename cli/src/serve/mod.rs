@@ -142,11 +142,14 @@ fn describe(
     findings: Findings,
 ) -> api::Config {
     let workspace_dir = settings.repos_dir.display().to_string();
+    let downloads = source::published::DownloadSettings::from_env(settings.offline);
     api::Config {
         config_dir: settings.config_dir.display().to_string(),
         repos_config_path: repos.summary().path.display().to_string(),
         job_store: "sqlite".into(),
-        repositories: Box::new(move || ::settings::repositories(&repos, &workspace_dir)),
+        repositories: Box::new(move || {
+            ::settings::repositories(&repos, &workspace_dir, &downloads)
+        }),
         workers,
         sync_limit: None,
         streams: true,

@@ -55,6 +55,7 @@ async fn keep_up(stack: &Stack, site: &mut Site) -> Result<()> {
     stack.jobs.keep_up(settings::retention(&stack.env)?).await?;
     site.reload(stack).await?;
     let repos = &site.workshop(stack).await?.services.repos;
-    let json = serde_json::to_vec(&settings::repositories(repos, "S3"))?;
+    let downloads = agentyzer_functions::downloads(&stack.env_with_secrets().await?);
+    let json = serde_json::to_vec(&settings::repositories(repos, "S3", &downloads))?;
     Ok(stack.jobs.stores().blobs.put(&repositories_key()?, json).await?)
 }

@@ -4,6 +4,7 @@
 //! are then found through their aliases and merged.
 
 mod age;
+mod declared;
 mod flaw;
 mod formats;
 mod local;
@@ -20,7 +21,7 @@ use domain::{Advisory, Gap, GapKind, PackageId, VulnId};
 
 pub use local::{DatabaseError, Shelf, ShelfError, Stock};
 pub use online::{OSV_EXPORT_URL, OnlineSettings};
-pub use ranges::{check, fix};
+pub use ranges::{check, check_copy, fix};
 pub use stated::Stated;
 
 /// Where advisories come from. Cheap to clone; clones share the index or the cache.

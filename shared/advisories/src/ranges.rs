@@ -4,9 +4,24 @@ use std::cmp::Ordering;
 
 use domain::advisory::{AffectedPackage, Interval, IntervalEnd};
 use domain::evidence::{Fix, RangeCheck, RangeStatus};
-use domain::inventory::Version;
+use domain::inventory::{Origin, Version};
 use domain::{Ecosystem, Gap, GapKind, PackageId};
 use packages::version::compare;
+
+use crate::declared;
+
+/// [`check`] for a copy. One from Git has any code, whatever version it claims.
+pub fn check_copy(affected: &AffectedPackage, version: &Version, origin: Origin) -> RangeCheck {
+    if origin != Origin::Git {
+        return check(affected, version);
+    }
+    let cause =
+        "it comes from Git, so its name and version need not be those of a published release";
+    let remedy = "check whether that commit has the flaw, or install a published release";
+    let subject = format!("{} {version}", affected.package);
+    let gap = Gap::new(GapKind::UnresolvedVersion, subject, cause, remedy);
+    RangeCheck { status: RangeStatus::Unknown(gap), trace: vec![cause.to_owned()] }
+}
 
 /// Whether the version is affected. What cannot be compared is unknown, never outside.
 pub fn check(affected: &AffectedPackage, version: &Version) -> RangeCheck {
@@ -20,10 +35,24 @@ pub fn check(affected: &AffectedPackage, version: &Version) -> RangeCheck {
         let cause = "the advisory names no affected versions of it".to_owned();
         return unknown(GapKind::AdvisoryLookup, cause, by_hand, Vec::new());
     }
-    let Some(version) = version.resolved() else {
-        let cause = "the installed version is not known, only what is declared".to_owned();
-        let remedy = "commit a lock file, or pin the package to one version";
-        return unknown(GapKind::UnresolvedVersion, cause, remedy, Vec::new());
+    let version = match version {
+        Version::Resolved(version) => version,
+        Version::Unresolved { declared, .. } => {
+            if let Some(check) = declared::check(affected, declared) {
+                return check;
+            }
+            let (cause, remedy) = match affected.package.is_go_library() {
+                true => (
+                    "only some of the releases of Go that may build the project are affected",
+                    "give the release with --go-version, or add a toolchain line to go.mod",
+                ),
+                false => (
+                    "the installed version is not known, only what is declared",
+                    "commit a lock file, or pin the package to one version",
+                ),
+            };
+            return unknown(GapKind::UnresolvedVersion, cause.to_owned(), remedy, Vec::new());
+        }
     };
 
     let ecosystem = affected.package.ecosystem();
@@ -50,6 +79,10 @@ pub fn check(affected: &AffectedPackage, version: &Version) -> RangeCheck {
 
     if inside {
         RangeCheck { status: RangeStatus::InRange, trace }
+    } else if !comparable && baseless_major(ecosystem, version).is_some() {
+        let cause = "it names a commit, and does not say which release that follows".to_owned();
+        let remedy = "check whether that commit has the fix, or require a tagged release";
+        unknown(GapKind::UnresolvedVersion, cause, remedy, trace)
     } else if !comparable {
         let cause = format!("{version} cannot be ordered by the version rules of {ecosystem}");
         unknown(GapKind::UnresolvedVersion, cause, by_hand, trace)
@@ -87,6 +120,10 @@ pub fn fix(affected: &AffectedPackage, version: &Version) -> Fix {
     let order = |a: &str, b: &str| compare(ecosystem, a, b);
     let installed = version.resolved().filter(|version| order(version, version).is_some());
     let installed = installed.map(|version| release(ecosystem, version));
+    let lowest = match version {
+        Version::Unresolved { declared, .. } => declared::lowest(affected, declared),
+        Version::Resolved(_) => None,
+    };
 
     let (mut fixed, mut last_affected) = (Vec::new(), Vec::new());
     for interval in &affected.intervals {
@@ -99,7 +136,9 @@ pub fn fix(affected: &AffectedPackage, version: &Version) -> Fix {
         }
     }
     for ends in [&mut fixed, &mut last_affected] {
-        ends.retain(|end| order(end, installed.unwrap_or(end)).is_some_and(Ordering::is_ge));
+        ends.retain(|end| {
+            order(end, installed.or(lowest.as_deref()).unwrap_or(end)).is_some_and(Ordering::is_ge)
+        });
         ends.sort_by(|a, b| order(a, b).unwrap_or(Ordering::Equal));
         ends.dedup_by(|a, b| order(a, b) == Some(Ordering::Equal));
     }
@@ -142,7 +181,13 @@ fn ends_at(affected: &AffectedPackage, base: &str) -> bool {
         && holding().all(|interval| matches!(interval.end, IntervalEnd::LastAffected(_)))
 }
 
-fn contains(ecosystem: &Ecosystem, interval: &Interval, version: &str) -> Option<bool> {
+pub(crate) fn contains(ecosystem: &Ecosystem, interval: &Interval, version: &str) -> Option<bool> {
+    if let Some(major) = baseless_major(ecosystem, version) {
+        let mut bounds = declared::bounds(interval).filter(|it| !it.starts_with("0.0.0"));
+        if bounds.any(|it| it.trim_start_matches('v').split('.').next() != Some(major)) {
+            return None;
+        }
+    }
     let against = |bound| compare(ecosystem, release(ecosystem, version), bound);
     let started = match &interval.introduced {
         Some(start) => {
@@ -158,6 +203,15 @@ fn contains(ecosystem: &Ecosystem, interval: &Interval, version: &str) -> Option
         IntervalEnd::Open => true,
     };
     Some(started && before_end)
+}
+
+/// Go writes `vN.0.0-TIME-HASH` for a commit with no tag of major version N before it. That orders
+/// it among N's releases, but the tags of other major versions may only be ones that Go ignores.
+fn baseless_major<'a>(ecosystem: &Ecosystem, version: &'a str) -> Option<&'a str> {
+    let (major, rest) = version.trim_start_matches('v').split_once(".0.0-")?;
+    let (time, _) = rest.split_once('-')?;
+    let is_time = time.len() == 14 && time.bytes().all(|it| it.is_ascii_digit());
+    (*ecosystem == Ecosystem::Go && is_time).then_some(major)
 }
 
 fn is_listed(affected: &AffectedPackage, version: &str) -> bool {

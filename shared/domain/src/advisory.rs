@@ -34,6 +34,9 @@ pub struct Advisory {
     /// Of one record: its packages have each flaw that it names, as OSV's `upstream` says.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherits: bool,
+    /// It only says that its package is no longer maintained.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_notice: bool,
 }
 
 /// How likely an attack is. It orders the work, and changes no verdict.
@@ -68,6 +71,9 @@ pub struct AffectedPackage {
     /// Those that the user adds.
     #[serde(default)]
     pub stated: Vec<StatedFunction>,
+    /// The only systems or processors that have the flaw, if Linux on x86-64 is not among them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub platforms: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

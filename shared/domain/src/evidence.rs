@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::archive::Archive;
 use crate::code::CodeEvidence;
 use crate::history::History;
-use crate::inventory::{FileLine, InventoryGap, Origin, Version};
+use crate::inventory::{FileLine, InventoryGap, Origin, Pick, Version};
 use crate::review::Review;
 use crate::{Advisory, CommitId, Gap, PackageId, Scope, VulnId};
 
@@ -146,6 +146,9 @@ pub struct Presence {
     /// What was read, of the advisory's ecosystems.
     pub manifests: Vec<String>,
     pub lock_files: Vec<String>,
+    /// Some of the versions were chosen as an installer does.
+    #[serde(default)]
+    pub has_picks: bool,
 }
 
 /// A copy of one of the advisory's packages.
@@ -163,6 +166,8 @@ pub struct FoundCopy {
     pub locked: bool,
     /// Its place in the inventory: the project, then the copy.
     pub index: (usize, usize),
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pick: Option<Pick>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

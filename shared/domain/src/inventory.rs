@@ -63,6 +63,19 @@ pub struct Project {
     pub copies: Vec<Installed>,
     /// Why `copies` may lack something. With none, the list is complete.
     pub gaps: Vec<InventoryGap>,
+    /// Set where no lock file gave the versions, so that they were chosen as an installer does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pick: Option<Pick>,
+}
+
+/// Which install of an unlocked project. Where the two differ, the inventory has both.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pick {
+    /// On the day of the manifest's last commit; with no such day, the lowest releases that it allows.
+    Earlier(Option<String>),
+    Today,
+    Both,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,6 +107,9 @@ pub struct Installed {
     /// Digests of its published archives, as `sha256:<hex>` or `sha512-<base64>`. Go's `h1:` and
     /// NuGet's `content-sha512:` are digests of the content, not of the archive.
     pub hashes: Vec<String>,
+    /// Which of a Maven release's jars it is, unless it is the main one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub classifier: Option<String>,
     /// None when they are not known, so that it might depend on anything.
     pub dependencies: Option<Vec<Dependency>>,
 }
@@ -167,6 +183,17 @@ impl std::fmt::Display for FileLine {
         match self.line {
             Some(line) => write!(f, "{}:{line}", self.file),
             None => f.write_str(&self.file),
+        }
+    }
+}
+
+impl std::fmt::Display for Pick {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Earlier(Some(day)) => write!(f, "an install on {day}"),
+            Self::Earlier(None) => f.write_str("the oldest install that the manifest allows"),
+            Self::Today => f.write_str("an install today"),
+            Self::Both => f.write_str("an install, then or today"),
         }
     }
 }

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// OSV's name for Go's standard library.
+const GO_LIBRARY: &str = "stdlib";
+
 /// A package ecosystem, written with OSV's name for it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
@@ -123,6 +126,14 @@ impl PackageId {
             folded.name.make_ascii_lowercase();
         }
         folded
+    }
+
+    pub fn go_library() -> Self {
+        Self::new(Ecosystem::Go, GO_LIBRARY)
+    }
+
+    pub fn is_go_library(&self) -> bool {
+        self.ecosystem == Ecosystem::Go && self.name == GO_LIBRARY
     }
 
     /// Whether a label such as a component's name is this package's name.

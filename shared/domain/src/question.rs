@@ -32,6 +32,10 @@ pub struct Question {
     pub model: Option<String>,
     pub follow_up: Option<FollowUp>,
     pub debug: bool,
+    /// Glob patterns for the files and folders that are taken not to be there.
+    pub exclude: Vec<String>,
+    /// The release of Go that builds the project, whatever its files say.
+    pub go_version: Option<String>,
 }
 
 /// Code to assess in place of the component's configured repository.

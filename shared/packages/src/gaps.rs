@@ -97,7 +97,7 @@ pub fn how_to_lock(ecosystem: &Ecosystem) -> &'static str {
         Ecosystem::Go => "run `go mod tidy`, and commit go.mod and go.sum",
         Ecosystem::CratesIo => "commit an up-to-date Cargo.lock",
         Ecosystem::Maven => {
-            "for Gradle, commit the files of `gradle dependencies --write-locks`; for Maven, build once or set AGENTYZER_REGISTRY_MAVEN"
+            "for Gradle, commit the files of `gradle dependencies --write-locks`; for Maven, install mvn or set AGENTYZER_REGISTRY_MAVEN"
         }
         Ecosystem::RubyGems => "commit an up-to-date Gemfile.lock",
         Ecosystem::Packagist => "commit an up-to-date composer.lock",

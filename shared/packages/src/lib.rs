@@ -19,6 +19,7 @@ mod gradle;
 pub mod graph;
 pub mod history;
 mod input;
+pub mod installs;
 pub mod layout;
 mod lock;
 mod maven;
@@ -42,8 +43,10 @@ pub mod version;
 mod wants;
 mod xml;
 
+pub use cargo::features::built_in as crates_built_in;
 pub use demands::demands;
 pub use fetched::unsearchable;
+pub use go::toolchain::{exact_version as go_version, set_version as set_go_version};
 pub use presence::{holds_any, presence};
 pub use python::import_names as python_import_names;
 pub use read::{close, has_project, needs_closing, read};

@@ -93,6 +93,7 @@ pub fn installed(package: PackageId, version: Version, at: FileLine) -> Installe
         listed_at: vec![at],
         files_at: None,
         hashes: Vec::new(),
+        classifier: None,
         dependencies: None,
     }
 }
@@ -134,6 +135,7 @@ pub fn project(ecosystem: Ecosystem, dir: &str) -> Project {
         lock_files: Vec::new(),
         copies: Vec::new(),
         gaps: Vec::new(),
+        pick: None,
     }
 }
 

@@ -43,7 +43,8 @@ pub fn presence(inventory: &Inventory, tree: &Tree, wanted: &[PackageId]) -> Pre
         let gaps =
             project.gaps.iter().filter(|gap| !(settled && gap.gap.kind == GapKind::Unlocked));
         presence.gaps.extend(gaps.cloned());
-        presence.gaps.extend(wanted.iter().flat_map(|package| own_copies(project, package)));
+        presence.gaps.extend(wanted.iter().flat_map(|package| own_copies(tree, project, package)));
+        presence.has_picks |= project.pick.is_some();
         presence.manifests.extend_from_slice(&project.manifests);
         presence.lock_files.extend_from_slice(&project.lock_files);
     }
@@ -105,6 +106,7 @@ fn copies(project: &Project, project_index: usize, package: &PackageId) -> Vec<F
             locked: copy.version.resolved().is_some()
                 && copy.listed_at.first().is_some_and(|at| project.lock_files.contains(&at.file)),
             index: (project_index, index),
+            pick: project.pick.clone(),
         })
         .collect()
 }
@@ -120,7 +122,8 @@ fn leaves_no_room(project: &Project, found: &[FoundCopy]) -> bool {
         _ if lock::file_of(project).is_some() => pins.next().is_some(),
         // One environment holds one copy of a name.
         Ecosystem::PyPI | Ecosystem::RubyGems | Ecosystem::Packagist => {
-            pins.any(|copy| copy.scope == project.scope)
+            let is_bound = |copy: &FoundCopy| copy.direct && copy.origin == Origin::Registry;
+            pins.chain(found.iter().filter(|it| is_bound(it))).any(|it| it.scope == project.scope)
         }
         // Gradle takes the highest version that anything asks for.
         Ecosystem::Maven if !maven::is_maven(project) => false,

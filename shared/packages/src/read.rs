@@ -112,16 +112,20 @@ fn language_of(tree: &Tree, path: &str) -> Option<Ecosystem> {
 
 /// Whether [`close`] has anything to learn about this project.
 pub fn needs_closing(project: &Project) -> bool {
-    python::closure::needs_closing(project) || maven::needs_closing(project)
+    python::closure::needs_closing(project)
+        || maven::needs_closing(project)
+        || gradle::needs_closing(project)
 }
 
 /// Fills in, from published metadata, the dependencies that a project's files leave out. An
 /// `Unlocked` gap remains only for what is still open.
 pub fn close(project: &mut Project, tree: &Tree, releases: &dyn Releases) {
     if python::closure::needs_closing(project) {
-        python::closure::close(project, tree, releases);
+        python::closure::close(project, tree, releases, None);
     } else if maven::needs_closing(project) {
         maven::close(project, tree, releases);
+    } else if gradle::needs_closing(project) {
+        gradle::close(project, tree, releases);
     }
 }
 

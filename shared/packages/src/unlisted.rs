@@ -20,12 +20,16 @@ const BUILD_SUFFIXES: &str =
 const LIBRARY_BYTES: u64 = 16 << 10;
 
 pub fn own_copies<'a>(
+    tree: &'a Tree,
     project: &'a Project,
     package: &'a PackageId,
 ) -> impl Iterator<Item = InventoryGap> + 'a {
     let named = |name: &String| package.is_named(name);
     let members =
         project.members.iter().filter(move |member| member.name.as_ref().is_some_and(named));
+    // A member that is never published only shares its name with the registry's package.
+    let members =
+        members.filter(move |it| it.dir == project.dir || !crate::npm::is_private(tree, &it.dir));
     members.map(move |member| {
         let aside = member.dir != project.dir && layout::is_development_path(&member.dir);
         let gap = Gap::new(

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use source::{Tree, paths};
 
+use crate::bundles::Bundles;
 use crate::language::syntax::listed;
 
 const EXTENSIONS: &str = "js mjs cjs ts coffee py rb php go java kt cs sh bash ps1 bat cmd mk rake \
@@ -50,8 +51,8 @@ pub struct Copied {
 type Named = (String, usize, Scope);
 
 impl Copied {
-    pub fn read(tree: &Tree) -> Self {
-        let files = tree.files().par_iter().filter(|it| counts(&it.path));
+    pub fn read(tree: &Tree, bundles: &Bundles) -> Self {
+        let files = tree.files().par_iter().filter(|it| counts(&it.path) && !bundles.has(&it.path));
         let read = |path: &str| tree.read_text(path).map(|text| names(path, &text));
         let found: Vec<_> = files.map(|it| (&it.path, read(&it.path))).collect();
         let mut copied = Self::default();

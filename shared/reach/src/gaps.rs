@@ -47,7 +47,11 @@ pub fn in_graph(
             unread.map(|(path, cause)| unreadable(&format!("{}/{path}", copy.label()), cause)),
         );
         let is_unpinned = matches!(copy.version, Version::Unresolved { .. });
-        if entered != unit && declared.contains(&entered) && is_unpinned {
+        if entered != unit
+            && declared.contains(&entered)
+            && is_unpinned
+            && !copy.package.is_go_library()
+        {
             let cause = "only its newest release was searched, and another may be installed";
             gaps.push(Gap::new(
                 GapKind::UnresolvedVersion,

@@ -4,6 +4,7 @@
 //! `link` turns them into a `graph`, `flaw` finds the nodes with the flaw, and `search` the
 //! path between. `question` puts these together.
 
+mod bundles;
 mod copied;
 mod facts;
 mod flaw;

@@ -106,6 +106,10 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
     }
     let text = match world.tree().read_text(path) {
         Ok(text) => text,
+        // Android's compiled XML has its strings in UTF-8 or UTF-16.
+        Err(_) if let Ok(bytes @ [3, 0, 8, 0, ..]) = world.tree().read(path).as_deref() => {
+            source::decode(bytes).replace('\0', "")
+        }
         Err(error) => return Some(Err(error)),
     };
     let mut found = Found {

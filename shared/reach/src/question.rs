@@ -6,8 +6,8 @@ use std::sync::Arc;
 use domain::code::{Answer, CodeEvidence, Coverage, Reach, Targets};
 use domain::evidence::Fix;
 use domain::flaw::{Condition, ConditionState, Flaw};
-use domain::inventory::Embedded;
-use domain::{Advisory, Gap, GapKind, Inventory, Scope};
+use domain::inventory::{Embedded, Installed};
+use domain::{Advisory, Ecosystem, Gap, GapKind, Inventory, Scope};
 use flaws::{Place, Record};
 
 use crate::flaw::{self, Alert, Suspects, Suspicion};
@@ -81,6 +81,9 @@ impl<'q> Question<'q> {
     /// Searches the packages that declare the copy and, before clearing it, those that only use it.
     fn widening(&self, mut examine: impl FnMut(&World, &Graph, &mut CodeEvidence)) -> CodeEvidence {
         let (index, copy) = (self.index, self.index.installed(self.unit));
+        if !self.declared.contains(&self.unit) {
+            return not_built_in(copy);
+        }
         let owners = Owners::of_copy(self.inventory, &index.project, &copy.package, copy.scope);
         let mut search = |packages| {
             self.search(
@@ -128,6 +131,13 @@ impl<'q> Question<'q> {
             call_sites: Vec::new(),
             flaw: Flaw::default(),
         };
+        let copy = index.installed(self.unit);
+        if let Some(code) = world.code(self.unit).filter(|_| copy.package.is_go_library()) {
+            let (read, used) = (&code.version, &copy.version);
+            evidence.assumptions.extend((used.resolved() != Some(read)).then(|| {
+                format!("The standard library of Go {used} makes the calls that it does in Go {read}, which was read.")
+            }));
+        }
         if entered.contains_key(&self.unit) {
             examine(world, &graph, &mut evidence);
         } else if is_needed || world.is_direct(self.unit) {
@@ -155,8 +165,9 @@ impl<'q> Question<'q> {
         let certain = suspects.at_least(Suspicion::Certain);
         // A release changes much that loading runs. A listed function is the flaw whatever calls it.
         let is_exact = self.index.language.front_end().is_some();
+        let runs_on_load = is_exact || self.index.project.ecosystem == Ecosystem::Go;
         let loaded =
-            || (is_exact && is_listed).then(|| search::resolved_or_loaded(graph, &certain))?;
+            || (runs_on_load && is_listed).then(|| search::resolved_or_loaded(graph, &certain))?;
         let proof = search::resolved(graph, self.unit, &certain).or_else(loaded);
         let is_resolved = proof.is_some();
         let nearest = |least| {
@@ -172,6 +183,8 @@ impl<'q> Question<'q> {
 
         let mut conditions = suspects.conditions(end);
         conditions.extend(path.iter().flat_map(|path| self.settings(graph, record, path)));
+        let affected = self.advisory.package(&self.index.installed(self.unit).package);
+        conditions.extend(affected.filter(|_| path.is_some()).and_then(flaw::platform));
         let is_proven =
             is_resolved && conditions.iter().all(|it| it.state != ConditionState::Unconfirmed);
         evidence.reach = match path.map(|path| path.describe(graph, world)) {
@@ -229,6 +242,15 @@ impl<'q> Question<'q> {
             let copied =
                 copies.find_map(|copy| index.copied().gap(copy)).filter(|gap| !gaps.contains(gap));
             gaps.extend(copied);
+            let unloaded = self.declared.iter().filter(|it| !graph.extent.units.contains_key(it));
+            let is_loaded = |unit: &UnitId| {
+                let package = &index.installed(*unit).package;
+                graph.extent.units.keys().any(|it| index.installed(*it).package == *package)
+            };
+            let mut bundled = unloaded.filter(|it| !is_loaded(it)).map(|it| index.installed(*it));
+            let is_held = index.bundles().gap(index.installed(self.unit)).is_some();
+            gaps.extend(bundled.find_map(|copy| index.bundles().gap(copy)).filter(|_| is_held));
+            evidence.assumptions.extend(index.bundles().assumption());
         }
         gaps.extend(injected::gap(index, self.unit, self.advisory));
         gaps.extend(gaps::started_by_dependant(index, world, self.unit));
@@ -241,6 +263,22 @@ impl<'q> Question<'q> {
                 false => gaps.push(import.gap()),
             }
         }
+    }
+}
+
+fn not_built_in(copy: &Installed) -> CodeEvidence {
+    CodeEvidence {
+        imported: Answer::No,
+        targets: Targets::WholePackage { why: "it is not built in".to_owned() },
+        reach: Reach::NoPath,
+        coverage: Coverage::default(),
+        gaps: Vec::new(),
+        assumptions: vec![format!(
+            "The build turns on no feature beyond the project's own and those that these ask for; none of them builds in {}.",
+            copy.label()
+        )],
+        call_sites: Vec::new(),
+        flaw: Flaw::default(),
     }
 }
 

@@ -41,6 +41,17 @@ impl Shelf {
         Ok((release.version, code))
     }
 
+    pub fn classified(
+        &self,
+        language: &'static dyn Language,
+        package: &PackageId,
+        version: &str,
+        classifier: &str,
+    ) -> Result<Arc<Code>, Unavailable> {
+        let release = self.releases.classified(package, version, classifier)?;
+        Ok(self.code(language, package, version, &release.tree, None))
+    }
+
     pub fn code(
         &self,
         language: &'static dyn Language,
@@ -57,12 +68,10 @@ impl Shelf {
                     package.ecosystem(),
                     &format!("{package} {version}"),
                 );
-                Arc::new(Code::new(
-                    language,
-                    tree.clone(),
-                    language.package_files(tree, at, package),
-                    pack,
-                ))
+                let files = language.package_files(tree, at, package);
+                let mut code = Code::new(language, tree.clone(), files, pack);
+                version.clone_into(&mut code.version);
+                Arc::new(code)
             },
         )
     }

@@ -169,10 +169,19 @@ impl Assessment {
         self.evidence.code.iter().flat_map(|scan| scan.copies.iter().flatten())
     }
 
-    pub(crate) fn assumptions(&self) -> Vec<&str> {
-        let mut seen = HashSet::new();
-        let all = self.searches().flat_map(|code| &code.assumptions).map(String::as_str);
-        all.filter(|assumption| seen.insert(*assumption)).collect()
+    pub(crate) fn assumptions(&self) -> IndexSet<String> {
+        let excluded = self
+            .question
+            .exclude
+            .iter()
+            .map(|it| format!("Nothing in {it} ships, as --exclude says."));
+        let picked = self.decision.rests_on_picks.then(|| {
+            "With no lock file, what is installed is what an installer chose when the manifest \
+             last changed, or chooses today."
+                .to_owned()
+        });
+        let of_searches = self.searches().flat_map(|code| &code.assumptions).cloned();
+        excluded.chain(picked).chain(of_searches).collect()
     }
 
     /// Whether a copy that matters, or a part of the advisory, may have gone unseen.

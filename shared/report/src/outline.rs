@@ -199,10 +199,10 @@ pub(crate) fn footnotes<'a>(assessments: impl Iterator<Item = &'a Assessment> + 
     let harmless: IndexSet<_> = all_gaps.iter().flat_map(|gaps| &gaps.harmless).collect();
     let gaps = harmless.difference(&blocking).map(|gap| facts::gap(gap));
     let cleared = assessments.filter(|a| a.verdict() == Verdict::NotAffected);
-    let assumptions: IndexSet<&str> = cleared.flat_map(Assessment::assumptions).collect();
+    let assumptions: IndexSet<String> = cleared.flat_map(Assessment::assumptions).collect();
     filled([
         ("Gaps that change no verdict", at_most(MAX_LINES, gaps)),
-        ("Not Affected assumes", at_most(MAX_LINES, assumptions.into_iter().map(prose))),
+        ("Not Affected assumes", at_most(MAX_LINES, assumptions.iter().map(|it| prose(it)))),
     ])
 }
 

@@ -4,6 +4,7 @@ use advisories::OnlineSettings;
 use anyhow::Result;
 use domain::Secret;
 use source::archives::Limits;
+use source::published::DownloadSettings;
 use source::repos::Repos;
 
 use crate::Env;
@@ -26,7 +27,11 @@ pub fn archive_limits(env: &Env) -> Result<Limits> {
 }
 
 /// `repos.yaml` as the API shows it.
-pub fn repositories(repos: &Repos, workspace_dir: &str) -> api::Repositories {
+pub fn repositories(
+    repos: &Repos,
+    workspace_dir: &str,
+    downloads: &DownloadSettings,
+) -> api::Repositories {
     let summary = repos.summary();
     api::Repositories {
         workspace_dir: workspace_dir.to_owned(),
@@ -35,6 +40,7 @@ pub fn repositories(repos: &Repos, workspace_dir: &str) -> api::Repositories {
         aliases: summary.aliases,
         default_template_configured: summary.has_defaults,
         hot_reload: true,
+        missing_registries: downloads.missing(),
         problem: repos.problem(),
     }
 }

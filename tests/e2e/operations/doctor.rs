@@ -20,7 +20,7 @@ fn a_sound_set_up_passes_and_missing_clients_only_warn() {
     let ran = Ran::of(command.env("OLLAMA_HOST", model.url()).env("OLLAMA_MODEL", scripted::MODEL));
     assert_eq!(ran.status, 0, "{}", ran.out);
     assert_line(&ran, "ok    Components", "1 in");
-    assert_line(&ran, "warn  Go", "install go, or set AGENTYZER_REGISTRY_GO");
+    assert_line(&ran, "warn  Go", "set AGENTYZER_REGISTRY_GO");
     assert_line(&ran, "ok    ollama:scripted", "ready");
 }
 

@@ -31,6 +31,7 @@ pub fn merge<'a>(
     let id = if superseded { &first.id } else { asked };
     ids.insert(asked);
     ids.extend(records.iter().map(|record| &record.id));
+    let has_cve = ids.iter().any(|id| id.as_str().starts_with("CVE-"));
     ids.remove(id);
 
     let each = || records.iter();
@@ -54,6 +55,8 @@ pub fn merge<'a>(
         range_ends: distinct(each().flat_map(|record| record.range_ends.iter().cloned())),
         threat: Default::default(),
         inherits: false,
+        // A CVE is given to a flaw, whatever else a record says of the package.
+        is_notice: each().any(|record| record.is_notice) && !has_cve,
     })
 }
 
@@ -70,6 +73,7 @@ fn by_package<'a>(entries: impl Iterator<Item = &'a AffectedPackage>) -> Vec<Aff
         opaque_ranges: distinct(group.iter().flat_map(|entry| entry.opaque_ranges.iter().cloned())),
         symbols: distinct(group.iter().flat_map(|entry| entry.symbols.iter().cloned())),
         stated: Vec::new(),
+        platforms: distinct(group.iter().flat_map(|entry| entry.platforms.iter().cloned())),
     });
     merged.collect()
 }

@@ -4,6 +4,7 @@ mod events;
 pub mod github;
 pub mod nvd;
 pub mod osv;
+mod platforms;
 mod symbols;
 
 use domain::advisory::{AffectedPackage, Severity};
@@ -39,6 +40,7 @@ fn blank<'a>(id: &str, aliases: impl IntoIterator<Item = &'a str>) -> Result<Adv
         threat: Default::default(),
         range_ends: Vec::new(),
         inherits: false,
+        is_notice: false,
     })
 }
 
@@ -50,6 +52,7 @@ fn unbounded(package: PackageId) -> AffectedPackage {
         opaque_ranges: Vec::new(),
         symbols: Vec::new(),
         stated: Vec::new(),
+        platforms: Vec::new(),
     }
 }
 

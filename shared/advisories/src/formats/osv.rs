@@ -1,6 +1,6 @@
 //! The OSV format: <https://ossf.github.io/osv-schema/>.
 
-use domain::advisory::AffectedPackage;
+use domain::advisory::{AffectedPackage, IntervalEnd};
 use domain::{Advisory, Ecosystem, PackageId};
 use packages::version::{compare, compare_semver};
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::events::{self, Events};
 use super::symbols::{self, texts};
-use super::{blank, link_twin, or_default, rating, unbounded};
+use super::{blank, link_twin, or_default, platforms, rating, unbounded};
 
 #[derive(Deserialize)]
 pub struct Record {
@@ -98,6 +98,8 @@ impl Record {
             details: self.details.unwrap_or_default(),
             withdrawn: self.withdrawn.filter(|date| !date.trim().is_empty()),
             modified: self.modified,
+            is_notice: entries().next().is_some()
+                && entries().all(|it| it.database_specific["informational"] == "unmaintained"),
             inherits: !self.upstream.is_empty(),
             references: self.references.into_iter().filter_map(|link| link.url).collect(),
             affected: self.affected.into_iter().filter_map(Affected::read).collect(),
@@ -139,9 +141,25 @@ impl Affected {
                 None => affected.opaque_ranges.push(events::describe(&range.events)),
             }
         }
+        let known_end = self.database_specific["last_known_affected_version_range"].as_str();
+        if let Some(end) = known_end.and_then(|text| last_known(&ecosystem, text)) {
+            let open = affected.intervals.iter_mut().filter(|it| it.end == IntervalEnd::Open);
+            open.for_each(|interval| interval.end = end.clone());
+        }
+        affected.platforms = platforms::only(&self.ecosystem_specific);
         affected.versions = self.versions;
         affected.symbols = symbols::listed(&self.ecosystem_specific);
         affected.symbols.extend(symbols::listed(&self.database_specific));
         Some(affected)
     }
+}
+
+/// GitHub gives `< 1.2` or `<= 1.2` where it knows of no fixed release.
+fn last_known(ecosystem: &Ecosystem, text: &str) -> Option<IntervalEnd> {
+    let bound = text.trim().strip_prefix('<')?;
+    let version = bound.trim_start_matches('=').trim().to_owned();
+    compare(ecosystem, &version, &version)?;
+    Some(if bound.starts_with('=') { IntervalEnd::LastAffected } else { IntervalEnd::Limit }(
+        version,
+    ))
 }

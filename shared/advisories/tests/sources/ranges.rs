@@ -77,10 +77,7 @@ fn the_fix_is_on_the_installed_line_and_outside_every_range() {
 
     let declared = Version::Unresolved { declared: ">=1.5".into(), newest: Some("1.5".into()) };
     assert!(matches!(check(&affected, &declared).status, RangeStatus::Unknown(_)));
-    assert_eq!(
-        fix(&affected, &declared),
-        Fix::PinOneOf { fixed: vec!["1.4".into(), "2.5".into()] }
-    );
+    assert_eq!(fix(&affected, &declared), Fix::PinOneOf { fixed: vec!["2.5".into()] });
 }
 
 proptest! {
@@ -105,4 +102,61 @@ fn a_rebuild_of_the_last_affected_release_may_be_affected() {
     assert_eq!(statuses(&unfixed, versions), "+??--");
     let fixed = affected("Maven", &["ECOSYSTEM introduced=0 fixed=1.9.13"], &[]);
     assert_eq!(statuses(&fixed, versions), "-----");
+}
+
+#[test]
+fn a_declared_range_decides_only_if_all_of_it_agrees() {
+    for (ecosystem, events, ranges, expected) in [
+        (
+            "PyPI",
+            "introduced=0 fixed=9.0.0",
+            ">=9.0.0;>=8,<9;>=8;~=8.1;==8.*;>8.9,!=9.*;",
+            "-+?++??",
+        ),
+        ("PyPI", "introduced=2 last_affected=2.1", ">2.1;>=2.1;<2;>=1,<3", "-?-?"),
+        (
+            "npm",
+            "introduced=1.2.0 fixed=2.0.0",
+            "^1.2.0;^1.1.0;~1.1.0;>1;1.x || 3;latest",
+            "+?--??",
+        ),
+        ("crates.io", "introduced=0.0.0-0 fixed=0.4.2", "0.3;0.4;0.4.2", "+?-"),
+        (
+            "Go",
+            "introduced=0 fixed=1.20.5 introduced=1.21.0-0 fixed=1.21.2",
+            "1.19.*;1.20.*;>=1.21.2;1.22.* || 1.23.*",
+            "+?--",
+        ),
+        ("Maven", "introduced=1.0 fixed=1.5", "[1.1,1.4];[1.5,);[1.4,2)", "+-?"),
+    ] {
+        let affected = affected(ecosystem, &[&format!("ECOSYSTEM {events}")], &[]);
+        let sign = |range: &str| match check(
+            &affected,
+            &Version::Unresolved { declared: range.into(), newest: None },
+        )
+        .status
+        {
+            RangeStatus::InRange => '+',
+            RangeStatus::OutOfRange => '-',
+            RangeStatus::Unknown(_) => '?',
+        };
+        assert_eq!(ranges.split(';').map(sign).collect::<String>(), expected, "{ranges}");
+    }
+}
+
+#[test]
+fn a_commit_with_no_tag_before_it_is_ordered_only_within_its_major_version() {
+    let commit = "v0.0.0-20220308185742-91533d04e894";
+    for (events, expected) in [
+        ("introduced=0 fixed=0.7.0", "+"),
+        ("introduced=0 fixed=0.0.0-20210101000000-abcdefabcdef", "-"),
+        ("introduced=0 fixed=1.9.8", "?"),
+        ("introduced=1.5.0 fixed=1.9.8", "?"),
+    ] {
+        assert_eq!(
+            statuses(&affected("Go", &[&format!("SEMVER {events}")], &[]), commit),
+            expected,
+            "{events}"
+        );
+    }
 }

@@ -59,6 +59,9 @@ pub struct Repositories {
     pub aliases: Vec<String>,
     pub default_template_configured: bool,
     pub hot_reload: bool,
+    /// The variables to set before the dependencies of those ecosystems can be downloaded.
+    #[serde(default)]
+    pub missing_registries: Vec<String>,
     /// Why the file as it now stands is not in use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,

@@ -1,6 +1,7 @@
 //! The verdict: a pure function of the evidence.
 
 mod model;
+mod picks;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -9,8 +10,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Gap;
 use crate::evidence::Obstacle;
+use crate::{Evidence, Gap};
 
 pub use model::Proposal;
 pub use rules::decide;
@@ -61,6 +62,8 @@ pub enum Rule {
     /// Part of the advisory could not be fetched, and might name other packages or versions.
     AdvisoryIncomplete,
     OutOfRange,
+    /// The advisory only says that the package is no longer maintained.
+    Notice,
     DevelopmentOnly,
     /// Shipped code imports neither the package nor one that leads to it.
     NotImported,
@@ -100,6 +103,9 @@ pub struct Decision {
     /// The rest, worst first.
     pub others: Vec<Finding>,
     pub exposure: Exposure,
+    /// It is about the versions that an installer would choose, not about installed ones.
+    #[serde(default)]
+    pub rests_on_picks: bool,
 }
 
 impl Rule {
@@ -120,6 +126,7 @@ impl Rule {
             | Self::ForeignEcosystem
             | Self::Absent
             | Self::OutOfRange
+            | Self::Notice
             | Self::DevelopmentOnly
             | Self::NotImported
             | Self::NoPath
@@ -145,12 +152,30 @@ impl Verdict {
 }
 
 impl Decision {
+    /// `others` come worst first, and none is worse than `deciding`.
+    pub fn new(evidence: &Evidence, deciding: Finding, others: Vec<Finding>) -> Self {
+        let copy = deciding.copy.and_then(|copy| evidence.copies().get(copy));
+        let exposure = match copy {
+            Some(_) if deciding.rule == Rule::OutOfRange => Exposure::None,
+            Some(copy) if copy.direct => Exposure::Direct,
+            Some(_) => Exposure::Transitive,
+            None => Exposure::None,
+        };
+        let has_picks = evidence.presence.as_ref().is_some_and(|it| it.has_picks);
+        let rests_on_picks = match deciding.rule.verdict() {
+            Verdict::NotAffected => has_picks,
+            _ => copy.is_some_and(|it| it.pick.is_some()),
+        };
+        Self { deciding, others, exposure, rests_on_picks }
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.deciding.rule.verdict()
     }
 
     pub fn confidence(&self) -> Confidence {
-        self.deciding.rule.confidence()
+        let most = if self.rests_on_picks { Confidence::Medium } else { Confidence::High };
+        self.deciding.rule.confidence().min(most)
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Decision, Exposure, Finding, Rule, Verdict, model};
+use super::{Decision, Finding, Rule, Verdict, model, picks};
 use crate::code::{Answer, CodeEvidence, Reach, Targets};
 use crate::evidence::{Discovery, FoundCopy, RangeStatus, Relevance};
 use crate::inventory::Origin;
@@ -26,13 +26,7 @@ pub fn decide(evidence: &Evidence) -> Decision {
     findings.sort_by_key(|finding| Reverse((finding.rule.verdict(), weight(&finding.rule))));
     let mut findings = findings.into_iter();
     let deciding = findings.next().unwrap_or_else(|| overall(Rule::Absent, Vec::new()));
-    let exposure = match deciding.copy.and_then(|copy| evidence.copies().get(copy)) {
-        Some(_) if deciding.rule == Rule::OutOfRange => Exposure::None,
-        Some(copy) if copy.direct => Exposure::Direct,
-        Some(_) => Exposure::Transitive,
-        None => Exposure::None,
-    };
-    Decision { deciding, others: findings.collect(), exposure }
+    Decision::new(evidence, deciding, findings.collect())
 }
 
 fn overall(rule: Rule, gaps: Vec<Gap>) -> Finding {
@@ -67,6 +61,18 @@ fn judge_copies(evidence: &Evidence) -> Vec<Finding> {
         return vec![overall(Rule::InventoryIncomplete, Vec::new())];
     };
     let malicious = evidence.lookup.advisory.as_ref().is_some_and(Advisory::is_malicious);
+    let is_notice = evidence.lookup.advisory.as_ref().is_some_and(|it| it.is_notice);
+    if is_notice && !presence.copies.is_empty() {
+        let finding = |index| {
+            let is_out =
+                evidence.range_of(index).is_some_and(|it| it.status == RangeStatus::OutOfRange);
+            Finding {
+                copy: Some(index),
+                ..overall(if is_out { Rule::OutOfRange } else { Rule::Notice }, Vec::new())
+            }
+        };
+        return (0..presence.copies.len()).map(finding).collect();
+    }
     let mut findings: Vec<Finding> = (presence.copies.iter().enumerate())
         .map(|(index, copy)| {
             let status = evidence.range_of(index).map(|check| &check.status);
@@ -76,6 +82,7 @@ fn judge_copies(evidence: &Evidence) -> Vec<Finding> {
             if malicious { finding } else { model::apply(evidence, finding) }
         })
         .collect();
+    picks::reconcile(&presence.copies, &mut findings);
 
     // An unseen copy that does not ship would be cleared anyway, unless installing it is the harm.
     let hidden = presence.gaps.iter().filter(|gap| malicious || gap.scope == Scope::Production);
@@ -143,8 +150,9 @@ fn judge(
         let development = copy.scope == Scope::Development;
         return (if development { Rule::DevelopmentOnly } else { Rule::NotImported }, Vec::new());
     }
-    // One release's call graph says nothing about the others that a range allows.
-    if no_path && copy.version.resolved().is_some() {
+    // One release's call graph says nothing about the others that a range allows, unless they keep
+    // to one interface, as those of Go's standard library do.
+    if no_path && (copy.version.resolved().is_some() || copy.package.is_go_library()) {
         return (Rule::NoPath, Vec::new());
     }
     gaps.extend(code.gaps.iter().cloned());
@@ -162,7 +170,7 @@ fn weight(rule: &Rule) -> u8 {
         Rule::ModelCleared => 5,
         Rule::NoPath | Rule::PossiblePath => 4,
         Rule::NotImported | Rule::UnknownFunction => 3,
-        Rule::DevelopmentOnly | Rule::UnknownVersion => 2,
+        Rule::DevelopmentOnly | Rule::UnknownVersion | Rule::Notice => 2,
         // A proof, or a copy that nobody has argued away, says more than a model does.
         Rule::ModelConfirmed | Rule::ModelProposal => 0,
         _ => 1,

@@ -56,6 +56,8 @@ pub fn from_list(subject: &Subject) -> Option<Record> {
         let mut record = Record { places, gaps: missing(subject), ..Record::default() };
         add_conditions(subject, &mut record);
         return Some(record);
+    } else if subject.copy.package.is_go_library() {
+        return None;
     }
     let (catalog, package) = (subject.installed.catalog(), &subject.copy.package);
     let exists =

@@ -190,7 +190,11 @@ fn is_version_file(path: &str) -> bool {
 /// Every release changes these.
 fn is_label(definition: &Definition, text: &[&str]) -> bool {
     let (name, in_version_file) = (definition.short_name(), is_version_file(&definition.file));
-    if definition.has_code() && !definition.is_module() {
+    let is_short = definition.mentions().count() <= 2 * MAX_LABEL_MENTIONS;
+    // A class such as `PackageVersion` has its constants in its static initialiser.
+    if name.starts_with("<static ") && name.ends_with("Version>") && is_short {
+        return true;
+    } else if definition.has_code() && !definition.is_module() {
         return VERSION.is_match(name) && definition.mentions().count() <= MAX_LABEL_MENTIONS;
     }
     let is_pattern = |(_, line): &(u32, &str)| PATTERN_SIGN.is_match(line);

@@ -16,6 +16,7 @@ pub struct Manifest {
     /// None where the workspace gives it.
     pub version: Option<String>,
     pub declared: Vec<Declared>,
+    pub features: BTreeMap<String, Vec<String>>,
     /// What members may inherit; None unless it is a workspace's root.
     pub workspace: Option<BTreeMap<String, Source>>,
     /// The crates that `[patch]` or `[replace]` take from somewhere else.
@@ -37,6 +38,10 @@ pub struct Source {
     pub git: Option<String>,
     pub path: Option<String>,
     pub workspace: bool,
+    pub optional: bool,
+    pub features: Vec<String>,
+    #[serde(alias = "default-features")]
+    pub default_features: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +65,7 @@ struct File {
     workspace: Option<Workspace>,
     patch: BTreeMap<String, Table>,
     replace: Table,
+    features: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -104,6 +110,7 @@ pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
     Ok(Manifest {
         declared,
         patched: patched.collect(),
+        features: file.features,
         version: file
             .package
             .as_ref()

@@ -1,6 +1,7 @@
 //! Cargo projects: a lock file with the crates that it covers, or a workspace's manifests alone.
 
 mod cargo_lock;
+pub mod features;
 mod manifest;
 
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -6,7 +6,6 @@ use domain::inventory::{
     Candidates, Embedded, FileLine, Installed, Inventory, Origin, Project, Unlisted, Version,
 };
 use domain::{Ecosystem, Gap, GapKind, PackageId, Scope};
-use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use source::published::{Releases, Unavailable, Want};
 use source::{Cache, Tree};
@@ -16,7 +15,6 @@ use crate::fetched::{self, webjars};
 use crate::layout::is_one_of;
 use crate::lock::{self, edge};
 
-const PARALLEL_DOWNLOADS: usize = 8;
 /// They are known to hold copies, so failing to read one of them is a gap.
 const KNOWN_HOSTS: &str = "next npm yarn pnpm vite prettier playwright-core pip setuptools pipenv \
     poetry-core bleach botocore debugpy ddtrace";
@@ -41,13 +39,9 @@ pub fn inspect(
     });
     let hosts: Vec<_> =
         places.filter(|at| inventory.installed(*at).scope == Scope::Production).collect();
-    let look = || -> Vec<_> {
-        let look_into = |&host| (host, copies_in(inventory.installed(host), tree, releases, cache));
-        hosts.par_iter().with_max_len(1).map(look_into).collect()
-    };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(PARALLEL_DOWNLOADS).build();
+    let look_into = |&host: &_| (host, copies_in(inventory.installed(host), tree, releases, cache));
     let mut added = Inventory { projects: further_webjars(inventory), ..Inventory::default() };
-    for (host, found) in pool.map_or_else(|_| look(), |pool| pool.install(look)) {
+    for (host, found) in crate::installs::in_parallel(&hosts, look_into) {
         match found {
             Ok(inner) => added
                 .embedded

@@ -5,13 +5,14 @@ use domain::inventory::FileLine;
 use crate::input::{Input, Unreadable};
 use crate::layout::is_one_of;
 
-const IGNORED: &str = "toolchain exclude retract godebug tool ignore";
+const IGNORED: &str = "exclude retract godebug tool ignore";
 
 #[derive(Default)]
 pub struct File {
     pub module: Option<String>,
     /// The oldest release of Go that may build it.
     pub go: Option<(String, FileLine)>,
+    pub toolchain: Option<(String, FileLine)>,
     pub requires: Vec<Require>,
     pub replaces: Vec<Replace>,
     /// The folders of a workspace's modules.
@@ -67,6 +68,7 @@ impl File {
         match (verb, words) {
             ("module", [_]) => self.module = Some(word(words, 0)),
             ("go", [_]) => self.go = Some((word(words, 0), at.clone())),
+            ("toolchain", [_]) => self.toolchain = Some((word(words, 0), at.clone())),
             ("use", [_]) => self.uses.push(word(words, 0)),
             ("require", [_, _]) => {
                 self.requires.push(Require {

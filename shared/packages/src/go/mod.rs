@@ -3,6 +3,7 @@
 mod go_mod;
 mod go_sum;
 mod modules_txt;
+pub mod toolchain;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -11,13 +12,12 @@ use domain::{Ecosystem, PackageId, Scope};
 use source::paths;
 
 use self::go_mod::{File, Replace, Require};
+use self::toolchain::Build;
 use crate::input::{Files, named};
 use crate::lock::{self, edge};
 use crate::version::compare_semver;
 use crate::{gaps, scope};
 
-/// OSV's name for the standard library.
-const STANDARD_LIBRARY: &str = "stdlib";
 /// From this release, `go.mod` lists every module that provides a package.
 const LISTS_ALL_FROM: &str = "1.17";
 
@@ -29,6 +29,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
     let mut modules: BTreeMap<&str, &str> =
         named(own_paths, "go.mod").into_iter().map(|path| (paths::parent(path), path)).collect();
     let mut projects = Vec::new();
+    let builds = if modules.is_empty() { Vec::new() } else { toolchain::builds(files, own_paths) };
     for path in named(own_paths, "go.work") {
         let mut project = lock::project(Ecosystem::Go, paths::parent(path));
         project.manifests.push(path.to_owned());
@@ -39,7 +40,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
             let cause = "it uses a module that is not in the tree, or is another workspace's";
             project.gaps.push(gaps::unsupported(&Ecosystem::Go, path, cause, Scope::Production));
         }
-        projects.push(assemble(files, project, &used, &work));
+        projects.push(assemble(files, project, &used, &work, &builds));
     }
     for (dir, path) in modules {
         projects.push(assemble(
@@ -47,6 +48,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
             lock::project(Ecosystem::Go, dir),
             &[path],
             &File::default(),
+            &builds,
         ));
     }
     projects
@@ -54,7 +56,13 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
 
 /// A workspace builds with the highest version that any module asks for, but each module can also
 /// be built alone, so all those versions are listed.
-fn assemble(files: &Files, mut project: Project, manifests: &[&str], work: &File) -> Project {
+fn assemble(
+    files: &Files,
+    mut project: Project,
+    manifests: &[&str],
+    work: &File,
+    builds: &[Build],
+) -> Project {
     let mut modules = Vec::new();
     for &path in manifests {
         project.manifests.push(path.to_owned());
@@ -82,8 +90,11 @@ fn assemble(files: &Files, mut project: Project, manifests: &[&str], work: &File
                 member.dependencies.extend(require.direct.then_some(edge));
             }
         }
-        let library = builder.standard_library(path, file);
-        member.dependencies.push(edge(STANDARD_LIBRARY, library, Scope::Production));
+        let (version, at) = toolchain::version(path, file, work, builds);
+        let library = PackageId::go_library();
+        let copy = lock::installed(library.clone(), version, at);
+        let copy = builder.index_of(Installed { dependencies: Some(Vec::new()), ..copy });
+        member.dependencies.push(edge(library.name(), copy, Scope::Production));
         scope::merge_edges(&mut member.dependencies);
         lock::add_member(&mut builder.project, member);
     }
@@ -192,18 +203,6 @@ impl Builder<'_> {
             listed_at.push(require.at.clone());
         }
         index
-    }
-
-    /// The `go` line is only a minimum: whoever builds chooses the release.
-    fn standard_library(&mut self, path: &str, file: &File) -> usize {
-        let (range, at) = match &file.go {
-            Some((go, at)) => (format!(">={}", release(go)), at.clone()),
-            None => {
-                (String::new(), domain::inventory::FileLine { file: path.to_owned(), line: None })
-            }
-        };
-        let copy = lock::installed(package(STANDARD_LIBRARY), lock::unresolved(&range), at);
-        self.index_of(Installed { dependencies: Some(Vec::new()), ..copy })
     }
 
     fn index_of(&mut self, copy: Installed) -> usize {

@@ -4,19 +4,22 @@ mod catalog;
 mod lockfile;
 mod notation;
 mod script;
+mod scripts;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use domain::inventory::{Installed, Project};
-use domain::{Ecosystem, PackageId, Scope};
-use source::paths;
+use domain::{Ecosystem, GapKind, PackageId, Scope};
+use source::published::Releases;
+use source::{Tree, paths};
 
-use self::notation::{Names, Variables};
+use self::scripts::Scripts;
 use crate::input::{Files, Input, Unreadable, named};
 use crate::layout::{self, is_one_of};
 use crate::lock::{self, Lock};
+use crate::maven::highest::{self, Notation};
 use crate::wants::{Joiner, Want};
-use crate::{gaps, maven};
+use crate::{gaps, maven, scope};
 
 const TOOL_CONFIGURATIONS: &str = "classpath annotationProcessor kapt ksp checkstyle pmd spotbugs \
     spotbugsPlugins jacocoAgent jacocoAnt detekt detektPlugins ktlint errorprone lintChecks developmentOnly";
@@ -63,6 +66,11 @@ fn is_build_logic(path: &str) -> bool {
 }
 
 pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
+    builds(own_paths).into_iter().map(|(dir, found)| assemble(files, dir, &found, None)).collect()
+}
+
+/// By each build's folder: its files, each with its module's folder.
+fn builds<'a>(own_paths: &[&'a str]) -> BTreeMap<&'a str, Vec<(&'a str, &'a str, Kind)>> {
     let found: Vec<(&str, Kind)> =
         own_paths.iter().filter_map(|&path| Some((path, kind(path)?))).collect();
     let mut roots: HashSet<&str> = named(own_paths, "settings.gradle settings.gradle.kts")
@@ -97,11 +105,15 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
                 .push((member, path, kind));
         }
     }
-    builds.into_iter().map(|(dir, found)| assemble(files, dir, &found)).collect()
+    builds
 }
 
-/// `found` holds each file with its module's folder.
-fn assemble(files: &Files, dir: &str, found: &[(&str, &str, Kind)]) -> Project {
+fn assemble(
+    files: &Files,
+    dir: &str,
+    found: &[(&str, &str, Kind)],
+    releases: Option<&dyn Releases>,
+) -> Project {
     let mut project = lock::project(Ecosystem::Maven, dir);
     let mut locks = Locks::default();
     let mut catalog = HashMap::new();
@@ -127,9 +139,21 @@ fn assemble(files: &Files, dir: &str, found: &[(&str, &str, Kind)]) -> Project {
         }
     }
 
+    let scripts = Scripts::read(&inputs, &catalog);
+    let of_scripts = inputs.iter().filter(|(_, kind, _)| *kind == Kind::Script);
+    project.manifests.extend(of_scripts.map(|(.., input)| input.path.clone()));
+    if let Some(releases) = releases {
+        let (modules, unread) = scripts.into_modules(dir);
+        let mut closed = highest::resolve(dir, &modules, releases);
+        let gap = |(at, cause): &(String, &str)| {
+            gaps::unlocked(&Ecosystem::Maven, at, cause, Scope::Production)
+        };
+        closed.gaps.extend(project.gaps.into_iter().chain(unread.iter().map(gap)));
+        return Project { manifests: project.manifests, ..closed };
+    }
     let Locks { lock, of_member, complete, .. } = locks;
     let mut joiner = Joiner::new(lock);
-    let mut wants = wants(&inputs, &catalog);
+    let mut wants = wants(&scripts);
     let modules: BTreeMap<&str, &str> = found
         .iter()
         .rev()
@@ -158,8 +182,6 @@ fn assemble(files: &Files, dir: &str, found: &[(&str, &str, Kind)]) -> Project {
         let cause = format!("no lock file lists the runtime class path of this module{more}");
         project.gaps.push(gaps::unlocked(&Ecosystem::Maven, path, &cause, Scope::Production));
     }
-    let scripts = inputs.iter().filter(|(_, kind, _)| *kind == Kind::Script);
-    project.manifests.extend(scripts.map(|(.., input)| input.path.clone()));
     joiner.finish(&mut project);
     project
 }
@@ -193,50 +215,39 @@ impl<'a> Locks<'a> {
 }
 
 /// What the scripts ask for, by module.
-fn wants<'a>(
-    inputs: &[(&'a str, Kind, Input)],
-    catalog: &HashMap<String, Vec<String>>,
-) -> HashMap<&'a str, Vec<Want>> {
-    let tokens: Vec<Vec<&str>> =
-        inputs.iter().map(|(.., input)| script::tokens(&input.text)).collect();
-    let mut shared = Variables::default();
-    for ((_, kind, input), tokens) in inputs.iter().zip(&tokens) {
-        match kind {
-            Kind::Properties => shared.add_properties(&input.text),
-            _ => shared.add_script(tokens),
-        }
+fn wants<'a>(scripts: &Scripts<'a>) -> HashMap<&'a str, Vec<Want>> {
+    let want = |it: &Notation| {
+        let [group, name, version] =
+            [0, 1, 2].map(|at| it.text.split(':').nth(at).unwrap_or_default());
+        Want::new(
+            maven::package(&format!("{group}:{name}")),
+            maven::version(version),
+            it.scope,
+            it.at.clone(),
+        )
+    };
+    scripts
+        .modules
+        .iter()
+        .map(|(dir, it)| (*dir, it.dependencies.iter().map(want).collect()))
+        .collect()
+}
+
+/// Whether [`close`] has anything to learn about this project.
+pub fn needs_closing(project: &Project) -> bool {
+    project.lock_files.is_empty()
+        && project.manifests.first().is_some_and(|path| kind(path) == Some(Kind::Script))
+        && project.gaps.iter().any(|it| it.gap.kind == GapKind::Unlocked)
+}
+
+/// Resolves what the scripts ask for, with the published POMs.
+pub fn close(project: &mut Project, tree: &Tree, releases: &dyn Releases) {
+    let files = Files::new(tree);
+    let own_paths = files.own_paths();
+    let Some(found) = builds(&own_paths).remove(&*project.dir) else { return };
+    let mut closed = assemble(&files, &project.dir, &found, Some(releases));
+    if project.scope == Scope::Development {
+        scope::demote(&mut closed);
     }
-    let mut wants: HashMap<&str, Vec<Want>> = HashMap::new();
-    for ((member, _, input), tokens) in
-        inputs.iter().zip(&tokens).filter(|((_, kind, _), _)| *kind == Kind::Script)
-    {
-        let mut own = Variables::default();
-        own.add_script(tokens);
-        let names = Names { variables: [&own, &shared], catalog };
-        let most = lock::development_if(paths::file_name(input.dir()) == "buildSrc");
-        for statement in script::statements(tokens) {
-            for (notation, token) in names.notations(&statement.arguments) {
-                let mut parts = notation.split('@').next().unwrap_or_default().split(':');
-                let (Some(group), Some(name)) =
-                    (parts.next().filter(|group| !group.is_empty()), parts.next())
-                else {
-                    continue;
-                };
-                let name = format!("{group}:{name}");
-                if !name.contains(['$', ' ', '/']) {
-                    let version =
-                        parts.next().filter(|_| !statement.sets_version).unwrap_or_default();
-                    let version = maven::version(version.trim_end_matches("!!"));
-                    let want = Want::new(
-                        maven::package(&name),
-                        version,
-                        statement.scope.min(most),
-                        input.at_slice(token),
-                    );
-                    wants.entry(member).or_default().push(want);
-                }
-            }
-        }
-    }
-    wants
+    *project = closed;
 }

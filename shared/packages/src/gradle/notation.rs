@@ -64,12 +64,7 @@ pub struct Names<'a> {
 impl<'a> Names<'a> {
     /// Each notation, with the token that it starts at.
     pub fn notations<'t>(&self, arguments: &[&'t str]) -> Vec<(String, &'t str)> {
-        let named = |key: &str| {
-            let at = arguments
-                .windows(2)
-                .position(|pair| pair[0] == key && matches!(pair[1], ":" | "="))?;
-            Some(self.joined(&arguments[at + 2..]))
-        };
+        let named = |key: &str| self.named(arguments, key);
         if let (Some(group), Some(name)) = (named("group"), named("name")) {
             return vec![(
                 format!("{group}:{name}:{}", named("version").unwrap_or_default()),
@@ -107,8 +102,14 @@ impl<'a> Names<'a> {
         notations
     }
 
+    /// The text of a named argument.
+    pub fn named(&self, arguments: &[&str], key: &str) -> Option<String> {
+        let at = arguments.windows(2).position(|it| it[0] == key && matches!(it[1], ":" | "="))?;
+        Some(self.joined(&arguments[at + 2..]))
+    }
+
     /// The text of `"a" + b + "c"`.
-    fn joined(&self, tokens: &[&str]) -> String {
+    pub fn joined(&self, tokens: &[&str]) -> String {
         let mut text = String::new();
         for pair in tokens.chunks(2) {
             text.push_str(&self.expand(

@@ -19,7 +19,7 @@ static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 /// These blocks and calls choose or exclude versions, and add no package.
 const NOT_DEPENDENCIES: &str = "constraints components modules dependencyManagement exclude \
-    include platform enforcedPlatform project files fileTree";
+    include project files fileTree gradleApi localGroovy gradleTestKit testFixtures";
 const KEYWORDS: &str = "if else for while def val var println";
 
 /// One line of a `dependencies` block.
@@ -29,6 +29,8 @@ pub struct Statement<'a> {
     pub arguments: Vec<&'a str>,
     /// Whether a block after it sets the version.
     pub sets_version: bool,
+    /// The arguments of each `exclude` in that block.
+    pub exclusions: Vec<Vec<&'a str>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +40,15 @@ enum Block {
     /// The settings of the last statement.
     Settings,
     Skipped,
+}
+
+impl Statement<'_> {
+    /// Whether it names a bill of materials, and then whether that is enforced.
+    pub fn platform(&self) -> Option<bool> {
+        let call =
+            self.arguments.iter().take(2).find(|it| is_one_of(it, "platform enforcedPlatform"))?;
+        Some(*call == "enforcedPlatform")
+    }
 }
 
 pub fn tokens(text: &str) -> Vec<&str> {
@@ -72,6 +83,13 @@ pub fn statements<'a>(tokens: &[&'a str]) -> Vec<Statement<'a>> {
                 statements.last_mut().into_iter().for_each(|last| last.sets_version = true);
                 Block::Skipped
             }
+            Block::Settings if first == "exclude" => {
+                statements
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|it| it.exclusions.push(words[1..].to_vec()));
+                Block::Skipped
+            }
             Block::Settings | Block::Skipped => Block::Skipped,
             _ if is_one_of(first, NOT_DEPENDENCIES) && first != "project" => Block::Skipped,
             Block::Outside(scope) if first == "dependencies" => Block::Dependencies(scope),
@@ -102,10 +120,14 @@ fn statement<'a>(words: &[&'a str], scope: Scope) -> Option<Statement<'a>> {
         [name, rest @ ..] if !rest.is_empty() && !is_one_of(name, KEYWORDS) => (*name, rest),
         _ => return None,
     };
-    let adds_none = arguments.iter().take(2).any(|word| is_one_of(word, NOT_DEPENDENCIES));
+    let adds_none = arguments
+        .iter()
+        .take(2)
+        .any(|word| is_one_of(word, NOT_DEPENDENCIES) || word.starts_with("projects."));
     Some(Statement {
         scope: scope.min(scope_of(text_of(configuration).unwrap_or(configuration))),
         arguments: if adds_none { Vec::new() } else { arguments.to_vec() },
         sets_version: false,
+        exclusions: Vec::new(),
     })
 }

@@ -1,6 +1,7 @@
 //! Maven projects: a `pom.xml` with the modules below it. Maven has no lock file, so the list is
 //! complete only once [`close`] has had the POM of every dependency.
 
+pub mod highest;
 mod model;
 mod pom;
 mod repository;

@@ -117,6 +117,20 @@ fn declared(element: &Element, input: &Input) -> Declared {
     }
 }
 
+impl Declared {
+    /// Whether only its declarer needs it.
+    pub fn is_private(&self) -> bool {
+        matches!(self.scope.as_str(), "test" | "provided") || self.optional == "true"
+    }
+
+    pub fn is_excluded_by(&self, rules: &[Coordinates]) -> bool {
+        let matches = |rule: &str, part: &str| rule == "*" || rule == part;
+        rules.iter().any(|it| {
+            matches(&it.group, &self.id.group) && matches(&it.artifact, &self.id.artifact)
+        })
+    }
+}
+
 impl Coordinates {
     fn of(element: &Element) -> Self {
         let [group, artifact, version] =

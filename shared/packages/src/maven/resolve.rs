@@ -170,9 +170,14 @@ impl Resolver<'_, '_> {
             let origin =
                 if step.declared.scope == "system" { Origin::Path } else { Origin::Registry };
             let copy = lock::installed(package(&id.name()), version(&id.version), step.at.clone());
+            let classifier = step.declared.variant.strip_prefix(':').filter(|it| !it.is_empty());
+            let copy = Installed { classifier: classifier.map(str::to_owned), ..copy };
             copies.push(Installed { origin, dependencies: Some(Vec::new()), ..copy });
             copies.len() - 1
         });
+        if step.declared.variant == ":" {
+            copies[index].classifier = None;
+        }
         if id.name().contains("${") && copies[index].listed_at.len() == 1 {
             let cause = "this dependency's name uses a property that is not defined";
             self.project.gaps.push(gaps::unsupported(
@@ -234,15 +239,7 @@ impl Resolver<'_, '_> {
             Declared { id, variant, ..step.declared.clone() }
         });
         for declared in model.dependencies.iter().chain(&moved) {
-            let matches = |rule: &str, part: &str| rule == "*" || rule == part;
-            let is_excluded = |rule: &Coordinates| {
-                matches(&rule.group, &declared.id.group)
-                    && matches(&rule.artifact, &declared.id.artifact)
-            };
-            let is_private = moved.is_none()
-                && (matches!(declared.scope.as_str(), "test" | "provided")
-                    || declared.optional == "true");
-            if is_private || excluded.iter().any(is_excluded) {
+            if (moved.is_none() && declared.is_private()) || declared.is_excluded_by(&excluded) {
                 continue;
             }
             let mut declared = declared.clone();

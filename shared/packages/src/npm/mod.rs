@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use domain::inventory::{FileLine, Origin, Project, Version};
 use domain::{Ecosystem, PackageId, Scope};
-use source::paths;
+use source::{Tree, paths};
 
 use self::package_json::Manifest;
 use crate::gaps;
@@ -52,6 +52,27 @@ pub fn asked(name: &str, value: &str) -> Option<Version> {
     let spec = spec::Spec::parse(name, value);
     let is_stated = spec.origin == Origin::Registry && (!spec.range.is_empty() || value.is_empty());
     is_stated.then(|| spec.version())
+}
+
+/// The package, the range and the origin in a dependency's key and value.
+pub fn wanted<'a>(key: &'a str, value: &'a str) -> (&'a str, &'a str, Origin) {
+    let spec = spec::Spec::parse(key, value);
+    (spec.name, spec.range, spec.origin)
+}
+
+/// The ranges that a project puts in place of what its dependencies ask for. None for one that is
+/// not a plain range for the whole tree.
+pub fn overrides(files: &Files, project: &Project) -> HashMap<String, Option<String>> {
+    let path =
+        files.find(&project.dir, "package.json").filter(|_| project.ecosystem == Ecosystem::Npm);
+    let manifest = path.and_then(|it| package_json::read(&files.open(&it).ok()?).ok());
+    manifest.map(|it| it.overrides).unwrap_or_default()
+}
+
+/// Whether the folder's `package.json` forbids publishing it.
+pub fn is_private(tree: &Tree, dir: &str) -> bool {
+    let read = |path: String| package_json::read(&Files::new(tree).open(&path).ok()?).ok();
+    paths::join(dir, "package.json").and_then(read).is_some_and(|it| it.is_private)
 }
 
 pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {

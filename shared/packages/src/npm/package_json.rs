@@ -1,22 +1,25 @@
 //! `package.json`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use domain::Scope;
 use domain::inventory::FileLine;
 use indexmap::IndexMap;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use crate::input::{Input, Key, Unreadable, object};
 
 pub struct Manifest {
     pub name: Option<String>,
+    pub is_private: bool,
     pub wants: Vec<Want>,
     /// Glob patterns for the members' folders.
     pub workspaces: Vec<String>,
     /// Packages that may be locked outside the range that asks for them.
     pub overridden: HashSet<String>,
+    /// See [`super::overrides`].
+    pub overrides: HashMap<String, Option<String>>,
 }
 
 pub struct Want {
@@ -40,6 +43,7 @@ pub struct PeerMeta {
 #[serde(default, rename_all = "camelCase")]
 struct File<'a> {
     name: Option<String>,
+    private: Value,
     #[serde(borrow, deserialize_with = "object")]
     dependencies: Specs<'a>,
     #[serde(borrow, deserialize_with = "object")]
@@ -52,7 +56,9 @@ struct File<'a> {
     peer_dependencies_meta: BTreeMap<String, PeerMeta>,
     workspaces: Option<Workspaces>,
     #[serde(deserialize_with = "object")]
-    resolutions: BTreeMap<String, IgnoredAny>,
+    resolutions: BTreeMap<String, Value>,
+    #[serde(deserialize_with = "object")]
+    overrides: BTreeMap<String, Value>,
     #[serde(deserialize_with = "object")]
     pnpm: Pnpm,
 }
@@ -60,7 +66,7 @@ struct File<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Pnpm {
-    overrides: BTreeMap<String, IgnoredAny>,
+    overrides: BTreeMap<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -98,8 +104,16 @@ pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
     }
     let wants = wants.into_values().collect();
     let overridden = file.resolutions.keys().chain(file.pnpm.overrides.keys());
+    let mut overrides = HashMap::new();
+    for (key, value) in
+        [&file.overrides, &file.resolutions, &file.pnpm.overrides].into_iter().flatten()
+    {
+        add_override(key.trim_start_matches("**/"), value, true, &mut overrides);
+    }
     Ok(Manifest {
+        overrides,
         name: file.name,
+        is_private: file.private == true,
         wants,
         workspaces: match file.workspaces {
             Some(Workspaces::List(packages) | Workspaces::Table { packages }) => packages,
@@ -109,4 +123,20 @@ pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
             .map(|key| super::spec::split_name(key.trim_start_matches("**/")).0.to_owned())
             .collect(),
     })
+}
+
+/// A key may be a path of packages, as in `a/b`, `a>b` or a nested table, or have a range of its own.
+fn add_override(key: &str, value: &Value, is_top: bool, all: &mut HashMap<String, Option<String>>) {
+    for (inner, value) in value.as_object().into_iter().flatten() {
+        add_override(if inner == "." { key } else { inner }, value, false, all);
+    }
+    let Some(range) = value.as_str() else { return };
+    let parts: Vec<&str> = key.split(['/', '>']).collect();
+    let name = match parts[..] {
+        [.., scope, name] if scope.starts_with('@') => format!("{scope}/{name}"),
+        _ => parts[parts.len() - 1].to_owned(),
+    };
+    let name = super::spec::split_name(&name).0;
+    let is_plain = is_top && name == key && range.parse::<nodejs_semver::Range>().is_ok();
+    all.insert(name.to_owned(), is_plain.then(|| range.to_owned()));
 }

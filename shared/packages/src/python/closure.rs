@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use domain::inventory::{Installed, InventoryGap, Origin, Project, Version};
 use domain::{Ecosystem, Gap, GapKind, Scope};
-use rayon::prelude::*;
 use source::Tree;
 use source::published::{Releases, Unavailable, Want};
 
@@ -13,12 +12,13 @@ use super::assemble::is_pinned;
 use super::installed::is_found_in_tree;
 use super::marker::Need;
 use super::requirement::{Requirement, normalise};
-use super::{formats, manifests, metadata, names, package};
+use super::resolver::Choices;
+use super::{formats, interpreter, manifests, metadata, names, package};
 use crate::input::{Files, Unreadable};
+use crate::installs::{Installer, in_parallel};
 use crate::lock::{self, MAX_CANDIDATES, edge};
 use crate::{gaps, scope};
 
-const PARALLEL_DOWNLOADS: usize = 8;
 /// Unpinned packages past this many are listed but not followed.
 const MAX_ADDED: usize = 2_000;
 
@@ -29,31 +29,36 @@ pub fn needs_closing(project: &Project) -> bool {
 }
 
 /// Fills in the dependencies that the project's files leave out, adds the packages that they
-/// require and nothing pins, and leaves an `Unlocked` gap only for what is still open.
-pub fn close(project: &mut Project, tree: &Tree, releases: &dyn Releases) {
+/// require and nothing pins, and leaves an `Unlocked` gap only for what is still open. With an
+/// installer, ranges become versions.
+pub fn close(
+    project: &mut Project,
+    tree: &Tree,
+    releases: &dyn Releases,
+    installer: Option<&Installer>,
+) {
     let files = Files::new(tree);
     let mut closure = Closure::new(project, &files);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(PARALLEL_DOWNLOADS).build();
+    if let Some(installer) = installer {
+        closure.choose(installer, &files);
+    }
     let mut fetched = 0;
     while fetched < closure.project.copies.len() {
-        let wave = fetched..closure.project.copies.len();
-        fetched = wave.end;
         let (copies, limit) = (&closure.project.copies, closure.listed + MAX_ADDED);
-        let fetch = || -> Vec<_> {
-            let unknown =
-                wave.into_par_iter().filter(|&index| copies[index].dependencies.is_none());
-            let one_by_one = unknown.collect::<Vec<_>>().into_par_iter().with_max_len(1);
-            one_by_one
-                .map(|index| (index, describe(&copies[index], index < limit, &files, releases)))
-                .collect()
-        };
-        let described = match &pool {
-            Ok(pool) => pool.install(fetch),
-            Err(_) => fetch(),
-        };
+        let wave = std::mem::replace(&mut fetched, copies.len())..copies.len();
+        let unknown: Vec<usize> =
+            wave.filter(|&index| copies[index].dependencies.is_none()).collect();
+        let describe =
+            |&index: &usize| (index, describe(&copies[index], index < limit, &files, releases));
+        let described = in_parallel(&unknown, describe);
         closure.follow(described);
     }
     closure.finish();
+}
+
+/// It lies outside the environment, so no installer fetches what it requires.
+fn is_vendored(copy: &Installed) -> bool {
+    is_found_in_tree(copy) && copy.origin != Origin::Registry
 }
 
 /// A release's version and its requirements.
@@ -100,6 +105,8 @@ struct Closure<'a> {
     asked: HashMap<String, BTreeSet<String>>,
     requirements: HashMap<usize, Vec<Requirement>>,
     failures: HashMap<usize, Unavailable>,
+    choices: Option<Choices<'a>>,
+    python: Option<u64>,
 }
 
 impl<'a> Closure<'a> {
@@ -134,7 +141,22 @@ impl<'a> Closure<'a> {
             asked,
             requirements: HashMap::new(),
             failures: HashMap::new(),
+            choices: None,
+            python: None,
         }
+    }
+
+    fn choose(&mut self, installer: &'a Installer, files: &Files) {
+        self.python = interpreter::minor(files, &self.project.dir);
+        let choices = Choices::new(installer, self.project, &self.asked, self.python);
+        for copy in self.project.copies.iter_mut().filter(|it| it.origin == Origin::Registry) {
+            if let Version::Unresolved { declared, .. } = &copy.version
+                && let Some(version) = choices.version(copy.package.name(), declared, true)
+            {
+                copy.version = version;
+            }
+        }
+        self.choices = Some(choices);
     }
 
     fn follow(&mut self, described: Vec<(usize, Description)>) {
@@ -155,12 +177,15 @@ impl<'a> Closure<'a> {
             }
         }
         while let Some(index) = pending.pop() {
-            if is_found_in_tree(&self.project.copies[index]) {
+            let copy = &self.project.copies[index];
+            if is_vendored(copy) {
                 continue;
             }
+            // An environment has what its own platform needs.
+            let least = if copy.files_at.is_some() { Need::Always } else { Need::Sometimes };
             let needed: Vec<(Requirement, Need)> = self
                 .needs(index)
-                .filter(|(_, need)| *need > Need::Never)
+                .filter(|(_, need)| *need >= least)
                 .map(|(r, need)| (r.clone(), need))
                 .collect();
             for (requirement, need) in needed {
@@ -182,7 +207,7 @@ impl<'a> Closure<'a> {
             .get(&index)
             .into_iter()
             .flatten()
-            .map(|requirement| (requirement, requirement.need(asked)))
+            .map(|requirement| (requirement, requirement.need(asked, self.python)))
     }
 
     /// Adds a copy for a requirement that nothing lists. Copies from `fresh` on are not fetched
@@ -193,7 +218,7 @@ impl<'a> Closure<'a> {
         }
         let copies = &mut self.project.copies;
         let same_name = self.by_name.entry(requirement.name.clone()).or_default();
-        match same_name.iter().find(|&&index| !is_found_in_tree(&copies[index])) {
+        match same_name.iter().find(|&&index| !is_vendored(&copies[index])) {
             Some(&index) if index >= fresh && need == Need::Always => {
                 if let Version::Unresolved { declared, .. } = &mut copies[index].version {
                     let clauses = declared
@@ -207,11 +232,12 @@ impl<'a> Closure<'a> {
             Some(_) => {}
             None => {
                 let Some(at) = copies[by].listed_at.first().cloned() else { return };
-                let copy = lock::installed(
-                    package(&requirement.name),
-                    lock::unresolved(&requirement.range),
-                    at,
-                );
+                let choices =
+                    self.choices.as_ref().filter(|_| requirement.origin == Origin::Registry);
+                let version =
+                    choices.and_then(|it| it.version(&requirement.name, &requirement.range, false));
+                let version = version.unwrap_or_else(|| lock::unresolved(&requirement.range));
+                let copy = lock::installed(package(&requirement.name), version, at);
                 same_name.push(copies.len());
                 copies.push(Installed {
                     scope: Scope::Development,
@@ -298,7 +324,8 @@ impl<'a> Closure<'a> {
             let is_leaf = edges.is_empty()
                 || self.requirements.get(&index).is_some_and(|all| {
                     let asked = self.asked.get(copy.package.name()).cloned().unwrap_or_default();
-                    all.iter().all(|requirement| requirement.need(&asked) == Need::Never)
+                    all.iter()
+                        .all(|requirement| requirement.need(&asked, self.python) == Need::Never)
                 });
             let is_harmless =
                 names::is_installer(copy.package.name()) || (is_leaf && !direct.contains(&index));

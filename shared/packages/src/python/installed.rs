@@ -15,7 +15,7 @@ use crate::lock::{self, edge};
 /// Environments that a tool builds for a moment's use.
 const SCRATCH_FOLDERS: &str = ".tox .nox .eggs node_modules";
 
-/// Whether a copy is listed by its own metadata alone, so that no installer fetches what it requires.
+/// Whether a copy is listed by its own metadata alone, and by no manifest.
 pub fn is_found_in_tree(copy: &Installed) -> bool {
     let listed_at = copy.listed_at.first().and_then(|at| metadata::folder_of(&at.file));
     listed_at.is_some() && listed_at == copy.files_at.as_deref()
@@ -130,6 +130,21 @@ fn add(project: &mut Project, found: Vec<(usize, Installed)>) {
                 }
             }
             if !pins.is_empty() || copy.files_at.as_deref().is_some_and(is_scratch) {
+                continue;
+            }
+            // What is installed is the version of the ranges that allow it.
+            let mut is_declared_range = false;
+            for &index in same_name {
+                let declared = &mut project.copies[index];
+                if declared.origin == Origin::Registry
+                    && matches!(&declared.version, Version::Unresolved { declared, .. } if lock::admits(declared, &copy))
+                {
+                    (declared.version, declared.files_at) =
+                        (copy.version.clone(), copy.files_at.clone());
+                    is_declared_range = true;
+                }
+            }
+            if is_declared_range {
                 continue;
             }
             // Beside manifests, an environment also holds its owner's tools.

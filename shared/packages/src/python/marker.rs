@@ -22,15 +22,16 @@ pub enum Need {
     Always,
 }
 
-/// When a requirement under this marker applies, given the extras that were asked for.
-pub fn need(marker: &str, extras: &BTreeSet<String>) -> Need {
+/// When a requirement under this marker applies, given the extras that were asked for, and the
+/// minor version of Python 3 if the project fixes it.
+pub fn need(marker: &str, extras: &BTreeSet<String>, python: Option<u64>) -> Need {
     if marker.is_empty() || marker.len() > MAX_LENGTH {
         return Need::Always;
     }
-    marker.parse().map_or(Need::Always, |tree| judge(&tree, extras))
+    marker.parse().map_or(Need::Always, |tree| judge(&tree, extras, python))
 }
 
-fn judge(tree: &MarkerTree, extras: &BTreeSet<String>) -> Need {
+fn judge(tree: &MarkerTree, extras: &BTreeSet<String>, python: Option<u64>) -> Need {
     let branches: Vec<MarkerTree> = match tree.kind() {
         MarkerTreeKind::True => return Need::Always,
         MarkerTreeKind::False => return Need::Never,
@@ -40,7 +41,8 @@ fn judge(tree: &MarkerTree, extras: &BTreeSet<String>) -> Need {
         MarkerTreeKind::Version(version) => {
             let is_python = *version.key() != MarkerValueVersion::ImplementationVersion;
             let live = version.edges().filter(|(range, _)| {
-                !is_python || LIVE_INTERPRETERS.iter().any(|live| range.contains(live))
+                let is_used = |it: &&Version| python.is_none_or(|minor| it.release()[1] == minor);
+                !is_python || LIVE_INTERPRETERS.iter().filter(is_used).any(|it| range.contains(it))
             });
             live.map(|(_, tree)| tree).collect()
         }
@@ -48,7 +50,7 @@ fn judge(tree: &MarkerTree, extras: &BTreeSet<String>) -> Need {
         MarkerTreeKind::In(test) => test.children().map(|(_, tree)| tree).collect(),
         MarkerTreeKind::Contains(test) => test.children().map(|(_, tree)| tree).collect(),
     };
-    let needs = branches.iter().map(|branch| judge(branch, extras));
+    let needs = branches.iter().map(|branch| judge(branch, extras, python));
     needs.reduce(|a, b| if a == b { a } else { Need::Sometimes }).unwrap_or(Need::Never)
 }
 
@@ -69,7 +71,7 @@ mod tests {
             ("extra == 'My_Extra'", Need::Always),
             ("not a marker", Need::Always),
         ] {
-            assert_eq!(need(marker, &extras), expected, "{marker}");
+            assert_eq!(need(marker, &extras, None), expected, "{marker}");
         }
     }
 }

@@ -4,11 +4,13 @@ mod assemble;
 pub mod closure;
 pub mod formats;
 pub mod installed;
+mod interpreter;
 mod manifests;
 mod marker;
 pub mod metadata;
 mod names;
 mod requirement;
+mod resolver;
 pub mod script;
 
 use std::collections::{BTreeMap, HashSet};

@@ -128,7 +128,7 @@ impl Requirement {
 
     pub fn is_for_dead_interpreters(&self) -> bool {
         !self.marker.contains("extra")
-            && marker::need(&self.marker, &BTreeSet::new()) == Need::Never
+            && marker::need(&self.marker, &BTreeSet::new(), None) == Need::Never
     }
 
     /// Whether it belongs to an extra such as `tests`.
@@ -138,10 +138,10 @@ impl Requirement {
         extra.is_some_and(|extra| super::names::scope_of_name(extra) == domain::Scope::Development)
     }
 
-    pub fn need(&self, asked: &BTreeSet<String>) -> Need {
+    pub fn need(&self, asked: &BTreeSet<String>, python: Option<u64>) -> Need {
         match &self.with_extra {
             Some(extra) if !asked.contains(extra) => Need::Never,
-            _ => marker::need(&self.marker, asked),
+            _ => marker::need(&self.marker, asked, python),
         }
     }
 }

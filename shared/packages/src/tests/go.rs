@@ -105,3 +105,39 @@ fn a_broken_file_is_a_gap() {
     let versionless = [("go.mod", "require example.com/web\n")];
     check(&versionless, &["stdlib (any version)", "! UnreadableFile go.mod"]);
 }
+
+#[test]
+fn the_standard_librarys_version_is_that_of_the_build() {
+    let workflow = ".github/workflows/ci.yml";
+    for (more, path, text, expected) in [
+        ("toolchain go1.22.3", "Dockerfile", "FROM golang:1.23", "1.22.3"),
+        (
+            "toolchain default",
+            "Dockerfile",
+            "FROM --platform=$P golang:1.23-alpine AS b",
+            "(1.23.*)",
+        ),
+        ("", "deploy/Dockerfile.app", "ARG V=1.22.1\nFROM golang:${V}-bookworm", "1.22.1"),
+        ("", "Dockerfile", "FROM golang:1.22\nFROM golang:alpine", "(>=1.21.2)"),
+        ("", "Dockerfile", "FROM golang:1.19\n# FROM golang:1.23", "(>=1.21.2)"),
+        ("", "Dockerfile", "FROM golang:1.21", "(1.21.* >=1.21.2)"),
+        ("", "tests/Dockerfile", "FROM golang:1.23", "(>=1.21.2)"),
+        ("", ".go-version", "1.22.5\n", "1.22.5"),
+        ("", ".tool-versions", "nodejs 1.30.0\ngolang 1.22rc1\n", "1.22.0-rc.1"),
+        (
+            "",
+            workflow,
+            "go-version: [1.22.x, '1.23']\n  go-version: ${{ matrix.go-version }}",
+            "(1.22.* || 1.23.*)",
+        ),
+        ("", workflow, "go-version: 1.22\ngo-version: stable", "(>=1.21.2)"),
+        ("", ".circleci/config.yml", "orbs:\n  go: a/go@1\n- image: cimg/go:1.22", "(1.22.*)"),
+    ] {
+        let module = format!("module a\ngo 1.21.2\n{more}");
+        assert_eq!(
+            look_for(&[("go.mod", &module), (path, text)], Go, "stdlib").0,
+            [expected],
+            "{text}"
+        );
+    }
+}

@@ -224,3 +224,39 @@ fn a_module_that_is_not_in_the_tree_is_a_gap() {
     check(&[("pom.xml", &root)], &["! SourceUnavailable pom.xml"]);
     check(&[("pom.xml", &root), ("core/pom.xml", &pom("core:1", &[]))], &[]);
 }
+
+fn by_gradle(script: &str) -> Vec<String> {
+    let files = [("build.gradle", script)];
+    let mut inventory = read(&files);
+    assert!(crate::needs_closing(&inventory.projects[0]));
+    crate::close(&mut inventory.projects[0], &tree(&files), &Central);
+    lines(&inventory)
+}
+
+#[test]
+fn gradle_takes_the_highest_version_that_shipped_code_asks_for() {
+    let script = "dependencies {\nimplementation 'g:util:1'\nimplementation 'g:leaf:2'\n}";
+    assert_eq!(by_gradle(script), ["g:leaf 2", "g:util 1 > g:leaf 2"]);
+    let script = "dependencies {\nimplementation 'g:web:1'\nimplementation 'g:util:0'\ntestImplementation 'g:leaf:2'\n}";
+    assert_eq!(by_gradle(script), ["g:leaf 1", "g:util 1 > g:leaf 1", "g:web 1 > g:util 1"]);
+}
+
+#[test]
+fn gradle_obeys_bills_of_materials_and_exclusions() {
+    let script =
+        "dependencies {\napi platform('g:base:1')\napi('g:web') {\nexclude module: 'leaf'\n}\n}";
+    assert_eq!(by_gradle(script), ["g:util 1", "g:web 1 > g:util 1"]);
+    let script = "ext['leaf'] = '2'\ndependencyManagement {\nimports {\nmavenBom 'g:base:1'\n}\n}\ndependencies {\napi 'g:util:1'\n}";
+    assert_eq!(by_gradle(script), ["g:leaf 2", "g:util 1 > g:leaf 2"]);
+}
+
+#[test]
+fn what_a_gradle_script_computes_is_a_gap() {
+    for more in [
+        "dependencies {\napi computed()\n}",
+        "configurations.all {\nresolutionStrategy.force 'g:leaf:2'\n}",
+    ] {
+        let found = by_gradle(&format!("dependencies {{\napi 'g:leaf:1'\n}}\n{more}"));
+        assert_eq!(found, ["g:leaf 1", "! Unlocked build.gradle:5"], "{more}");
+    }
+}

@@ -7,6 +7,7 @@ mod embedded;
 mod fetched;
 mod go;
 mod gradle;
+mod installs;
 mod maven;
 mod npm;
 mod nuget;

@@ -59,7 +59,7 @@ fn filter(step: &Step) -> Result<Filtered> {
     let no_project = workspace.lack_of_project();
     let is_held = || {
         let inventory = workspace
-            .graph(|it| dependencies::may_hold_webjars(it, &packages), |_| false)
+            .graph(|it| dependencies::may_hold_webjars(it, &packages), |_| false, false)
             .inventory;
         let holds = |package: &PackageId| {
             let is_usable =

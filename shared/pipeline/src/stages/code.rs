@@ -32,6 +32,7 @@ pub(super) fn scan_code(step: &Step) -> Result {
         };
         // No path could decide these, so their code is not even downloaded.
         let is_futile = advisory.is_malicious()
+            || advisory.is_notice
             || (copy.origin == Origin::Attributed && copy.version.resolved().is_none());
         copies.push(
             (!is_futile && needs_a_search(&advisory, &history, copy))

@@ -49,7 +49,7 @@ pub(super) fn scan_dependencies(step: &Step) -> Result {
                 && is_wanted(project)
                 && (ships(project) || advisory.is_malicious() || has_a_copy()))
     };
-    let graph = workspace.graph(is_closed, is_wanted);
+    let graph = workspace.graph(is_closed, is_wanted, true);
     let (presence, twins) = match Arc::ptr_eq(&graph.inventory, workspace.listed()) {
         true => (listed, twins),
         false => find(&graph.inventory),
@@ -107,7 +107,8 @@ pub(super) fn ships(project: &Project) -> bool {
 
 /// False for a copy that its version clears, unless only its code can speak for an affected release.
 pub(super) fn needs_a_search(advisory: &Advisory, history: &History, copy: &FoundCopy) -> bool {
-    let status =
-        advisory.package(&copy.package).map(|it| advisories::check(it, &copy.version).status);
+    let status = advisory
+        .package(&copy.package)
+        .map(|it| advisories::check_copy(it, &copy.version, copy.origin).status);
     status != Some(RangeStatus::OutOfRange) || history.affected().next().is_some()
 }

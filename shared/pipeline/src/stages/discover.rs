@@ -1,10 +1,11 @@
 //! Which advisory is assessed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use domain::cvss::Vector;
-use domain::evidence::{Discovery, Snapshot, Surveyed};
-use domain::{Gap, GapKind, Inventory, PackageId, Question, Scope, VulnId};
+use domain::evidence::{Discovery, RangeStatus, Snapshot, Surveyed};
+use domain::inventory::{Origin, Version};
+use domain::{Advisory, Gap, GapKind, Inventory, PackageId, Question, Scope, VulnId};
 
 use super::Stages;
 use super::step::{Discovered, Result, Step, output};
@@ -27,7 +28,9 @@ impl Stages {
     pub async fn survey(&self, question: &Question) -> std::result::Result<Survey, Gap> {
         let (workspace, inventory) = self.whole(question, true).await?;
         let installed = installed(&inventory, question);
-        let matches = self.services.advisories.matching(&installed).await?;
+        let mut matches = self.services.advisories.matching(&installed).await?;
+        let copies = by_package(&inventory);
+        matches.advisories.retain(|advisory| may_apply(advisory, &copies));
         let (stages, opened) = (self.clone(), workspace.clone());
         let unchecked = super::blocking(move || stages.unchecked(&opened, &inventory)).await;
         Ok(Survey {
@@ -55,8 +58,10 @@ impl Stages {
 
 fn installed(inventory: &Inventory, question: &Question) -> Vec<(PackageId, Option<String>)> {
     let listed = inventory.projects.iter().flat_map(|project| &project.copies);
-    let listed =
-        listed.map(|copy| (copy.package.clone(), copy.version.resolved().map(str::to_owned)));
+    let listed = listed.map(|copy| {
+        let version = copy.version.resolved().filter(|_| copy.origin != Origin::Git);
+        (copy.package.clone(), version.map(str::to_owned))
+    });
     let embedded = inventory.embedded.iter().filter(|it| it.version.is_some());
     let mut versions: BTreeSet<_> =
         listed.chain(embedded.map(|it| (it.package.clone(), it.version.clone()))).collect();
@@ -64,6 +69,34 @@ fn installed(inventory: &Inventory, question: &Question) -> Vec<(PackageId, Opti
     let selected: BTreeSet<PackageId> = selected.into_iter().collect();
     versions.retain(|(package, _)| selected.contains(package));
     versions.into_iter().collect()
+}
+
+type Copies = HashMap<PackageId, HashSet<(Version, Origin)>>;
+
+fn by_package(inventory: &Inventory) -> Copies {
+    let listed = inventory.projects.iter().flat_map(|project| &project.copies);
+    let listed = listed.map(|copy| (&copy.package, copy.version.clone(), copy.origin));
+    let embedded = inventory
+        .embedded
+        .iter()
+        .filter_map(|it| Some((&it.package, Version::Resolved(it.version.clone()?), Origin::Path)));
+    let mut copies = Copies::new();
+    for (package, version, origin) in listed.chain(embedded) {
+        copies.entry(package.folded()).or_default().insert((version, origin));
+    }
+    copies
+}
+
+/// False if it matched only for want of a version, and the declared ranges lie outside it.
+fn may_apply(advisory: &Advisory, copies: &Copies) -> bool {
+    let pairs = advisory.affected.iter().flat_map(|affected| {
+        copies.get(&affected.package.folded()).into_iter().flatten().map(move |it| (affected, it))
+    });
+    let is_outside = |(affected, (version, origin)): (_, &(Version, Origin))| {
+        advisories::check_copy(affected, version, *origin).status == RangeStatus::OutOfRange
+    };
+    pairs.clone().all(|(_, (version, _))| version.resolved().is_some())
+        || !pairs.clone().all(is_outside)
 }
 
 pub(super) async fn discover_vuln(step: Step) -> Result {

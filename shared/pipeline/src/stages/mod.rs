@@ -91,7 +91,7 @@ impl Stages {
             services.fix_commits.clone(),
             services.cache.clone(),
         );
-        let workspaces = Workspaces::new(services.clone()).into();
+        let workspaces = Workspaces::new(services.clone(), Default::default()).into();
         Self {
             services,
             analyzer: analyzer.into(),
@@ -115,7 +115,12 @@ impl Stages {
 
     /// Counts what these list as installed too, in every question.
     pub fn with_sboms(self, sboms: &[Sbom]) -> Self {
-        Self { sboms: Arc::new(Sboms::new(sboms)), ..self }
+        let sboms = Sboms::new(sboms);
+        let copies = sboms.projects.iter().flat_map(|project| &project.copies);
+        let known =
+            copies.filter_map(|it| Some((it.package.clone(), it.version.resolved()?.to_owned())));
+        let workspaces = Workspaces::new(self.services.clone(), known.collect()).into();
+        Self { sboms: Arc::new(sboms), workspaces, ..self }
     }
 
     /// Opens the question's source once. The stages that this gives answer every question from
@@ -147,7 +152,7 @@ impl Stages {
         blocking(move || analyzer.locate(&advisory, (&package, &version), &fix, checks_list)).await
     }
 
-    /// Looking into packages takes a download of each.
+    /// `inspects`: also picks versions and looks into packages, which takes a download of each.
     async fn whole(
         &self,
         question: &Question,
@@ -156,7 +161,8 @@ impl Stages {
         let (stages, question) = (self.clone(), question.clone());
         blocking(move || {
             let workspace = stages.open(&question)?;
-            let mut inventory = workspace.graph(dependencies::ships, |_| inspects).inventory;
+            let mut inventory =
+                workspace.graph(dependencies::ships, |_| inspects, inspects).inventory;
             for mut project in stages.sboms.projects.iter().cloned() {
                 project.copies.iter_mut().for_each(|copy| copy.origin = Origin::Attributed);
                 Arc::make_mut(&mut inventory).projects.push(project);

@@ -23,7 +23,7 @@ pub(super) fn ranges(step: &Step) -> Result<Versions> {
     let advisory = step.advisory()?;
     let Scanned { presence, history, .. } = step.output_of(Stage::ScanDependencies)?;
     let copies = (presence.copies.iter())
-        .map(|copy| Ok(advisories::check(entry(&advisory, copy)?, &copy.version)))
+        .map(|copy| Ok(advisories::check_copy(entry(&advisory, copy)?, &copy.version, copy.origin)))
         .collect::<Result<_>>()?;
     Ok(Versions { copies, history })
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use domain::Inventory;
 use domain::inventory::Project;
-use packages::embedded;
+use packages::{embedded, installs};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use source::Memo;
@@ -44,36 +44,51 @@ struct Work {
     /// Their packages were searched for copies of others.
     #[serde(default)]
     inspected: Vec<usize>,
+    /// In those of the closed ones that have no lock file, ranges became versions.
+    #[serde(default)]
+    picks: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Completion {
     closed: Vec<Project>,
+    /// The second installs of those with no lock file.
+    further: Vec<Project>,
     added: Inventory,
 }
 
-pub(super) struct Graphs(Memo<Work, (Instant, Graph)>);
+/// The second holds each project as it was closed, by its place and by whether versions were picked.
+pub(super) struct Graphs(
+    Memo<Work, (Instant, Graph)>,
+    Memo<(usize, bool), (Instant, Vec<Project>)>,
+);
 
 impl Default for Graphs {
     fn default() -> Self {
-        Self(Memo::new(KEPT))
+        Self(Memo::new(KEPT), Memo::new(usize::MAX))
     }
 }
 
 impl Workspace {
     /// The inventory, with the `closed` projects completed where their files leave something open,
-    /// and with the copies inside the packages of the `inspected` ones.
+    /// and with the copies inside the packages of the `inspected` ones. With `picks`, an unlocked
+    /// project stands for its installs.
     pub fn graph(
         &self,
         closed: impl Fn(&Project) -> bool,
         inspected: impl Fn(&Project) -> bool,
+        picks: bool,
     ) -> Graph {
         let projects = &self.listed().projects;
         let places = |chosen: &dyn Fn(&Project) -> bool| {
             (0..projects.len()).filter(|it| chosen(&projects[*it])).collect()
         };
+        let picks = picks && projects.iter().any(|it| installs::is_unlocked(it) && closed(it));
+        let is_open =
+            |it: &Project| packages::needs_closing(it) || (picks && installs::is_unlocked(it));
         let work = Work {
-            closed: places(&|it| packages::needs_closing(it) && closed(it)),
+            picks,
+            closed: places(&|it| is_open(it) && closed(it)),
             inspected: places(&|it| embedded::is_inspected(it) && inspected(it)),
         };
         self.completed(&work, FRESH_FOR)
@@ -99,14 +114,27 @@ impl Workspace {
         let complete = || {
             let Services { releases, cache, .. } = &self.services;
             let mut inventory = Inventory::clone(self.listed());
+            let (mut closed, mut further, mut inspected) =
+                (Vec::new(), Vec::new(), work.inspected.clone());
             for &index in &work.closed {
-                packages::close(&mut inventory.projects[index], self.tree(), &**releases);
+                for (place, project) in
+                    self.closed(index, work.picks, fresh_for).into_iter().enumerate()
+                {
+                    if place == 0 {
+                        inventory.projects[index] = project.clone();
+                        closed.push(project);
+                    } else {
+                        inspected.extend(
+                            work.inspected.contains(&index).then_some(inventory.projects.len()),
+                        );
+                        inventory.projects.push(project.clone());
+                        further.push(project);
+                    }
+                }
             }
             let added =
-                embedded::inspect(&inventory, &work.inspected, self.tree(), &**releases, &**cache);
-            let closed =
-                work.closed.iter().map(|&index| inventory.projects[index].clone()).collect();
-            let completion = Completion { closed, added };
+                embedded::inspect(&inventory, &inspected, self.tree(), &**releases, &**cache);
+            let completion = Completion { closed, further, added };
             let json = serde_json::to_vec(&completion).unwrap_or_default();
             let id = self.graph_id(work, digest(&json));
             cache.put(&id.cache_key(), &json);
@@ -114,6 +142,22 @@ impl Workspace {
             (Instant::now(), Graph { id, inventory: Arc::new(inventory) })
         };
         self.graphs.0.refreshed(work.clone(), |(made, _)| made.elapsed() > fresh_for, complete).1
+    }
+
+    fn closed(&self, index: usize, picks: bool, fresh_for: Duration) -> Vec<Project> {
+        let (project, releases) = (&self.listed().projects[index], &*self.services.releases);
+        let picks = picks && installs::is_unlocked(project);
+        let close = || {
+            if picks {
+                let day = self.last_change(&project.manifests);
+                return installs::resolve(project, self.tree(), releases, &self.options.known, day);
+            }
+            let mut project = project.clone();
+            packages::close(&mut project, self.tree(), releases);
+            vec![project]
+        };
+        let is_stale = |(made, _): &(Instant, _)| made.elapsed() > fresh_for;
+        self.graphs.1.refreshed((index, picks), is_stale, || (Instant::now(), close())).1
     }
 
     fn graph_id(&self, work: &Work, digest: String) -> GraphId {
@@ -126,11 +170,12 @@ impl Workspace {
         }
         let json =
             self.services.cache.get(&id.cache_key()).filter(|json| digest(json) == id.digest)?;
-        let Completion { closed, added } = serde_json::from_slice(&json).ok()?;
+        let Completion { closed, further, added } = serde_json::from_slice(&json).ok()?;
         let mut inventory = Inventory::clone(self.listed());
         for (&index, project) in id.work.closed.iter().zip(closed) {
             *inventory.projects.get_mut(index)? = project;
         }
+        inventory.projects.extend(further);
         inventory.extend(added);
         Some(Arc::new(inventory))
     }
@@ -138,7 +183,7 @@ impl Workspace {
 
 impl GraphId {
     fn cache_key(&self) -> String {
-        format!("graphs/v2/{}", self.digest)
+        format!("graphs/v3/{}", self.digest)
     }
 }
 

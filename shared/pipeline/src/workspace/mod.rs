@@ -2,15 +2,17 @@
 
 mod graph;
 mod open;
+mod options;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use domain::archive::Archive;
-use domain::evidence::Snapshot;
+use domain::evidence::{Snapshot, SnapshotOrigin};
 use domain::{Gap, GapKind, Inventory};
 use packages::history::Past;
 use source::Tree;
 use source::archives::{self, Expanded};
+use source::git::History;
 
 use crate::Services;
 
@@ -22,6 +24,7 @@ pub(crate) struct Workspace {
     pub snapshot: Snapshot,
     services: Services,
     packed: Tree,
+    options: options::Options,
     expanded: OnceLock<Expanded>,
     listed: OnceLock<Arc<Inventory>>,
     graphs: graph::Graphs,
@@ -30,9 +33,14 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    fn new(services: Services, snapshot: Snapshot, packed: Tree) -> Self {
+    fn new(
+        services: Services,
+        snapshot: Snapshot,
+        packed: Tree,
+        options: options::Options,
+    ) -> Self {
         let (expanded, listed, graphs, past, indexed) = Default::default();
-        Self { snapshot, services, packed, expanded, listed, graphs, past, indexed }
+        Self { snapshot, services, packed, options, expanded, listed, graphs, past, indexed }
     }
 
     /// With the files of its archives.
@@ -62,6 +70,10 @@ impl Workspace {
         self.listed.get_or_init(|| {
             let mut inventory = packages::read(self.tree());
             packages::packaged::note_gaps(&mut inventory, self.archives());
+            self.options
+                .go_version
+                .iter()
+                .for_each(|it| packages::set_go_version(&mut inventory, it));
             Arc::new(inventory)
         })
     }
@@ -74,6 +86,18 @@ impl Workspace {
             Gap::new(GapKind::SourceUnavailable, self.snapshot.origin.to_string(), cause, remedy)
         };
         (!packages::has_project(self.listed())).then(gap)
+    }
+
+    /// The day of the last commit to one of these files.
+    fn last_change(&self, paths: &[String]) -> Option<String> {
+        let (history, commit) = match (&self.snapshot.origin, &self.options.remote) {
+            (SnapshotOrigin::Folder(path), _) => (History::of_folder(path), None),
+            (SnapshotOrigin::Commit { commit, .. }, remote) => {
+                (self.services.mirrors.history(remote.as_ref()?), Some(commit))
+            }
+        };
+        let time = jiff::Timestamp::from_second(history.ok()?.last_change(commit, paths)?).ok()?;
+        Some(time.strftime("%F").to_string())
     }
 
     pub fn past(&self) -> MutexGuard<'_, Past> {

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use domain::evidence::{Snapshot, SnapshotOrigin};
 use domain::question::Location;
 use domain::{CommitId, Gap, GapKind, Question};
+use packages::installs::Known;
 use source::git::{History, HistoryError};
 use source::repos::Remote;
 use source::tree::FolderError;
 use source::{Memo, Tree};
 
-use super::Workspace;
+use super::{Workspace, options};
 use crate::Services;
 use crate::worker::StageError;
 
@@ -20,6 +21,7 @@ const KEPT: usize = 8;
 /// Opens sources, and keeps the latest in memory.
 pub(crate) struct Workspaces {
     services: Services,
+    known: Arc<Known>,
     kept: Memo<Snapshot, Arc<Workspace>>,
 }
 
@@ -29,8 +31,9 @@ enum Place<'a> {
 }
 
 impl Workspaces {
-    pub fn new(services: Services) -> Self {
-        Self { services, kept: Memo::new(KEPT) }
+    /// `known` are the versions that SBOMs list.
+    pub fn new(services: Services, known: Known) -> Self {
+        Self { services, known: known.into(), kept: Memo::new(KEPT) }
     }
 
     /// Whether the question names a source at all. Nothing is opened.
@@ -76,10 +79,10 @@ impl Workspaces {
         question: &Question,
         commit: Option<&CommitId>,
     ) -> Result<Arc<Workspace>, Gap> {
-        let (origin, tree) = match self.place(question)? {
+        let (origin, tree, remote) = match self.place(question)? {
             Place::Folder(path) => {
                 let tree = Tree::folder(path).map_err(unopened)?;
-                (SnapshotOrigin::Folder(absolute(path)), tree)
+                (SnapshotOrigin::Folder(absolute(path)), tree, None)
             }
             Place::Git(remote) => {
                 let (commit, tree) =
@@ -91,13 +94,20 @@ impl Workspaces {
                             error.remedy(),
                         )
                     })?;
-                (SnapshotOrigin::Commit { url: remote.url().to_owned(), commit }, tree)
+                (
+                    SnapshotOrigin::Commit { url: remote.url().to_owned(), commit },
+                    tree,
+                    Some(remote),
+                )
             }
         };
+        let tree = options::narrowed(tree, question)?;
+        let go_version = options::go_version(question)?;
+        let options = options::Options { go_version, remote, known: self.known.clone() };
         let fingerprint = tree.fingerprint().to_owned();
         let snapshot = Snapshot { origin, fingerprint, files: tree.files().len() };
         Ok(self.kept.get_or(snapshot.clone(), || {
-            Arc::new(Workspace::new(self.services.clone(), snapshot, tree))
+            Arc::new(Workspace::new(self.services.clone(), snapshot, tree, options))
         }))
     }
 

@@ -1,6 +1,6 @@
 //! What the constants in a project's calls say of a flaw's conditions.
 
-use domain::advisory::{ArgumentValue, StatedCondition};
+use domain::advisory::{AffectedPackage, ArgumentValue, StatedCondition};
 use domain::flaw::{Condition, ConditionSource, ConditionState};
 use flaws::{Guard, Place};
 use solver::Argument;
@@ -153,4 +153,14 @@ pub fn setting((name, value): &(String, String), is_named: bool) -> Condition {
         source: ConditionSource::AdvisoryText,
         state: if is_named { ConditionState::Possible } else { ConditionState::Unconfirmed },
     }
+}
+
+/// Code is read for every platform, so a path does not show that the flaw's own is among them.
+pub fn platform(affected: &AffectedPackage) -> Option<Condition> {
+    (!affected.platforms.is_empty()).then(|| Condition {
+        text: format!("it is built for {}", affected.platforms.join(" or ")),
+        function: None,
+        source: ConditionSource::AdvisoryText,
+        state: ConditionState::Unconfirmed,
+    })
 }

@@ -17,7 +17,7 @@ use flaws::{Derivation, Place, Record, Release, Subject};
 use sha2::{Digest, Sha256};
 use source::Sealed;
 
-pub use self::conditions::setting;
+pub use self::conditions::{platform, setting};
 use self::sources::{Published, Syntax};
 pub use self::suspects::{Suspects, Suspicion};
 use crate::index::{Code, Index, UnitId};
@@ -41,13 +41,21 @@ impl Alert<'_> {
         };
         self.with_subject(code, |subject, published| match flaws::from_list(&subject) {
             Some(record) => (record, true),
+            // Its list is always reviewed, and its releases and history are too large to compare.
+            None if subject.copy.package.is_go_library() => {
+                let why = "the advisory lists no function of the parts that are read".to_owned();
+                (Record { unplaced: Some(why), ..Record::default() }, false)
+            }
             None => (self.derived(subject, published, code), false),
         })
     }
 
     /// For a reader, where a list has placed the flaw.
     pub fn fix_commits(&self) -> Flaw {
-        let Ok(code) = self.index.code(self.unit) else { return Flaw::default() };
+        let is_library = self.index.installed(self.unit).package.is_go_library();
+        let (Ok(code), false) = (self.index.code(self.unit), is_library) else {
+            return Flaw::default();
+        };
         self.with_subject(code, |subject, _| {
             Derivation::new(subject, &*self.index.shelf.commits).flaw()
         })

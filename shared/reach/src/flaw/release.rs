@@ -39,6 +39,7 @@ impl Analyzer {
             listed_at: Vec::new(),
             files_at: None,
             hashes: Vec::new(),
+            classifier: None,
             dependencies: None,
         };
         let project = Project {
@@ -50,6 +51,7 @@ impl Analyzer {
             lock_files: Vec::new(),
             copies: vec![copy],
             gaps: Vec::new(),
+            pick: None,
         };
         on_deep_stack(|| {
             let index = Index::new(

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use domain::Scope;
+use domain::{Ecosystem, Scope};
 use packages::graph::leading_to;
 use rayon::prelude::*;
 
 use super::{Index, UnitId, unit_for};
 
-/// The copy and those that depend on it.
+/// The copy and those that depend on it, as far as they are built in.
 pub fn declared(index: &Index, unit: UnitId) -> BTreeSet<UnitId> {
     let mut dependants = dependants(index, unit);
     // If a shipped package brought it in, it would not be for development only.
     let scope = index.installed(unit).scope;
     dependants.retain(|other| index.installed(*other).scope <= scope);
-    if !index.language.traits().flat_environment {
+    if index.project.ecosystem == Ecosystem::CratesIo && scope == Scope::Production {
+        return built_in(index, &dependants);
+    } else if !index.language.traits().flat_environment {
         return dependants.into_iter().collect();
     }
     // Such metadata also lists extras for tests and docs, which the source then shows to be unused.
@@ -47,6 +49,15 @@ pub fn widened(index: &Index, packages: &BTreeSet<UnitId>) -> BTreeSet<UnitId> {
         .copied()
         .chain(users.difference(packages).flat_map(|user| dependants(index, *user)))
         .collect()
+}
+
+/// Without the crates that no feature turns on.
+fn built_in(index: &Index, units: &[UnitId]) -> BTreeSet<UnitId> {
+    source::parallel(|| units.par_iter().for_each(|unit| _ = index.code(*unit)));
+    let copies = units.iter().map(|unit| *unit as usize - 1).collect();
+    let manifest = |copy| index.code(unit_for(copy)).ok()?.text("Cargo.toml").ok();
+    let built = packages::crates_built_in(&index.tree, &index.project, &copies, manifest);
+    built.into_iter().map(unit_for).collect()
 }
 
 fn dependants(index: &Index, unit: UnitId) -> Vec<UnitId> {

@@ -24,6 +24,8 @@ const NATIVE: &str = "so pyd dylib dll node wasm pyx c cc cpp";
 
 pub struct Code {
     pub language: &'static dyn Language,
+    /// Of the release that it is; empty for a project's own code.
+    pub version: String,
     tree: Tree,
     root: String,
     files: BTreeSet<String>,
@@ -49,6 +51,7 @@ impl Code {
     ) -> Self {
         Self {
             language,
+            version: String::new(),
             tree,
             root,
             files,

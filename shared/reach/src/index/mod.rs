@@ -17,6 +17,7 @@ use packages::commands::{Commands, Launched};
 use source::published::Want;
 use source::{Memo, Tree};
 
+use crate::bundles::Bundles;
 use crate::copied::Copied;
 use crate::graph::Graph;
 use crate::language::Language;
@@ -65,6 +66,7 @@ pub struct Index {
     /// The distinct lists of shipped files.
     lists: Mutex<IndexSet<world::Shipped>>,
     shipped: Memo<Owners, (usize, world::Shipped)>,
+    bundles: OnceLock<Bundles>,
     copied: OnceLock<Copied>,
     spawners: OnceLock<Vec<Spawner>>,
     commands: OnceLock<(Commands, Vec<Launched>)>,
@@ -94,6 +96,7 @@ impl Index {
             solving: Mutex::new(()),
             lists: Mutex::default(),
             shipped: Memo::new(GRAPHS_KEPT),
+            bundles: OnceLock::new(),
             copied: OnceLock::new(),
             spawners: OnceLock::new(),
             commands: OnceLock::new(),
@@ -110,8 +113,16 @@ impl Index {
         &self.project.copies[unit as usize - 1]
     }
 
+    pub fn bundles(&self) -> &Bundles {
+        self.bundles.get_or_init(|| match self.language.traits().runs_in_pages {
+            true => source::parallel(|| Bundles::read(&self.tree, &self.project)),
+            false => Bundles::default(),
+        })
+    }
+
     pub fn copied(&self) -> &Copied {
-        self.copied.get_or_init(|| source::parallel(|| Copied::read(&self.tree)))
+        let bundles = self.bundles();
+        self.copied.get_or_init(|| source::parallel(|| Copied::read(&self.tree, bundles)))
     }
 
     pub fn spawners(&self) -> &[Spawner] {
@@ -176,8 +187,13 @@ impl Index {
             }
             Version::Unresolved { declared, .. } => Want::Newest { range: declared.clone() },
         };
-        let published = self.shelf.published(self.language, &copy.package, &want);
-        published.map(|(_, code)| code).map_err(|error| missing(&error.cause, &error.remedy))
+        let published = match (&copy.classifier, copy.version.resolved()) {
+            (Some(classifier), Some(version)) => {
+                self.shelf.classified(self.language, &copy.package, version, classifier)
+            }
+            _ => self.shelf.published(self.language, &copy.package, &want).map(|(_, code)| code),
+        };
+        published.map_err(|error| missing(&error.cause, &error.remedy))
     }
 
     pub fn import_names(&self, unit: UnitId) -> Vec<String> {

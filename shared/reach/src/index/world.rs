@@ -129,7 +129,8 @@ impl<'i> World<'i> {
     pub(super) fn shipped(&self) -> &(usize, Shipped) {
         let owners = &self.selection.owners;
         let list = || {
-            let files = shipped::files(self.language(), self.tree(), self.project(), owners);
+            let mut files = shipped::files(self.language(), self.tree(), self.project(), owners);
+            files.retain(|path| !self.index.bundles().has(path));
             let is_source = |path: &String| self.language().is_source(path) || self.is_script(path);
             self.index.numbered(Arc::new(files.into_iter().partition(is_source)))
         };
@@ -159,7 +160,7 @@ impl<'i> World<'i> {
     /// The shipped files that may start a package as a program.
     pub fn spawners(&self) -> impl Iterator<Item = &Spawner> {
         let all = if self.language().traits().reflective { self.index.spawners() } else { &[] };
-        all.iter().filter(|spawner| self.ships(&spawner.path))
+        all.iter().filter(|it| self.ships(&it.path) && !self.index.bundles().has(&it.path))
     }
 
     /// Its shipped files that are not source in this language.

@@ -93,6 +93,7 @@ impl Case {
             lock_files: Vec::new(),
             copies: Vec::new(),
             gaps: Vec::new(),
+            pick: None,
         };
         let case = Self {
             inventory: Inventory { projects: vec![project], ..Inventory::default() },
@@ -124,6 +125,7 @@ impl Case {
             needs.iter().map(|copy| edge(project.copies[*copy].package.name(), *copy)).collect();
         project.members[0].dependencies.push(edge(name, project.copies.len()));
         project.copies.push(Installed {
+            classifier: None,
             package: PackageId::new(project.ecosystem.clone(), name),
             version: Version::Resolved("1.0.0".into()),
             scope: Scope::Production,
@@ -239,6 +241,7 @@ impl Case {
 
     pub fn evidence_in(&self, tree: &Tree) -> CodeEvidence {
         let affected = AffectedPackage {
+            platforms: Vec::new(),
             package: self.inventory.projects[0].copies[0].package.clone(),
             intervals: Vec::from_iter(
                 self.other_fixed
@@ -251,6 +254,7 @@ impl Case {
             stated: self.stated.clone(),
         };
         let advisory = Advisory {
+            is_notice: false,
             id: "CVE-2000-0001".parse().unwrap(),
             aliases: Vec::new(),
             summary: String::new(),

@@ -189,3 +189,28 @@ fn a_computed_import_finds_no_development_package_by_its_path() {
     };
     assert!(is_loaded(domain::Scope::Production) && !is_loaded(domain::Scope::Development));
 }
+
+#[test]
+fn a_committed_bundle_gives_way_to_its_source() {
+    let library = [("index.js", "exports.flawed = () => {}\nexports.safe = () => {}")];
+    let case = Case::new(Ecosystem::Npm, "kit", &library).symbol("flawed");
+    let bundle = |source: &str| {
+        format!(
+            r#"(window.webpackJsonp=[]).push([[1],{{"./node_modules/kit/index.js":function(e){{}},"./{source}":function(e,t,n){{n(0)}}}}]);require("kit").flawed()"#
+        )
+    };
+    let built = case.file("static/main.js", &bundle("src/main.js"));
+    built.check("src/main.js", &[Clear], &["require('kit').safe()"]);
+    built.check("src/main.js", &[Resolved], &["require('kit').flawed()"]);
+    // It holds a package that the source does not explain.
+    assert!(
+        built.file("src/main.js", "go()").evidence().gaps[0].cause.contains("no source imports")
+    );
+    let foreign = case.file("static/main.js", &bundle("src/other.js"));
+    foreign.check("src/main.js", &[Resolved], &["require('kit').safe()"]);
+
+    let map = r#"{"sources": ["../src/main.js", "../node_modules/kit/index.js"]}"#;
+    let mapped =
+        case.file("static/main.js", "require('kit').flawed()").file("static/main.js.map", map);
+    mapped.check("src/main.js", &[Clear], &["require('kit').safe()"]);
+}

@@ -56,6 +56,7 @@ fn what_cannot_be_followed_is_never_cleared() {
         "fn main() { let (a, _) = (pack::Archive::new(1).unwrap(), 2); a.unpack() }",
         "fn go<T: Default + pack::Source>() { T::default().extract() }\nfn main() { go::<pack::Index>() }",
         "lazy_static! { static ref A: () = pack::join(); }\nfn main() {}",
+        "use std::io::*;\nlazy_static! { static ref A: pack::Archive<u8> = make(); }\nfn main() { A.unpack() }",
         "#[derive(pack::Source)] struct S;\nfn main() {}",
         "fn main() { let x = ; pack::join(",
     ];

@@ -158,6 +158,6 @@ pub(super) fn code_coverage(assessment: &Assessment) -> CodeCoverage {
         functions: coverage.functions,
         packages: labels(&coverage.packages),
         gaps: texts(assessment.gaps().blocking.into_iter().map(facts::gap)),
-        assumptions: texts(assessment.assumptions().into_iter().map(prose)),
+        assumptions: texts(assessment.assumptions().iter().map(|it| prose(it))),
     }
 }

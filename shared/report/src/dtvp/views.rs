@@ -136,7 +136,7 @@ pub(super) fn audit_view(assessment: &Assessment, outline: &Outline) -> AuditVie
         review::part(assessment),
         releases::coverage(assessment),
     ];
-    let assumed = assessment.assumptions().into_iter().map(|a| format!("Assumed: {}", prose(a)));
+    let assumed = assessment.assumptions().into_iter().map(|a| format!("Assumed: {}", prose(&a)));
     AuditView {
         objective: "Check that the verdict claims no more than the evidence shows.".into(),
         status: if outline.verdict.is_definite() { AuditStatus::Pass } else { AuditStatus::Review },

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::dtvp;
 use crate::triage::{Entry, Lapse, Standing, Triage};
-use crate::wording::rule;
+use crate::wording::{facts, rule};
 
 pub(super) fn document(triage: &Triage) -> Value {
     let mut document = json!(dtvp::Scan {
@@ -16,6 +16,7 @@ pub(super) fn document(triage: &Triage) -> Value {
         "alerts": triage.entries.len(),
         "need_action": triage.open().count(),
         "entries": triage.entries.iter().map(entry).collect::<Vec<_>>(),
+        "notices": triage.notices.iter().map(notice).collect::<Vec<_>>(),
         "upgrades": triage.upgrades(),
         "notes": triage.notes,
     });
@@ -40,6 +41,16 @@ fn entry(entry: &Entry) -> Value {
         "call_sites": entry.sites(),
         "decision": entry.standing.as_ref().map(decision),
         "change": entry.change,
+    })
+}
+
+fn notice(entry: &Entry) -> Value {
+    json!({
+        "vuln_id": entry.id(),
+        "ecosystem": entry.package().map(|package| package.ecosystem().name()),
+        "package": entry.name(),
+        "version": entry.version(),
+        "title": facts::title(&entry.assessment),
     })
 }
 

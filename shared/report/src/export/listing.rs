@@ -1,7 +1,5 @@
 //! The work list for a terminal and for a pull request.
 
-use domain::Verdict;
-
 use crate::markdown::{self, bullets, escape};
 use crate::outline::{self, Outline, Row};
 use crate::text::{self, Paint};
@@ -58,12 +56,20 @@ pub(super) fn text(triage: &Triage, colour: bool) -> String {
     }
     let (open, cleared): (Vec<&Entry>, Vec<&Entry>) =
         triage.shown().partition(|e| e.needs_action() || e.has_new_decision);
+    let (of_go, open): (Vec<&Entry>, Vec<&Entry>) =
+        open.into_iter().partition(|it| it.needs_action() && it.go_release().is_some());
     let mut blocks: Vec<Vec<String>> =
         open.into_iter().map(|entry| text::block(&outline(entry), paint)).collect();
     let brief = |entry: &Entry| {
-        let (badge, id) = (paint.badge(Verdict::NotAffected), crate::foreign::name(entry.id()));
+        let (badge, id) = (paint.badge(entry.verdict()), crate::foreign::name(entry.id()));
         format!("{badge}  {id}  {}  {}", entry.label(), paint.dim(&entry.reason()))
     };
+    if let Some(upgrade) = triage.go_upgrade().filter(|_| !of_go.is_empty()) {
+        let task = format!("Build with Go {} or later", crate::foreign::name(&upgrade.to));
+        let hint = paint.dim("--vuln ID shows the path of each");
+        let heading = format!("{}  {hint}", paint.bold(&task));
+        blocks.push([heading].into_iter().chain(of_go.into_iter().map(brief)).collect());
+    }
     blocks.push(cleared.into_iter().map(brief).collect());
     blocks.extend(footnotes(triage).iter().map(|row| text::footnote(row, paint)));
     let mut summary = triage.remarks();

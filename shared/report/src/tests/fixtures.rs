@@ -76,6 +76,7 @@ pub fn path() -> CallPath {
 fn advisory(package: &PackageId) -> Advisory {
     let end = IntervalEnd::Fixed("1.4.2".into());
     Advisory {
+        is_notice: false,
         id: "GHSA-aaaa-bbbb-cccc".parse().unwrap(),
         aliases: vec!["CVE-2030-0001".parse().unwrap()],
         summary: "Code injection in stencil's template compiler".into(),
@@ -83,6 +84,7 @@ fn advisory(package: &PackageId) -> Advisory {
         withdrawn: None,
         modified: None,
         affected: vec![AffectedPackage {
+            platforms: Vec::new(),
             package: package.clone(),
             intervals: vec![Interval { introduced: Some("1.0.0".into()), end }],
             versions: Vec::new(),
@@ -157,6 +159,7 @@ pub fn evidence(change: impl FnOnce(&mut Evidence)) -> Evidence {
     let package = PackageId::new(Ecosystem::Npm, "stencil");
     let id: domain::VulnId = "CVE-2030-0001".parse().unwrap();
     let copy = FoundCopy {
+        pick: None,
         package: package.clone(),
         version: Version::Resolved("1.4.0".into()),
         scope: Scope::Production,
@@ -180,6 +183,7 @@ pub fn evidence(change: impl FnOnce(&mut Evidence)) -> Evidence {
         snapshot: Some(Snapshot { origin, fingerprint: "f".into(), files: 12 }),
         archives: Some(Archives::default()),
         presence: Some(Presence {
+            has_picks: false,
             copies: vec![copy],
             gaps: Vec::new(),
             manifests: vec!["package.json".into()],

@@ -4,7 +4,7 @@ use domain::advisory::Threat;
 use domain::cvss;
 use domain::evidence::{Fix, FoundCopy, Obstacle};
 use domain::inventory::Version;
-use domain::verdict::{Exposure, Finding, Proposal, Rule};
+use domain::verdict::{Finding, Proposal, Rule};
 use domain::{Decision, Gap, GapKind, PackageId, Verdict, VulnId, review};
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
@@ -84,6 +84,14 @@ impl Entry {
         if versions.values().any(|(copy, _)| !is_patched(*copy)) {
             versions.retain(|_, (copy, raised)| !is_patched(*copy) || !raised.is_empty());
         }
+        // The two installs of an unlocked project are one alert, under the worse of them.
+        let mut picked = IndexSet::new();
+        versions.retain(|(package, _), (copy, raised)| {
+            let copy = &assessment.evidence.copies()[*copy];
+            copy.pick.is_none()
+                || picked.insert((*package, &copy.project_dir))
+                || !raised.is_empty()
+        });
         for (copy, raised) in versions.into_values() {
             entries.push(Self::new(assessment, bearing_on(assessment, copy), Some(copy), raised));
         }
@@ -124,13 +132,7 @@ impl Entry {
     ) -> Self {
         let (mut assessment, mut found) = (whole.clone(), found.into_iter());
         if let Some(deciding) = found.next() {
-            let exposure = match whole.copy(deciding.copy) {
-                Some(_) if deciding.rule == Rule::OutOfRange => Exposure::None,
-                Some(copy) if copy.direct => Exposure::Direct,
-                Some(_) => Exposure::Transitive,
-                None => Exposure::None,
-            };
-            assessment.decision = Decision { deciding, others: found.collect(), exposure };
+            assessment.decision = Decision::new(&whole.evidence, deciding, found.collect());
             let vector = whole.question.cvss_vector.as_deref();
             assessment.rescoring = cvss::rescore(vector, &whole.evidence, &assessment.decision);
         }
@@ -264,6 +266,11 @@ impl Entry {
         facts::fix(&self.assessment, self.copy?)
     }
 
+    /// See [`facts::go_release`].
+    pub(crate) fn go_release(&self) -> Option<&str> {
+        facts::go_release(&self.assessment, self.copy?)
+    }
+
     pub(crate) fn has_fixed_release(&self) -> bool {
         let fix = self.copy.and_then(|copy| self.assessment.evidence.fix_of(copy));
         matches!(fix, Some(Fix::Upgrade { .. } | Fix::PinOneOf { .. }))
@@ -316,6 +323,9 @@ fn bearing_on(assessment: &Assessment, copy: usize) -> Vec<Finding> {
         None => true,
         Some(other) if other.package != own.package => false,
         Some(other) if other.version == own.version => true,
+        Some(other) if own.pick.is_some() && other.pick.is_some() => {
+            other.project_dir == own.project_dir
+        }
         Some(other) => {
             other.version.resolved().is_none() && finding.rule.verdict() != Verdict::NotAffected
         }

@@ -8,6 +8,7 @@ mod upgrades;
 
 use std::collections::HashMap;
 
+use domain::verdict::Rule;
 use domain::{Gap, GapKind, Question, Verdict};
 use indexmap::IndexSet;
 
@@ -16,7 +17,9 @@ pub use self::decisions::{Decisions, Lapse, Ruling, Standing};
 pub use self::entry::{Alert, Entry, Grounds};
 pub use self::upgrades::Upgrade;
 use crate::Assessment;
-use crate::wording::count;
+use crate::wording::{count, listing};
+
+const MAX_NOTICES: usize = 20;
 
 pub struct Triage {
     pub project: String,
@@ -24,6 +27,8 @@ pub struct Triage {
     pub assessments: Vec<Assessment>,
     /// What to fix first comes first.
     pub entries: Vec<Entry>,
+    /// The packages that are no longer maintained, of which no flaw is known.
+    pub notices: Vec<Entry>,
     pub scope: Scope,
     /// Whole sentences about the inputs, such as the age of the advisories.
     pub notes: Vec<String>,
@@ -68,11 +73,16 @@ impl Triage {
                 }
             }
         }
+        let is_notice = |it: &mut Entry| {
+            matches!(scope, Scope::Surveyed(_)) && *it.assessment.rule() == Rule::Notice
+        };
+        let notices = entries.extract_if(.., is_notice).collect();
         let (project, notes) = (project.to_owned(), Vec::new());
         let mut triage = Self {
             project,
             assessments,
             entries,
+            notices,
             scope,
             notes,
             compared: None,
@@ -201,6 +211,9 @@ impl Triage {
         let checked = self.checked().filter(|_| !self.entries.is_empty());
         let checked = checked.map(|it| count(it.packages, "package", "packages") + " checked.");
         let notes = self.notes.iter().map(|note| crate::foreign::prose(note));
-        checked.into_iter().chain(notes).chain(self.changes()).collect()
+        let unmaintained: IndexSet<String> = self.notices.iter().map(Entry::label).collect();
+        let unmaintained = (!unmaintained.is_empty())
+            .then(|| format!("No longer maintained: {}.", listing(unmaintained, MAX_NOTICES)));
+        checked.into_iter().chain(unmaintained).chain(notes).chain(self.changes()).collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use domain::PackageId;
 use domain::advisory::{Interval, IntervalEnd};
 use domain::evidence::Fix;
+use domain::{Ecosystem, PackageId};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
@@ -34,21 +34,43 @@ impl Triage {
             groups.entry(installed).or_default().push(alert);
         }
         let mut upgrades: Vec<Upgrade> = groups.into_iter().filter_map(best).collect();
+        upgrades.extend(self.go_upgrade());
         upgrades.sort_by_key(|upgrade| Reverse(upgrade.fixes.len()));
         upgrades.truncate(MOST);
         upgrades
+    }
+
+    /// One task for all the open alerts of Go's standard library.
+    pub(crate) fn go_upgrade(&self) -> Option<Upgrade> {
+        let fixed = self.open().filter_map(|entry| Some((entry, entry.go_release()?)));
+        let fixed: Vec<(&Entry, &str)> = fixed.collect();
+        let (entry, to) = fixed.iter().max_by(|a, b| order(a.1, b.1))?;
+        let (_, copy) = entry.copy()?;
+        let fixes: IndexSet<&str> = fixed.iter().map(|(entry, _)| entry.id()).collect();
+        Some(Upgrade {
+            ecosystem: copy.package.ecosystem().to_string(),
+            package: copy.package.to_string(),
+            from: copy.version.to_string(),
+            to: (*to).to_owned(),
+            fixes: fixes.into_iter().map(str::to_owned).collect(),
+        })
     }
 }
 
 impl Upgrade {
     pub(crate) fn describe(&self) -> String {
         let [package, from, to] = [&self.package, &self.from, &self.to].map(name);
-        format!("{package} {from} → {to} fixes {}", count(self.fixes.len(), "alert", "alerts"))
+        let alerts = count(self.fixes.len(), "alert", "alerts");
+        match PackageId::new(Ecosystem::from_name(&self.ecosystem), &self.package).is_go_library() {
+            true => format!("the build to Go {to} or later fixes {alerts}"),
+            false => format!("{package} {from} → {to} fixes {alerts}"),
+        }
     }
 }
 
 fn fixable(entry: &Entry) -> Option<((&PackageId, &str), Fixable<'_>)> {
-    let (index, copy) = entry.copy().filter(|_| !entry.is_malicious())?;
+    let (index, copy) =
+        entry.copy().filter(|_| !entry.is_malicious() && entry.go_release().is_none())?;
     let Fix::Upgrade { to } = entry.assessment.evidence.fix_of(index)? else { return None };
     let affected = entry.assessment.advisory()?.package(&copy.package)?;
     Some(((&copy.package, copy.version.resolved()?), (entry.id(), to, &affected.intervals)))

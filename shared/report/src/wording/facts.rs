@@ -1,5 +1,6 @@
 //! The evidence in words.
 
+use domain::advisory::IntervalEnd;
 use domain::code::{CodeEvidence, Target, TargetSource};
 use domain::cvss::Rescoring;
 use domain::evidence::{Fix, FoundCopy, SnapshotOrigin};
@@ -64,6 +65,9 @@ pub(crate) fn installed(copy: &FoundCopy) -> String {
     if let Some(place) = copy.listed_at.first() {
         text += &format!(", at {}", name(place));
     }
+    if let Some(pick) = &copy.pick {
+        text += &format!(", in {pick}");
+    }
     text
 }
 
@@ -103,7 +107,11 @@ pub(crate) fn ranges(assessment: &Assessment, copy: Option<&FoundCopy>) -> Vec<S
 
 /// What to upgrade; none when the copy needs no fix.
 pub(crate) fn fix(assessment: &Assessment, index: usize) -> Option<String> {
-    let package = name(&assessment.copy(Some(index))?.package);
+    let package = &assessment.copy(Some(index))?.package;
+    if let Some(release) = go_release(assessment, index) {
+        return Some(format!("Build with Go {} or later.", name(release)));
+    }
+    let package = name(package);
     let malicious = assessment.advisory().is_some_and(domain::Advisory::is_malicious);
     Some(match assessment.evidence.fix_of(index)? {
         Fix::NotNeeded => return None,
@@ -123,6 +131,17 @@ pub(crate) fn fix(assessment: &Assessment, index: usize) -> Option<String> {
         }
         Fix::NoFixPublished => format!("The advisory names no fixed release of {package}."),
     })
+}
+
+/// For Go's standard library: the release from which on none has the flaw.
+pub(crate) fn go_release(assessment: &Assessment, index: usize) -> Option<&str> {
+    let package = Some(&assessment.copy(Some(index))?.package).filter(|it| it.is_go_library())?;
+    assessment.evidence.fix_of(index).filter(|it| **it != Fix::NotNeeded)?;
+    // An advisory gives its intervals in ascending order.
+    match &assessment.advisory()?.package(package)?.intervals.last()?.end {
+        IntervalEnd::Fixed(release) => Some(release),
+        _ => None,
+    }
 }
 
 /// Why a function counts as vulnerable.

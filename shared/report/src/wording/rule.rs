@@ -29,6 +29,7 @@ pub(crate) fn key(rule: &Rule) -> &'static str {
         Rule::InventoryIncomplete => "inventory_incomplete",
         Rule::AdvisoryIncomplete => "advisory_incomplete",
         Rule::OutOfRange => "out_of_range",
+        Rule::Notice => "notice",
         Rule::DevelopmentOnly => "development_only",
         Rule::NotImported => "not_imported",
         Rule::NoPath => "no_path",
@@ -54,6 +55,7 @@ pub(crate) fn reason(assessment: &Assessment, finding: &Finding) -> String {
     let label = copy.map_or_else(|| package.clone(), |copy| name(copy.label()));
     let end = (code.and_then(|code| code.reach.path()?.hops.last()))
         .map_or_else(|| package.clone(), |hop| name(&hop.function));
+    let pick = copy.and_then(|copy| copy.pick.as_ref());
     let grounds = || review::proposal(assessment, finding).map(review::grounds).unwrap_or_default();
     match &finding.rule {
         Rule::Unassessable(obstacle) => unassessable(obstacle),
@@ -78,7 +80,14 @@ pub(crate) fn reason(assessment: &Assessment, finding: &Finding) -> String {
         Rule::AdvisoryIncomplete => "Part of the advisory could not be fetched, and it may name \
                                      more packages or versions than those checked."
             .to_owned(),
+        Rule::OutOfRange if let Some(pick) = pick => {
+            format!("{label}, which {pick} gives, is outside the affected versions.")
+        }
+        Rule::OutOfRange if copy.is_some_and(|copy| copy.version.resolved().is_none()) => {
+            format!("Every version of {label} is outside the affected ones.")
+        }
         Rule::OutOfRange => format!("The installed {label} is outside the affected versions."),
+        Rule::Notice => format!("{package} is no longer maintained; the advisory names no flaw."),
         Rule::DevelopmentOnly => format!(
             "Only development uses {package}: shipped code imports neither it nor a package that \
              leads to it."
@@ -103,6 +112,9 @@ pub(crate) fn reason(assessment: &Assessment, finding: &Finding) -> String {
         }
         Rule::UnknownFunction => {
             format!("Shipped code can reach {label}, and it is not known which function is flawed.")
+        }
+        Rule::UnknownVersion if let Some(gap) = pick.and(finding.gaps.first()) => {
+            format!("The verdict on {label} depends on what is installed: {}.", prose(&gap.cause))
         }
         Rule::UnknownVersion if copy.is_some_and(|copy| copy.version.resolved().is_some()) => {
             format!("The version of {label} could not be compared with the affected versions.")

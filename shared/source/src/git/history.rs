@@ -13,6 +13,7 @@ use super::error::innermost;
 use super::objects;
 use crate::tree::MAX_FILE_BYTES;
 
+const MAX_COMMITS: usize = 20_000;
 const MAX_DEPTH: usize = 100;
 /// For all listings of one [`History`]: a few trees that name each other can stand for billions.
 const MAX_ENTRIES: usize = 10_000_000;
@@ -122,6 +123,31 @@ impl History {
         let path = crate::paths::join(&self.prefix, path)?;
         let blob = self.object_at(commit, &path).ok()?;
         self.read(&PastFile { path: path.into(), blob }).ok()
+    }
+
+    /// When one of the files last changed, in seconds since 1970, going back from a commit or from
+    /// the checked-out one. None if the history does not tell.
+    pub fn last_change(&self, from: Option<&CommitId>, paths: &[String]) -> Option<i64> {
+        let state = |commit: &gix::Commit| -> Option<Vec<Option<ObjectId>>> {
+            let (tree, paths) = (commit.tree().ok()?, paths.iter());
+            let entry = |path: String| tree.lookup_entry(path.split('/')).ok()?;
+            let entries = paths.map(|path| crate::paths::join(&self.prefix, path).and_then(entry));
+            Some(entries.map(|it| it.map(|it| it.object_id())).collect())
+        };
+        let mut commit = match from {
+            Some(id) => self.repo.find_commit(objects::object_id(id)?).ok()?,
+            None => self.repo.head_commit().ok()?,
+        };
+        let now = state(&commit).filter(|all| all.iter().all(Option::is_some))?;
+        for _ in 0..MAX_COMMITS {
+            // The parent that a shallow clone lacks may have had the same files.
+            let parent = commit.parent_ids().next().map(|id| self.repo.find_commit(id));
+            match parent.transpose().ok()? {
+                Some(parent) if state(&parent)? == now => commit = parent,
+                _ => return commit.time().ok().map(|time| time.seconds),
+            }
+        }
+        None
     }
 
     fn object_at(&self, commit: &CommitId, path: &str) -> gix::Result<Option<ObjectId>> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -59,8 +60,8 @@ impl<C: Cache + ?Sized> Sealed for C {}
 pub(super) struct Entries(pub Arc<dyn Cache>);
 
 #[derive(Serialize, Deserialize)]
-struct Newest {
-    version: String,
+struct Dated<T> {
+    answer: T,
     /// Seconds since 1970.
     asked_at: u64,
 }
@@ -74,15 +75,14 @@ impl Entries {
         self.0.put_sealed(&format!("{FORMAT}/{key}"), content);
     }
 
-    /// The version that a range gave, and how long ago.
-    pub fn newest(&self, key: &str) -> Option<(String, Duration)> {
-        let Newest { version, asked_at } = serde_json::from_slice(&self.get(key)?).ok()?;
-        Some((version, Duration::from_secs(seconds(SystemTime::now()).abs_diff(asked_at))))
+    /// An answer that changes with time, and how long ago it was given.
+    pub fn dated<T: DeserializeOwned>(&self, key: &str) -> Option<(T, Duration)> {
+        let Dated { answer, asked_at } = serde_json::from_slice(&self.get(key)?).ok()?;
+        Some((answer, Duration::from_secs(seconds(SystemTime::now()).abs_diff(asked_at))))
     }
 
-    pub fn put_newest(&self, key: &str, version: &str, asked_at: SystemTime) {
-        let entry = Newest { version: version.to_owned(), asked_at: seconds(asked_at) };
-        if let Ok(json) = serde_json::to_vec(&entry) {
+    pub fn put_dated(&self, key: &str, answer: &impl Serialize, asked_at: SystemTime) {
+        if let Ok(json) = serde_json::to_vec(&Dated { answer, asked_at: seconds(asked_at) }) {
             self.put(key, &json);
         }
     }

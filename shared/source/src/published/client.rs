@@ -116,6 +116,16 @@ impl Client {
         }
     }
 
+    pub fn is_installed(&self) -> bool {
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        let has = |folder: &std::path::Path, program: &str| {
+            let names = [program.to_owned(), format!("{program}{}", std::env::consts::EXE_SUFFIX)];
+            names.iter().any(|name| folder.join(name).is_file())
+        };
+        std::env::split_paths(&folders)
+            .any(|folder| self.commands.iter().any(|it| has(&folder, it[0])))
+    }
+
     /// Its name, and the first number with a dot in what it says about itself.
     pub fn version(&self) -> Result<String, Unavailable> {
         let run =
@@ -142,7 +152,11 @@ impl Client {
         self.try_run(files, arguments).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Unavailable::new(
                 format!("{} is not installed, and no registry is configured", self.name),
-                format!("install {}, or set {}", self.name, settings::variable(&self.ecosystem)),
+                format!(
+                    "set {} to a registry's address, or install {}",
+                    settings::variable(&self.ecosystem),
+                    self.name
+                ),
             ),
             _ => self.failed(&error.to_string()),
         })

@@ -1,5 +1,6 @@
 //! Crates: from Cargo's download cache, then through `cargo` or from a sparse index.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use super::digest::Hashes;
 use super::http::{Address, Http, is_http};
 use super::memo::Memo;
 use super::registry::{Registry, is_plain, newest_semver, read_local};
-use super::{DownloadSettings, Unavailable};
+use super::{DownloadSettings, Listed, Required, Unavailable, listing};
 
 /// How lock files name crates.io, whichever mirror serves it. It is a label, and is never asked.
 const SOURCE: &str = "registry+https://github.com/rust-lang/crates.io-index";
@@ -38,9 +39,52 @@ pub(super) struct Crates {
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct Entry {
     vers: String,
     cksum: String,
+    #[serde(default)]
+    deps: Vec<Need>,
+    #[serde(default)]
+    features: BTreeMap<String, Vec<String>>,
+    /// Those in a newer syntax.
+    features2: Option<BTreeMap<String, Vec<String>>>,
+    yanked: Option<bool>,
+    pubtime: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Need {
+    name: String,
+    req: String,
+    package: Option<String>,
+    kind: Option<String>,
+    optional: Option<bool>,
+    default_features: Option<bool>,
+    #[serde(default)]
+    features: Vec<String>,
+}
+
+impl From<Entry> for Listed {
+    fn from(entry: Entry) -> Self {
+        let required = |mut need: Need| {
+            need.features.extend((need.default_features != Some(false)).then(|| "default".into()));
+            let Need { name, req: range, package, features, optional, .. } = need;
+            Required { name, package, range, is_optional: optional == Some(true), features }
+        };
+        let needs = entry.deps.into_iter().filter(|it| it.kind.as_deref() != Some("dev"));
+        Self {
+            is_avoided: entry.yanked == Some(true),
+            day: entry.pubtime.as_deref().and_then(listing::day),
+            requires: needs.map(required).collect(),
+            features: entry
+                .features
+                .into_iter()
+                .chain(entry.features2.unwrap_or_default())
+                .collect(),
+            version: entry.vers,
+            python: String::new(),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -67,7 +111,7 @@ impl Crates {
     }
 
     /// Yanked releases too: the one before a fix often is.
-    fn listed(&self, name: &str) -> Result<Vec<Listed>, Unavailable> {
+    fn listed(&self, name: &str) -> Result<Vec<Entry>, Unavailable> {
         let path = format!("{}/{name}", prefix(name)).to_ascii_lowercase();
         if let Some(address) = &self.address {
             let page = self.http.page(&address.clone()?, &path, "*/*")?;
@@ -162,12 +206,7 @@ impl Crates {
         self.client.failed(said.map_or("it saved no archive", |(_, error)| error))
     }
 
-    fn archive_address(
-        &self,
-        index: &Url,
-        name: &str,
-        listed: &Listed,
-    ) -> Result<Url, Unavailable> {
+    fn archive_address(&self, index: &Url, name: &str, listed: &Entry) -> Result<Url, Unavailable> {
         let pattern = self.pattern.get_or("", || {
             let page = self.http.page(index, "config.json", "*/*")?;
             let page =
@@ -195,6 +234,20 @@ impl Registry for Crates {
         (is_plain(text, ".+-") && Version::parse(text).is_ok()).then(|| text.to_owned())
     }
 
+    fn address_of_client(&self) -> Option<Url> {
+        let settings =
+            fs::read_to_string(self.home.as_ref()?.join("config.toml")).unwrap_or_default();
+        if settings.contains("replace-with") {
+            return Url::parse(settings.split_once("sparse+")?.1.split(['"', '\'']).next()?).ok();
+        }
+        // Cargo names its copy of an index after the host.
+        self.info("itoa", "0.0.0-none", &[]).ok()?;
+        let folder = self.folders("index").into_iter().next()?;
+        let (host, _) = folder.file_name()?.to_str()?.rsplit_once('-')?;
+        let url = Url::parse(&format!("https://{host}/")).ok()?;
+        self.http.page(&url, "config.json", "*/*").ok()?.map(|_| url)
+    }
+
     fn layout(&self) -> Layout {
         Layout::InOneFolder
     }
@@ -203,6 +256,10 @@ impl Registry for Crates {
         let range = VersionReq::parse(if text.is_empty() { "*" } else { text });
         let range = range.map_err(|_| Unavailable::malformed(text, "range"))?;
         newest_semver(self.listed(name)?.iter().map(|listed| listed.vers.as_str()), &range)
+    }
+
+    fn listing(&self, name: &str) -> Result<Vec<Listed>, Unavailable> {
+        Ok(self.listed(name)?.into_iter().map(Listed::from).collect())
     }
 
     fn local(&self, name: &str, version: &str, hashes: &Hashes) -> Option<Vec<u8>> {
@@ -234,7 +291,7 @@ fn prefix(name: &str) -> String {
 }
 
 /// An index has one on each line. Cargo's copy has them between zero bytes, among other things.
-fn entries(bytes: &[u8]) -> Vec<Listed> {
+fn entries(bytes: &[u8]) -> Vec<Entry> {
     let pieces = bytes.split(|byte| matches!(byte, 0 | b'\n'));
     pieces.filter_map(|piece| serde_json::from_slice(piece).ok()).collect()
 }

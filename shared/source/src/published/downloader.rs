@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use domain::{Ecosystem, PackageId};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use url::Url;
 
 use super::archive::{self, Unpacked};
 use super::cache::{Cache, Entries};
@@ -12,12 +15,13 @@ use super::client::Clients;
 use super::crates::Crates;
 use super::digest::{Hashes, short_digest};
 use super::go::Go;
-use super::maven::Maven;
+use super::go_library::GoLibrary;
+use super::maven::{self, Maven};
 use super::memo::Memo;
 use super::npm::Npm;
 use super::pypi::PyPi;
-use super::registry::Registry;
-use super::{DownloadSettings, Release, Releases, Unavailable, Want};
+use super::registry::{Registry, is_plain};
+use super::{DownloadSettings, Listed, Release, Releases, Unavailable, Want};
 use crate::Tree;
 
 const MEMORY_BYTES: usize = 512 << 20;
@@ -29,9 +33,11 @@ pub struct Downloader {
     offline: bool,
     registries: BTreeMap<Ecosystem, Arc<dyn Registry>>,
     maven: Arc<Maven>,
+    go_library: GoLibrary,
     cache: Entries,
     archives: Memo<Unpacked>,
     newest: Memo<String>,
+    listings: Memo<Arc<[Listed]>>,
 }
 
 /// A package whose name has been checked, with its registry.
@@ -62,10 +68,22 @@ impl Downloader {
             offline: settings.offline,
             registries,
             maven,
+            go_library: GoLibrary::new(settings.go_root.clone()),
             cache: Entries(cache),
             archives: Memo::new(MEMORY_BYTES, Duration::MAX, |unpacked| unpacked.memory),
             newest: Memo::new(16 << 20, NEWEST_IN_MEMORY, String::len),
+            listings: Memo::<Arc<[Listed]>>::new(64 << 20, NEWEST_IN_MEMORY, |all| {
+                all.iter().map(|it| 160 * (1 + it.requires.len() + it.features.len())).sum()
+            }),
         }
+    }
+
+    /// For each ecosystem, the registry that its client is set to use. It starts the clients.
+    pub fn addresses_of_clients(&self) -> Vec<(Ecosystem, Option<Url>)> {
+        let ask = |(ecosystem, registry): (&Ecosystem, &Arc<dyn Registry>)| {
+            (ecosystem.clone(), registry.address_of_client())
+        };
+        self.registries.iter().map(ask).collect()
     }
 
     /// A release as a project in its own right, with its manifests: for Python, the sdist.
@@ -97,17 +115,27 @@ impl Downloader {
 
     fn newest(&self, package: &Package, range: &str) -> Result<String, Unavailable> {
         let key = format!("newest/{}/{}", package.key, short_digest(range));
-        self.newest.get_or(&key, || match self.cache.newest(&key) {
-            Some((version, age)) if self.offline || age < NEWEST_LIFETIME => Ok(version),
+        self.newest
+            .get_or(&key, || self.daily(&key, || package.registry.newest(package.name, range)))
+    }
+
+    /// Asks again once the cached answer is a day old.
+    fn daily<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        ask: impl FnOnce() -> Result<T, Unavailable>,
+    ) -> Result<T, Unavailable> {
+        match self.cache.dated(key) {
+            Some((answer, age)) if self.offline || age < NEWEST_LIFETIME => Ok(answer),
             _ => {
-                let version = package.registry.newest(package.name, range)?;
+                let answer = ask()?;
                 // An offline answer comes from a client's cache, of unknown age.
                 if !self.offline {
-                    self.cache.put_newest(&key, &version, SystemTime::now());
+                    self.cache.put_dated(key, &answer, SystemTime::now());
                 }
-                Ok(version)
+                Ok(answer)
             }
-        })
+        }
     }
 
     fn exact(&self, package: &Package, typed: &str, hashes: &Hashes) -> Result<Tree, Unavailable> {
@@ -164,13 +192,22 @@ impl Downloader {
 
 impl Releases for Downloader {
     fn fetch(&self, id: &PackageId, want: &Want) -> Result<Release, Unavailable> {
+        if id.is_go_library() {
+            return self.go_library.fetch(self, want);
+        }
         let package = self.package(id)?;
         let (version, hashes) = match want {
             Want::Exact { version, hashes } => (version.clone(), Hashes::parse(hashes)),
             Want::Newest { range } => (self.newest(&package, range.trim())?, Hashes::default()),
         };
-        let mut tree = self.exact(&package, &version, &hashes)?;
-        if *id.ecosystem() == Ecosystem::Maven
+        let is_maven = *id.ecosystem() == Ecosystem::Maven;
+        let mut tree = match self.exact(&package, &version, &hashes) {
+            Err(_) if is_maven && self.pom(id, &version).is_ok_and(|it| maven::has_no_jar(&it)) => {
+                return Ok(Release { version, tree: Tree::from_files::<&str, &str>([]) });
+            }
+            tree => tree?,
+        };
+        if is_maven
             && let Some((name, version)) =
                 self.maven.jvm_variant(id.name(), &version, &tree, &self.cache)
         {
@@ -178,6 +215,38 @@ impl Releases for Downloader {
             tree = self.exact(&self.package(&variant)?, &version, &Hashes::default())?;
         }
         Ok(Release { version, tree })
+    }
+
+    fn listing(&self, id: &PackageId) -> Result<Arc<[Listed]>, Unavailable> {
+        let package = self.package(id)?;
+        let (key, ask) =
+            (format!("listings/{}", package.key), || package.registry.listing(package.name));
+        self.listings.get_or(&key, || Ok(self.daily(&key, ask)?.into()))
+    }
+
+    fn classified(
+        &self,
+        id: &PackageId,
+        typed: &str,
+        classifier: &str,
+    ) -> Result<Release, Unavailable> {
+        let package = self.package(id)?;
+        let [version, classifier] = [typed, classifier].map(|it| {
+            is_plain(it, "._-+").then_some(it).ok_or_else(|| Unavailable::malformed(it, "version"))
+        });
+        let (version, classifier) = (version?, classifier?);
+        let key = format!("archives/{}/{version}@{classifier}", package.key);
+        let load = || {
+            let cached = self.cache.get(&key);
+            let bytes =
+                cached.map_or_else(|| self.maven.jar(id.name(), version, classifier), Ok)?;
+            let unpacked = archive::unpack(bytes.into(), package.registry.layout())?;
+            if package.registry.is_final(version) {
+                self.cache.put(&key, &unpacked.archive);
+            }
+            Ok(unpacked)
+        };
+        Ok(Release { version: version.to_owned(), tree: self.archives.get_or(&key, load)?.tree })
     }
 
     fn pom(&self, package: &PackageId, version: &str) -> Result<String, Unavailable> {

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use domain::Ecosystem;
 use semver::{Version, VersionReq};
 use serde::Deserialize;
+use url::Url;
 
 use super::archive::Layout;
 use super::client::Client;
 use super::digest::Hashes;
-use super::http::{Address, Http, below};
+use super::http::{Address, Http, below, is_http};
 use super::registry::{Registry, is_plain, newest_semver, read_local};
 use super::{DownloadSettings, Unavailable};
 
@@ -22,7 +23,7 @@ pub(super) struct Go {
 }
 
 /// What `go mod download` and `go list -m` print.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Reply {
     error: Option<String>,
@@ -44,6 +45,10 @@ impl Go {
         }
         let run = self.client.run(arguments)?;
         match serde_json::from_str(&run.stdout) {
+            // It saves a module that needs a newer Go, and then reports that as an error.
+            Ok(Reply { error: Some(error), .. }) if error.contains("requires go >=") => {
+                Ok(Reply::default())
+            }
             Ok(Reply { error: Some(error), .. }) => Err(self.client.failed(&error)),
             Ok(reply) if run.succeeded => Ok(reply),
             _ => Err(self.client.failed(&run.stderr)),
@@ -77,6 +82,11 @@ impl Registry for Go {
         (is_plain(bare, ".+-") && Version::parse(bare).is_ok()).then(|| format!("v{bare}"))
     }
 
+    fn address_of_client(&self) -> Option<Url> {
+        let list = self.client.run(&["env", "GOPROXY"]).ok()?.stdout;
+        list.trim().split([',', '|']).filter_map(|it| Url::parse(it).ok()).find(is_http)
+    }
+
     fn layout(&self) -> Layout {
         Layout::GoModule
     }
@@ -99,6 +109,7 @@ impl Registry for Go {
         }
         let reply = self.run(&["mod", "download", "-json", &format!("{name}@{version}")])?;
         let saved = reply.zip.and_then(|file| read_local(&file));
+        let saved = saved.or_else(|| self.local(name, version, &Hashes::default()));
         saved.ok_or_else(|| self.client.failed("it saved no archive that can be read"))
     }
 }

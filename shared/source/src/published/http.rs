@@ -79,14 +79,18 @@ impl Http {
     }
 
     pub fn archive(&self, url: &Url) -> Result<Vec<u8>, Unavailable> {
-        let response = self.get(url, "*/*", "identity")?;
-        let response = response.ok_or_else(|| Unavailable::not_published("archive for it"))?;
+        self.archive_if_any(url)?.ok_or_else(|| Unavailable::not_published("archive for it"))
+    }
+
+    pub fn archive_if_any(&self, url: &Url) -> Result<Option<Vec<u8>>, Unavailable> {
+        let Some(response) = self.get(url, "*/*", "identity")? else { return Ok(None) };
         if response.content_length().is_some_and(|length| length > MAX_ARCHIVE_BYTES) {
             return Err(archive::too_large());
         }
         read_within(response, MAX_ARCHIVE_BYTES)
             .map_err(|error| self.unreachable(url, &root_cause(&error)))?
             .ok_or_else(archive::too_large)
+            .map(Some)
     }
 
     /// For a page that is not what this kind of registry serves.

@@ -1,5 +1,5 @@
-//! Maven's jars and POMs: from the local repository or Gradle's cache, then from a registry or,
-//! for a jar, through `mvn`.
+//! Maven's jars and POMs: from the local repository or Gradle's cache, then from a registry or
+//! the repositories that `mvn` uses.
 
 use std::fs;
 use std::path::PathBuf;
@@ -15,12 +15,17 @@ use super::archive::Layout;
 use super::cache::Entries;
 use super::client::Client;
 use super::digest::Hashes;
-use super::http::{Address, Http, below};
+use super::http::{Address, Http, below, is_http};
 use super::registry::{Registry, is_plain, read_local};
 use super::{DownloadSettings, Unavailable};
 use crate::Tree;
 
 const COPY: &str = "org.apache.maven.plugins:maven-dependency-plugin:copy";
+
+const ORPHAN: &str = "<project><modelVersion>4.0.0</modelVersion><artifactId>a</artifactId><parent>\
+    <groupId>junit</groupId><artifactId>junit</artifactId><version>0-none</version><relativePath/>\
+    </parent></project>";
+const MISSING_PARENT: &str = "junit/junit/0-none/junit-0-none.pom";
 
 pub(super) struct Maven {
     offline: bool,
@@ -29,6 +34,8 @@ pub(super) struct Maven {
     address: Option<Address>,
     repository: Option<PathBuf>,
     gradle_cache: Option<PathBuf>,
+    /// Those that `mvn` asks, in its order.
+    repositories: OnceLock<Vec<Url>>,
     /// Set once `mvn` could not get its own plug-in, since each further try takes seconds.
     unusable: OnceLock<Unavailable>,
 }
@@ -73,6 +80,7 @@ impl Maven {
                 .gradle_home
                 .as_ref()
                 .map(|home| home.join("caches/modules-2/files-2.1")),
+            repositories: OnceLock::new(),
             unusable: OnceLock::new(),
         }
     }
@@ -83,12 +91,13 @@ impl Maven {
         }
         self.version(version).ok_or_else(|| Unavailable::malformed(version, "version"))?;
         let key = format!("poms/{}/{version}", name.replace(':', "/"));
-        if let Some(bytes) = self.on_disk(name, version, "pom").or_else(|| cache.get(&key)) {
+        if let Some(bytes) = self.on_disk(name, version, ".pom").or_else(|| cache.get(&key)) {
             return Ok(bytes);
         }
-        let base = self.registry("its POM is not in the local repository")?;
-        let page = self.http.page(&base, &path(name, version, "pom"), "*/*")?;
-        let body = page.ok_or_else(|| Unavailable::not_published("POM for it"))?.body;
+        let get = |base: &Url| self.http.page(base, &path(name, version, ".pom"), "*/*");
+        let by_mvn = || self.through_mvn(name, version, "pom");
+        let body =
+            self.first_found("POM for it", |base| Ok(get(base)?.map(|it| it.body)), by_mvn)?;
         // A sign-in page must not outlive the failure.
         if crate::decode(&body).contains("</project>") && self.is_final(version) {
             cache.put(&key, &body);
@@ -111,18 +120,15 @@ impl Maven {
         }
         let key = format!("modules/{}/{version}", name.replace(':', "/"));
         let published = || {
-            let bytes = match &self.address {
-                Some(base) => {
-                    let path = path(name, version, "module");
-                    self.http.page(base.as_ref().ok()?, &path, "*/*").ok()??.body
-                }
-                None => self.through_mvn(name, version, "module").ok()?,
-            };
+            let get = |base: &Url| self.http.page(base, &path(name, version, ".module"), "*/*");
+            let by_mvn = || self.through_mvn(name, version, "module");
+            let bytes =
+                self.first_found("module", |base| Ok(get(base)?.map(|it| it.body)), by_mvn).ok()?;
             let module = serde_json::from_slice(&bytes).ok()?;
             cache.put(&key, &bytes);
             Some(module)
         };
-        let kept = self.on_disk(name, version, "module").or_else(|| cache.get(&key));
+        let kept = self.on_disk(name, version, ".module").or_else(|| cache.get(&key));
         let kept = kept.and_then(|bytes| serde_json::from_slice::<Module>(&bytes).ok());
         // Each run of `mvn` takes seconds, and most jars without classes only list dependencies.
         let is_kotlin = || paths().any(|path| path.contains("kotlin") || path.contains("linkdata"));
@@ -133,17 +139,76 @@ impl Maven {
         Some((format!("{}:{}", at.group, at.module), at.version))
     }
 
-    fn registry(&self, need: &str) -> Result<Url, Unavailable> {
-        self.address.clone().unwrap_or_else(|| {
-            Err(Unavailable::new(
-                format!("{need}, and no registry is set"),
-                "build the project once, or set AGENTYZER_REGISTRY_MAVEN",
-            ))
+    /// An empty `classifier` means the main jar.
+    pub fn jar(&self, name: &str, version: &str, classifier: &str) -> Result<Vec<u8>, Unavailable> {
+        let (ending, kind) = match classifier {
+            "" => (".jar".to_owned(), "jar".to_owned()),
+            _ => (format!("-{classifier}.jar"), format!("jar:{classifier}")),
+        };
+        if let Some(bytes) = self.on_disk(name, version, &ending).filter(|_| !classifier.is_empty())
+        {
+            return Ok(bytes);
+        }
+        let path = path(name, version, &ending);
+        let get = |base: &Url| {
+            let Some(bytes) = self.http.archive_if_any(&below(base, &path))? else {
+                return Ok(None);
+            };
+            let stated = self.http.page(base, &format!("{path}.sha1"), "*/*")?;
+            let stated = stated.map(|page| crate::decode(&page.body)).unwrap_or_default();
+            // Some have the file's name before or after the hash.
+            let is_hash =
+                |word: &&str| word.len() == 40 && word.bytes().all(|b| b.is_ascii_hexdigit());
+            let stated = stated.split_whitespace().find(is_hash).map(|hex| format!("sha1:{hex}"));
+            match Hashes::parse(stated).admit(&bytes) {
+                true => Ok(Some(bytes)),
+                false => Err(Unavailable::mismatch("the registry's")),
+            }
+        };
+        self.first_found("archive for it", get, || self.through_mvn(name, version, &kind))
+    }
+
+    /// Each start of `mvn` costs seconds, so it is left for what needs its credentials or its proxy.
+    fn first_found(
+        &self,
+        what: &str,
+        get: impl Fn(&Url) -> Result<Option<Vec<u8>>, Unavailable>,
+        by_mvn: impl FnOnce() -> Result<Vec<u8>, Unavailable>,
+    ) -> Result<Vec<u8>, Unavailable> {
+        if let Some(address) = &self.address {
+            return get(&address.clone()?)?.ok_or_else(|| Unavailable::not_published(what));
+        } else if self.offline {
+            return Err(Unavailable::offline());
+        }
+        let repositories = self.repositories();
+        match repositories.iter().find_map(|base| get(base).transpose()) {
+            Some(Ok(bytes)) => Ok(bytes),
+            None if !repositories.is_empty() => Err(Unavailable::not_published(what)),
+            Some(Err(_)) | None => by_mvn(),
+        }
+    }
+
+    /// Maven logs each address that it tries for a parent that no repository has.
+    fn repositories(&self) -> &[Url] {
+        self.repositories.get_or_init(|| {
+            let files = [(".mvn/maven.config", ""), ("pom.xml", ORPHAN)];
+            let run = self
+                .client
+                .run_among(&files, &["--batch-mode", "-Dmaven.repo.local=m2", "validate"]);
+            let log = run.map(|it| it.stdout).unwrap_or_default();
+            let tried = log.lines().filter(|line| line.contains("Downloading"));
+            let tried =
+                tried.filter_map(|line| line.rsplit(' ').next()?.strip_suffix(MISSING_PARENT));
+            let mut all: Vec<Url> = tried.filter_map(|it| Url::parse(it).ok()).collect();
+            all.dedup();
+            // It hides a password in an address.
+            all.retain(|url| is_http(url) && url.username().is_empty());
+            all
         })
     }
 
-    fn on_disk(&self, name: &str, version: &str, extension: &str) -> Option<Vec<u8>> {
-        let path = path(name, version, extension);
+    fn on_disk(&self, name: &str, version: &str, ending: &str) -> Option<Vec<u8>> {
+        let path = path(name, version, ending);
         let by_maven = self.repository.iter().map(|folder| folder.join(&path));
         // Gradle keeps each file in a folder named for its hash.
         let release = format!("{}/{version}", name.replace(':', "/"));
@@ -167,7 +232,7 @@ impl Maven {
             &["--batch-mode", "--quiet", COPY, &artifact, "-DoutputDirectory=."],
         )?;
         if run.succeeded {
-            return self.client.saved(&run, kind);
+            return self.client.saved(&run, kind.split(':').next().unwrap_or(kind));
         }
         let said = run.stdout.split_once("ERROR").map_or(run.stderr.as_str(), |(_, error)| error);
         let failure = self.client.failed(said.split_once("] ").map_or(said, |(_, error)| error));
@@ -189,6 +254,10 @@ impl Registry for Maven {
         (is_plain(text, "._-+") && compare(text, text).is_some()).then(|| text.to_owned())
     }
 
+    fn address_of_client(&self) -> Option<Url> {
+        self.repositories().last().cloned()
+    }
+
     fn layout(&self) -> Layout {
         Layout::AsItIs
     }
@@ -201,36 +270,43 @@ impl Registry for Maven {
         static VERSION: LazyLock<Option<Regex>> =
             LazyLock::new(|| Regex::new(r"<version>\s*([^<\s]+)\s*</version>").ok());
         let admits = interval(range).ok_or_else(|| Unavailable::malformed(range, "range"))?;
-        let base = self.registry("its versions must be listed")?;
-        let page = self.http.page(&base, &format!("{}/maven-metadata.xml", folder(name)), "*/*")?;
-        let page = page.ok_or_else(|| Unavailable::not_published("package of this name"))?;
-        let text = crate::decode(&page.body);
+        let path = format!("{}/maven-metadata.xml", folder(name));
+        let get = |base: &Url| Ok(self.http.page(base, &path, "*/*")?.map(|it| it.body));
+        let unlisted = || {
+            let cause = "its versions must be listed, which takes plain HTTP to a repository";
+            Err(Unavailable::new(cause, "set AGENTYZER_REGISTRY_MAVEN"))
+        };
+        let text = crate::decode(&self.first_found("package of this name", get, unlisted)?);
         let listed = VERSION.iter().flat_map(|version| version.captures_iter(&text));
         listed
             .filter_map(|found| self.version(&found[1]))
             .filter(|version| self.is_final(version) && admits(version))
-            .max_by(|a, b| compare(a, b).unwrap_or(std::cmp::Ordering::Equal))
+            .max_by(|a, b| {
+                let order = compare(a, b).unwrap_or(std::cmp::Ordering::Equal);
+                is_early(b).cmp(&is_early(a)).then(order)
+            })
             .ok_or_else(|| Unavailable::not_published("release in this range"))
     }
 
     fn local(&self, name: &str, version: &str, hashes: &Hashes) -> Option<Vec<u8>> {
-        self.on_disk(name, version, "jar").filter(|bytes| hashes.admit(bytes))
+        self.on_disk(name, version, ".jar").filter(|bytes| hashes.admit(bytes))
     }
 
     fn download(&self, name: &str, version: &str, _: &Hashes) -> Result<Vec<u8>, Unavailable> {
-        let Some(address) = &self.address else { return self.through_mvn(name, version, "jar") };
-        let (base, path) = (address.clone()?, path(name, version, "jar"));
-        let bytes = self.http.archive(&below(&base, &path))?;
-        let stated = self.http.page(&base, &format!("{path}.sha1"), "*/*")?;
-        let stated = stated.map(|page| crate::decode(&page.body)).unwrap_or_default();
-        // Some have the file's name before or after the hash.
-        let is_hash = |word: &&str| word.len() == 40 && word.bytes().all(|b| b.is_ascii_hexdigit());
-        let stated = stated.split_whitespace().find(is_hash).map(|hex| format!("sha1:{hex}"));
-        if !Hashes::parse(stated).admit(&bytes) {
-            return Err(Unavailable::mismatch("the registry's"));
-        }
-        Ok(bytes)
+        self.jar(name, version, "")
     }
+}
+
+/// Whether a POM is of a release that only lists dependencies, or only says where it has moved.
+pub(super) fn has_no_jar(pom: &str) -> bool {
+    pom.contains("<packaging>pom</packaging>") || pom.contains("<relocation>")
+}
+
+/// Whether it is a milestone, a candidate or the like, which comes before its numbers alone.
+fn is_early(version: &str) -> bool {
+    let numbers =
+        version.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or(version);
+    compare(version, numbers.trim_end_matches('.')).is_some_and(|it| it.is_lt())
 }
 
 fn folder(name: &str) -> String {
@@ -238,9 +314,9 @@ fn folder(name: &str) -> String {
     format!("{}/{artifact}", group.replace('.', "/"))
 }
 
-fn path(name: &str, version: &str, extension: &str) -> String {
+fn path(name: &str, version: &str, ending: &str) -> String {
     let (_, artifact) = name.split_once(':').unwrap_or_default();
-    format!("{}/{version}/{artifact}-{version}.{extension}", folder(name))
+    format!("{}/{version}/{artifact}-{version}{ending}", folder(name))
 }
 
 /// Reads one interval such as `[1.2,2)`, an upper bound such as `<2`, or nothing for any version.

@@ -8,7 +8,9 @@ mod crates;
 mod digest;
 mod downloader;
 mod go;
+mod go_library;
 mod http;
+mod listing;
 mod maven;
 mod memo;
 mod npm;
@@ -19,6 +21,8 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use domain::PackageId;
 
 use crate::Tree;
@@ -26,12 +30,28 @@ use crate::Tree;
 pub(crate) use cache::FIX_COMMITS;
 pub use cache::{Cache, NoCache, Sealed, Turn, is_download};
 pub use downloader::Downloader;
+pub use listing::{Listed, Required};
 pub use scratch::stop_clients;
-pub use settings::DownloadSettings;
+pub use settings::{DownloadSettings, variable as registry_variable};
 
 /// Where releases come from. Calls block, and may come from many threads.
 pub trait Releases: Send + Sync {
     fn fetch(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable>;
+
+    /// All releases of an npm, Python or Cargo package, in no order.
+    fn listing(&self, _package: &PackageId) -> Result<Arc<[Listed]>, Unavailable> {
+        Err(Unavailable::not_published("list of its releases"))
+    }
+
+    /// A further jar of a Maven release.
+    fn classified(
+        &self,
+        _: &PackageId,
+        _version: &str,
+        _classifier: &str,
+    ) -> Result<Release, Unavailable> {
+        Err(Unavailable::not_published("archive for it"))
+    }
 
     /// The POM of a Maven release, which is published apart from its files.
     fn pom(&self, _package: &PackageId, _version: &str) -> Result<String, Unavailable> {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use domain::Ecosystem;
 use nodejs_semver::{Range, Version};
 use serde::Deserialize;
+use serde_json::Value;
 use url::Url;
 
 use super::archive::Layout;
@@ -14,7 +15,7 @@ use super::client::{Client, Run};
 use super::digest::Hashes;
 use super::http::{Address, Http, below, is_http};
 use super::registry::{Registry, is_plain};
-use super::{DownloadSettings, Unavailable};
+use super::{DownloadSettings, Listed, Required, Unavailable, listing};
 
 const ABBREVIATED: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
 const MAX_RANGE_LENGTH: usize = 1024;
@@ -45,6 +46,43 @@ struct Packument {
     /// Missing once a package is unpublished.
     #[serde(default)]
     versions: BTreeMap<String, Manifest>,
+}
+
+/// Old releases have any JSON where a table belongs.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct FullPackument {
+    versions: BTreeMap<String, Needs>,
+    time: Value,
+    #[serde(rename = "dist-tags")]
+    tags: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Needs {
+    dependencies: Value,
+    optional_dependencies: Value,
+    peer_dependencies: Value,
+    peer_dependencies_meta: Value,
+}
+
+impl Needs {
+    fn required(&self) -> Vec<Required> {
+        let mut all = BTreeMap::new();
+        for table in [&self.peer_dependencies, &self.dependencies, &self.optional_dependencies] {
+            let is_peer = std::ptr::eq(table, &self.peer_dependencies);
+            for (name, range) in table.as_object().into_iter().flatten() {
+                let is_optional = is_peer && self.peer_dependencies_meta[name]["optional"] == true;
+                let range = range.as_str().unwrap_or_default().to_owned();
+                all.insert(
+                    name,
+                    Required { name: name.clone(), range, is_optional, ..Required::default() },
+                );
+            }
+        }
+        all.into_values().collect()
+    }
 }
 
 #[derive(Deserialize)]
@@ -90,9 +128,8 @@ impl Npm {
     fn registry_of(&self, name: &str) -> Option<&Url> {
         let ask = || {
             let run = self.run("config", &["list"]).ok()?;
-            let settings: BTreeMap<String, serde_json::Value> =
-                serde_json::from_str(&run.stdout).ok()?;
-            let is_set = |key: &str| settings.get(key).is_some_and(serde_json::Value::is_string);
+            let settings: BTreeMap<String, Value> = serde_json::from_str(&run.stdout).ok()?;
+            let is_set = |key: &str| settings.get(key).is_some_and(Value::is_string);
             // npm hides a password in an address, so such an address cannot be used.
             let usable = |url: &Url| is_http(url) && url.username().is_empty();
             let registries = settings.iter().filter(|(key, _)| key.ends_with("registry"));
@@ -204,6 +241,10 @@ impl Registry for Npm {
         version.split('+').next().filter(|version| is_plain(version, ".-")).map(str::to_owned)
     }
 
+    fn address_of_client(&self) -> Option<Url> {
+        self.registry_of("").cloned()
+    }
+
     fn layout(&self) -> Layout {
         Layout::InOneFolder
     }
@@ -217,6 +258,33 @@ impl Registry for Npm {
             .filter(|version| range.as_ref().is_none_or(|range| range.satisfies(version)))
             .max_by_key(|version| (!version.is_prerelease(), version.clone()));
         Ok(newest.ok_or_else(|| Unavailable::not_published("release in this range"))?.to_string())
+    }
+
+    fn listing(&self, name: &str) -> Result<Vec<Listed>, Unavailable> {
+        let by_npm = || {
+            let remedy = "set AGENTYZER_REGISTRY_NPM to its address, or commit a lock file";
+            let unknown = || Unavailable::new("its registry cannot be read without npm", remedy);
+            self.registry_of(name).cloned().ok_or_else(unknown)
+        };
+        let base = self.address.clone().unwrap_or_else(by_npm)?;
+        // Only the full document has the dates.
+        let page = self.http.page(&base, &name.replace('/', "%2f"), "application/json")?;
+        let page = page.ok_or_else(|| Unavailable::not_published("package of this name"))?;
+        let FullPackument { versions, time, tags } =
+            serde_json::from_slice(&page.body).map_err(|_| self.http.not_a_registry(&page))?;
+        let latest = tags["latest"].as_str().and_then(|it| Version::parse(it).ok());
+        let listed = versions.into_iter().filter_map(|(version, needs)| {
+            let parsed = Version::parse(&version).ok()?;
+            Some(Listed {
+                day: time[&version].as_str().and_then(listing::day),
+                is_avoided: parsed.is_prerelease()
+                    || latest.as_ref().is_some_and(|it| parsed > *it),
+                requires: needs.required(),
+                version,
+                ..Listed::default()
+            })
+        });
+        Ok(listed.collect())
     }
 
     fn download(&self, name: &str, version: &str, hashes: &Hashes) -> Result<Vec<u8>, Unavailable> {

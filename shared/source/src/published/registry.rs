@@ -4,10 +4,11 @@ use std::fs::File;
 use std::path::Path;
 
 use semver::{Prerelease, Version, VersionReq};
+use url::Url;
 
-use super::Unavailable;
 use super::archive::{Layout, MAX_ARCHIVE_BYTES};
 use super::digest::Hashes;
+use super::{Listed, Unavailable};
 use crate::text::{excerpt, read_within};
 
 const MAX_LENGTH: usize = 256;
@@ -32,7 +33,14 @@ pub(super) trait Registry: Send + Sync {
         None
     }
 
+    /// The address that the ecosystem's own client downloads from, if plain HTTP can read it.
+    fn address_of_client(&self) -> Option<Url>;
+
     fn newest(&self, name: &str, range: &str) -> Result<String, Unavailable>;
+
+    fn listing(&self, _name: &str) -> Result<Vec<Listed>, Unavailable> {
+        Err(Unavailable::not_published("list of its releases"))
+    }
 
     /// One archive of the release, preferably one of `hashes`.
     fn download(&self, name: &str, version: &str, hashes: &Hashes) -> Result<Vec<u8>, Unavailable>;

@@ -21,6 +21,8 @@ pub struct DownloadSettings {
     pub cargo_home: Option<PathBuf>,
     /// Go's module cache.
     pub go_modules: Option<PathBuf>,
+    /// Where Go is installed.
+    pub go_root: Option<PathBuf>,
 }
 
 impl DownloadSettings {
@@ -37,6 +39,7 @@ impl DownloadSettings {
             maven_folder: at_home(".m2/repository"),
             gradle_home: folder("GRADLE_USER_HOME").or_else(|| at_home(".gradle")),
             cargo_home: folder("CARGO_HOME").or_else(|| at_home(".cargo")),
+            go_root: folder("GOROOT").or_else(|| env::split_paths(&set("PATH")?).find_map(go_root)),
             go_modules: folder("GOMODCACHE").or_else(|| Some(go_path?.join("pkg/mod"))),
         }
     }
@@ -54,6 +57,13 @@ impl DownloadSettings {
 }
 
 /// The variable that gives an ecosystem's registry.
-pub(super) fn variable(ecosystem: &Ecosystem) -> String {
+pub fn variable(ecosystem: &Ecosystem) -> String {
     format!("{PREFIX}{}", ecosystem.name().to_ascii_uppercase().replace('.', "_"))
+}
+
+/// The installation that a folder's `go` command belongs to.
+fn go_root(folder: PathBuf) -> Option<PathBuf> {
+    let program = folder.join(format!("go{}", env::consts::EXE_SUFFIX));
+    let program = folder.is_absolute().then(|| program.canonicalize().ok())??;
+    Some(program.parent()?.parent()?.to_owned()).filter(|root| root.join("src/runtime").is_dir())
 }

@@ -74,6 +74,16 @@ impl Contents for BTreeMap<String, Vec<u8>> {
     }
 }
 
+impl Contents for Tree {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self.0.contents.read(path)
+    }
+
+    fn open(&self, path: &str) -> io::Result<Box<dyn Stream>> {
+        self.0.contents.open(path)
+    }
+}
+
 impl Tree {
     pub(crate) fn new(
         mut files: Vec<File>,
@@ -100,6 +110,14 @@ impl Tree {
             files.push(File { path: path.clone(), size: bytes.len() as u64 });
         }
         Self::new(files, Vec::new(), hex::encode(digest.finalize()), contents)
+    }
+
+    /// Without the files and other entries that fail the test. `label` tells one test from another.
+    pub fn filtered(&self, label: &str, keeps: impl Fn(&str) -> bool) -> Self {
+        let files = self.files().iter().filter(|it| keeps(&it.path)).cloned().collect();
+        let skipped = self.skipped().iter().filter(|it| keeps(&it.path)).cloned().collect();
+        let digest = Sha256::digest(format!("{}\0{label}", self.fingerprint()));
+        Self::new(files, skipped, hex::encode(digest), self.clone())
     }
 
     /// Sorted by path.

@@ -3,7 +3,7 @@ mod model;
 use super::*;
 use crate::code::*;
 use crate::evidence::*;
-use crate::inventory::{InventoryGap, Origin, Version};
+use crate::inventory::{InventoryGap, Origin, Pick, Version};
 use crate::{Advisory, Ecosystem, Evidence, GapKind, PackageId, Scope};
 
 fn gap() -> Gap {
@@ -39,6 +39,7 @@ fn code(imported: Answer, reach: Reach) -> CodeEvidence {
 fn evidence(id: &str, copies: Vec<(Scope, RangeStatus, Option<CodeEvidence>)>) -> Evidence {
     let package = PackageId::new(Ecosystem::Npm, "left");
     let advisory = Advisory {
+        is_notice: false,
         id: id.parse().unwrap(),
         aliases: Vec::new(),
         summary: String::new(),
@@ -57,6 +58,7 @@ fn evidence(id: &str, copies: Vec<(Scope, RangeStatus, Option<CodeEvidence>)>) -
     let (mut presence, mut versions, mut scan) = <(Presence, Versions, CodeScan)>::default();
     for (scope, status, code) in copies {
         presence.copies.push(FoundCopy {
+            pick: None,
             package: package.clone(),
             version: match status {
                 RangeStatus::Unknown(_) => {
@@ -179,4 +181,24 @@ fn missing_stage_outputs_and_failed_look_ups_never_clear() {
         outcome,
     });
     assert_eq!(decide(&partial).deciding.rule, Rule::AdvisoryIncomplete);
+}
+
+#[test]
+fn a_verdict_on_an_unlocked_project_stands_only_if_both_installs_give_it() {
+    let decision = |statuses: [RangeStatus; 2]| {
+        let called =
+            |status| (Scope::Production, status, Some(code(Answer::Yes, Reach::Resolved(path()))));
+        let mut evidence = evidence(ID, statuses.map(called).into());
+        let presence = evidence.presence.as_mut().unwrap();
+        presence.has_picks = true;
+        (presence.copies[0].pick, presence.copies[1].pick) =
+            (Some(Pick::Earlier(None)), Some(Pick::Today));
+        let decision = decide(&evidence);
+        (decision.confidence(), decision.deciding.rule)
+    };
+    use RangeStatus::{InRange, OutOfRange};
+    assert_eq!(decision([InRange, InRange]), (Confidence::Medium, Rule::ResolvedPath));
+    assert_eq!(decision([OutOfRange, OutOfRange]), (Confidence::Medium, Rule::OutOfRange));
+    assert_eq!(decision([InRange, OutOfRange]), (Confidence::Low, Rule::UnknownVersion));
+    assert_eq!(decision([OutOfRange, InRange]), (Confidence::Low, Rule::UnknownVersion));
 }

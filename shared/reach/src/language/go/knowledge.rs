@@ -14,9 +14,6 @@ pub const TRAITS: Traits = Traits {
     loaded_unnamed: "",
 };
 
-/// The standard library's name in advisories and the inventory.
-pub const STANDARD_LIBRARY: &str = "stdlib";
-
 /// Types that have no methods and hold no code.
 pub const BASIC_TYPES: &str = "bool byte rune string int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64 uintptr \
     float32 float64 complex64 complex128";

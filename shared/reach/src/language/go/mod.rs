@@ -3,6 +3,7 @@
 mod declarations;
 mod expressions;
 mod knowledge;
+mod library;
 mod packages;
 mod statements;
 mod thin;
@@ -18,7 +19,7 @@ use source::{Tree, paths};
 use super::syntax::{self, listed};
 use super::{Entry, Language, Missing, Place, Traits};
 use crate::facts::{Builder, FileFacts, Function, Var};
-use crate::index::{Code, FileRef, World};
+use crate::index::{Code, FileRef, PROJECT, World};
 
 static QUOTED_PATH: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?-u)"\w[\w-]*\.[\w./~-]+""#));
@@ -86,9 +87,12 @@ impl Language for Go {
         &self,
         tree: &Tree,
         files_at: Option<&str>,
-        _: &PackageId,
+        package: &PackageId,
     ) -> (String, BTreeSet<String>) {
-        super::files_below(tree, files_at, "vendor/")
+        match package.is_go_library() {
+            true => library::files(tree),
+            false => super::files_below(tree, files_at, "vendor/"),
+        }
     }
 
     fn import_names(&self, package: &PackageId, _: Option<&Code>) -> Vec<String> {
@@ -103,8 +107,11 @@ impl Language for Go {
         specifier
     }
 
-    fn resolve(&self, world: &World, _from: &FileRef, specifier: &str) -> Vec<Place> {
-        packages::resolve(world, specifier)
+    fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
+        match from.unit != PROJECT && world.installed(from.unit).package.is_go_library() {
+            true => packages::in_library(world, from.unit, specifier),
+            false => packages::resolve(world, specifier),
+        }
     }
 
     fn missing(&self, world: &World, _: &FileRef, path: &str, _: &[&str]) -> Option<Missing> {
@@ -123,8 +130,10 @@ impl Language for Go {
     }
 
     fn locate<'s>(&self, package: &PackageId, symbol: &'s str) -> Option<(&'s str, &'s str)> {
-        let rest =
-            symbol.strip_prefix(package.name()).filter(|rest| rest.starts_with(['/', '.']))?;
+        let rest = match package.is_go_library() {
+            true => symbol,
+            false => symbol.strip_prefix(package.name()).filter(|it| it.starts_with(['/', '.']))?,
+        };
         let last = rest.rfind('/').unwrap_or_default();
         let dot = last + rest[last..].find('.')?;
         Some((rest[..dot].trim_start_matches('/'), &rest[dot + 1..]))

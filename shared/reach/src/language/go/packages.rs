@@ -6,7 +6,7 @@ use domain::code::EntryKind;
 use domain::inventory::Installed;
 use source::paths;
 
-use super::knowledge::STANDARD_LIBRARY;
+use super::library;
 use crate::index::{Code, FileRef, PROJECT, UnitId, World};
 use crate::language::{Entry, Exports, Place};
 
@@ -46,13 +46,13 @@ pub fn resolve(world: &World, path: &str) -> Vec<Place> {
         .iter()
         .find(|(unit, folder)| world.code(*unit).is_none() || package_at(*unit, folder).is_some());
     let Some(&(found, folder)) = found else {
-        let library =
-            world.package_units().filter(|unit| name_of(*unit) == STANDARD_LIBRARY).map(opaque);
-        return if is_standard(path) {
-            library.chain([Place::Platform]).collect()
-        } else {
-            vec![Place::Foreign]
-        };
+        if !is_standard(path) {
+            return vec![Place::Foreign];
+        }
+        let libraries =
+            world.package_units().filter(|it| world.installed(*it).package.is_go_library());
+        let places: Vec<Place> = libraries.flat_map(|unit| in_library(world, unit, path)).collect();
+        return if places.is_empty() { vec![Place::Platform] } else { places };
     };
     // A fork has a name of its own, but stands where the module that it replaces does.
     let at = &world.installed(found).files_at;
@@ -64,6 +64,18 @@ pub fn resolve(world: &World, path: &str) -> Vec<Place> {
         .filter(is_same)
         .map(|unit| package_at(unit, folder).unwrap_or_else(|| opaque(unit)))
         .collect()
+}
+
+/// The standard library has its own copies of the modules that it uses.
+pub fn in_library(world: &World, unit: UnitId, path: &str) -> Vec<Place> {
+    let folder = if is_standard(path) { path.to_owned() } else { format!("vendor/{path}") };
+    match world.code(unit) {
+        Some(code) if sources_in(&code, &folder).next().is_some() => {
+            vec![Place::Package(FileRef::new(unit, &folder))]
+        }
+        Some(_) if path == "C" || !library::is_read(path) => vec![Place::Platform],
+        _ => vec![Place::Opaque { unit, name: path.to_owned() }, Place::Platform],
+    }
 }
 
 /// Whether the path belongs to no module that the project requires, and to no folder of its own.

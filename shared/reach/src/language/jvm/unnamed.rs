@@ -10,7 +10,7 @@ use source::paths;
 
 use super::{class_path, knowledge};
 use crate::facts::{MODULE_BODY, Op, Pattern};
-use crate::index::{Code, FileRef, PROJECT, UnitId, World};
+use crate::index::{Code, FileRef, PROJECT, UnitId, World, unit_for};
 use crate::language::nominal::{Specifier, Strength, keys};
 use crate::language::syntax::listed;
 use crate::language::{Configured, Place, Reference};
@@ -144,6 +144,13 @@ fn imports_generated_code(world: &World) -> bool {
     let directory = class_path::directory(world);
     let top = |name: &'_ str| name.match_indices('.').nth(1).map(|(at, _)| name[..at].to_owned());
     let own: HashSet<String> = directory.names().filter_map(top).collect();
+    // A jar that cannot lead to the flaw is not linked, but may share the project's namespace.
+    let is_in_a_jar = |name: &str| {
+        let file = format!("{}.class", name.replace('.', "/"));
+        (0..world.project().copies.len())
+            .filter_map(|it| world.code(unit_for(it)))
+            .any(|it| it.has(&file))
+    };
     let mut sources = directory.files.iter().filter(|path| !path.ends_with(".class"));
     sources.any(|path| {
         let file = FileRef::new(PROJECT, path);
@@ -156,6 +163,7 @@ fn imports_generated_code(world: &World) -> bool {
                 && !name.split('.').any(|part| listed(HARMLESS_GENERATED, part))
                 && *world.resolve(&file, name) == [Place::Foreign]
                 && directory.owners(world, name).is_empty()
+                && !is_in_a_jar(name)
         })
     })
 }

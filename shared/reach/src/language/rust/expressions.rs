@@ -104,7 +104,15 @@ impl<'a> Lowering<'a> {
         }
         // A unit struct or a variant; in capitals, more likely a constant.
         self.named_types.push(value);
-        if last.contains(char::is_lowercase) { self.b.typed(value, Var::NOTHING) } else { value }
+        match last.contains(char::is_lowercase) {
+            true => self.b.typed(value, Var::NOTHING),
+            false => self.constant(value),
+        }
+    }
+
+    /// A macro may declare it, and a glob import would then pass for its source.
+    pub(super) fn constant(&mut self, value: Var) -> Var {
+        self.b.either([value, Var::UNKNOWN])
     }
 
     fn block(&mut self, block: Node) -> Var {

@@ -224,7 +224,7 @@ impl<'a> Lowering<'a> {
         if is_called {
             self.b.call(value, Vec::new(), CallKind::Plain);
         }
-        if value == Var::NOTHING { Var::UNKNOWN } else { value }
+        self.constant(value)
     }
 }
 

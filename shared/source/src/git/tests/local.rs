@@ -72,3 +72,22 @@ fn a_missing_object_is_a_gap_and_changes_the_fingerprint() {
     );
     assert_ne!(tree.fingerprint(), origin.git("rev-parse HEAD^{tree}"));
 }
+
+#[test]
+fn a_files_last_change_is_the_oldest_commit_that_has_it_as_it_is() {
+    let origin = Origin::new();
+    for (seconds, manifest) in [(1_000_000_001, "a"), (1_000_000_002, "b"), (1_000_000_003, "b")] {
+        fs::write(origin.path().join("manifest"), manifest).unwrap();
+        origin.git("add .");
+        let mut commit = git(&origin.path());
+        commit.env("GIT_COMMITTER_DATE", format!("{seconds} +0000"));
+        assert!(commit.args(["commit", "-qm.", "--allow-empty"]).status().unwrap().success());
+    }
+    let last_change = |folder: PathBuf, file: &str| {
+        History::of_folder(&folder).unwrap().last_change(None, &[file.to_owned()])
+    };
+    assert_eq!(last_change(origin.path(), "manifest"), Some(1_000_000_002));
+    assert_eq!(last_change(origin.path(), "untracked"), None);
+    origin.git(&format!("clone --depth=1 file://{} ../shallow", origin.path().display()));
+    assert_eq!(last_change(origin.0.path().join("shallow"), "manifest"), None);
+}

@@ -1,6 +1,6 @@
 //! The files that an index offers for a package, and which one to read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use domain::{Ecosystem, PackageId};
 use pep440_rs::{Version, VersionSpecifiers};
@@ -8,6 +8,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::paths;
+use crate::published::Listed;
 use crate::published::archive::MAX_ARCHIVE_BYTES;
 use crate::published::digest::Hashes;
 use crate::published::registry::is_plain;
@@ -24,6 +25,9 @@ pub(super) struct Offered {
     pub hashes: Hashes,
     pub size: Option<u64>,
     pub yanked: bool,
+    pub day: Option<String>,
+    /// The versions of Python that it runs on.
+    pub python: String,
 }
 
 /// Each is the last of the alternatives that a wheel's name gives.
@@ -54,7 +58,16 @@ impl Offered {
             (stem[dash + 1..].to_owned(), None)
         };
         let (version, hashes) = (version.parse().ok()?, Hashes::parse(url.fragment()));
-        Some(Self { url, version, wheel, hashes, size: None, yanked: false })
+        Some(Self {
+            url,
+            version,
+            wheel,
+            hashes,
+            size: None,
+            yanked: false,
+            day: None,
+            python: String::new(),
+        })
     }
 
     /// Any wheel has the Python source. A fixed order keeps two releases comparable.
@@ -88,4 +101,18 @@ pub(super) fn newest<'a>(files: &'a [Offered], range: &VersionSpecifiers) -> Opt
     let versions: BTreeSet<&Version> = files.iter().map(|file| &file.version).collect();
     let in_range = versions.into_iter().filter(|version| range.contains(version));
     in_range.max_by_key(|version| (Some(*version) <= last_live, !version.any_prerelease()))
+}
+
+/// A release dates from its first file, and is yanked if all of them are.
+pub(super) fn releases(files: &[Offered]) -> Vec<Listed> {
+    let mut by_version: BTreeMap<&Version, Vec<&Offered>> = BTreeMap::new();
+    files.iter().for_each(|file| by_version.entry(&file.version).or_default().push(file));
+    let release = |(version, files): (&Version, Vec<&Offered>)| Listed {
+        version: version.to_string(),
+        day: files.iter().filter_map(|file| file.day.clone()).min(),
+        is_avoided: version.any_prerelease() || files.iter().all(|file| file.yanked),
+        python: files[0].python.clone(),
+        ..Listed::default()
+    };
+    by_version.into_iter().map(release).collect()
 }

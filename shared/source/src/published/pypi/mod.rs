@@ -19,7 +19,7 @@ use super::digest::Hashes;
 use super::http::{Address, Http};
 use super::memo::Memo;
 use super::registry::{Registry, is_plain};
-use super::{DownloadSettings, Unavailable};
+use super::{DownloadSettings, Listed, Unavailable};
 use crate::turns::lock;
 
 /// Long enough for a range, its release and that release's neighbours to share one listing.
@@ -132,6 +132,10 @@ impl Registry for PyPi {
         is_plain(&version, ".+!").then_some(version)
     }
 
+    fn address_of_client(&self) -> Option<Url> {
+        self.indexes("pip").ok()?.into_iter().next()
+    }
+
     fn layout(&self) -> Layout {
         Layout::Python
     }
@@ -144,6 +148,10 @@ impl Registry for PyPi {
         self.find(name, "release in this range", |files| {
             file::newest(files, &range).map(Version::to_string)
         })
+    }
+
+    fn listing(&self, name: &str) -> Result<Vec<Listed>, Unavailable> {
+        self.find(name, "release", |files| (!files.is_empty()).then(|| file::releases(files)))
     }
 
     fn download(&self, name: &str, text: &str, hashes: &Hashes) -> Result<Vec<u8>, Unavailable> {

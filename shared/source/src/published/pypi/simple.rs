@@ -9,9 +9,9 @@ use url::Url;
 
 use super::file::Offered;
 use crate::decode;
-use crate::published::Unavailable;
 use crate::published::digest::Hashes;
 use crate::published::http::Http;
+use crate::published::{Unavailable, listing};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, \
                       application/vnd.pypi.simple.v1+html; q=0.2, text/html; q=0.1";
@@ -22,7 +22,10 @@ struct Project {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
 struct File {
+    upload_time: Option<String>,
+    requires_python: Option<String>,
     url: String,
     #[serde(default)]
     hashes: BTreeMap<String, String>,
@@ -54,7 +57,9 @@ fn from_json(name: &str, page: &Url, text: &str) -> Option<Vec<Offered>> {
             Yanked::Flag(flag) => flag,
             Yanked::Reason(reason) => !reason.is_empty(),
         });
-        Some(Offered { hashes, size: file.size, yanked, ..link })
+        let day = file.upload_time.as_deref().and_then(listing::day);
+        let python = file.requires_python.unwrap_or_default();
+        Some(Offered { hashes, size: file.size, yanked, day, python, ..link })
     });
     Some(offered.collect())
 }
@@ -69,7 +74,10 @@ fn from_html(name: &str, page: &Url, text: &str) -> Option<Vec<Offered>> {
     let offered = ANCHOR.as_ref()?.find_iter(text).filter_map(|anchor| {
         let target = href.captures(anchor.as_str())?[1].replace("&amp;", "&");
         let link = Offered::from_link(name, page.join(&target).ok()?)?;
-        Some(Offered { yanked: anchor.as_str().contains("data-yanked"), ..link })
+        let python = anchor.as_str().split_once("data-requires-python=\"");
+        let python = python.and_then(|(_, rest)| rest.split('"').next()).unwrap_or_default();
+        let python = python.replace("&gt;", ">").replace("&lt;", "<");
+        Some(Offered { yanked: anchor.as_str().contains("data-yanked"), python, ..link })
     });
     Some(offered.collect())
 }

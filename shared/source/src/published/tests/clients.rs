@@ -88,7 +88,7 @@ fn pip_downloads_wheels_behind_its_credentials_but_never_a_source_distribution()
 fn a_missing_or_stuck_client_is_named() {
     let mut client = Client::npm();
     client.commands = &[&["agentyzer-no-such-program"]];
-    assert_says(client.run(&[]).err().unwrap().to_string(), "install npm, or set AGENTYZER_REG");
+    assert_says(client.run(&[]).err().unwrap().to_string(), "set AGENTYZER_REGISTRY_NPM");
     client.commands = &[&["sleep", "600"]];
     client.timeout = Duration::ZERO;
     assert_says(client.run(&[]).err().unwrap().to_string(), "did not finish");

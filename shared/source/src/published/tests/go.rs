@@ -27,7 +27,7 @@ fn assert_serves(downloader: &Downloader) {
     assert_eq!(origin(downloader, MODULE, locked("1.0.0", SUM.into())), "1.0.0");
     assert_says(origin(downloader, MODULE, locked("v1.2.0", SUM.into())), "does not match");
     assert_says(origin(downloader, MODULE, exact("main")), "is not a version");
-    for name in ["Go/stdlib", "Go/example.com/../kit", "Go/-x.example/kit", "Go/example.com/a..."] {
+    for name in ["Go/example.com/../kit", "Go/-x.example/kit", "Go/example.com/a..."] {
         assert_says(origin(downloader, name, exact("1.0.0")), "is not a package name");
     }
 }

@@ -48,7 +48,8 @@ fn jar(version: &str) -> Vec<u8> {
 
 #[test]
 fn a_registry_serves_jars_in_mavens_order() {
-    let listed = ["1.10", "1.9", "1.2", "1.10-SNAPSHOT"].map(|v| format!("<version>{v}</version>"));
+    let listed = ["1.10", "1.10-rc1", "1.9", "1.2", "1.10-SNAPSHOT"]
+        .map(|v| format!("<version>{v}</version>"));
     let mut site = Site::default().with("/org/example/util/maven-metadata.xml", listed.concat());
     for (version, hashed) in [("1.2", "other"), ("1.9", "1.9"), ("1.10", "1.10")] {
         let path = format!("/org/example/util/{version}/util-{version}.jar");
@@ -90,7 +91,7 @@ fn the_caches_of_maven_and_gradle_serve_jars_offline() {
 }
 
 #[test]
-fn an_mvn_that_cannot_get_its_plug_in_is_run_once() {
+fn an_mvn_that_cannot_get_its_plug_in_is_not_run_for_each_artifact() {
     let folder = tempfile::tempdir().unwrap();
     let mut clients = Clients::default();
     clients.mvn.commands =
@@ -100,7 +101,8 @@ fn an_mvn_that_cannot_get_its_plug_in_is_run_once() {
     for version in ["1", "2"] {
         assert_says(origin(&downloader, UTIL, exact(version)), "mvn failed: No plugin found");
     }
-    assert_eq!(std::fs::read(folder.path().join("runs")).unwrap(), b"\n");
+    // Once for its repositories, and once for the first artifact.
+    assert_eq!(std::fs::read(folder.path().join("runs")).unwrap(), b"\n\n");
 }
 
 #[test]

@@ -109,7 +109,7 @@ fn a_ranges_answer_lasts_a_day_except_offline() {
         [(23, false, "1.2.0"), (25, true, "1.2.0"), (25, false, "1.10.0")]
     {
         let asked_at = SystemTime::now() - Duration::from_secs(hours * 3600);
-        Entries(cache.clone()).put_newest(&key, "1.2.0", asked_at);
+        Entries(cache.clone()).put_dated(&key, &"1.2.0", asked_at);
         let downloader = configured(&server.url(), offline, cache.clone());
         assert_eq!(origin(&downloader, "npm/left", newest("^1")), version);
     }
@@ -137,4 +137,27 @@ fn a_passing_failure_is_retried_and_a_wrong_answer_is_named() {
     assert_says(origin(&uncached(&server), "npm/left", exact("1.0.0")), "not a list of releases");
     let misspelt = configured("me:hunter2@registry.example", false, Arc::new(NoCache));
     assert_says(origin(&misspelt, "npm/left", exact("1.0.0")), "AGENTYZER_REGISTRY_NPM is not");
+}
+
+#[test]
+fn a_listing_has_each_releases_day_and_needs_and_avoids_those_past_the_latest() {
+    let needs = json!({
+        "dependencies": {"a": "^1"},
+        "peerDependencies": {"b": "*"},
+        "peerDependenciesMeta": {"b": {"optional": true}},
+    });
+    let packument = json!({
+        "dist-tags": {"latest": "1.0.0"},
+        "time": {"1.0.0": "2020-02-03T04:05:06Z"},
+        "versions": {"1.0.0": needs, "2.0.0": {"dependencies": []}},
+    });
+    let server = Site::default().with("/left", packument.to_string()).serve();
+    let all = uncached(&server).listing(&PackageId::new(Ecosystem::Npm, "left")).unwrap();
+    let summary = all.iter().map(|it| (&*it.version, it.day.as_deref(), it.is_avoided));
+    assert_eq!(
+        summary.collect::<Vec<_>>(),
+        [("1.0.0", Some("2020-02-03"), false), ("2.0.0", None, true)]
+    );
+    let requires = all[0].requires.iter().map(|it| (&*it.name, &*it.range, it.is_optional));
+    assert_eq!(requires.collect::<Vec<_>>(), [("a", "^1", false), ("b", "*", true)]);
 }
