@@ -14,12 +14,16 @@ use store::{Blobs, Directory, Records};
 
 use crate::settings::{Env, Settings};
 
-/// A local advisory database is read here.
-pub async fn advisories(settings: &Settings) -> Result<Sources> {
+/// A local advisory database is opened here. Without a cache for its index, it is read whole.
+pub async fn advisories(settings: &Settings, cache: Option<Arc<BlobCache>>) -> Result<Sources> {
     let shelf = settings.shelf();
     let advisories = match settings.advisories.clone() {
         paths if !paths.is_empty() => {
-            tokio::task::spawn_blocking(move || Sources::local(&paths)).await??
+            let open = move || match cache {
+                Some(cache) => Sources::local_on_demand(&paths, &*cache),
+                None => Sources::local(&paths),
+            };
+            tokio::task::spawn_blocking(open).await??
         }
         _ if settings.local_db || (settings.offline && shelf.dir().is_dir()) => {
             Sources::indexed(shelf.clone())
@@ -31,10 +35,16 @@ pub async fn advisories(settings: &Settings) -> Result<Sources> {
     Ok(advisories.with_functions(stated.unwrap_or_default()).with_threats(shelf))
 }
 
+pub fn cache(blobs: Arc<dyn Blobs>) -> Arc<BlobCache> {
+    Arc::new(BlobCache::new(blobs, tokio::runtime::Handle::current()))
+}
+
 /// `pipeline::Stages::new` makes the stage runner from these.
-pub async fn services(settings: &Settings, blobs: Arc<dyn Blobs>) -> Result<Services> {
-    let advisories = advisories(settings).await?;
-    let cache = Arc::new(BlobCache::new(blobs, tokio::runtime::Handle::current()));
+pub fn services(
+    settings: &Settings,
+    advisories: Sources,
+    cache: Arc<BlobCache>,
+) -> Result<Services> {
     let downloads = DownloadSettings::from_env(settings.offline);
     let fix_commits = FixCommits {
         mirrors: settings.fix_mirrors.clone(),
@@ -60,7 +70,8 @@ pub async fn services_without_records(settings: &Settings) -> Result<Services> {
     };
     settings.create_data_dir().with_context(unusable)?;
     let blobs = Directory::open(&settings.blobs_dir()).with_context(unusable)?;
-    services(settings, Arc::new(blobs)).await
+    let cache = cache(Arc::new(blobs));
+    services(settings, advisories(settings, Some(cache.clone())).await?, cache)
 }
 
 /// The model switch, and the reviewer that the stages use it through. `fallback` is the backend

@@ -1,4 +1,4 @@
-//! Hashes the analyser's source, so that cached facts never outlive the code that made them.
+//! Hashes the analyser's source, so that what is cached never outlives the code that made it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -8,10 +8,13 @@ fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
     for input in [
         "src",
+        "../domain/src",
         "../flaws/src",
         "../ir/src",
         "../languages/src",
         "../packages/src",
+        "../solver/src",
+        "../source/src",
         "../../Cargo.lock",
     ] {
         println!("cargo::rerun-if-changed={input}");

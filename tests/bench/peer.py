@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs `agentyzer scan` beside osv-scanner on the same projects and advisories. See docs/performance.md."""
+"""Runs `agentyzer scan` beside osv-scanner and Jelly on the same inputs. See docs/performance.md."""
 
 import argparse
 import json
@@ -15,11 +15,15 @@ import time
 import urllib.request
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from costs import Cost, measure
+from inputs import TIMES, edit, lines, multiply_advisories, multiply_source, project_with_findings, record
+
 CASES = Path(__file__).parent.parent / "evaluation/real.jsonl"
+ALL, DERIVED = ".", "blobs/cache/derived"
 PROJECTS = {
     "prometheus/alertmanager": "Go",
     "GoogleContainerTools/kaniko": "Go",
@@ -27,33 +31,6 @@ PROJECTS = {
     "sissbruecker/linkding": "PyPI",
     "thelounge/thelounge": "npm",
 }
-TIMES = 10
-
-
-@dataclass
-class Cost:
-    cpu: float
-    wall: float
-    megabytes: float
-
-    def __str__(self) -> str:
-        return f"{self.cpu:6.2f} s CPU {self.wall:6.2f} s wall {self.megabytes:5.0f} MB"
-
-    def against(self, other: "Cost") -> str:
-        memory = self.megabytes / other.megabytes
-        return f"{self.cpu / other.cpu:.2f} x CPU, {self.wall / other.wall:.2f} x wall, {memory:.2f} x memory"
-
-
-def measure(command: list[str | Path], env: dict[str, str], output: Path, allowed: tuple[int, ...] = (0,)) -> Cost:
-    """With the cost of the processes that it starts."""
-    errors = output.with_suffix(".err")
-    with output.open("wb") as out, errors.open("wb") as err:
-        start = time.monotonic()
-        process = subprocess.Popen(command, env={**os.environ, **env}, stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in allowed:
-        sys.exit(f"{command[0]} failed:\n{errors.read_text()}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss / 1024)
 
 
 class Bench:
@@ -88,9 +65,9 @@ class Bench:
         if whole := next(filter(Path.exists, zips), None):
             return Path(shutil.copyfile(whole, path))
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as packed:
-            for record in (record for folder in self.options.advisories for record in folder.glob("*.json")):
-                if f'"{ecosystem}"' in record.read_text():
-                    packed.write(record, record.name)
+            for file in (file for folder in self.options.advisories for file in folder.glob("*.json")):
+                if f'"{ecosystem}"' in file.read_text():
+                    packed.write(file, file.name)
         return path
 
     def peer(self, tree: Path, calls: bool) -> Cost:
@@ -102,12 +79,17 @@ class Bench:
             sys.exit(f"the peer analysed no calls:\n{self.result.with_suffix('.err').read_text()}")
         return cost
 
-    def scan(self, tree: Path, advisories: Path, cold: bool = False) -> Cost:
-        if cold:
-            shutil.rmtree(self.data, ignore_errors=True)
-        command = [self.options.binary, "scan", tree, "--no-llm", "--format=json", "--advisories", advisories]
-        offline = ["--offline"] if (tree / "vendor").exists() else []
+    def scan(self, tree: Path, advisories: Path, *more: str | Path, drop: str | None = None) -> Cost:
+        """`drop` is the part of the data folder that is deleted first."""
+        if drop:
+            shutil.rmtree(self.data / drop, ignore_errors=True)
+        command = [self.options.binary, "scan", tree, "--no-llm", "--format=json", "--advisories", advisories, *more]
+        offline = ["--offline"] if (tree / "vendor").exists() or (tree / "node_modules").exists() else []
         return measure([*command, *offline], {"AGENTYZER_DATA_DIR": str(self.data)}, self.result)
+
+    def fresh_checkout(self, name: str) -> Path:
+        shutil.rmtree(self.checkout(name))
+        return self.checkout(name)
 
     def assessments(self) -> list[Any]:
         return list(json.loads(self.result.read_text())["assessments"])
@@ -116,25 +98,47 @@ class Bench:
         tree, advisories = self.checkout(name), self.advisories(PROJECTS[name])
         listing = self.median(lambda: self.peer(tree, calls=False))
         calls = self.median(lambda: self.peer(tree, calls=True)) if PROJECTS[name] == "Go" else None
-        cold = self.median(lambda: self.scan(tree, advisories, cold=True))
+        cold = self.median(lambda: self.scan(tree, advisories, drop=ALL))
         uncached = self.assessments()
-        warm = self.median(lambda: self.scan(tree, advisories))
-        if self.assessments() != uncached:
-            sys.exit(f"{name}: cached and uncached results differ")
-        edited = self.median(lambda: self.scan(edit(tree), advisories))
-        print(f"{name}: {len(uncached)} advisories\n  peer, no calls   {listing}")
+        first = cold if calls else self.median(lambda: self.scan(tree, advisories, drop=DERIVED))
+        rows = [("peer, no calls", listing, "")]
         if calls:
-            print(f"  peer, with calls {calls}")
-        print(
-            f"  empty cache      {cold}   {cold.against(calls or listing)} of the row above"
-        )
-        for label, cost in [("again", warm), ("one file changed", edited)]:
-            print(f"  {label:16} {cost}   {cost.against(listing)} of the peer without calls", flush=True)
+            rows += [("peer, with calls", calls, ""), ("empty cache", cold, f"{cold.against(calls)} of the row above")]
+        else:
+            rows += [("empty cache", cold, ""), ("only downloads", first, "")]
+        for label, source in [("again", lambda: tree), ("fresh checkout", lambda: self.fresh_checkout(name))]:
+            cost = self.median(lambda source=source: self.scan(source(), advisories))
+            rows.append((label, cost, f"{cost.against(listing)} of the peer without calls"))
+            if self.assessments() != uncached:
+                sys.exit(f"{name}: cached and uncached results differ")
+        edited = self.median(lambda: self.scan(edit(tree), advisories))
+        rows.append(("one file changed", edited, f"{edited.against(first)} of the first analysis"))
+        print(f"{name}: {len(uncached)} advisories")
+        for label, cost, ratios in rows:
+            print(f"  {label:16} {cost}   {ratios}", flush=True)
+
+    def jelly(self, tree: Path) -> None:
+        """Both build the call graph of an installed Node program."""
+        manifest, advisories = json.loads((tree / "package.json").read_text()), self.scratch / "node.json"
+        advisories.write_text(json.dumps([record(*it) for it in enumerate(manifest["dependencies"])]))
+        commands = manifest["bin"].values() if isinstance(manifest["bin"], dict) else [manifest["bin"]]
+        command = ["jelly", "--basedir", tree, *(tree / it for it in commands)]
+        peer = self.median(lambda: measure(command, {}, self.result))
+        cost = self.median(lambda: self.scan(tree, advisories, drop=ALL))
+        print(f"{manifest['name']}\n  Jelly            {peer}\n  empty cache      {cost}   {cost.against(peer)}", flush=True)
+
+    def findings(self, advisories: int) -> None:
+        costs = []
+        for count in (500, 500 * TIMES):
+            tree, records, report = project_with_findings(self.scratch / f"findings{count}", count, advisories)
+            costs.append(self.median(partial(self.scan, tree, records, "--findings", report, drop=ALL)))
+            print(f"{count:5,} findings, {advisories:,} advisories {costs[-1]}   {costs[-1].against(costs[0])}", flush=True)
 
     def server(self, name: str) -> None:
         tree, advisories = self.checkout(name), self.advisories("Go")
         self.scan(tree, advisories)
         verdicts = {row["vuln_id"]: row["assessment"]["verdict"] for row in self.assessments()}
+        shutil.rmtree(self.data / DERIVED)
         config = self.scratch / "config"
         config.mkdir()
         (config / "repos.yaml").write_text(f"components:\n  app:\n    url: file://{tree}\n")
@@ -160,10 +164,10 @@ class Bench:
             multiply_source(tree, self.scratch / "large"),
             multiply_advisories(advisories, self.scratch / "many.zip"),
         )
-        once = self.median(lambda: self.scan(tree, advisories, cold=True))
+        once = self.median(lambda: self.scan(tree, advisories, drop=ALL))
         print(f"{name}, empty cache\n  {lines(tree):9,} lines, {len(self.assessments()):4} advisories {once}")
         for source, records in [(large, advisories), (tree, many)]:
-            cost = self.scan(source, records, cold=True)
+            cost = self.scan(source, records, drop=ALL)
             print(
                 f"  {lines(source):9,} lines, {len(self.assessments()):4} advisories {cost}   {cost.against(once)}",
                 flush=True,
@@ -180,47 +184,6 @@ def assess(port: int, id: str, verdict: str) -> float:
     return time.monotonic() - start
 
 
-def edit(tree: Path) -> Path:
-    """Adds a function to the project's largest source file."""
-    additions = {".go": "func added{}() {{}}", ".py": "def added{}(): pass", ".js": "function added{}() {{}}"}
-    suffix = ".go" if (tree / "go.mod").exists() else ".py" if (tree / "requirements.txt").exists() else ".js"
-    own = (path for path in tree.rglob(f"*{suffix}") if not re.search("vendor|test", str(path.relative_to(tree))))
-    with max(own, key=lambda path: path.stat().st_size).open("a") as file:
-        print("\n" + additions[suffix].format(time.time_ns()), file=file)
-    return tree
-
-
-def lines(tree: Path) -> int:
-    return sum(path.read_bytes().count(b"\n") for path in tree.rglob("*.go"))
-
-
-def multiply_source(tree: Path, large: Path) -> Path:
-    """One Go module with renamed copies of its code and of every vendored module, all of them in use."""
-    shutil.copytree(tree, large, ignore=shutil.ignore_patterns(".git"))
-    module = (tree / "go.mod").read_text().split()[1].encode()
-    listing = (tree / "vendor/modules.txt").read_text()
-    for copy in (f"c{number}" for number in range(1, TIMES)):
-        for path in tree.rglob("*.go"):
-            place = path.relative_to(tree).as_posix()
-            target = large / (f"vendor/{copy}.{place[7:]}" if place.startswith("vendor/") else f"{copy}/{place}")
-            text = re.sub(rb'"(?=[\w-]+\.[\w.]+/[\w./-]+"\s)', f'"{copy}.'.encode(), path.read_bytes())
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(
-                text.replace(f"{copy}.".encode() + module, module + f"/{copy}".encode()) + f"// {copy}\n".encode()
-            )
-        with (large / "vendor/modules.txt").open("a") as file:
-            file.write(re.sub(r"(?m)^(# )?(?=\w)", rf"\g<0>{copy}.", listing))
-    return large
-
-
-def multiply_advisories(advisories: Path, many: Path) -> Path:
-    with zipfile.ZipFile(advisories) as records, zipfile.ZipFile(many, "w", zipfile.ZIP_DEFLATED) as packed:
-        for number, name in enumerate(records.namelist() * TIMES):
-            record = {**json.loads(records.read(name)), "id": f"GO-2099-{number:05}", "aliases": []}
-            packed.writestr(f"{record['id']}.json", json.dumps(record))
-    return many
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
@@ -228,14 +191,17 @@ def main() -> None:
         "--advisories", type=Path, action="append", required=True, help="a folder with ECOSYSTEM.zip, or OSV records"
     )
     parser.add_argument("--mirrors", type=Path, help="a folder of repositories named owner+name, in place of fetching")
+    parser.add_argument("--node", type=Path, nargs="+", default=[], help="installed Node programs to compare with Jelly")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--only", default="", help="a pattern for a project's name, `server` or `scale`")
+    parser.add_argument("--only", default="", help="a pattern for a project's name, jelly, server, findings or scale")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench, first = Bench(options, Path(scratch)), next(iter(PROJECTS))
         parts = [
             *((name, bench.compare, name) for name in PROJECTS),
+            *(("jelly", bench.jelly, tree.resolve()) for tree in options.node),
             ("server", bench.server, first),
+            ("findings", bench.findings, 20_000),
             # Last: it makes this process large, and a child's peak memory starts at its parent's.
             ("scale", bench.scale, first),
         ]

@@ -35,7 +35,8 @@ def called(project: Path, database: Path, version: str) -> dict[str, bool]:
 
 
 def verdicts(binary: str, project: Path, advisories: Path, version: str) -> dict[str, str]:
-    command = [binary, "scan", str(project), "--no-llm", "--format=json", f"--advisories={advisories}", f"--go-version={version}"]
+    command = [binary, "scan", str(project), "--no-llm", "--format=json", f"--advisories={advisories}"]
+    command.append(f"--go-version={version}")
     entries = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["triage"]["entries"]
     # The worst entry of an advisory comes first.
     return {name: entry["verdict"] for entry in reversed(entries) for name in [entry["vuln_id"], *entry["aliases"]]}

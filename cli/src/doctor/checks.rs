@@ -104,7 +104,7 @@ fn records(settings: &Settings) -> Result<Arc<dyn Records>> {
 
 pub async fn advisories(settings: &Settings) -> Vec<Check> {
     let asked = async {
-        let sources = wiring::advisories(settings).await?;
+        let sources = wiring::advisories(settings, None).await?;
         anyhow::Ok((sources.lookup(&UNKNOWN_ID.parse()?).await, sources.age(Timestamp::now())))
     };
     let (lookup, ages) = match asked.await {

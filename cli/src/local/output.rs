@@ -29,14 +29,22 @@ impl<'a> Output<'a> {
     }
 
     pub fn write(&self, text: &str) -> Result<()> {
+        // Looking for codes costs a fraction of taking them out, and most results have none.
+        let is_plain =
+            !text.bytes().fold(false, |any, it| any | (it.is_ascii_control() & (it != b'\n')));
         let Some(file) = self.0 else {
-            return match anstream::stdout().write_all(text.as_bytes()) {
+            let written = match is_plain {
+                true => io::stdout().write_all(text.as_bytes()),
+                false => anstream::stdout().write_all(text.as_bytes()),
+            };
+            return match written {
                 // A reader such as `head` has seen enough.
                 Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
                 written => written.context("cannot write to standard output"),
             };
         };
-        save(file, &anstream::adapter::strip_str(text).to_string())
+        let stripped = (!is_plain).then(|| anstream::adapter::strip_str(text).to_string());
+        save(file, stripped.as_deref().unwrap_or(text))
             .with_context(|| format!("cannot write {}", file.display()))
     }
 }

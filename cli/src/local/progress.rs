@@ -1,8 +1,10 @@
-//! One line on standard error that says what is going on. It is drawn only on a terminal.
+//! One line on standard error that says what is going on. Off a terminal, it is written now and then.
 
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+
+const LOG_EVERY: Duration = Duration::from_secs(30);
 
 /// The line is cleared when this is dropped.
 pub struct Progress(ProgressBar);
@@ -12,7 +14,12 @@ impl Progress {
         let progress = Self(ProgressBar::new_spinner());
         progress.style("{spinner} {wide_msg}");
         progress.doing("Starting");
-        progress.0.enable_steady_tick(Duration::from_millis(100));
+        if progress.0.is_hidden() {
+            let bar = progress.0.clone();
+            std::thread::spawn(move || log_until_finished(&bar));
+        } else {
+            progress.0.enable_steady_tick(Duration::from_millis(100));
+        }
         progress
     }
 
@@ -23,7 +30,7 @@ impl Progress {
     /// Sets the activity from another thread.
     pub fn status(&self) -> impl Fn(String) + Send + Sync + use<> {
         let bar = self.0.clone();
-        move |activity| bar.set_message(activity)
+        move |activity| bar.set_message(report::text::printable(&activity))
     }
 
     pub fn count_to(&self, total: usize) {
@@ -45,5 +52,16 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.0.finish_and_clear();
+    }
+}
+
+fn log_until_finished(bar: &ProgressBar) {
+    loop {
+        std::thread::sleep(LOG_EVERY);
+        match bar.length() {
+            _ if bar.is_finished() => return,
+            Some(total) => eprintln!("{}/{total} {}", bar.position(), bar.message()),
+            None => eprintln!("{}", bar.message()),
+        }
     }
 }

@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use packages::sbom::Sbom;
-use pipeline::worker::{self, run_once};
+use pipeline::worker::{Stage, run_once};
 use pipeline::{Services, Stages};
 use report::Assessment;
 use report::triage::{Alert, Checked, Scope, Triage};
@@ -124,12 +124,12 @@ pub async fn assess_all(
     progress: &Progress,
 ) -> Result<Vec<Assessment>> {
     progress.count_to(ids.len());
+    stages.report_to(progress.status());
     let stages = Arc::new(stages.without_results());
     let assess = async |(place, id): (usize, String)| {
         let question = Question { vuln_id: Some(id.clone()), ..question.clone() };
         let (status, label) = (progress.status(), id.clone());
-        let show =
-            move |now: worker::Progress| status(format!("{label}: {}", now.stage.activity()));
+        let show = move |stage: Stage| status(format!("{label}: {}", stage.activity()));
         let finished = run_once(stages.clone(), question.clone(), show).await;
         let outputs = finished.with_context(|| format!("cannot assess {id}"))?.outputs;
         progress.advance();

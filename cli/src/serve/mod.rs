@@ -59,7 +59,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let folder = &settings.data_dir;
     let _only_server = lock(&settings)?;
     let jobs = Jobs::new(Stores::local(folder)?, policy);
-    let services = wiring::services(&settings, jobs.stores().blobs.clone()).await?;
+    let advisories = wiring::advisories(&settings, None).await?;
+    let services =
+        wiring::services(&settings, advisories, wiring::cache(jobs.stores().blobs.clone()))?;
     let (repos, mirrors) = (services.repos.clone(), services.mirrors.clone());
     let records = jobs.stores().records.clone();
     let (models, reviewer) = wiring::review(

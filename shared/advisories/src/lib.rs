@@ -52,7 +52,15 @@ pub struct Matches {
 impl Sources {
     /// Reads and indexes OSV records in folders, zips and JSON files. It blocks.
     pub fn local(paths: &[impl AsRef<Path>]) -> Result<Self, DatabaseError> {
-        Ok(Self::of(Backend::Local(local::Database::open(paths)?)))
+        Ok(Self::of(Backend::Local(local::Database::open(paths, None)?)))
+    }
+
+    /// The same for one command. A zip's index is cached, and its records are read when asked for.
+    pub fn local_on_demand(
+        paths: &[impl AsRef<Path>],
+        cache: &dyn source::Cache,
+    ) -> Result<Self, DatabaseError> {
+        Ok(Self::of(Backend::Local(local::Database::open(paths, Some(cache))?)))
     }
 
     /// The copy that `db update` keeps.

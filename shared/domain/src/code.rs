@@ -1,5 +1,7 @@
 //! What the code analysis found out about one installed copy.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Gap;
@@ -18,7 +20,7 @@ pub struct CodeEvidence {
     pub assumptions: Vec<String>,
     /// Every line of the project that leads to the flaw, whichever path is shown.
     #[serde(default)]
-    pub call_sites: Vec<CallSite>,
+    pub call_sites: Arc<[CallSite]>,
     #[serde(default)]
     pub flaw: Flaw,
 }

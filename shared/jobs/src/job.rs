@@ -62,6 +62,12 @@ pub struct Failure {
     pub message: String,
 }
 
+impl Failure {
+    pub fn new(stage: Stage, kind: FailureKind, cause: &str) -> Self {
+        Self { stage, kind, message: log::one_line(&format!("{} failed: {cause}", stage.title())) }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
@@ -192,9 +198,9 @@ impl Job {
     }
 
     pub(crate) fn fail(&mut self, stage: Stage, kind: FailureKind, cause: &str) {
-        let message = log::one_line(&format!("{} failed: {cause}", stage.title()));
-        self.log(Level::Error, &message);
-        self.failure = Some(Failure { stage, kind, message });
+        let failure = Failure::new(stage, kind, cause);
+        self.log(Level::Error, &failure.message);
+        self.failure = Some(failure);
         self.finish(Status::Failed);
     }
 }

@@ -92,7 +92,6 @@ fn copies(project: &Project, project_index: usize, package: &PackageId) -> Vec<F
         copy.package == *package
             || (ignores_case && copy.package.name().eq_ignore_ascii_case(package.name()))
     };
-    let direct: HashSet<usize> = project.direct().map(|edge| edge.copy).collect();
     let found = project.copies.iter().enumerate().filter(|(_, copy)| is_wanted(copy));
     found
         .map(|(index, copy)| FoundCopy {
@@ -100,7 +99,7 @@ fn copies(project: &Project, project_index: usize, package: &PackageId) -> Vec<F
             version: composer::version_of(project, copy).clone(),
             scope: copy.scope,
             origin: copy.origin,
-            direct: direct.contains(&index),
+            direct: project.is_direct(index),
             project_dir: project.dir.clone(),
             listed_at: copy.listed_at.clone(),
             locked: copy.version.resolved().is_some()

@@ -38,7 +38,7 @@ impl source::Cache for BlobCache {
     }
 
     fn put(&self, key: &str, bytes: &[u8]) {
-        let write = async { self.blobs.put(&blob_key(key)?, bytes.to_vec()).await };
+        let write = async { self.blobs.put_losable(&blob_key(key)?, bytes.to_vec()).await };
         if let Err(error) = self.runtime.block_on(write) {
             tracing::warn!("cannot write to the cache: {error}");
         }

@@ -5,7 +5,9 @@
 //! path between. `question` puts these together.
 
 mod bundles;
+mod cached;
 mod copied;
+mod downloads;
 mod facts;
 mod flaw;
 mod gaps;
@@ -24,6 +26,7 @@ mod spawned;
 mod started;
 mod symlinks;
 mod templates;
+mod tooling;
 mod undeclared;
 mod unresolved;
 
@@ -40,6 +43,7 @@ use source::git::fixes::Commits;
 use source::published::Releases;
 use source::{Cache, Memo, Tree};
 
+use crate::downloads::Downloads;
 use crate::index::{FileRef, Index, Owners, PROJECT, Selection, World};
 use crate::language::Missing;
 use crate::question::Question;
@@ -51,12 +55,16 @@ const INDEXES_KEPT: usize = 16;
 const RETRY_AFTER: Duration = Duration::from_secs(300);
 
 /// Answers questions about code. Its calls block, and may come from many threads.
+#[derive(Clone)]
 pub struct Analyzer {
     shelf: Arc<Shelf>,
-    /// By the tree's fingerprint and the project's place in the inventory.
-    indexes: Memo<(String, usize), (Arc<Index>, Instant)>,
-    importers: undeclared::Known,
+    downloads: Arc<Downloads>,
+    indexes: Arc<Indexes>,
+    importers: Arc<undeclared::Known>,
 }
+
+/// By the tree's fingerprint and the project's place in the inventory.
+type Indexes = Memo<(String, usize), (Arc<Index>, Instant)>;
 
 impl Analyzer {
     pub fn new(
@@ -65,10 +73,16 @@ impl Analyzer {
         cache: Arc<dyn Cache>,
     ) -> Self {
         Self {
-            shelf: Arc::new(Shelf::new(releases, commits, cache)),
-            indexes: Memo::new(INDEXES_KEPT),
-            importers: Memo::new(INDEXES_KEPT),
+            shelf: Arc::new(Shelf::new(cache)),
+            downloads: Arc::new(Downloads::new(releases, commits)),
+            indexes: Memo::new(INDEXES_KEPT).into(),
+            importers: Memo::new(INDEXES_KEPT).into(),
         }
+    }
+
+    /// The first listener hears of each long piece of work as it starts.
+    pub fn report_to(&self, listener: impl Fn(String) + Send + Sync + 'static) {
+        self.shelf.listener.get_or_init(|| Box::new(listener));
     }
 
     /// Whether shipped code can reach the flaw in one installed copy.
@@ -80,10 +94,11 @@ impl Analyzer {
         advisory: &Advisory,
         fix: &Fix,
     ) -> CodeEvidence {
-        let Some(index) = self.index(tree, inventory, copy.0) else {
-            return not_analysed(&inventory.installed(copy).package);
+        let answer = |index: &Index| {
+            Question::new(index, inventory, copy.1, advisory).answer(fix, &self.downloads)
         };
-        on_deep_stack(|| Question::new(&index, inventory, copy.1, advisory).answer(fix))
+        (self.with_index(tree, inventory, copy.0, answer))
+            .unwrap_or_else(|| not_analysed(&inventory.installed(copy).package))
     }
 
     /// Whether shipped code can run a copy that lies inside another package.
@@ -95,10 +110,10 @@ impl Analyzer {
         advisory: &Advisory,
     ) -> CodeEvidence {
         let (project, host) = embedded.host;
-        let Some(index) = self.index(tree, inventory, project) else {
-            return not_analysed(&embedded.package);
-        };
-        on_deep_stack(|| Question::new(&index, inventory, host, advisory).answer_for(embedded))
+        let answer =
+            |index: &Index| Question::new(index, inventory, host, advisory).answer_for(embedded);
+        (self.with_index(tree, inventory, project, answer))
+            .unwrap_or_else(|| not_analysed(&embedded.package))
     }
 
     /// The shipped imports of packages that no manifest lists, in the projects of these ecosystems.
@@ -118,14 +133,13 @@ impl Analyzer {
         };
         let mut gaps = IndexSet::new();
         for (place, project) in inventory.projects.iter().enumerate().filter(counts) {
-            let Some(index) = self.index(tree, inventory, place) else { continue };
-            let owners = Owners::of_project(inventory, project);
-            let world = World::new(&index, Selection { packages: BTreeSet::new(), owners });
-            let imports = on_deep_stack(|| {
+            let imports = self.with_index(tree, inventory, place, |index| {
+                let owners = Owners::of_project(inventory, project);
+                let world = World::new(index, Selection { packages: BTreeSet::new(), owners });
                 let files = world.shipped_files().iter().map(|path| FileRef::new(PROJECT, path));
-                unresolved::among(&index, inventory, &world, &files.collect::<Vec<_>>())
+                unresolved::among(index, inventory, &world, &files.collect::<Vec<_>>())
             });
-            index.save_own_facts();
+            let imports = imports.unwrap_or_default();
             let unlisted = imports.iter().filter(|it| matches!(it.missing, Missing::Package(_)));
             gaps.extend(unlisted.filter(|it| !it.is_optional).map(Unresolved::gap));
         }
@@ -133,15 +147,25 @@ impl Analyzer {
     }
 
     /// None for a language that is not analysed.
-    fn index(&self, tree: &Tree, inventory: &Inventory, place: usize) -> Option<Arc<Index>> {
+    fn with_index<T: Send>(
+        &self,
+        tree: &Tree,
+        inventory: &Inventory,
+        place: usize,
+        work: impl FnOnce(&Index) -> T + Send,
+    ) -> Option<T> {
         let project = &inventory.projects[place];
         let language = language::of(&project.ecosystem)?;
         let is_stale = |(index, made): &(Arc<Index>, Instant)| {
             index.project != *project || (made.elapsed() > RETRY_AFTER && index.lacks_source())
         };
-        let open =
-            || (Arc::new(Index::new(self.shelf.clone(), language, tree, project)), Instant::now());
-        Some(self.indexes.refreshed((tree.fingerprint().to_owned(), place), is_stale, open).0)
+        let open = || (Arc::new(Index::new(self, language, tree, project)), Instant::now());
+        let (index, _) =
+            self.indexes.refreshed((tree.fingerprint().to_owned(), place), is_stale, open);
+        let result = on_deep_stack(|| work(&index));
+        // An earlier question may have made the requests that this one rests on.
+        self.downloads.log().extend(index.downloads.log().iter().cloned());
+        Some(result)
     }
 
     /// Signs that shipped code uses one of the packages where no manifest lists it.
@@ -185,7 +209,7 @@ fn not_analysed(package: &PackageId) -> CodeEvidence {
             "check whether the project calls a function that the advisory names",
         )],
         assumptions: Vec::new(),
-        call_sites: Vec::new(),
+        call_sites: Default::default(),
         flaw: Default::default(),
     }
 }

@@ -10,10 +10,11 @@ use domain::inventory::{Embedded, Installed};
 use domain::{Advisory, Ecosystem, Gap, GapKind, Inventory, Scope};
 use flaws::{Place, Record};
 
+use crate::downloads::Downloads;
 use crate::flaw::{self, Alert, Suspects, Suspicion};
 use crate::graph::Graph;
 use crate::index::{FileRef, Index, Owners, PROJECT, Selection, UnitId, World, chain, unit_for};
-use crate::{gaps, injected, search, sites, unresolved};
+use crate::{gaps, injected, search, sites, tooling, unresolved};
 
 const ASSUMPTIONS: [&str; 3] = [
     "Tests, examples and build tooling do not ship, unless shipped code imports them.",
@@ -42,8 +43,9 @@ impl<'q> Question<'q> {
     }
 
     /// Whether shipped code can reach the flaw in the copy.
-    pub fn answer(&self, fix: &Fix) -> CodeEvidence {
-        let alert = Alert { index: self.index, unit: self.unit, advisory: self.advisory, fix };
+    pub fn answer(&self, fix: &Fix, downloads: &Downloads) -> CodeEvidence {
+        let alert =
+            Alert { index: self.index, unit: self.unit, advisory: self.advisory, fix, downloads };
         let mut known = None;
         self.widening(|world, graph, evidence| {
             let (record, is_listed) = known.get_or_insert_with(|| alert.record());
@@ -85,15 +87,20 @@ impl<'q> Question<'q> {
             return not_built_in(copy);
         }
         let owners = Owners::of_copy(self.inventory, &index.project, &copy.package, copy.scope);
-        let mut search = |packages| {
-            self.search(
-                &World::new(index, Selection { packages, owners: owners.clone() }),
-                &mut examine,
-            )
-        };
+        let world = |packages, owners| World::new(index, Selection { packages, owners });
         if index.language.front_end().is_some() {
-            return search((0..index.project.copies.len()).map(unit_for).collect());
+            let all = || (0..index.project.copies.len()).map(unit_for).collect();
+            let wider = world(all(), owners.with_tooling());
+            let evidence = self.search(&wider, &mut examine);
+            let is_final = wider.selection().owners == owners
+                || !tooling::may_explain(&evidence, &index.graph(&wider), &owners, &self.declared);
+            return if is_final {
+                evidence
+            } else {
+                self.search(&world(all(), owners), &mut examine)
+            };
         }
+        let mut search = |packages| self.search(&world(packages, owners.clone()), &mut examine);
         let evidence = search(self.declared.clone());
         if evidence.reach != Reach::NoPath
             || !evidence.gaps.is_empty()
@@ -128,7 +135,7 @@ impl<'q> Question<'q> {
                 &self.between(world),
             ),
             assumptions: ASSUMPTIONS.map(str::to_owned).into(),
-            call_sites: Vec::new(),
+            call_sites: Default::default(),
             flaw: Flaw::default(),
         };
         let copy = index.installed(self.unit);
@@ -195,7 +202,7 @@ impl<'q> Question<'q> {
         if end.is_some() {
             let (all, between) = (suspects.at_least(Suspicion::Loaded), self.between(world));
             evidence.call_sites =
-                sites::find(graph, world, &all, &between, is_resolved && is_exact);
+                sites::find(graph, world, &all, &between, is_resolved && is_exact).into();
         }
         let place = end.and_then(|end| suspects.place_of(end));
         evidence.targets = match &record.unplaced {
@@ -277,7 +284,7 @@ fn not_built_in(copy: &Installed) -> CodeEvidence {
             "The build turns on no feature beyond the project's own and those that these ask for; none of them builds in {}.",
             copy.label()
         )],
-        call_sites: Vec::new(),
+        call_sites: Default::default(),
         flaw: Flaw::default(),
     }
 }

@@ -216,16 +216,15 @@ impl Path {
 
 /// A line's text, and the lines around it.
 fn quote(world: &World, file: &FileRef, line: u32) -> Option<(String, Excerpt)> {
-    let text = world.code(file.unit)?.text(&file.path).ok();
-    let text = text.filter(|_| world.language().compiled(&file.path).is_none())?;
+    let lines = world.code(file.unit)?.lines(&file.path)?;
     let first_line = line.saturating_sub(CONTEXT_LINES).max(1);
-    let before = line.checked_sub(first_line)? as usize;
-    let around = text.lines().skip(first_line as usize - 1);
-    let around: Vec<&str> = around.take(before + 1 + CONTEXT_LINES as usize).collect();
-    let code = shortened(around.get(before)?.trim_start());
-    Some((code, Excerpt { first_line, lines: around.into_iter().map(shortened).collect() }))
+    let around = lines.between(first_line, line.saturating_add(CONTEXT_LINES));
+    Some((lines.code(line)?, Excerpt { first_line, lines: around }))
 }
 
 pub fn shortened(line: &str) -> String {
-    line.trim_end().chars().take(MAX_CODE_CHARS).collect()
+    let line = line.trim_end();
+    let is_long = line.len() > MAX_CODE_CHARS;
+    let cut = is_long.then(|| line.char_indices().nth(MAX_CODE_CHARS)).flatten();
+    line[..cut.map_or(line.len(), |(at, _)| at)].to_owned()
 }

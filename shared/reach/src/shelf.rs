@@ -1,10 +1,8 @@
-//! What all projects share: published releases, their facts, and fix commits.
+//! What all projects share: published releases and their facts.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use domain::PackageId;
-use source::git::fixes::Commits;
-use source::published::{Releases, Unavailable, Want};
 use source::{Cache, Memo, Tree};
 
 use crate::index::Code;
@@ -14,42 +12,31 @@ use crate::language::Language;
 const PACKAGES_KEPT: usize = 512;
 
 pub struct Shelf {
-    releases: Arc<dyn Releases>,
-    pub commits: Arc<dyn Commits>,
     pub cache: Arc<dyn Cache>,
+    pub listener: OnceLock<Box<dyn Fn(String) + Send + Sync>>,
     packages: Memo<(PackageId, String, Option<String>), Arc<Code>>,
+    /// By a tree's fingerprint.
+    linking: Memo<String, Arc<Mutex<()>>>,
 }
 
 impl Shelf {
-    pub fn new(
-        releases: Arc<dyn Releases>,
-        commits: Arc<dyn Commits>,
-        cache: Arc<dyn Cache>,
-    ) -> Self {
-        Self { releases, commits, cache, packages: Memo::new(PACKAGES_KEPT) }
+    pub fn new(cache: Arc<dyn Cache>) -> Self {
+        let (packages, linking) = (Memo::new(PACKAGES_KEPT), Memo::new(crate::INDEXES_KEPT));
+        Self { cache, listener: OnceLock::new(), packages, linking }
     }
 
-    /// The release's version and its files.
-    pub fn published(
-        &self,
-        language: &'static dyn Language,
-        package: &PackageId,
-        want: &Want,
-    ) -> Result<(String, Arc<Code>), Unavailable> {
-        let release = self.releases.fetch(package, want)?;
-        let code = self.code(language, package, &release.version, &release.tree, None);
-        Ok((release.version, code))
+    /// Linking takes much memory, so a tree's graphs are built one at a time.
+    pub fn linking<T>(&self, tree: &Tree, link: impl FnOnce() -> T) -> T {
+        let lock = self.linking.get_or(tree.fingerprint().to_owned(), Arc::default);
+        let _held = lock.lock();
+        link()
     }
 
-    pub fn classified(
-        &self,
-        language: &'static dyn Language,
-        package: &PackageId,
-        version: &str,
-        classifier: &str,
-    ) -> Result<Arc<Code>, Unavailable> {
-        let release = self.releases.classified(package, version, classifier)?;
-        Ok(self.code(language, package, version, &release.tree, None))
+    /// Says what long work is starting.
+    pub fn report(&self, activity: String) {
+        if let Some(listener) = self.listener.get() {
+            listener(activity);
+        }
     }
 
     pub fn code(

@@ -6,7 +6,6 @@ use domain::code::{CallSite, Link};
 
 use crate::graph::{Graph, NodeId, Subject};
 use crate::index::{FileRef, PROJECT, UnitId, World};
-use crate::search::shortened;
 
 /// Those that enter a package on the way to a target, and those that surely call the project's
 /// functions with such a line. A possible call within the project could be almost any line.
@@ -70,13 +69,8 @@ fn describe(graph: &Graph, world: &World, lines: &[(NodeId, u32)]) -> Vec<CallSi
     }
     let mut sites = Vec::new();
     for (file, lines) in files {
-        let is_text = world.language().compiled(&file.path).is_none();
-        let text =
-            is_text.then(|| world.tree().read_text(&file.path).ok()).flatten().unwrap_or_default();
-        let text: Vec<&str> = text.lines().collect();
-        let code = |line: u32| {
-            text.get((line as usize).checked_sub(1)?).map(|it| shortened(it.trim_start()))
-        };
+        let text = world.code(file.unit).and_then(|code| code.lines(&file.path));
+        let code = |line: u32| text.as_ref()?.code(line);
         sites.extend(lines.into_iter().map(|(line, function)| CallSite {
             file: file.path.to_string(),
             line,

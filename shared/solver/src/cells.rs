@@ -8,10 +8,12 @@ use smallvec::SmallVec;
 
 use crate::Solver;
 use crate::calls::CallId;
+use crate::chunks::Chunks;
 use crate::constraints::{Constraint, ConstraintId};
 use crate::frames::{ROOT_SITE, SiteId};
 use crate::heirs::Group;
 use crate::names::NameUse;
+use crate::table::ById;
 use crate::values::{Category, Symbol, Value, ValueId};
 
 pub type CellId = u32;
@@ -20,8 +22,11 @@ const ITEMS_FACTOR: u16 = 4;
 
 #[derive(Default)]
 pub struct Cells {
-    all: Vec<Cell>,
+    all: Chunks<Cell>,
     named: FxHashMap<Place, CellId>,
+    /// The commonest places, by their value and by their site.
+    constants: ById,
+    escaping: ById,
     /// Those with values that their constraints have not seen.
     changed: VecDeque<CellId>,
     watched: FxHashSet<(CellId, ConstraintId)>,
@@ -138,30 +143,40 @@ impl Cells {
     /// Gives the first of them.
     pub fn allocate(&mut self, count: u32, kind: Kind, site: SiteId) -> CellId {
         let first = self.all.len() as CellId;
-        self.all.extend((0..count).map(|_| Cell {
-            values: SmallVec::new(),
-            constraints: SmallVec::new(),
-            delivered: 0,
-            objects: 0,
-            functions: 0,
-            has_unknown: false,
-            has_many: false,
-            has_escaped_strings: false,
-            strings: 0,
-            site,
-            kind,
-            field: None,
-            is_filled: false,
-        }));
+        for _ in 0..count {
+            self.all.push(Cell {
+                values: SmallVec::new(),
+                constraints: SmallVec::new(),
+                delivered: 0,
+                objects: 0,
+                functions: 0,
+                has_unknown: false,
+                has_many: false,
+                has_escaped_strings: false,
+                strings: 0,
+                site,
+                kind,
+                field: None,
+                is_filled: false,
+            });
+        }
         first
     }
 
     pub fn find(&self, place: Place) -> Option<CellId> {
-        self.named.get(&place).copied()
+        match place {
+            Place::Constant(value) => self.constants.get(value),
+            Place::Escaping(site) => self.escaping.get(site),
+            _ => self.named.get(&place).copied(),
+        }
     }
 
     pub fn name(&mut self, place: Place, cell: CellId) {
-        self.named.insert(place, cell);
+        match place {
+            Place::Constant(value) => self.constants.insert(value, cell),
+            Place::Escaping(site) => self.escaping.insert(site, cell),
+            _ => _ = self.named.insert(place, cell),
+        }
     }
 
     /// Also says whether it is new.
@@ -170,7 +185,7 @@ impl Cells {
             return (cell, false);
         }
         let cell = self.allocate(1, kind, site);
-        self.named.insert(place, cell);
+        self.name(place, cell);
         if let Place::Of(object, Slot::Field(name)) = place {
             self.all[cell as usize].field = Some((object, name));
         }

@@ -9,9 +9,34 @@ use crate::heirs::{Group, Heirs};
 use crate::items::Key;
 use crate::names::NameUse;
 use crate::objects::{Read, Write};
+use crate::table::Table;
 use crate::values::{Symbol, ValueId};
 
 pub type ConstraintId = u32;
+
+/// Most constraints are copies, so the id of one holds its target in place of a table's entry.
+const COPY: ConstraintId = 1 << 31;
+
+#[derive(Default)]
+pub struct Constraints(Table<Constraint>);
+
+impl Constraints {
+    pub fn id(&mut self, constraint: Constraint) -> ConstraintId {
+        match constraint {
+            Constraint::Copy { to } => COPY | to,
+            _ => self.0.id(constraint),
+        }
+    }
+
+    /// Gives it an id by which it is not found.
+    pub fn push(&mut self, constraint: Constraint) -> ConstraintId {
+        self.0.push(constraint)
+    }
+
+    pub fn get(&self, id: ConstraintId) -> Constraint {
+        if id & COPY == 0 { self.0[id] } else { Constraint::Copy { to: id ^ COPY } }
+    }
+}
 
 /// Each comment says what the value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

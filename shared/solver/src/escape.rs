@@ -15,6 +15,7 @@ use crate::constraints::Constraint;
 use crate::frames::SiteId;
 use crate::graph::{Link, Node};
 use crate::heirs::{Group, Heirs};
+use crate::table::ById;
 use crate::unknown::Use;
 use crate::values::{Category, Value, ValueId, known};
 
@@ -27,7 +28,7 @@ pub struct Escaped {
     /// The same for strings, each with where it is lost.
     strings: VecDeque<(ValueId, SiteId)>,
     /// For a value, the site of what unknown code does with it.
-    sites: FxHashMap<ValueId, SiteId>,
+    sites: ById,
     /// The objects that each package has defined or lost.
     by_package: FxHashMap<PackageId, Vec<ValueId>>,
     in_package: FxHashSet<(ValueId, PackageId)>,
@@ -80,8 +81,8 @@ impl Solver<'_> {
     }
 
     fn junction(&mut self, value: ValueId, first: SiteId) -> SiteId {
-        if let Some(site) = self.escaped.sites.get(&value) {
-            return *site;
+        if let Some(site) = self.escaped.sites.get(value) {
+            return site;
         }
         let site = self.pseudo_frame(Node::Junction, self.site_of(value), true);
         self.escaped.sites.insert(value, site);

@@ -196,7 +196,7 @@ impl Solver<'_> {
             true if is_late => Link::Computed,
             _ => link,
         };
-        self.graph.edges.insert(Edge { from, to, line, link });
+        self.graph.add_edge(Edge { from, to, line, link });
     }
 
     /// A node that is no function. It counts towards the package of `beside`.

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use ir::{FunctionId, ModuleId};
-use rustc_hash::FxHashSet;
 
 use crate::constants::Constants;
 
@@ -112,7 +111,9 @@ impl CallGraph {
 
 pub(crate) struct Builder {
     pub nodes: Vec<Node>,
-    pub edges: FxHashSet<Edge>,
+    /// Up to `sorted` they are sorted and distinct.
+    edges: Vec<Edge>,
+    sorted: usize,
     pub unreadable: Vec<(ModuleId, String)>,
     pub unresolved: Vec<UnresolvedImport>,
     pub constants: Constants,
@@ -121,15 +122,33 @@ pub(crate) struct Builder {
 impl Default for Builder {
     fn default() -> Self {
         let (edges, unreadable, unresolved, constants) = Default::default();
-        Self { nodes: vec![Node::Root], edges, unreadable, unresolved, constants }
+        Self { nodes: vec![Node::Root], edges, sorted: 0, unreadable, unresolved, constants }
     }
 }
 
 impl Builder {
-    pub fn finish(self) -> CallGraph {
-        let Self { nodes, edges, unreadable, mut unresolved, constants } = self;
-        let mut edges: Vec<Edge> = edges.into_iter().collect();
-        edges.sort_unstable();
+    /// Repeats are taken out in batches, since a set of millions of edges is slow to probe.
+    pub fn add_edge(&mut self, edge: Edge) {
+        const MIN_BATCH: usize = 1 << 20;
+        if self.edges.last() != Some(&edge) {
+            self.edges.push(edge);
+        }
+        if self.edges.len() > 2 * self.sorted + MIN_BATCH {
+            self.sort_edges();
+        }
+    }
+
+    fn sort_edges(&mut self) {
+        self.edges.sort_unstable_by_key(|it| {
+            (u64::from(it.from) << 32 | u64::from(it.to), it.line, it.link)
+        });
+        self.edges.dedup();
+        self.sorted = self.edges.len();
+    }
+
+    pub fn finish(mut self) -> CallGraph {
+        self.sort_edges();
+        let Self { nodes, edges, unreadable, mut unresolved, constants, .. } = self;
         unresolved.sort_unstable();
         unresolved.dedup();
         CallGraph { nodes, edges, unreadable, unresolved, constants }

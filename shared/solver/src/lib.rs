@@ -7,6 +7,7 @@
 mod budget;
 mod calls;
 mod cells;
+mod chunks;
 mod classes;
 mod constants;
 mod constraints;
@@ -20,6 +21,7 @@ mod imports;
 mod items;
 mod names;
 mod objects;
+mod patterns;
 mod prototypes;
 mod rules;
 mod statements;
@@ -38,13 +40,12 @@ pub use crate::graph::{CallGraph, Edge, Link, Node, NodeId, ROOT, UnresolvedImpo
 use crate::budget::Budget;
 use crate::calls::Calls;
 use crate::cells::Cells;
-use crate::constraints::{Constraint, ConstraintId};
+use crate::constraints::{ConstraintId, Constraints};
 use crate::escape::Escaped;
 use crate::frames::Frames;
 use crate::imports::Modules;
 use crate::names::Templates;
 use crate::objects::Objects;
-use crate::table::Table;
 use crate::unknown::Unknown;
 use crate::values::{ValueId, Values};
 
@@ -54,7 +55,7 @@ pub fn solve(program: &dyn Program, limits: Limits) -> CallGraph {
         budget: Budget::new(limits),
         values: Values::default(),
         cells: Cells::default(),
-        constraints: Table::default(),
+        constraints: Constraints::default(),
         pending: VecDeque::new(),
         frames: Frames::default(),
         calls: Calls::default(),
@@ -84,7 +85,7 @@ struct Solver<'p> {
     budget: Budget,
     values: Values,
     cells: Cells,
-    constraints: Table<Constraint>,
+    constraints: Constraints,
     /// Constraints that have yet to see a value which was there before them.
     pending: VecDeque<(ConstraintId, ValueId)>,
     frames: Frames,

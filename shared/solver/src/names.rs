@@ -27,11 +27,21 @@ pub enum NameUse {
 }
 
 #[derive(Default)]
-pub struct Templates(FxHashMap<SiteId, Vec<CellId>>);
+pub struct Templates {
+    parts: FxHashMap<SiteId, Vec<CellId>>,
+    /// By the template and its last part.
+    widened: FxHashMap<(SiteId, u32), ValueId>,
+}
+
+fn without_double_wildcards(mut text: String) -> String {
+    let mut last = None;
+    text.retain(|it| last.replace(it) != Some(WILDCARD) || it != WILDCARD);
+    text
+}
 
 impl Solver<'_> {
     pub(crate) fn define_template(&mut self, site: SiteId, parts: Vec<CellId>, to: CellId) {
-        self.templates.0.insert(site, parts);
+        self.templates.parts.insert(site, parts);
         self.put(to, Value::Template(site));
     }
 
@@ -109,7 +119,7 @@ impl Solver<'_> {
     }
 
     pub(crate) fn expansion(&mut self, template: SiteId) -> CellId {
-        let count = self.templates.0[&template].len() as u32;
+        let count = self.templates.parts[&template].len() as u32;
         let (whole, is_new) = self.prefixes(template, count);
         for part in (0..count).filter(|_| is_new) {
             let (prefixes, _) = self.prefixes(template, part);
@@ -123,28 +133,30 @@ impl Solver<'_> {
     }
 
     pub(crate) fn extend_prefix(&mut self, template: SiteId, part: u32, prefix: ValueId) {
-        let names = self.names_of(self.templates.0[&template][part as usize], NameUse::Part);
+        let names = self.names_of(self.templates.parts[&template][part as usize], NameUse::Part);
         self.watch(names, Constraint::Append { template, part, prefix: self.symbol_of(prefix) });
     }
 
     pub(crate) fn append(&mut self, template: SiteId, part: u32, prefix: Symbol, suffix: ValueId) {
         let (to, _) = self.prefixes(template, part + 1);
-        let mut text =
-            format!("{}{}", self.values.text(prefix), self.values.text(self.symbol_of(suffix)));
-        if text.len() > MAX_BYTES || self.cells.values(to).len() >= MAX_STRINGS {
-            text = self.widened_prefix(template, part);
-        }
-        let mut characters: Vec<char> = text.chars().collect();
-        characters.dedup_by(|next, one| *next == WILDCARD && *one == WILDCARD);
-        let text = self.values.string(&String::from_iter(characters));
+        let parts = [prefix, self.symbol_of(suffix)].map(|it| self.values.str(it));
+        let is_widened = parts[0].len() + parts[1].len() > MAX_BYTES
+            || self.cells.values(to).len() >= MAX_STRINGS;
+        let text = match is_widened {
+            true => self.widened_prefix(template, part),
+            false => self.values.string(&without_double_wildcards(parts.concat())),
+        };
         self.add(to, text);
     }
 
     /// The template up to this part, with a wildcard for each part that is no constant.
-    fn widened_prefix(&mut self, template: SiteId, last: u32) -> String {
+    fn widened_prefix(&mut self, template: SiteId, last: u32) -> ValueId {
+        if let Some(&known) = self.templates.widened.get(&(template, last)) {
+            return known;
+        }
         let mut text = String::new();
         for part in 0..=last {
-            let cell = self.templates.0[&template][part as usize];
+            let cell = self.templates.parts[&template][part as usize];
             let is_constant = self.cells.kind(cell) == Kind::Constant;
             match self.cells.values(cell).first().map(|it| self.values.get(*it)) {
                 Some(Value::String(part)) if is_constant => text += &self.values.text(part),
@@ -154,6 +166,8 @@ impl Solver<'_> {
                 }
             }
         }
+        let text = self.values.string(&without_double_wildcards(text));
+        self.templates.widened.insert((template, last), text);
         text
     }
 

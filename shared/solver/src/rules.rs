@@ -12,7 +12,7 @@ use crate::values::{Category, Symbol, Value, ValueId, known};
 
 impl Solver<'_> {
     pub(crate) fn apply(&mut self, constraint_id: ConstraintId, id: ValueId) {
-        let constraint = self.constraints[constraint_id];
+        let constraint = self.constraints.get(constraint_id);
         match (constraint, self.values.get(id)) {
             (Constraint::Copy { .. }, Value::Varying) => {}
             (Constraint::Copy { to }, _) => self.add(to, id),

@@ -7,15 +7,17 @@ use std::ops::Index;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
+use crate::chunks::Chunks;
+
 pub struct Table<T> {
-    all: Vec<T>,
+    all: Chunks<T>,
     /// Each with part of its hash, so that growing and probing need not read the values.
     ids: HashTable<(u32, u32)>,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { all: Vec::new(), ids: HashTable::new() }
+        Self { all: Chunks::default(), ids: HashTable::new() }
     }
 }
 
@@ -54,5 +56,22 @@ impl<T> Index<u32> for Table<T> {
 
     fn index(&self, id: u32) -> &T {
         &self.all[id as usize]
+    }
+}
+
+/// A number for each of many small ids, which costs less than hashing them.
+#[derive(Default)]
+pub struct ById(Vec<u32>);
+
+impl ById {
+    const NONE: u32 = u32::MAX;
+
+    pub fn get(&self, id: u32) -> Option<u32> {
+        self.0.get(id as usize).copied().filter(|it| *it != Self::NONE)
+    }
+
+    pub fn insert(&mut self, id: u32, number: u32) {
+        self.0.resize(self.0.len().max(id as usize + 1), Self::NONE);
+        self.0[id as usize] = number;
     }
 }

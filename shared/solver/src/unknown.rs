@@ -16,6 +16,7 @@ use crate::constraints::Constraint;
 use crate::frames::SiteId;
 use crate::graph::{Link, Node};
 use crate::objects::{Read, Write};
+use crate::patterns::Signature;
 use crate::values::{Symbol, Value, ValueId, known};
 
 /// The special members that Python does not use on any object that it is given.
@@ -49,11 +50,23 @@ pub struct Unknown {
 struct Uses {
     /// Each name or pattern, with the site that stands for all its uses.
     names: FxHashMap<Symbol, SiteId>,
-    patterns: Vec<(Symbol, SiteId)>,
+    patterns: Vec<(Signature, Symbol, SiteId)>,
     /// By package, where an unknown name is used.
     any: IndexMap<PackageId, SiteId, FxBuildHasher>,
     /// By name, the objects with a field that is not used yet.
     waiting: IndexMap<Symbol, Vec<ValueId>, FxBuildHasher>,
+    /// Of the names in `waiting`, in its order.
+    signatures: Vec<Signature>,
+}
+
+impl Uses {
+    fn stop_waiting(&mut self, name: Symbol) -> Vec<ValueId> {
+        let Some((place, _, objects)) = self.waiting.swap_remove_full(&name) else {
+            return Vec::new();
+        };
+        self.signatures.swap_remove(place);
+        objects
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,16 +118,21 @@ impl Solver<'_> {
 
     pub(crate) fn await_use(&mut self, kind: Use, object: ValueId, name: Symbol) {
         let (uses, text) = (&mut self.unknown.uses[kind as usize], self.values.str(name));
+        if let Some(&site) = uses.names.get(&name) {
+            return self.use_escaped(kind, object, name, site);
+        }
         // A name that waits has been held to every pattern.
-        let matching = || {
-            let mut patterns = uses.patterns.iter().filter(|_| !uses.waiting.contains_key(&name));
-            patterns
-                .find(|(pattern, _)| ir::matches(self.values.str(*pattern), text))
-                .map(|it| it.1)
-        };
-        match uses.names.get(&name).copied().or_else(matching) {
-            Some(site) => self.use_escaped(kind, object, name, site),
-            None => uses.waiting.entry(name).or_default().push(object),
+        if let Some(objects) = uses.waiting.get_mut(&name) {
+            return objects.push(object);
+        }
+        let signature = Signature::of_name(text);
+        let mut candidates = uses.patterns.iter().filter(|it| it.0.may_match(signature));
+        match candidates.find(|it| ir::matches(self.values.str(it.1), text)) {
+            Some(&(_, _, site)) => self.use_escaped(kind, object, name, site),
+            None => {
+                uses.waiting.insert(name, vec![object]);
+                uses.signatures.push(signature);
+            }
         }
     }
 
@@ -185,16 +203,17 @@ impl Solver<'_> {
         uses.names.insert(name, site);
         let mut names = vec![name];
         if text.contains(WILDCARD) {
-            uses.patterns.push((name, site));
-            let waiting = uses.waiting.keys().copied();
+            let signature = Signature::of_pattern(&text);
+            uses.patterns.push((signature, name, site));
+            let candidates =
+                uses.signatures.iter().enumerate().filter(|it| signature.may_match(*it.1));
+            let waiting = candidates.filter_map(|it| Some(*uses.waiting.get_index(it.0)?.0));
             names = waiting.filter(|it| ir::matches(&text, self.values.str(*it))).collect();
         }
         for name in names {
-            let objects = self.unknown.uses[kind as usize].waiting.swap_remove(&name);
-            objects
-                .into_iter()
-                .flatten()
-                .for_each(|object| self.use_escaped(kind, object, name, site));
+            for object in self.unknown.uses[kind as usize].stop_waiting(name) {
+                self.use_escaped(kind, object, name, site);
+            }
         }
     }
 

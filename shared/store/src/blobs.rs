@@ -11,6 +11,11 @@ use crate::{Error, Result};
 pub trait Blobs: Send + Sync {
     async fn put(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<()>;
 
+    /// For a cache's entry, which a power cut may lose or cut short.
+    async fn put_losable(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<()> {
+        self.put(key, bytes).await
+    }
+
     /// False, with nothing changed, if the key is taken.
     async fn put_if_absent(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<bool>;
 

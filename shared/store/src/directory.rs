@@ -43,6 +43,15 @@ impl Blobs for Directory {
         .await
     }
 
+    async fn put_losable(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<()> {
+        self.at(key, move |path| {
+            let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+            fs::create_dir_all(folder)?;
+            Ok(written_in(folder, &bytes)?.persist(path).map(drop)?)
+        })
+        .await
+    }
+
     async fn put_if_absent(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<bool> {
         self.at(key, move |path| match draft(path, &bytes)?.persist_noclobber(path) {
             Ok(_) => sync_entry(path).map(|()| true),
@@ -72,9 +81,14 @@ fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
         fs::create_dir_all(folder)?;
         sync_entry(folder)?;
     }
+    let file = written_in(folder, bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn written_in(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let mut file = NamedTempFile::with_prefix_in(".draft", folder)?;
     file.write_all(bytes)?;
-    file.as_file().sync_all()?;
     Ok(file)
 }
 

@@ -21,7 +21,7 @@ pub struct Contents {
 }
 
 /// A record that could not be read, with the clues that it left.
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Unreadable {
     pub gap: Gap,
     /// Its name and text, in lower case.
@@ -66,7 +66,7 @@ pub fn records_in_zip(zip: impl Read + Seek) -> io::Result<Vec<Advisory>> {
 }
 
 /// macOS leaves a `._` file of attributes beside each file that it packs.
-fn is_named(name: &str, extension: &str) -> bool {
+pub fn is_named(name: &str, extension: &str) -> bool {
     let path = Path::new(name);
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
         && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"._"))
@@ -85,14 +85,21 @@ impl Contents {
 
     fn add_zip(&mut self, name: &str, file: impl Read + Seek) -> io::Result<()> {
         let mut zip = ZipArchive::new(file)?;
-        for index in 0..zip.len() {
-            let entry = zip.name_for_index(index).transpose()?.unwrap_or_default();
-            let name = format!("{name}/{entry}");
-            if is_named(&name, "json") {
-                match zip.by_index(index).map_err(io::Error::from).and_then(read_text) {
-                    Ok(text) => self.add_text(&name, &text),
-                    Err(error) => self.reject(&name, &error, None),
-                }
+        (0..zip.len()).try_for_each(|number| self.add_entry(name, &mut zip, number))
+    }
+
+    pub fn add_entry(
+        &mut self,
+        zip_name: &str,
+        zip: &mut ZipArchive<impl Read + Seek>,
+        number: usize,
+    ) -> io::Result<()> {
+        let entry = zip.name_for_index(number).transpose()?.unwrap_or_default();
+        let name = format!("{zip_name}/{entry}");
+        if is_named(&name, "json") {
+            match zip.by_index(number).map_err(io::Error::from).and_then(read_text) {
+                Ok(text) => self.add_text(&name, &text),
+                Err(error) => self.reject(&name, &error, None),
             }
         }
         Ok(())
@@ -127,7 +134,12 @@ impl Contents {
         }
     }
 
-    fn reject(&mut self, name: &str, cause: &dyn std::fmt::Display, text: Option<(&str, bool)>) {
+    pub fn reject(
+        &mut self,
+        name: &str,
+        cause: &dyn std::fmt::Display,
+        text: Option<(&str, bool)>,
+    ) {
         let (text, whole) = text.unwrap_or_default();
         let kept = &text[..text.floor_char_boundary(MAX_KEPT_BYTES)];
         let file_name = Path::new(name).file_name().unwrap_or_default().display();

@@ -4,18 +4,21 @@ mod files;
 mod indexed;
 mod shelf;
 mod threats;
+mod zipped;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use domain::evidence::{Attempt, AttemptOutcome, Lookup};
 use domain::{Advisory, Gap, PackageId, VulnId};
 use jiff::Timestamp;
+use source::Cache;
 
 use self::files::Unreadable;
 pub use self::files::records_in_zip;
 pub use self::shelf::{Shelf, ShelfError, Stock};
+use self::zipped::{Key, Zipped};
 use crate::ranges::may_apply;
 use crate::{Matches, flaw};
 
@@ -43,31 +46,97 @@ pub struct Database {
     unreadable: Vec<(usize, Unreadable)>,
     by_id: HashMap<VulnId, Vec<usize>>,
     by_package: HashMap<PackageId, Vec<usize>>,
+    /// Their records are not among the others.
+    zips: Vec<(usize, Zipped)>,
+}
+
+fn revision(record: &Advisory) -> Option<Timestamp> {
+    record.modified.as_ref()?.parse().ok()
 }
 
 impl Database {
-    pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self, DatabaseError> {
+    /// With a cache, a zip's records are read only when they are asked for, so it must stay as it is.
+    pub fn open(
+        paths: &[impl AsRef<Path>],
+        cache: Option<&dyn Cache>,
+    ) -> Result<Self, DatabaseError> {
         let mut database = Self::default();
         for (index, path) in paths.iter().map(AsRef::as_ref).enumerate() {
-            let contents = files::read(path)
-                .map_err(|cause| DatabaseError::Open { path: path.to_owned(), cause })?;
-            if contents.records.is_empty() {
-                return Err(match contents.unreadable.into_iter().next() {
+            let unopened = |cause| DatabaseError::Open { path: path.to_owned(), cause };
+            let is_zip = path.is_file() && files::is_named(&path.to_string_lossy(), "zip");
+            let (is_empty, unreadable) = if let Some(cache) = cache.filter(|_| is_zip) {
+                let mut zip = Zipped::open(path, cache).map_err(unopened)?;
+                let read = (zip.index.is_empty(), std::mem::take(&mut zip.index.unreadable));
+                database.zips.push((index, zip));
+                read
+            } else {
+                let contents = files::read(path).map_err(unopened)?;
+                let is_empty = contents.records.is_empty();
+                database.records.extend(contents.records.into_iter().map(|record| (index, record)));
+                (is_empty, contents.unreadable)
+            };
+            if is_empty {
+                return Err(match unreadable.into_iter().next() {
                     Some(first) => DatabaseError::Unreadable(first.gap),
                     None => DatabaseError::Empty(path.to_owned()),
                 });
             }
             database.paths.push(path.display().to_string());
-            database.records.extend(contents.records.into_iter().map(|record| (index, record)));
-            database.unreadable.extend(contents.unreadable.into_iter().map(|file| (index, file)));
+            database.unreadable.extend(unreadable.into_iter().map(|file| (index, file)));
         }
         database.index();
         Ok(database)
     }
 
+    /// The records with these ids or packages, and all that their ids link them to, with none in a zip.
+    fn unzipped(&self, mut ids: Vec<VulnId>, packages: &[(PackageId, Option<String>)]) -> Self {
+        let (mut found, mut unreadable) = (BTreeMap::new(), self.unreadable.clone());
+        let mut add = |key, in_memory: Option<&Vec<usize>>, ids: &mut Vec<VulnId>| {
+            let mut take = |place, read: &mut dyn FnMut() -> Vec<Advisory>| {
+                found.entry(place).or_insert_with(|| {
+                    let records = read();
+                    ids.extend(records.iter().flat_map(Advisory::ids).cloned());
+                    records
+                });
+            };
+            for &index in in_memory.into_iter().flatten() {
+                let (path, record) = &self.records[index];
+                take((*path, index), &mut || vec![record.clone()]);
+            }
+            for (path, zip) in &self.zips {
+                for number in zip.index.entries(key) {
+                    take((*path, number as usize), &mut || {
+                        let (records, fault) = zip.read(number);
+                        unreadable.extend(fault.map(|it| (*path, it)));
+                        records
+                    });
+                }
+            }
+        };
+        for (package, _) in packages {
+            add(Key::of_package(package), self.by_package.get(&package.folded()), &mut ids);
+        }
+        let mut seen = HashSet::new();
+        while let Some(id) = ids.pop() {
+            if seen.insert(id.clone()) {
+                add(Key::of_id(&id), self.by_id.get(&id), &mut ids);
+            }
+        }
+        let records = found
+            .into_iter()
+            .flat_map(|((path, _), all)| all.into_iter().map(move |it| (path, it)));
+        let mut database = Self {
+            paths: self.paths.clone(),
+            records: records.collect(),
+            unreadable,
+            ..Self::default()
+        };
+        database.index();
+        database
+    }
+
     /// Of two revisions of a record, only the later is indexed.
     fn index(&mut self) {
-        let revision = |record: &Advisory| record.modified.as_ref()?.parse::<Timestamp>().ok();
         let mut latest: HashMap<&VulnId, Option<Timestamp>> = HashMap::new();
         for (_, record) in &self.records {
             let entry = latest.entry(&record.id).or_default();
@@ -91,8 +160,10 @@ impl Database {
 
     /// When a record was last changed. Some databases write a placeholder from before 1970.
     pub fn newest(&self) -> Option<Timestamp> {
-        let dates = self.records.iter().filter_map(|(_, it)| it.modified.as_ref()?.parse().ok());
-        dates.max().filter(|at| *at > Timestamp::UNIX_EPOCH)
+        let dates = self.records.iter().filter_map(|(_, it)| revision(it));
+        let zipped =
+            self.zips.iter().filter_map(|(_, it)| Timestamp::from_second(it.index.newest?).ok());
+        dates.chain(zipped).max().filter(|at| *at > Timestamp::UNIX_EPOCH)
     }
 
     /// Every record that a chain of aliases connects with `id`.
@@ -115,6 +186,9 @@ impl Database {
     }
 
     pub fn lookup(&self, id: &VulnId) -> Lookup {
+        if !self.zips.is_empty() {
+            return self.unzipped(vec![id.clone()], &[]).lookup(id);
+        }
         let linked = self.linked(id);
         let advisory = self.assemble(id, &linked);
         let attempt = |path: usize, outcome| Attempt {
@@ -134,6 +208,9 @@ impl Database {
     }
 
     pub fn matching(&self, packages: &[(PackageId, Option<String>)]) -> Matches {
+        if !self.zips.is_empty() {
+            return self.unzipped(Vec::new(), packages).matching(packages);
+        }
         let mut ids = BTreeSet::new();
         for (package, version) in packages {
             for &index in self.by_package.get(&package.folded()).into_iter().flatten() {

@@ -90,3 +90,51 @@ async fn an_ecosystem_with_its_registry_after_it_is_that_ecosystem() {
     let package = (PackageId::new(Ecosystem::Packagist, "acme/kit"), Some("1.0".into()));
     assert_eq!(database(&[suffixed]).matching(&[package]).await.unwrap().advisories.len(), 1);
 }
+
+#[derive(Default)]
+struct Kept(std::sync::Mutex<std::collections::HashMap<String, Vec<u8>>>);
+
+impl source::Cache for Kept {
+    fn get(&self, key: &str) -> Option<Vec<u8>> {
+        self.0.lock().unwrap().get(key).cloned()
+    }
+
+    fn put(&self, key: &str, bytes: &[u8]) {
+        self.0.lock().unwrap().insert(key.to_owned(), bytes.to_vec());
+    }
+}
+
+#[tokio::test]
+async fn a_zip_that_is_read_on_demand_gives_what_reading_it_whole_does() {
+    let (folder, cache) = (tempfile::tempdir().unwrap(), Kept::default());
+    let paths = ["all.zip", "more.json"].map(|name| folder.path().join(name));
+    fs::write(&paths[1], record("PYSEC-2030-1", &[GHSA], "gamma").to_string()).unwrap();
+    let installed = ["alpha", "beta", "delta"]
+        .map(|name| (PackageId::new(Ecosystem::PyPI, name), Some("1.0".to_owned())));
+    // The second round finds the first one's index, and the third has another zip in its place.
+    for (package, indexes) in [("beta", 1), ("beta", 1), ("zeta", 2)] {
+        let mut zip = zip::ZipWriter::new(fs::File::create(&paths[0]).unwrap());
+        let damaged = with(record("PYSEC-2030-2", &[], "delta"), "affected", json!("delta"));
+        let records = [record(GHSA, &[CVE], "alpha"), record(OTHER_GHSA, &[OTHER_CVE], package)];
+        for (number, record) in records.iter().chain([&damaged]).enumerate() {
+            zip.start_file(format!("{number}.json"), zip::write::SimpleFileOptions::DEFAULT)
+                .unwrap();
+            serde_json::to_writer(&mut zip, record).unwrap();
+        }
+        zip.finish().unwrap();
+
+        let whole = Sources::local(&paths).unwrap();
+        let on_demand = Sources::local_on_demand(&paths, &cache).unwrap();
+        assert_eq!(names(&advisory(&on_demand, CVE).await), ["alpha", "gamma"]);
+        assert_eq!(names(&advisory(&on_demand, OTHER_CVE).await), [package]);
+        for id in [CVE, OTHER_CVE, "PYSEC-2030-1", "PYSEC-2030-2", "CVE-2030-9999"] {
+            assert_eq!(lookup(&on_demand, id).await, lookup(&whole, id).await, "{id}");
+        }
+        let (found, expected) = (
+            on_demand.matching(&installed).await.unwrap(),
+            whole.matching(&installed).await.unwrap(),
+        );
+        assert_eq!((found.advisories, found.gaps), (expected.advisories, expected.gaps));
+        assert_eq!(cache.0.lock().unwrap().len(), indexes);
+    }
+}

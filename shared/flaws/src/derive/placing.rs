@@ -1,11 +1,12 @@
 //! Turns each account of the fix, and the advisory's text, into places.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use domain::Ecosystem;
 use domain::code::TargetSource;
 use indexmap::IndexSet;
-use source::paths;
+use source::{Memo, paths};
 
 use super::proving::{self, MAX_PICKED};
 use super::{Account, Subject, lists, shown};
@@ -37,6 +38,8 @@ pub(super) struct Placing<'p> {
     unplaced: Option<String>,
     /// The named definitions that lead to changes, with those.
     tied: Vec<(Definition, Vec<Definition>)>,
+    /// By a file's path and text.
+    branches: Memo<(String, String), Option<Arc<[guards::Branch]>>>,
 }
 
 impl<'p> Placing<'p> {
@@ -59,6 +62,7 @@ impl<'p> Placing<'p> {
             others: Vec::new(),
             unplaced: None,
             tied: Vec::new(),
+            branches: Memo::new(usize::MAX),
         }
     }
 
@@ -269,7 +273,9 @@ impl<'p> Placing<'p> {
 
     fn guards(&self, change: &Change, installed: &Definition) -> Option<Vec<Vec<Guard>>> {
         let branches = |path: &str, text: &str| {
-            self.subject.language.syntax(path, text).map(|tree| guards::branches(&tree, text))
+            let tree = || self.subject.language.syntax(path, text);
+            let read = || tree().map(|tree| guards::branches(&tree, text).into());
+            self.branches.get_or((path.to_owned(), text.to_owned()), read)
         };
         let of = |version: &Option<Version>| branches(&change.file.path, &version.as_ref()?.text);
         let (old, new) = (change.old.as_ref()?.entry().lines, change.new.as_ref()?.entry().lines);

@@ -12,7 +12,8 @@ const LAYOUT_FOLDERS: &str = "src source lib lib3 dist build out cjs esm es es5 
 
 pub struct Files<'r> {
     by_stem: HashMap<&'r str, Vec<&'r str>>,
-    folders: BTreeSet<&'r str>,
+    /// By the last of their names that counts.
+    folders: HashMap<Option<&'r str>, BTreeSet<&'r str>>,
 }
 
 /// A nested Java class has a file of its own, named after the outer one.
@@ -20,15 +21,15 @@ pub fn stem(path: &str) -> &str {
     paths::file_name(path).split(['.', '$']).next().unwrap_or_default()
 }
 
-fn folders_of(folder: &str) -> Vec<&str> {
-    folder.split('/').filter(|it| !it.is_empty() && !crate::listed(LAYOUT_FOLDERS, it)).collect()
+/// The innermost first.
+fn folders_of(folder: &str) -> impl Iterator<Item = &str> {
+    folder.rsplit('/').filter(|it| !it.is_empty() && !crate::listed(LAYOUT_FOLDERS, it))
 }
 
 /// How many folders both end in. None unless they are the same place, at some depth.
 fn shared_end(one: &str, other: &str) -> Option<usize> {
-    let (one, other) = (folders_of(one), folders_of(other));
-    let shared = one.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a == b).count();
-    (shared > 0 || (one.is_empty() && other.is_empty())).then_some(shared)
+    let shared = folders_of(one).zip(folders_of(other)).take_while(|(a, b)| a == b).count();
+    (folders_of(one).next() == folders_of(other).next()).then_some(shared)
 }
 
 fn best<'r>(candidates: impl Iterator<Item = (&'r str, Option<usize>)>) -> Vec<&'r str> {
@@ -39,10 +40,12 @@ fn best<'r>(candidates: impl Iterator<Item = (&'r str, Option<usize>)>) -> Vec<&
 
 impl<'r> Files<'r> {
     pub fn of(language: &dyn Language, release: &'r dyn Release) -> Self {
-        let (mut by_stem, mut folders) = (HashMap::<_, Vec<_>>::new(), BTreeSet::new());
+        let (mut by_stem, mut folders) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::<_, BTreeSet<_>>::new());
         for path in release.files().into_iter().filter(|path| language.is_source(path)) {
             by_stem.entry(stem(path)).or_default().push(path);
-            folders.insert(paths::parent(path));
+            let folder = paths::parent(path);
+            folders.entry(folders_of(folder).next()).or_default().insert(folder);
         }
         Self { by_stem, folders }
     }
@@ -56,9 +59,11 @@ impl<'r> Files<'r> {
     /// The folders that the file would be in.
     pub fn folders_like(&self, path: &str) -> Vec<&'r str> {
         let folder = paths::parent(path);
-        match self.folders.get(folder) {
+        let folders: &HashMap<Option<&str>, BTreeSet<&'r str>> = &self.folders;
+        let Some(alike) = folders.get(&folders_of(folder).next()) else { return Vec::new() };
+        match alike.get(folder) {
             Some(same) => vec![same],
-            None => best(self.folders.iter().map(|it| (*it, shared_end(it, folder)))),
+            None => best(alike.iter().map(|it| (*it, shared_end(it, folder)))),
         }
     }
 }

@@ -68,8 +68,11 @@ fn filter(step: &Step) -> Result<Filtered> {
         };
         packages.iter().any(holds)
     };
-    let is_claimed =
-        || step.component().sbom_attributed && !attributed::projects(step, &packages).is_empty();
+    let is_claimed = || {
+        step.component().sbom_attributed
+            && !(attributed::listing(step, &packages).is_empty()
+                && attributed::named(step, &packages).is_empty())
+    };
     let was_released = |advisory| {
         releases::history(step, &workspace, advisory, &packages).affected().next().is_some()
     };

@@ -2,7 +2,7 @@
 
 use domain::evidence::{CodeScan, FoundCopy};
 use domain::inventory::{Origin, Project};
-use domain::{Ecosystem, Gap, GapKind, Scope, archive};
+use domain::{Advisory, Ecosystem, Gap, GapKind, Scope, archive};
 
 use super::dependencies::needs_a_search;
 use super::step::{Result, Scanned, Step, entry, output};
@@ -10,21 +10,33 @@ use crate::worker::{LogLine, Stage};
 
 pub(super) fn scan_code(step: &Step) -> Result {
     let (workspace, wanted, advisory) = (step.workspace()?, step.wanted()?, step.advisory()?);
-    let Scanned { presence, history, .. } = step.output_of(Stage::ScanDependencies)?;
+    let Scanned { presence, history, graph, .. } = step.output_of(Stage::ScanDependencies)?;
     let as_read = step.inventory_as_read()?;
-    let (extended, _) = step.extended(&workspace, as_read.clone(), &wanted);
+    let extended = step.extended(&workspace, &as_read, &wanted);
     let (analyzer, tree) = (&step.stages.analyzer, workspace.tree());
+    let as_read_digest = workspace.inventory_digest(&graph, &as_read);
+    // The day's threat data changes no evidence.
+    let flaw = Advisory { threat: Default::default(), modified: None, ..advisory.clone() };
     let mut copies = Vec::new();
     for copy in &presence.copies {
         let fix = advisories::fix(entry(&advisory, copy)?, &copy.version);
         let search = || {
-            let inventory =
-                if copy.index.0 < as_read.projects.len() { &as_read } else { &extended };
+            let (inventory, added) = match copy.index.0 < as_read.projects.len() {
+                true => (&as_read, ""),
+                false => (&extended.inventory, &*extended.digest),
+            };
             let project = &inventory.projects[copy.index.0];
-            if let Some(embedded) = packages::embedded::of(&as_read, project) {
-                return analyzer.analyze_embedded(tree, &as_read, embedded, &advisory);
+            let embedded = packages::embedded::of(&as_read, project);
+            let inputs = ("search", &as_read_digest, added, copy.index, &flaw, &fix);
+            let mut code = analyzer.cached(tree, &inputs, |analyzer| {
+                workspace.search(|| match embedded {
+                    Some(embedded) => analyzer.analyze_embedded(tree, &as_read, embedded, &flaw),
+                    None => analyzer.analyze(tree, inventory, copy.index, &flaw, &fix),
+                })
+            });
+            if embedded.is_some() {
+                return code;
             }
-            let mut code = analyzer.analyze(tree, inventory, copy.index, &advisory, &fix);
             let fetched =
                 packages::unsearchable(project).filter(|_| copy.origin != Origin::Attributed);
             code.gaps.extend(shipped_by_itself(project, copy).or(fetched));
@@ -34,17 +46,19 @@ pub(super) fn scan_code(step: &Step) -> Result {
         let is_futile = advisory.is_malicious()
             || advisory.is_notice
             || (copy.origin == Origin::Attributed && copy.version.resolved().is_none());
-        copies.push(
-            (!is_futile && needs_a_search(&advisory, &history, copy))
-                .then(|| workspace.search(search)),
-        );
+        copies.push((!is_futile && needs_a_search(&advisory, &history, copy)).then(search));
     }
-    let mut undeclared = analyzer.undeclared(tree, &as_read, &wanted);
-    // A package that no manifest lists may bring in one that seems absent.
-    if undeclared.is_empty() && presence.copies.is_empty() {
+    let is_absent = presence.copies.is_empty();
+    let inputs = ("undeclared", &as_read_digest, &wanted, is_absent);
+    let undeclared = analyzer.cached(tree, &inputs, |analyzer| {
+        let undeclared = analyzer.undeclared(tree, &as_read, &wanted);
+        // A package that no manifest lists may bring in one that seems absent.
         let is_wanted = |ecosystem: &Ecosystem| wanted.iter().any(|it| it.ecosystem() == ecosystem);
-        undeclared = analyzer.unlisted_imports(tree, &as_read, is_wanted);
-    }
+        match undeclared.is_empty() && is_absent {
+            true => analyzer.unlisted_imports(tree, &as_read, is_wanted),
+            false => undeclared,
+        }
+    });
     let log = LogLine::info(format!("Copies searched: {}", copies.iter().flatten().count()));
     output(&CodeScan { copies, undeclared }, [log])
 }

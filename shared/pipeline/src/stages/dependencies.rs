@@ -7,6 +7,7 @@ use domain::history::History;
 use domain::inventory::{Installed, Project, Version};
 use domain::{Advisory, Ecosystem, Inventory, PackageId, Scope};
 
+use super::extended::Extended;
 use super::review::{self, Reviewed};
 use super::step::{Result, Scanned, Step, output};
 use super::{attributed, releases};
@@ -31,7 +32,8 @@ pub(super) fn scan_dependencies(step: &Step) -> Result {
     let history = releases::history(step, &workspace, &advisory, &wanted);
     let believed = step.component().sbom_attributed;
     let find = |inventory: &Arc<Inventory>| {
-        let (inventory, first_attributed) = step.extended(&workspace, inventory.clone(), &wanted);
+        let Extended { inventory, first_attributed, .. } =
+            step.extended(&workspace, inventory, &wanted);
         let mut presence = packages::presence(&inventory, workspace.tree(), &wanted);
         let twins = attributed::settle(&mut presence, first_attributed, believed);
         (presence, twins)

@@ -49,7 +49,10 @@ impl Stages {
         let mut gaps: Vec<Gap> = shipped.chain(&inventory.gaps).chain(unlisted).cloned().collect();
         // One gap may be listed for several ecosystems.
         gaps.dedup();
-        gaps.extend(self.analyzer.unlisted_imports(workspace.tree(), inventory, |_| true));
+        let tree = workspace.tree();
+        gaps.extend(self.analyzer.cached(tree, &("unlisted", inventory), |analyzer| {
+            analyzer.unlisted_imports(tree, inventory, |_| true)
+        }));
         gaps.extend(packages::embedded::gaps(inventory));
         gaps.extend(workspace.lack_of_project().filter(|_| self.sboms.projects.is_empty()));
         gaps

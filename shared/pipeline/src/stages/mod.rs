@@ -7,6 +7,7 @@ mod code;
 mod dependencies;
 mod discover;
 mod errands;
+mod extended;
 mod pdf;
 mod releases;
 mod review;
@@ -111,6 +112,11 @@ impl Stages {
     /// Leaves each job's result empty, for a caller that reads the outputs itself.
     pub fn without_results(self) -> Self {
         Self { renders: false, ..self }
+    }
+
+    /// See [`reach::Analyzer::report_to`].
+    pub fn report_to(&self, listener: impl Fn(String) + Send + Sync + 'static) {
+        self.analyzer.report_to(listener);
     }
 
     /// Counts what these list as installed too, in every question.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use source::repos::Component;
 
 use super::Stages;
-use super::attributed::{self, Twin};
+use super::attributed::Twin;
 use crate::worker::{Desk, LogLine, Stage, StageError, StageInput, StageOutput};
 use crate::workspace::{GraphId, Workspace};
 
@@ -95,29 +95,14 @@ impl Step {
 
     /// The one that [`FoundCopy::index`] points into.
     pub fn inventory(&self) -> Result<Arc<Inventory>> {
-        Ok(self.extended(&*self.workspace()?, self.inventory_as_read()?, &self.wanted()?).0)
+        Ok(self
+            .extended(&*self.workspace()?, &self.inventory_as_read()?, &self.wanted()?)
+            .inventory)
     }
 
     pub fn inventory_as_read(&self) -> Result<Arc<Inventory>> {
         let scanned: Scanned = self.output_of(Stage::ScanDependencies)?;
         self.workspace()?.graph_again(&scanned.graph)
-    }
-
-    /// Adds the copies that only the wanted packages' names bring to light, and gives the index of
-    /// the first project that is attributed.
-    pub fn extended(
-        &self,
-        workspace: &Workspace,
-        mut inventory: Arc<Inventory>,
-        wanted: &[PackageId],
-    ) -> (Arc<Inventory>, usize) {
-        let mut found = packages::packaged::by_file_name(&inventory, workspace.tree(), wanted);
-        found.extend(packages::embedded::projects(&inventory, wanted));
-        let first_attributed = inventory.projects.len() + found.len();
-        for project in found.into_iter().chain(attributed::projects(self, wanted)) {
-            Arc::make_mut(&mut inventory).projects.push(project);
-        }
-        (inventory, first_attributed)
     }
 }
 

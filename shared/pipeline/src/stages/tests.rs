@@ -16,7 +16,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::BlobCache;
-use crate::worker::{Finished, RunError, run_once};
+use crate::worker::{Finished, run_once};
 
 /// Publishes `web`, which needs `parser`.
 #[derive(Default)]
@@ -109,7 +109,7 @@ impl Bench {
         &self,
         question: Question,
         before: impl Fn(Stage) + Send + Sync + 'static,
-    ) -> Result<Finished, RunError> {
+    ) -> Result<Finished, jobs::Failure> {
         run_once(Arc::new(Cold(self.services.clone(), before)), question, drop).await
     }
 }
@@ -180,6 +180,51 @@ async fn a_warm_worker_sees_an_edit_between_jobs() {
     assert_eq!(verdict().await, Verdict::NotAffected);
     write(bench.dir.path(), "app/requirements.txt", "parser==1.5.1\n");
     assert!(verdict().await >= Verdict::ProbablyAffected);
+}
+
+impl Bench {
+    /// On a worker with nothing in memory. Also says whether it built a call graph.
+    async fn search(&self, folder: &str) -> (domain::evidence::CodeScan, bool) {
+        let (stages, linked) =
+            (Stages::new(self.services.clone()), Arc::new(AtomicBool::new(false)));
+        let heard = linked.clone();
+        stages
+            .report_to(move |it| _ = heard.fetch_or(it.contains("call graph"), Ordering::Relaxed));
+        let location = Some(Location::Folder(self.dir.path().join(folder)));
+        let question = Question { location, ..self.question("CVE-2099-0001") };
+        let finished = run_once(Arc::new(stages), question, drop).await.unwrap();
+        (finished.outputs.require(Stage::ScanCode).unwrap(), linked.load(Ordering::Relaxed))
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_same_content_is_linked_once_in_whichever_folder() {
+    let bench = Bench::new("parser==1.5\n");
+    let (fresh, linked) = bench.search("app").await;
+    assert!(linked);
+    assert_eq!(bench.search("app").await, (fresh.clone(), false));
+
+    write(bench.dir.path(), "other/requirements.txt", "parser==1.5\n");
+    write(bench.dir.path(), "other/main.py", "import parser\nparser.load('')\n");
+    assert_eq!(bench.search("other").await, (fresh.clone(), false));
+
+    // It has the size of the first.
+    write(bench.dir.path(), "other/main.py", "import pickle\npickle.load('')\n");
+    let (edited, linked) = bench.search("other").await;
+    assert!(linked && edited != fresh);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn evidence_that_lacks_a_download_lasts_only_while_that_fails() {
+    let bench = Bench::new("parser==1.5\n");
+    bench.registry.down.store(true, Ordering::Relaxed);
+    let (lacking, _) = bench.search("app").await;
+    assert_eq!(bench.search("app").await, (lacking.clone(), false));
+
+    bench.registry.down.store(false, Ordering::Relaxed);
+    let (whole, linked) = bench.search("app").await;
+    assert!(linked && whole != lacking);
+    assert_eq!(whole, Bench::new("parser==1.5\n").search("app").await.0);
 }
 
 #[tokio::test(flavor = "multi_thread")]

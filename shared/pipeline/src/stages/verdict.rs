@@ -32,6 +32,9 @@ pub(super) async fn aggregate_verdict(mut step: Step) -> Result {
     let review = review::part(&step, Stage::AggregateVerdict).await?;
     let logs = review::logs(&review);
     let own = output(&Reviewed { output: (), review: review.clone() }, [])?;
+    if !step.stages.renders {
+        return Ok(StageOutput { result: Some(Vec::new()), logs, ..own });
+    }
     step.outputs.insert(Stage::AggregateVerdict, own.json);
     let (verdict, result, concluded) = step.blocking(render).await?;
     let mut done = output(&Reviewed { output: concluded, review }, logs)?;
@@ -41,9 +44,6 @@ pub(super) async fn aggregate_verdict(mut step: Step) -> Result {
 
 fn render(step: &Step) -> Result<(Verdict, Vec<u8>, Concluded)> {
     let assessment = assessment(Question::clone(&step.question), &step.outputs)?;
-    let result = match step.stages.renders {
-        true => serde_json::to_vec(&report::dtvp::result(&assessment))?,
-        false => Vec::new(),
-    };
+    let result = serde_json::to_vec(&report::dtvp::result(&assessment))?;
     Ok((assessment.verdict(), result, Concluded::of(&assessment)))
 }

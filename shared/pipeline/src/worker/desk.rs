@@ -15,8 +15,12 @@ const BEAT: Duration = Duration::from_secs(15);
 const SHORTEST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
+/// The default is for a stage that runs outside a job: it keeps nothing, and never pauses.
+#[derive(Clone, Default)]
+pub struct Desk(Option<Claimed>);
+
 #[derive(Clone)]
-pub struct Desk {
+struct Claimed {
     jobs: Jobs,
     claim: Claim,
     /// After this, further work belongs in a new message.
@@ -57,21 +61,29 @@ impl Desk {
             true => Some(Instant::now()),
             false => worker.deadline.map(|deadline| deadline.last_start),
         };
-        Self { jobs: worker.jobs.clone(), claim, last_start, slots: Slots::of(worker) }
+        Self(Some(Claimed {
+            jobs: worker.jobs.clone(),
+            claim,
+            last_start,
+            slots: Slots::of(worker),
+        }))
     }
 
     /// What an earlier run of this stage kept.
     pub async fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, StageError> {
-        Ok(self.jobs.note(&self.claim, name).await?)
+        let Some(Claimed { jobs, claim, .. }) = &self.0 else { return Ok(None) };
+        Ok(jobs.note(claim, name).await?)
     }
 
     pub async fn keep_note(&self, name: &str, note: &impl Serialize) -> Result<(), StageError> {
-        Ok(self.jobs.keep_note(&self.claim, name, note).await?)
+        let Some(Claimed { jobs, claim, .. }) = &self.0 else { return Ok(()) };
+        Ok(jobs.keep_note(claim, name, note).await?)
     }
 
     /// Its error, passed on, continues the stage in a new message.
     pub fn go_on_or_pause(&self) -> Result<(), StageError> {
-        match self.last_start.is_some_and(|last| Instant::now() >= last) {
+        let last_start = self.0.as_ref().and_then(|it| it.last_start);
+        match last_start.is_some_and(|last| Instant::now() >= last) {
             true => Err(pause(Duration::ZERO)),
             false => Ok(()),
         }
@@ -79,21 +91,23 @@ impl Desk {
 
     /// One of `count` slots that all workers share. While none is free the stage pauses, so that
     /// its worker is free for other jobs; the longer a job has waited, the less often it looks.
-    pub async fn slot(&self, name: &str, count: u32) -> Result<Turn, StageError> {
-        if let Some(turn) = self.slots.take(name, count).await? {
-            return Ok(turn);
+    pub async fn slot(&self, name: &str, count: u32) -> Result<Option<Turn>, StageError> {
+        let Some(Claimed { jobs, claim, slots, .. }) = &self.0 else { return Ok(None) };
+        if let Some(turn) = slots.take(name, count).await? {
+            return Ok(Some(turn));
         }
-        self.jobs.beat(&self.claim, &format!("Waiting for a free {name} slot")).await?;
-        let age = Timestamp::now().duration_since(self.claim.job.created_at).unsigned_abs();
+        jobs.beat(claim, &format!("Waiting for a free {name} slot")).await?;
+        let age = Timestamp::now().duration_since(claim.job.created_at).unsigned_abs();
         Err(pause((age / 10).clamp(SHORTEST_WAIT, LONGEST_WAIT)))
     }
 
     /// Shows in the job's log for how long `work` has been going on.
     pub async fn beating<T>(&self, activity: &str, work: impl Future<Output = T>) -> T {
+        let Some(Claimed { jobs, claim, .. }) = &self.0 else { return work.await };
         let (start, mut work) = (Instant::now(), std::pin::pin!(work));
         loop {
             let line = format!("{activity} ({} s)", start.elapsed().as_secs());
-            if let Err(error) = self.jobs.beat(&self.claim, &line).await {
+            if let Err(error) = jobs.beat(claim, &line).await {
                 tracing::warn!("cannot write a heartbeat: {error}");
             }
             if let Ok(done) = tokio::time::timeout(BEAT, &mut work).await {

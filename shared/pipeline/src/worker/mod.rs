@@ -14,7 +14,7 @@ use std::time::Duration;
 use domain::Question;
 use findings::Findings;
 use futures::{FutureExt, Stream, StreamExt};
-use jobs::{Claim, Committed, Errand, Job, Jobs, Message, Next, Outputs, Task, Work};
+use jobs::{Claim, Committed, Errand, Jobs, Message, Next, Outputs, Task, Work};
 use store::Delivery;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -23,7 +23,7 @@ use tracing::Instrument;
 pub use desk::Desk;
 pub(crate) use desk::Slots;
 pub use jobs::{LogLine, Stage, StageOutput};
-pub use once::{Finished, Progress, RunError, run_once};
+pub use once::{Finished, run_once};
 pub use runner::{StageError, StageInput, StageRunner};
 
 use crate::stages::{Bench, Stages};
@@ -32,8 +32,6 @@ const LONG_POLL: Duration = Duration::from_secs(20);
 /// A message that comes back this often keeps hitting a storage error.
 const MAX_DELIVERIES: u32 = 10;
 
-type Observer = Arc<dyn Fn(&Job, Stage) + Send + Sync>;
-
 /// Cheap to clone; clones stop together.
 #[derive(Clone)]
 pub struct Worker {
@@ -41,7 +39,6 @@ pub struct Worker {
     runner: Arc<dyn StageRunner>,
     options: Options,
     stopping: watch::Sender<bool>,
-    on_start: Option<Observer>,
     deadline: Option<Deadline>,
     errands: Option<(Findings, Stages)>,
 }
@@ -82,7 +79,6 @@ impl Worker {
             runner,
             options,
             stopping: watch::Sender::new(false),
-            on_start: None,
             deadline: None,
             errands: None,
         }
@@ -247,9 +243,6 @@ impl Worker {
     ) -> Result<Option<StageOutput>, StageError> {
         let Claim { job, stage, .. } = claim;
         tracing::debug!(%stage, "started");
-        if let Some(on_start) = &self.on_start {
-            on_start(job, *stage);
-        }
         let question = match memory.question.take() {
             Some(question) => question,
             None => Arc::new(self.jobs.input(job).await?.question),
@@ -258,7 +251,7 @@ impl Worker {
         self.jobs.load_outputs(job, &mut memory.outputs).await?;
         let outputs = memory.outputs.before(*stage);
         let desk = Desk::new(self, claim.clone());
-        let input = StageInput { job: job.id.clone(), stage: *stage, question, outputs, desk };
+        let input = StageInput { stage: *stage, question, outputs, desk };
 
         // A task of its own, so that a stage that hogs its thread holds up no heartbeat.
         let runner = self.runner.clone();

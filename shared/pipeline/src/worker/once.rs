@@ -1,82 +1,42 @@
-//! One question, run to its end through the same loop with no server.
+//! One question, run to its end with no job, store or queue.
 
-use std::pin::pin;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
 
 use domain::Question;
-use futures::StreamExt;
-use jobs::{Failure, Input, Jobs, Outputs, Policy, Stage};
-use store::Stores;
+use futures::FutureExt;
+use jobs::{Failure, Outputs, Stage};
 
-use super::{Options, StageRunner, Worker};
+use super::{Desk, StageError, StageInput, StageRunner};
 
-/// Reported as each stage starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
-    pub stage: Stage,
-    pub completed: usize,
-    pub total: usize,
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Finished {
     /// As the last stage rendered it.
     pub result: Vec<u8>,
     pub outputs: Outputs,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum RunError {
-    #[error(transparent)]
-    Failed(#[from] Failure),
-    #[error(transparent)]
-    Jobs(#[from] jobs::Error),
-}
-
-/// Runs a job on stores that last only for this call. A stage that fails is not tried again.
+/// Runs the stages in their order. One that fails is not tried again.
 pub async fn run_once(
     runner: Arc<dyn StageRunner>,
     question: Question,
-    on_progress: impl Fn(Progress) + Send + Sync + 'static,
-) -> Result<Finished, RunError> {
-    // No other worker could take over, so the lease must outlast even a laptop's sleep.
-    let policy =
-        Policy { max_attempts: 1, lease: Duration::from_hours(24 * 365), ..Policy::default() };
-    let jobs = Jobs::new(Stores::throwaway().map_err(jobs::Error::from)?, policy);
-    let mut worker = Worker::new(jobs.clone(), runner, Options::default());
-    worker.on_start = Some(Arc::new(move |job, stage| {
-        on_progress(Progress { stage, completed: job.completed_stages(), total: job.plan().len() });
-    }));
-    let id = jobs.submit("local", Input { question, ..Input::default() }).await?.id;
-
-    let (ended, mut has_ended) = tokio::sync::mpsc::unbounded_channel();
-    let work = async {
-        let mut handled = pin!(worker.handled_messages());
-        while let Some(outcome) = handled.next().await {
-            outcome?;
-            let _ = ended.send(());
+    on_start: impl Fn(Stage),
+) -> Result<Finished, Failure> {
+    let (question, mut finished) = (Arc::new(question), Finished::default());
+    let mut is_cut_short = false;
+    for stage in Stage::ALL {
+        if is_cut_short && !Stage::SHORT_CUT.contains(&stage) {
+            continue;
         }
-        Err(jobs::Error::NoOutput(Stage::AggregateVerdict))
-    };
-    // Polled beside the work, which may hold the store while it waits its turn.
-    let finished = async {
-        loop {
-            has_ended.recv().await;
-            if let Some(job) = jobs.get(&id).await?.filter(|job| job.status.is_finished()) {
-                return Ok(job);
-            }
-        }
-    };
-    let job = tokio::select! {
-        stopped = work => stopped,
-        job = finished => job,
-    }?;
-    if let Some(failure) = job.failure {
-        return Err(failure.into());
+        on_start(stage);
+        let (question, outputs) = (question.clone(), finished.outputs.before(stage));
+        let input = StageInput { stage, question, outputs, desk: Desk::default() };
+        let outcome = AssertUnwindSafe(runner.run(input)).catch_unwind().await;
+        let output = (outcome.unwrap_or_else(|panic| Err(StageError::panicked(&*panic))))
+            .map_err(|error| Failure::new(stage, error.kind, &error.message))?;
+        is_cut_short |= stage == Stage::FilterAdvisory && output.short_cut;
+        finished.outputs.insert(stage, output.json);
+        finished.result = output.result.unwrap_or_default();
     }
-    let mut outputs = Outputs::default();
-    jobs.load_outputs(&job, &mut outputs).await?;
-    let result = jobs.result(&job).await?.ok_or(jobs::Error::NoOutput(Stage::AggregateVerdict))?;
-    Ok(Finished { result, outputs })
+    Ok(finished)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use domain::Question;
-use jobs::{FailureKind, JobId, Outputs, Stage, StageOutput};
+use jobs::{FailureKind, Outputs, Stage, StageOutput};
 
 use super::Desk;
 
@@ -18,7 +18,6 @@ pub trait StageRunner: Send + Sync {
 
 #[derive(Clone)]
 pub struct StageInput {
-    pub job: JobId,
     pub stage: Stage,
     pub question: Arc<Question>,
     /// Of the stages that this one follows.

@@ -1,7 +1,7 @@
 use std::sync::Mutex;
 
 use async_trait::async_trait;
-use jobs::{Input, JobId, Policy, Status};
+use jobs::{Input, Job, JobId, Policy, Status};
 use store::Stores;
 use tokio::sync::Notify;
 
@@ -105,15 +105,24 @@ impl Bench {
 async fn a_run_gives_the_result_and_each_stage_only_what_precedes_it() {
     let (fake, progress) = (Arc::new(Fake::default()), Arc::new(Mutex::new(Vec::new())));
     let heard = progress.clone();
-    let on_progress = move |progress| heard.lock().unwrap().push(progress);
-    let finished = run_once(fake.clone(), question("meets"), on_progress).await.unwrap();
+    let on_start = move |stage| heard.lock().unwrap().push(stage);
+    let finished = run_once(fake.clone(), question("plain"), on_start).await.unwrap();
 
     assert_eq!(finished.result, b"saw 12");
     assert_eq!(fake.runs(), Stage::ALL);
     let (seen, _): (Vec<Stage>, String) = finished.outputs.require(Stage::LlmAnalyzeCode).unwrap();
     assert_eq!(seen, Stage::ALL[..7]);
-    let last = Progress { stage: Stage::AggregateVerdict, completed: 12, total: 13 };
-    assert_eq!(progress.lock().unwrap().last(), Some(&last));
+    assert_eq!(*progress.lock().unwrap(), Stage::ALL);
+}
+
+#[tokio::test]
+async fn a_worker_runs_both_branches_at_once_and_takes_the_short_cut() {
+    for (component, result) in [("meets", "saw 12"), ("irrelevant", "saw 3")] {
+        let bench = Bench::new(None);
+        let _worker = bench.start();
+        let job = bench.ended(&bench.submit(component).await).await;
+        assert_eq!(bench.jobs.result(&job).await.unwrap().unwrap(), result.as_bytes());
+    }
 }
 
 #[tokio::test]

@@ -26,7 +26,7 @@ pub(crate) struct Graph {
 
 /// Downloads can end differently each time, so later stages ask for the very inventory that the
 /// dependency scan saw.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct GraphId {
     /// With its archives, which another worker could fail to open.
     tree: String,
@@ -57,15 +57,16 @@ struct Completion {
     added: Inventory,
 }
 
-/// The second holds each project as it was closed, by its place and by whether versions were picked.
-pub(super) struct Graphs(
-    Memo<Work, (Instant, Graph)>,
-    Memo<(usize, bool), (Instant, Vec<Project>)>,
-);
+pub(super) struct Graphs {
+    completed: Memo<Work, (Instant, Graph)>,
+    /// Each project as it was closed, by its place and by whether versions were picked.
+    closed: Memo<(usize, bool), (Instant, Vec<Project>)>,
+    digests: Memo<GraphId, String>,
+}
 
 impl Default for Graphs {
     fn default() -> Self {
-        Self(Memo::new(KEPT), Memo::new(usize::MAX))
+        Self { completed: Memo::new(KEPT), closed: Memo::new(usize::MAX), digests: Memo::new(KEPT) }
     }
 }
 
@@ -96,12 +97,18 @@ impl Workspace {
 
     pub fn graph_again(&self, id: &GraphId) -> Result<Arc<Inventory>, StageError> {
         let same = |graph: Graph| (graph.id == *id).then_some(graph.inventory);
-        (self.graphs.0.get(&id.work).and_then(|(_, graph)| same(graph)))
+        (self.graphs.completed.get(&id.work).and_then(|(_, graph)| same(graph)))
             .or_else(|| self.stored(id))
             .or_else(|| same(self.completed(&id.work, Duration::MAX)))
             .ok_or_else(|| {
                 StageError::fatal("the dependencies changed during the assessment; ask again")
             })
+    }
+
+    /// Of the inventory that has this id. Unlike the id, it is the same in every checkout.
+    pub fn inventory_digest(&self, id: &GraphId, inventory: &Inventory) -> String {
+        let hash = || digest(&serde_json::to_vec(inventory).expect("its maps have text keys"));
+        self.graphs.digests.get_or(id.clone(), hash)
     }
 
     fn completed(&self, work: &Work, fresh_for: Duration) -> Graph {
@@ -141,7 +148,10 @@ impl Workspace {
             inventory.extend(completion.added);
             (Instant::now(), Graph { id, inventory: Arc::new(inventory) })
         };
-        self.graphs.0.refreshed(work.clone(), |(made, _)| made.elapsed() > fresh_for, complete).1
+        self.graphs
+            .completed
+            .refreshed(work.clone(), |(made, _)| made.elapsed() > fresh_for, complete)
+            .1
     }
 
     fn closed(&self, index: usize, picks: bool, fresh_for: Duration) -> Vec<Project> {
@@ -157,7 +167,7 @@ impl Workspace {
             vec![project]
         };
         let is_stale = |(made, _): &(Instant, _)| made.elapsed() > fresh_for;
-        self.graphs.1.refreshed((index, picks), is_stale, || (Instant::now(), close())).1
+        self.graphs.closed.refreshed((index, picks), is_stale, || (Instant::now(), close())).1
     }
 
     fn graph_id(&self, work: &Work, digest: String) -> GraphId {

@@ -242,7 +242,7 @@ pub enum Usage {
     Implied,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Inheritance {
     /// The child overrides, and the parent may call the child's members.
     Base,

@@ -20,6 +20,7 @@ use source::Sealed;
 pub use self::conditions::{platform, setting};
 use self::sources::{Published, Syntax};
 pub use self::suspects::{Suspects, Suspicion};
+use crate::downloads::Downloads;
 use crate::index::{Code, Index, UnitId};
 
 /// One advisory, and one copy of a project.
@@ -29,6 +30,7 @@ pub struct Alert<'a> {
     pub unit: UnitId,
     pub advisory: &'a Advisory,
     pub fix: &'a Fix,
+    pub downloads: &'a Downloads,
 }
 
 impl Alert<'_> {
@@ -56,21 +58,19 @@ impl Alert<'_> {
         let (Ok(code), false) = (self.index.code(self.unit), is_library) else {
             return Flaw::default();
         };
-        self.with_subject(code, |subject, _| {
-            Derivation::new(subject, &*self.index.shelf.commits).flaw()
-        })
+        self.with_subject(code, |subject, _| Derivation::new(subject, self.downloads).flaw())
     }
 
     fn with_subject<T>(&self, code: &Code, work: impl FnOnce(Subject, &Published) -> T) -> T {
-        let Self { index, advisory, fix, .. } = *self;
+        let Self { index, advisory, fix, downloads, .. } = *self;
         let (copy, language) = (index.installed(self.unit), &Syntax(index.language));
-        let releases = &Published { index, copy, has_failed: false.into() };
+        let releases = &Published { index, downloads, copy, has_failed: false.into() };
         work(Subject { advisory, fix, copy, installed: code, releases, language }, releases)
     }
 
     fn derived(&self, subject: Subject, published: &Published, code: &Code) -> Record {
         let shelf = &self.index.shelf;
-        let (derivation, copy) = (Derivation::new(subject, &*shelf.commits), subject.copy);
+        let (derivation, copy) = (Derivation::new(subject, self.downloads), subject.copy);
         let Advisory { summary, details, affected, cwe_ids, .. } = self.advisory;
         let dependencies: Vec<&str> =
             copy.dependencies.iter().flatten().map(|it| &*it.name).collect();
@@ -86,6 +86,7 @@ impl Alert<'_> {
         {
             return record;
         }
+        shelf.report(format!("{}: Comparing {} with its fix", self.advisory.id, copy.label()));
         let record = derivation.record();
         if !published.has_failed.load(Ordering::Relaxed)
             && let Ok(json) = serde_json::to_vec(&record)

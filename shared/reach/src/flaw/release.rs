@@ -54,14 +54,15 @@ impl Analyzer {
             pick: None,
         };
         on_deep_stack(|| {
-            let index = Index::new(
-                self.shelf.clone(),
-                language,
-                &Tree::from_files::<&str, &str>([]),
-                &project,
-            );
+            let index = Index::new(self, language, &Tree::from_files::<&str, &str>([]), &project);
             let code = index.code(unit_for(0)).map_err(Gap::clone)?;
-            let alert = Alert { index: &index, unit: unit_for(0), advisory, fix };
+            let alert = Alert {
+                index: &index,
+                unit: unit_for(0),
+                advisory,
+                fix,
+                downloads: &self.downloads,
+            };
             let (mut record, is_listed) = alert.record();
             let mut list_check = None;
             if is_listed && checks_list {
@@ -104,10 +105,11 @@ impl Analyzer {
         let inventory = packages::read(release);
         let is_own = |it: &Project| it.dir.is_empty() && it.ecosystem == *package.ecosystem();
         let place = inventory.projects.iter().position(is_own)?;
-        let index = self.index(release, &inventory, place)?;
-        let owners = Owners::of_project(&inventory, &index.project);
-        let graph =
-            index.graph(&World::new(&index, Selection { packages: BTreeSet::new(), owners }));
-        Some(list_check::compare(listed, derived, &graph))
+        self.with_index(release, &inventory, place, |index| {
+            let owners = Owners::of_project(&inventory, &index.project);
+            let graph =
+                index.graph(&World::new(index, Selection { packages: BTreeSet::new(), owners }));
+            list_check::compare(listed, derived, &graph)
+        })
     }
 }

@@ -10,6 +10,7 @@ use source::paths;
 use source::published::{Unavailable, Want};
 
 use super::outline;
+use crate::downloads::Downloads;
 use crate::index::{Code, Index, unit_for};
 use crate::language::{Language, syntax};
 
@@ -17,6 +18,7 @@ pub struct Syntax(pub &'static dyn Language);
 
 pub struct Published<'p> {
     pub index: &'p Index,
+    pub downloads: &'p Downloads,
     pub copy: &'p Installed,
     /// A later attempt may get what this one could not.
     pub has_failed: AtomicBool,
@@ -95,9 +97,11 @@ impl Release for Code {
 
 impl Releases for Published<'_> {
     fn fetch(&self, want: &Want) -> Result<(String, Arc<dyn Release>), Unavailable> {
-        let fetched = self.index.shelf.published(self.index.language, &self.copy.package, want);
+        let (Index { shelf, language, .. }, package) = (self.index, &self.copy.package);
+        let fetched = self.downloads.compared(package, want);
         self.has_failed.fetch_or(fetched.is_err(), Ordering::Relaxed);
-        fetched.map(|(version, code)| (version, code as Arc<dyn Release>))
+        let code = fetched.map(|it| shelf.code(*language, package, &it.version, &it.tree, None))?;
+        Ok((code.version.clone(), code))
     }
 
     fn import_names(&self, dependency: &str) -> Vec<String> {

@@ -11,6 +11,7 @@ use packages::layout::is_installed_path;
 use regex::Regex;
 use source::{Memo, Tree, paths};
 
+use super::lines::Lines;
 use super::pack::Pack;
 use crate::facts::FileFacts;
 use crate::language::syntax::listed;
@@ -32,8 +33,10 @@ pub struct Code {
     pack: Pack,
     facts: Memo<String, Result<Arc<FileFacts>, String>>,
     lowered: Memo<String, Result<Arc<ir::Module>, String>>,
+    /// The files that results quote.
+    quoted: Memo<String, Option<Arc<Lines>>>,
     static_imports: OnceLock<HashSet<String>>,
-    manifests: Memo<String, Arc<dyn Any + Send + Sync>>,
+    parsed: Memo<String, Arc<dyn Any + Send + Sync>>,
     holders: OnceLock<HashMap<String, Vec<String>>>,
     /// None if a file could not be read.
     imported_names: OnceLock<Option<HashSet<String>>>,
@@ -58,8 +61,9 @@ impl Code {
             pack,
             facts: Memo::new(usize::MAX),
             lowered: Memo::new(usize::MAX),
+            quoted: Memo::new(usize::MAX),
             static_imports: OnceLock::new(),
-            manifests: Memo::new(usize::MAX),
+            parsed: Memo::new(usize::MAX),
             holders: OnceLock::new(),
             imported_names: OnceLock::new(),
             templates: OnceLock::new(),
@@ -147,6 +151,12 @@ impl Code {
         language::text_of(self.language, &self.tree, &self.in_tree(path))
     }
 
+    /// None for a file that is compiled or cannot be read.
+    pub fn lines(&self, path: &str) -> Option<Arc<Lines>> {
+        let text = || self.language.compiled(path).is_none().then(|| self.text(path).ok())?;
+        self.quoted.get_or(path.to_owned(), || Some(Arc::new(Lines::of(text()?))))
+    }
+
     /// The error is a clause saying why the file could not be read.
     pub fn facts(&self, path: &str) -> Result<Arc<FileFacts>, String> {
         self.facts.get_or(path.to_owned(), || {
@@ -222,13 +232,13 @@ impl Code {
         self.imported_names.get_or_init(read).as_ref().is_none_or(|names| names.contains(name))
     }
 
-    /// A manifest, read once for each folder.
+    /// What is worked out once for each key, such as a manifest for its folder.
     pub fn parsed<T: Any + Default + Send + Sync>(
         &self,
-        dir: &str,
+        key: &str,
         parse: impl FnOnce() -> T,
     ) -> Arc<T> {
-        self.manifests.get_or(dir.to_owned(), || Arc::new(parse())).downcast().unwrap_or_default()
+        self.parsed.get_or(key.to_owned(), || Arc::new(parse())).downcast().unwrap_or_default()
     }
 
     pub fn save_facts(&self) {

@@ -2,6 +2,7 @@
 
 pub mod chain;
 mod code;
+mod lines;
 pub(crate) mod pack;
 mod prefetch;
 mod shipped;
@@ -14,11 +15,13 @@ use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Gap, GapKind};
 use indexmap::IndexSet;
 use packages::commands::{Commands, Launched};
-use source::published::Want;
+use source::published::{Release, Want};
 use source::{Memo, Tree};
 
+use crate::Analyzer;
 use crate::bundles::Bundles;
 use crate::copied::Copied;
+use crate::downloads::{Downloads, Published};
 use crate::graph::Graph;
 use crate::language::Language;
 use crate::shelf::Shelf;
@@ -54,6 +57,8 @@ impl FileRef {
 
 pub struct Index {
     pub shelf: Arc<Shelf>,
+    /// For the installed packages.
+    pub downloads: Downloads,
     pub language: &'static dyn Language,
     pub tree: Tree,
     pub project: Project,
@@ -61,8 +66,6 @@ pub struct Index {
     packages: Vec<OnceLock<Result<Arc<Code>, Gap>>>,
     /// By the packages and the shipped files.
     graphs: Memo<(BTreeSet<UnitId>, usize), Arc<Graph>>,
-    /// The solver takes much memory, so it runs for one graph at a time.
-    solving: Mutex<()>,
     /// The distinct lists of shipped files.
     lists: Mutex<IndexSet<world::Shipped>>,
     shipped: Memo<Owners, (usize, world::Shipped)>,
@@ -78,11 +81,12 @@ pub struct Index {
 
 impl Index {
     pub fn new(
-        shelf: Arc<Shelf>,
+        analyzer: &Analyzer,
         language: &'static dyn Language,
         tree: &Tree,
         project: &Project,
     ) -> Self {
+        let shelf = analyzer.shelf.clone();
         let files: BTreeSet<String> = tree.files().iter().map(|file| file.path.clone()).collect();
         // A tree has no lasting name, so its top level stands for one; a clash only costs a parse.
         let tops: BTreeSet<&str> = files.iter().filter_map(|path| path.split('/').next()).collect();
@@ -93,7 +97,6 @@ impl Index {
             own: Arc::new(Code::new(language, tree.clone(), (String::new(), files), pack)),
             packages: project.copies.iter().map(|_| OnceLock::new()).collect(),
             graphs: Memo::new(GRAPHS_KEPT),
-            solving: Mutex::new(()),
             lists: Mutex::default(),
             shipped: Memo::new(GRAPHS_KEPT),
             bundles: OnceLock::new(),
@@ -104,6 +107,7 @@ impl Index {
             unresolved: Memo::new(usize::MAX),
             tree: tree.clone(),
             project: project.clone(),
+            downloads: analyzer.downloads.fresh(),
             language,
             shelf,
         }
@@ -187,13 +191,11 @@ impl Index {
             }
             Version::Unresolved { declared, .. } => Want::Newest { range: declared.clone() },
         };
-        let published = match (&copy.classifier, copy.version.resolved()) {
-            (Some(classifier), Some(version)) => {
-                self.shelf.classified(self.language, &copy.package, version, classifier)
-            }
-            _ => self.shelf.published(self.language, &copy.package, &want).map(|(_, code)| code),
-        };
-        published.map_err(|error| missing(&error.cause, &error.remedy))
+        let (package, classifier) = (copy.package.clone(), copy.classifier.clone());
+        let release = self.downloads.installed(Published { package, want, classifier });
+        let Release { version, tree } =
+            release.map_err(|error| missing(&error.cause, &error.remedy))?;
+        Ok(self.shelf.code(self.language, &copy.package, &version, &tree, None))
     }
 
     pub fn import_names(&self, unit: UnitId) -> Vec<String> {
@@ -214,24 +216,25 @@ impl Index {
         )
     }
 
-    pub fn save_own_facts(&self) {
-        self.own.save_facts();
-    }
-
     /// Links the selection, unless that has been done.
     pub fn graph(&self, world: &World) -> Arc<Graph> {
         self.graphs.get_or((world.selection().packages.clone(), world.shipped().0), || {
-            let graph = match self.language.front_end() {
-                Some(front_end) => {
-                    prefetch::lowered(world);
-                    let _one_at_a_time = self.solving.lock();
-                    crate::program::link(world, front_end)
+            let report =
+                |what| self.shelf.report(format!("{what} the {} code", self.project.ecosystem));
+            report("Downloading and parsing");
+            let front_end = self.language.front_end();
+            if front_end.is_some() {
+                prefetch::lowered(world)
+            } else {
+                prefetch::imports(world)
+            }
+            let graph = self.shelf.linking(&self.tree, || {
+                report("Building the call graph of");
+                match front_end {
+                    Some(front_end) => crate::program::link(world, front_end),
+                    None => crate::link::link(world),
                 }
-                None => {
-                    prefetch::imports(world);
-                    crate::link::link(world)
-                }
-            };
+            });
             let opened = self.packages.iter().filter_map(|code| code.get()?.as_ref().ok());
             opened.chain([&self.own]).for_each(|code| code.save_facts());
             Arc::new(graph)

@@ -74,6 +74,15 @@ impl Owners {
         Self { strays: holders.is_empty(), ..Self::new(inventory, package.ecosystem(), counts) }
     }
 
+    pub fn with_tooling(&self) -> Self {
+        Self { tooling: true, ..self.clone() }
+    }
+
+    /// Whether it would be shipped for any package but one that only development uses.
+    pub fn excludes_as_tooling(&self, path: &str) -> bool {
+        !self.tooling && is_in_tooling(self.nearest(path).0)
+    }
+
     /// Whether a file belongs to a project that counts.
     pub fn owns(&self, path: &str) -> bool {
         self.nearest(path).1 && !is_installed_path(path)
@@ -107,11 +116,14 @@ impl Owners {
 /// Whether a file of any kind is part of what these owners ship.
 pub fn is_shipped(owners: &Owners, path: &str) -> bool {
     let (inner, counts) = owners.nearest(path);
-    let is_tooling = inner.split_once('/').is_some_and(|(top, _)| listed(TOOLING_FOLDERS, top));
     counts
         && !is_development_path(inner)
         && !is_installed_path(path)
-        && (owners.tooling || !is_tooling)
+        && (owners.tooling || !is_in_tooling(inner))
+}
+
+fn is_in_tooling(inner: &str) -> bool {
+    inner.split_once('/').is_some_and(|(top, _)| listed(TOOLING_FOLDERS, top))
 }
 
 /// The shipped files of every kind, without those of packages that lie in the tree.

@@ -1,6 +1,6 @@
 //! Reading and writing members, and inheritance.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::CellId;
 use super::guesses::Pool;
@@ -47,6 +47,8 @@ pub struct Members {
     checked: usize,
     stores: Vec<Store>,
     slots: FxHashMap<(ValueId, Symbol), Slot>,
+    /// Child and parent. A module can have thousands of parents.
+    inherited: FxHashSet<(ValueId, ValueId, Inheritance)>,
     /// Holder, member and base: whether the holder overrides it is not known until all is quiet.
     deferred: Vec<(ValueId, Symbol, ValueId)>,
 }
@@ -246,14 +248,14 @@ impl Linker<'_> {
             // A module's own type hides one of that name in the standard library.
             let is_hidden =
                 parent == PLATFORM && self.symbols[name as usize].starts_with(char::is_uppercase);
-            let is_mixin =
-                !is_hidden && self.value(holder).parents.contains(&(parent, Inheritance::Mixin));
+            let is_mixin = !is_hidden
+                && self.members.inherited.contains(&(holder, parent, Inheritance::Mixin));
             let is_instance = matches!(self.kind(holder), Kind::Instance(_));
             let Some(view) = slot.view.filter(|_| !slot.overrides || is_mixin || is_instance)
             else {
                 continue;
             };
-            let is_trait = self.value(holder).parents.contains(&(parent, Inheritance::Trait));
+            let is_trait = self.members.inherited.contains(&(holder, parent, Inheritance::Trait));
             match self.kind(parent) {
                 Kind::Untracked if is_trait => {}
                 Kind::Untracked => {
@@ -279,7 +281,7 @@ impl Linker<'_> {
         how: Inheritance,
         site: Site,
     ) {
-        if child == parent || self.value(child).parents.contains(&(parent, how)) {
+        if child == parent || !self.members.inherited.insert((child, parent, how)) {
             return;
         }
         self.value(child).parents.push((parent, how));

@@ -66,6 +66,23 @@ fn an_unpinned_package_is_a_gap_even_if_only_an_extra_ties_it_to_the_vulnerable_
 }
 
 #[test]
+fn a_script_is_no_sign_that_a_development_package_ships() {
+    let outcome = |scope, script, app| {
+        let files = [("index.js", "exports.flaw = function flaw() {}")];
+        let mut case = Case::new(Ecosystem::Npm, "weak", &files).symbol("flaw");
+        case.inventory.projects[0].copies[0].scope = scope;
+        case.file("scripts/build.js", script).file("app.js", app).outcome()
+    };
+    let call = "require('weak').flaw()";
+    assert_eq!(outcome(Scope::Production, call, ""), Resolved);
+    assert_eq!(outcome(Scope::Development, call, ""), Clear);
+    assert_eq!(outcome(Scope::Development, call, call), Resolved);
+    assert_eq!(outcome(Scope::Development, "console.log(1)", call), Resolved);
+    let (script, app) = ("require('../app').use(require('weak'))", "exports.use = it => it.flaw()");
+    assert_eq!(outcome(Scope::Development, script, app), Clear);
+}
+
+#[test]
 fn the_main_of_an_example_project_is_no_entry() {
     let outcome = |scope| {
         let files = [("index.js", "exports.flaw = function flaw() {}")];

@@ -17,6 +17,6 @@ mod wire;
 
 pub use compact::{Compact, compact};
 pub use request::request;
-pub use result::{result, scan_json};
+pub use result::{result, scan_entry};
 pub use text::Text;
 pub use wire::*;

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 
 use super::text::{defuse, labels, texts};
 use super::{
-    AdjustedCvss, Analysis, AssessResponse, Conclusion, Justification, Response, Scan, ScanEntry,
+    AdjustedCvss, Analysis, AssessResponse, Conclusion, Justification, Response, ScanEntry,
     SourceBinding, SourceInput, Text, VersionContext, presence, proof, review, steps, views,
 };
 use crate::outline::Outline;
@@ -30,21 +30,14 @@ pub fn result(assessment: &Assessment) -> AssessResponse {
 }
 
 /// One entry for each assessment, in the order given.
-pub fn scan_json(assessments: &[Assessment]) -> Scan {
-    let entry = |assessment: &Assessment| {
-        let typed = assessment.question.vuln_id.as_deref().or(assessment.id());
-        let result = result(assessment);
-        ScanEntry {
-            vuln_id: typed.map(str::to_owned),
-            aliases: assessment.aliases().into_iter().map(Text::from).collect(),
-            assessment: result.assessment,
-            steps: result.steps,
-        }
-    };
-    Scan {
-        assessments: assessments.iter().map(entry).collect(),
-        packages_checked: None,
-        gaps: Vec::new(),
+pub fn scan_entry(assessment: &Assessment) -> ScanEntry {
+    let typed = assessment.question.vuln_id.as_deref().or(assessment.id());
+    let result = result(assessment);
+    ScanEntry {
+        vuln_id: typed.map(str::to_owned),
+        aliases: assessment.aliases().into_iter().map(Text::from).collect(),
+        assessment: result.assessment,
+        steps: result.steps,
     }
 }
 

@@ -81,7 +81,7 @@ pub fn render(triage: &Triage, format: Format, issue: Issue) -> String {
         Format::Text => return listing::text(triage, issue.colour),
         Format::Markdown => return listing::markdown(triage),
         Format::Html => return html::page(triage, &at),
-        Format::Json => json::document(triage),
+        Format::Json => return json::text(triage),
         Format::CycloneDx => cyclonedx::document(triage, &at),
         Format::OpenVex => openvex::document(triage, &at),
         Format::Csaf => csaf::document(triage, &at),

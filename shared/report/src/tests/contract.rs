@@ -180,8 +180,8 @@ fn a_flood_of_evidence_stays_inside_dtvps_limits() {
 #[test]
 fn scan_keeps_the_id_as_typed() {
     let question = Question { vuln_id: Some(" cve-2030-0001".into()), ..Question::default() };
-    let scan = json!(dtvp::scan_json(&[Assessment::new(question, evidence(|_| {}))]));
-    let entry = scan["assessments"][0].as_object().unwrap();
+    let scan = json!(dtvp::scan_entry(&Assessment::new(question, evidence(|_| {}))));
+    let entry = scan.as_object().unwrap();
     assert_eq!(entry.keys().collect::<Vec<_>>(), ["vuln_id", "aliases", "assessment", "steps"]);
     assert_eq!(entry["vuln_id"], " cve-2030-0001");
     assert_eq!(entry["aliases"], json!(["GHSA-aaaa-bbbb-cccc"]));

@@ -150,7 +150,7 @@ fn search() -> CodeEvidence {
         },
         gaps: Vec::new(),
         assumptions: vec!["No plug-in is added after the build.".into()],
-        call_sites: Vec::new(),
+        call_sites: Default::default(),
     }
 }
 

@@ -144,8 +144,13 @@ impl Entry {
     /// Stands for the static evidence. Line numbers and a model's opinion are left out, so that
     /// moved code or a run with no model keeps a decision in force.
     pub(crate) fn digest(&self) -> String {
+        self.digest_with(&self.calls())
+    }
+
+    pub(crate) fn digest_with(&self, calls: &[Site]) -> String {
         let (assessment, evidence) = (&self.assessment, &self.assessment.evidence);
         let mut facts = vec![self.label(), self.is_malicious().to_string()];
+        facts.extend(calls.iter().map(|call| ["site ", &call.id].concat()));
         for finding in assessment.decision.findings() {
             let Some((index, copy)) = finding.copy.zip(assessment.copy(finding.copy)) else {
                 facts.extend(without_copy(finding, evidence));
@@ -160,9 +165,6 @@ impl Entry {
             }
             facts.extend(code.gaps.iter().map(|gap| format!("gap {}", without_line(&gap.subject))));
             facts.push(format!("resolved {}", matches!(code.reach, Reach::Resolved(_))));
-            facts.extend(
-                code.call_sites.iter().map(|call| format!("site {}", Site::of_call(call).id)),
-            );
             // A path may start in a package, with no line of the project on it.
             let path = code.reach.path().filter(|_| code.call_sites.is_empty());
             for hop in path.iter().flat_map(|path| &path.hops) {
@@ -170,7 +172,7 @@ impl Entry {
                 facts.push(format!("hop {} {file:?} {code:?}", hop.function));
             }
         }
-        facts.sort();
+        facts.sort_unstable();
         // The letter keeps YAML from reading it as a number.
         format!("ev-{}", hex::encode(&Sha256::digest(facts.join("\n"))[..6]))
     }

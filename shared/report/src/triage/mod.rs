@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 pub use self::baseline::{Baseline, Change};
 pub use self::decisions::{Decisions, Lapse, Ruling, Standing};
 pub use self::entry::{Alert, Entry, Grounds};
+pub(crate) use self::sites::Site;
 pub use self::upgrades::Upgrade;
 use crate::Assessment;
 use crate::wording::{count, listing};

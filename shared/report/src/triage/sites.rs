@@ -7,6 +7,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::Entry;
+use crate::Assessment;
 
 #[derive(Serialize)]
 pub(crate) struct Site {
@@ -17,29 +18,39 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    pub(super) fn of_call(call: &CallSite) -> Self {
-        Self::new(format!("{}:{}", call.file, call.line), &[&call.file, &call.function, &call.code])
+    fn of_call(call: &CallSite) -> Self {
+        let id = id(&[&call.file, &call.function, &call.code]);
+        Self { at: format!("{}:{}", call.file, call.line), id }
     }
+}
 
-    fn new(at: String, identity: &[&str]) -> Self {
-        let words: Vec<&str> = identity.iter().flat_map(|it| it.split_whitespace()).collect();
-        Self { at, id: hex::encode(&Sha256::digest(words.join(" "))[..6]) }
+/// The same however the words are spaced.
+fn id(identity: &[&str]) -> String {
+    let mut text = String::with_capacity(identity.iter().map(|it| it.len() + 1).sum());
+    for word in identity.iter().flat_map(|it| it.split_whitespace()) {
+        text.push_str(word);
+        text.push(' ');
     }
+    hex::encode(&Sha256::digest(text.trim_end())[..6])
 }
 
 impl Entry {
     /// The calls that lead to the flaw, and the imports of packages that no manifest lists.
     pub(crate) fn sites(&self) -> Vec<Site> {
-        let mut sites = Vec::new();
-        for finding in self.assessment.decision.findings() {
-            let code = finding.copy.and_then(|copy| self.assessment.evidence.code_of(copy));
-            sites.extend(code.iter().flat_map(|code| &code.call_sites).map(Site::of_call));
-            let unlisted = finding.gaps.iter().filter(|gap| gap.kind == GapKind::UnlistedCopy);
-            sites.extend(
-                unlisted.map(|gap| Site::new(gap.subject.clone(), &[without_line(&gap.subject)])),
-            );
-        }
-        sites
+        self.sites_with(self.calls())
+    }
+
+    pub(crate) fn calls(&self) -> Vec<Site> {
+        let Assessment { decision, evidence, .. } = &self.assessment;
+        let searched = decision.findings().filter_map(|finding| evidence.code_of(finding.copy?));
+        searched.flat_map(|code| &*code.call_sites).map(Site::of_call).collect()
+    }
+
+    pub(crate) fn sites_with(&self, mut calls: Vec<Site>) -> Vec<Site> {
+        let gaps = self.assessment.decision.findings().flat_map(|finding| &finding.gaps);
+        let unlisted = gaps.filter(|gap| gap.kind == GapKind::UnlistedCopy).map(|gap| &gap.subject);
+        calls.extend(unlisted.map(|at| Site { at: at.clone(), id: id(&[without_line(at)]) }));
+        calls
     }
 }
 

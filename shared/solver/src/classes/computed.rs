@@ -13,7 +13,7 @@ use crate::values::{Symbol, Value, ValueId, known};
 
 impl Solver<'_> {
     fn access_by_name(&mut self, object: ValueId, access: ConstraintId, name: Symbol) {
-        match (self.constraints[access], self.values.get(object)) {
+        match (self.constraints.get(access), self.values.get(object)) {
             (Constraint::Read(read), Value::Members(owner)) => {
                 let field = self.field(owner, name);
                 self.copy(read.to, field);
@@ -38,7 +38,7 @@ impl Solver<'_> {
         if !self.values.str(pattern).contains(WILDCARD) {
             return self.access_by_name(object, access, pattern);
         }
-        match self.constraints[access] {
+        match self.constraints.get(access) {
             Constraint::Read(read) => self.load_matching(object, access, read, pattern, name),
             Constraint::Write(write) => {
                 self.store_matching(object, Write { name: pattern, ..write }, name)

@@ -232,7 +232,7 @@ impl Solver<'_> {
     }
 
     pub(crate) fn access_property(&mut self, object: ValueId, access: ConstraintId, key: ValueId) {
-        let access = self.constraints[access];
+        let access = self.constraints.get(access);
         let (name, listing) = match (self.values.get(key), access) {
             (Value::String(name), _) => (name, Listing::None),
             (Value::Key(listing), _) => (known::ANY, listing),

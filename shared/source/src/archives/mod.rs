@@ -13,7 +13,7 @@ mod stored;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::{self, Read};
+use std::io;
 use std::sync::Arc;
 
 use domain::archive::{self, Archive};
@@ -24,7 +24,7 @@ use self::limits::Used;
 use self::sink::{Extracted, Sink, Stop};
 use self::spool::{Span, Spool};
 use crate::text::excerpt;
-use crate::tree::{Contents, File, Stream};
+use crate::tree::{Contents, File, Folder, Stream, sha256};
 use crate::{Cache, Tree};
 
 pub use kind::{ecosystem, has_vague_name, is_archive};
@@ -188,16 +188,6 @@ fn describe(archive: &mut Archive, refused: &BTreeMap<sink::Refusal, (String, u6
     }
 }
 
-fn sha256(input: &mut impl Read) -> io::Result<String> {
-    let (mut digest, mut buffer) = (Sha256::new(), vec![0; 64 << 10]);
-    loop {
-        match input.read(&mut buffer)? {
-            0 => return Ok(hex::encode(digest.finalize())),
-            read => digest.update(&buffer[..read]),
-        }
-    }
-}
-
 struct Overlay {
     base: Tree,
     spool: Arc<Spool>,
@@ -214,5 +204,9 @@ impl Contents for Overlay {
             Some(&span) => Ok(Box::new(self.spool.reader(span))),
             None => self.base.open(path),
         }
+    }
+
+    fn folder(&self) -> Option<&Folder> {
+        Contents::folder(&self.base)
     }
 }

@@ -76,7 +76,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     all(flate2::read::GzEncoder::new(bytes, flate2::Compression::fast()))
 }
 
-fn all(mut stream: impl Read) -> Vec<u8> {
+fn all(mut stream: impl io::Read) -> Vec<u8> {
     let mut bytes = Vec::new();
     stream.read_to_end(&mut bytes).unwrap();
     bytes

@@ -47,6 +47,8 @@ pub(super) struct Fetch {
     pub depth: u32,
 }
 
+type Choose = Box<dyn FnOnce(&[Tag]) -> Fetch + Send>;
+
 impl ShallowClones {
     /// `revision` is a branch or a tag; without one, the default branch.
     pub fn open(&self, url: &Url, revision: Option<&str>) -> Result<(CommitId, Tree), String> {
@@ -85,7 +87,7 @@ impl ShallowClones {
     pub(super) fn with_history<T>(
         &self,
         url: &Url,
-        choose: Box<dyn FnOnce(&[Tag]) -> Fetch + Send>,
+        choose: Choose,
         read: impl FnOnce(&Repository, &[Tag]) -> T,
     ) -> Result<T, String> {
         let (root, home, _lock) = self.locked(url.as_str())?;

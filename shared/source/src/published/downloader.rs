@@ -217,6 +217,12 @@ impl Releases for Downloader {
         Ok(Release { version, tree })
     }
 
+    fn version(&self, id: &PackageId, want: &Want) -> Result<String, Unavailable> {
+        let installed =
+            id.is_go_library().then(|| self.go_library.installed_version(want)).flatten();
+        installed.map_or_else(|| self.fetch(id, want).map(|release| release.version), Ok)
+    }
+
     fn listing(&self, id: &PackageId) -> Result<Arc<[Listed]>, Unavailable> {
         let package = self.package(id)?;
         let (key, ask) =

@@ -1,6 +1,6 @@
 //! The source of Go's standard library: the installed one, or a toolchain module's.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use domain::{Ecosystem, PackageId};
@@ -14,7 +14,7 @@ const FIRST_MODULE: u32 = 21;
 
 pub(super) struct GoLibrary {
     root: Option<PathBuf>,
-    installed: OnceLock<Option<Release>>,
+    installed: OnceLock<Option<Tree>>,
 }
 
 impl GoLibrary {
@@ -22,14 +22,22 @@ impl GoLibrary {
         Self { root, installed: OnceLock::new() }
     }
 
-    /// The installed Go serves for its own series and for older ones, whose interface it keeps.
+    /// The installed Go's, if that serves: it does for its own series and for older ones, whose
+    /// interface it keeps.
+    pub fn installed_version(&self, want: &Want) -> Option<String> {
+        let text = std::fs::read_to_string(self.root.as_ref()?.join("VERSION")).ok()?;
+        let version = text.split_whitespace().next()?.strip_prefix("go")?;
+        (minor(version) >= Some(wanted_minor(want))).then(|| version.to_owned())
+    }
+
     pub fn fetch(&self, releases: &dyn Releases, want: &Want) -> Result<Release, Unavailable> {
-        let (Want::Exact { version: text, .. } | Want::Newest { range: text }) = want;
-        let wanted = minor(text).unwrap_or_default();
-        let installed = self.installed.get_or_init(|| read(self.root.as_deref()?)).clone();
-        if let Some(release) = installed.clone().filter(|it| minor(&it.version) >= Some(wanted)) {
-            return Ok(release);
+        let list = || Tree::folder(&self.root.as_ref()?.join("src")).ok();
+        if let Some(version) = self.installed_version(want)
+            && let Some(tree) = self.installed.get_or_init(list).clone()
+        {
+            return Ok(Release { version, tree });
         }
+        let wanted = wanted_minor(want);
         let version = match want {
             Want::Exact { version, .. } if wanted >= FIRST_MODULE && !version.contains('-') => {
                 version.clone()
@@ -48,8 +56,7 @@ fn minor(text: &str) -> Option<u32> {
     text.split('.').nth(1)?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-fn read(root: &Path) -> Option<Release> {
-    let text = std::fs::read_to_string(root.join("VERSION")).ok()?;
-    let version = text.split_whitespace().next()?.strip_prefix("go")?.to_owned();
-    Some(Release { version, tree: Tree::folder(&root.join("src")).ok()? })
+fn wanted_minor(want: &Want) -> u32 {
+    let (Want::Exact { version: text, .. } | Want::Newest { range: text }) = want;
+    minor(text).unwrap_or_default()
 }

@@ -24,6 +24,7 @@ mod tests;
 use std::sync::Arc;
 
 use domain::PackageId;
+use serde::{Deserialize, Serialize};
 
 use crate::Tree;
 
@@ -37,6 +38,11 @@ pub use settings::{DownloadSettings, variable as registry_variable};
 /// Where releases come from. Calls block, and may come from many threads.
 pub trait Releases: Send + Sync {
     fn fetch(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable>;
+
+    /// The version that `fetch` would give, which may cost less to find out.
+    fn version(&self, package: &PackageId, want: &Want) -> Result<String, Unavailable> {
+        self.fetch(package, want).map(|release| release.version)
+    }
 
     /// All releases of an npm, Python or Cargo package, in no order.
     fn listing(&self, _package: &PackageId) -> Result<Arc<[Listed]>, Unavailable> {
@@ -59,7 +65,7 @@ pub trait Releases: Send + Sync {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Want {
     /// That version, checked against the hashes where they cover the archive.
     Exact { version: String, hashes: Vec<String> },

@@ -1,8 +1,12 @@
 //! A folder on disk as a tree.
 
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -10,6 +14,8 @@ use super::{Contents, File, Skip, Skipped, Stream, Tree};
 use crate::paths;
 
 const MAX_FILES: usize = 2_000_000;
+/// FAT keeps a file's times in steps of this.
+const COARSEST_TIME: Duration = Duration::from_secs(2);
 const VERSION_CONTROL: [&str; 3] = [".git", ".hg", ".svn"];
 
 #[derive(Debug, thiserror::Error)]
@@ -21,15 +27,53 @@ pub struct FolderError {
     pub remedy: &'static str,
 }
 
-struct Folder(PathBuf);
+pub(crate) struct Folder {
+    root: PathBuf,
+    /// Of each file, when it was listed.
+    stamps: FxHashMap<String, Stamp>,
+    /// A file was written so lately that another write might leave its stamp as it is.
+    pub is_recent: bool,
+    /// A file was read that is no longer as it was listed.
+    pub has_changed: AtomicBool,
+}
+
+/// Changes when a file does.
+#[derive(PartialEq)]
+struct Stamp {
+    size: u64,
+    inode: u64,
+    /// Nanoseconds since 1970.
+    times: [u64; 2],
+}
+
+impl Folder {
+    fn file(&self, path: &str) -> io::Result<fs::File> {
+        let file = fs::File::open(self.root.join(path))?;
+        self.check(path, &file)?;
+        Ok(file)
+    }
+
+    fn check(&self, path: &str, file: &fs::File) -> io::Result<()> {
+        let has_changed = self.stamps.get(path) != Some(&Stamp::of(&file.metadata()?));
+        self.has_changed.fetch_or(has_changed, Ordering::Relaxed);
+        Ok(())
+    }
+}
 
 impl Contents for Folder {
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        fs::read(self.0.join(path))
+        let (mut file, mut bytes) = (fs::File::open(self.root.join(path))?, Vec::new());
+        file.read_to_end(&mut bytes)?;
+        self.check(path, &file)?;
+        Ok(bytes)
     }
 
     fn open(&self, path: &str) -> io::Result<Box<dyn Stream>> {
-        Ok(Box::new(fs::File::open(self.0.join(path))?))
+        Ok(Box::new(self.file(path)?))
+    }
+
+    fn folder(&self) -> Option<&Folder> {
+        Some(self)
     }
 }
 
@@ -46,7 +90,7 @@ impl Tree {
         }
         fs::read_dir(&root).map_err(open)?;
 
-        let (mut files, mut skipped) = (Vec::new(), Vec::new());
+        let (mut files, mut skipped, mut stamps) = (Vec::new(), Vec::new(), FxHashMap::default());
         let mut digest = Sha256::new_with_prefix(root.as_os_str().as_encoded_bytes());
         let walk = WalkDir::new(&root).min_depth(1).sort_by_file_name().into_iter();
         for entry in walk
@@ -71,11 +115,11 @@ impl Tree {
                     link.and_then(|link| paths::join(paths::parent(&path), link.to_str()?));
                 skipped.push(Skipped { path, why: Skip::Symlink { target } });
             } else if metadata.is_file() {
-                digest.update(format!(
-                    "{path}\0{}\0{:?}\0",
-                    metadata.len(),
-                    change_stamp(&metadata)
-                ));
+                let stamp @ Stamp { size, inode, times } = Stamp::of(&metadata);
+                digest.update([&path, "\0"].concat());
+                digest
+                    .update([size, inode, times[0], times[1]].map(u64::to_le_bytes).as_flattened());
+                stamps.insert(path.clone(), stamp);
                 files.push(File { path, size: metadata.len() });
             }
             if files.len() > MAX_FILES {
@@ -84,7 +128,10 @@ impl Tree {
             }
         }
         digest.update(format!("{skipped:?}"));
-        Ok(Self::new(files, skipped, hex::encode(digest.finalize()), Folder(root)))
+        let since = nanoseconds(SystemTime::now() - COARSEST_TIME);
+        let is_recent = stamps.values().any(|it| it.times[1] > since);
+        let folder = Folder { root, stamps, is_recent, has_changed: false.into() };
+        Ok(Self::new(files, skipped, hex::encode(digest.finalize()), folder))
     }
 }
 
@@ -93,14 +140,22 @@ fn relative(root: &Path, path: &Path) -> String {
     parts.collect::<Vec<_>>().join("/")
 }
 
-/// Archives and `cp -p` set the modification time, so where there is a change time it counts too.
-#[cfg(unix)]
-fn change_stamp(metadata: &fs::Metadata) -> impl std::fmt::Debug {
-    use std::os::unix::fs::MetadataExt;
-    (metadata.modified().ok(), metadata.ctime(), metadata.ctime_nsec(), metadata.ino())
+impl Stamp {
+    /// Archives and `cp -p` set the modification time, so where there is a change time it counts too.
+    fn of(metadata: &fs::Metadata) -> Self {
+        let modified = metadata.modified().map_or(0, nanoseconds);
+        #[cfg(unix)]
+        let (inode, changed) = {
+            use std::os::unix::fs::MetadataExt;
+            let seconds = metadata.ctime().wrapping_mul(1_000_000_000);
+            (metadata.ino(), seconds.wrapping_add(metadata.ctime_nsec()) as u64)
+        };
+        #[cfg(not(unix))]
+        let (inode, changed) = (0, modified);
+        Self { size: metadata.len(), inode, times: [modified, changed] }
+    }
 }
 
-#[cfg(not(unix))]
-fn change_stamp(metadata: &fs::Metadata) -> impl std::fmt::Debug {
-    metadata.modified().ok()
+fn nanoseconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }

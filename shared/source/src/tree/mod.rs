@@ -1,11 +1,13 @@
 //! A listing of files with a way to read them, whatever holds the bytes.
 
+mod digest;
 mod folder;
 mod links;
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -13,6 +15,8 @@ use sha2::{Digest, Sha256};
 use crate::paths;
 use crate::text::source_text;
 
+pub(crate) use digest::sha256;
+pub(crate) use folder::Folder;
 pub use folder::FolderError;
 
 /// The largest file that is read. A larger one is an error, which callers report as a gap.
@@ -30,6 +34,8 @@ struct Listing {
     skipped: Vec<Skipped>,
     links: links::Links,
     fingerprint: String,
+    digest: OnceLock<String>,
+    has_failed_read: AtomicBool,
     contents: Box<dyn Contents>,
 }
 
@@ -62,6 +68,11 @@ pub(crate) trait Contents: Send + Sync {
     fn open(&self, path: &str) -> io::Result<Box<dyn Stream>> {
         Ok(Box::new(io::Cursor::new(self.read(path)?)))
     }
+
+    /// The folder on disk that the files come from.
+    fn folder(&self) -> Option<&Folder> {
+        None
+    }
 }
 
 pub(crate) trait Stream: io::Read + io::Seek + Send {}
@@ -82,6 +93,10 @@ impl Contents for Tree {
     fn open(&self, path: &str) -> io::Result<Box<dyn Stream>> {
         self.0.contents.open(path)
     }
+
+    fn folder(&self) -> Option<&Folder> {
+        self.0.contents.folder()
+    }
 }
 
 impl Tree {
@@ -93,7 +108,16 @@ impl Tree {
     ) -> Self {
         files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let (links, contents) = (links::among(&skipped), Box::new(contents));
-        Self(Arc::new(Listing { files, skipped, links, fingerprint, contents }))
+        let (digest, has_failed_read) = Default::default();
+        Self(Arc::new(Listing {
+            files,
+            skipped,
+            links,
+            fingerprint,
+            digest,
+            has_failed_read,
+            contents,
+        }))
     }
 
     /// A tree held in memory.
@@ -162,7 +186,7 @@ impl Tree {
                 format!("it is larger than {limit} MiB"),
             ));
         }
-        let bytes = self.0.contents.read(path)?;
+        let bytes = self.noting_failure(self.0.contents.read(path))?;
         match bytes.starts_with(LFS_POINTER) {
             true => Err(io::Error::new(io::ErrorKind::InvalidData, "it is a Git LFS pointer")),
             false => Ok(bytes),
@@ -185,7 +209,11 @@ impl Tree {
     /// For a file of any size.
     pub(crate) fn open(&self, path: &str) -> io::Result<Box<dyn Stream>> {
         self.file(path).ok_or(io::ErrorKind::NotFound)?;
-        self.0.contents.open(path)
+        self.noting_failure(self.0.contents.open(path))
+    }
+
+    fn noting_failure<T>(&self, result: io::Result<T>) -> io::Result<T> {
+        result.inspect_err(|_| self.0.has_failed_read.store(true, Ordering::Relaxed))
     }
 
     /// Lines end in `\n`. It is an error, which callers report as a gap, if the file is too large,

@@ -32,7 +32,7 @@ fn code(imported: Answer, reach: Reach) -> CodeEvidence {
         coverage: Coverage::default(),
         gaps: Vec::new(),
         assumptions: Vec::new(),
-        call_sites: Vec::new(),
+        call_sites: Default::default(),
     }
 }
 

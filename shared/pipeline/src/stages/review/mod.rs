@@ -66,9 +66,15 @@ impl Reviewer {
 
 /// The parts that the stages have stored so far.
 pub(super) fn joined(outputs: &Outputs) -> jobs::Result<Review> {
+    /// Reading a [`Reviewed`] would copy the stage's own output too.
+    #[derive(Deserialize)]
+    struct Part {
+        #[serde(default)]
+        review: Review,
+    }
     let mut review = Review::default();
     for stage in STAGES {
-        if let Some(Some(part)) = outputs.get::<Option<Reviewed<()>>>(stage)? {
+        if let Some(Some(part)) = outputs.get::<Option<Part>>(stage)? {
             review.join(part.review);
         }
     }

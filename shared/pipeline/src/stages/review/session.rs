@@ -102,7 +102,7 @@ impl Session {
                 break Err(error);
             }
             if self.slot.is_none() {
-                self.slot = Some(desk.slot("model", self.slots).await?);
+                self.slot = desk.slot("model", self.slots).await?;
             }
             let activity = format!("Waiting for {}", self.model.endpoint().label());
             desk.beating(&activity, conversation.step::<T>(&task)).await;

@@ -7,6 +7,7 @@
 mod bytecode;
 mod class_file;
 mod class_path;
+mod contents;
 mod digest;
 mod java;
 mod knowledge;
@@ -63,7 +64,7 @@ impl Language for Jvm {
 
     fn import_names(&self, package: &PackageId, code: Option<&Code>) -> Vec<String> {
         match code {
-            Some(code) => class_path::packages_in(code),
+            Some(code) => code.parsed("<packages>", || class_path::packages_in(code)).to_vec(),
             None => knowledge::likely_packages(package.name()),
         }
     }

@@ -8,6 +8,7 @@ use domain::Scope;
 use regex::bytes::Regex;
 use source::paths;
 
+use super::contents::{self, bytes_regex};
 use super::{class_path, knowledge};
 use crate::facts::{MODULE_BODY, Op, Pattern};
 use crate::index::{Code, FileRef, PROJECT, UnitId, World, unit_for};
@@ -34,17 +35,6 @@ static MAIN_CLASS: LazyLock<Regex> =
 /// How an expression in a page, or a script for the JVM, reaches a class.
 static USES_A_CLASS: LazyLock<Regex> =
     LazyLock::new(|| bytes_regex(r"(?-u)\bT\(|\bJava\.type\(|\bnew (?:\w+\.){2,}[A-Z]"));
-static COMPONENT: LazyLock<Regex> = LazyLock::new(|| {
-    let names: Vec<&str> = knowledge::COMPONENTS.split_whitespace().collect();
-    bytes_regex(&format!(r"(?-u)/(?:{});", names.join("|")))
-});
-static SERIALIZABLE: LazyLock<Regex> = LazyLock::new(|| {
-    bytes_regex("java/io/(?:Serializable|Externalizable)|serialVersionUID|readObject|readResolve")
-});
-
-fn bytes_regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
-}
 
 pub fn configured(world: &World, unit: UnitId) -> Vec<Configured> {
     let Some(code) = world.code(unit) else { return Vec::new() };
@@ -56,8 +46,10 @@ pub fn configured(world: &World, unit: UnitId) -> Vec<Configured> {
         return named.collect();
     }
     let is_whole = is_wholly_used(world, unit, &code);
+    let marked = (!is_whole).then(|| contents::marked(&code));
     let mut places = classes(&code, unit, |path| {
-        is_whole || path.starts_with("org/slf4j/impl/") || is_component(&code, path)
+        path.starts_with("org/slf4j/impl/")
+            || marked.as_ref().is_none_or(|it| it.components.contains(path))
     });
     for path in code.files().filter(|path| is_resource(path)) {
         // Linked code that looks for a service names it, and is followed from there.
@@ -111,13 +103,8 @@ fn is_resource(path: &str) -> bool {
 }
 
 fn classes(code: &Code, unit: UnitId, keep: impl Fn(&str) -> bool) -> Vec<Place> {
-    let all = code.files().filter(|path| path.ends_with(".class") && keep(path));
+    let all = contents::class_files(code).filter(|path| keep(path));
     all.map(|path| class_path::class(FileRef::new(unit, path))).collect()
-}
-
-fn is_component(code: &Code, path: &str) -> bool {
-    let is_marked = || code.facts(path).map_or(true, |facts| facts.main.is_some());
-    code.bytes(path).map_or(true, |bytes| COMPONENT.is_match(&bytes)) && is_marked()
 }
 
 fn is_wholly_used(world: &World, unit: UnitId, code: &Code) -> bool {
@@ -253,12 +240,13 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
 /// The project's own classes need no match, since all of them count anyway.
 pub fn matching(world: &World, pattern: &Pattern) -> Vec<Place> {
     let in_jar = |(unit, code): (UnitId, Arc<Code>)| {
-        classes(&code, unit, |path| match pattern.constant() {
-            Some(keys::SERIALIZABLE) => {
-                code.bytes(path).map_or(true, |bytes| SERIALIZABLE.is_match(&bytes))
-            }
-            _ => pattern.matches(&class_path::name_of(path)),
-        })
+        if pattern.constant() == Some(keys::SERIALIZABLE) {
+            let marked = contents::marked(&code);
+            return classes(&code, unit, |path| marked.serializable.contains(path));
+        }
+        let names = contents::class_names(&code);
+        let found = names.iter().filter(|(name, _)| pattern.matches(name));
+        found.map(|(_, path)| class_path::class(FileRef::new(unit, path))).collect()
     };
     shipped_jars(world).flat_map(in_jar).collect()
 }

@@ -24,16 +24,7 @@ pub struct AssessResponse {
     pub source_input: SourceInput,
 }
 
-/// What `scan --format json` prints.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Scan {
-    pub assessments: Vec<ScanEntry>,
-    /// Null when the advisories were named.
-    pub packages_checked: Option<usize>,
-    /// Why more advisories than those assessed may apply.
-    pub gaps: Vec<Gap>,
-}
-
+/// One assessment of what `scan --format json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScanEntry {
     /// As it was typed. Null when no id was given and no advisory was discovered.

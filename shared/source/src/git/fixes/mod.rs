@@ -19,9 +19,19 @@ pub use remote::{AddressCheck, RemoteCommits};
 pub trait Commits: Send + Sync {
     /// The error is a clause.
     fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String>;
+
+    /// False if it is known, with no search, that nothing would be found there.
+    fn may_have(&self, _repository: &Url) -> bool {
+        true
+    }
+
+    /// The folder that they come from, if they do not come from their hosts.
+    fn mirrors(&self) -> Option<&Path> {
+        None
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Wanted {
     /// By its id, which may be abbreviated.
     Commit(String),
@@ -29,7 +39,7 @@ pub enum Wanted {
 }
 
 /// For the commits between two releases that say what they fix.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Search {
     /// Tells a package's tags from others of its repository.
     pub package: String,
@@ -76,6 +86,14 @@ impl Commits for MirroredCommits {
     fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
         let repo = self.open(repository).ok_or("its repository is not among the mirrors")?;
         search::find(&repo, &search::tags(&repo), wanted)
+    }
+
+    fn may_have(&self, repository: &Url) -> bool {
+        self.open(repository).is_some()
+    }
+
+    fn mirrors(&self) -> Option<&Path> {
+        Some(&self.0)
     }
 }
 

@@ -52,7 +52,8 @@ pub fn find(repo: &Repository, tags: &[Tag], wanted: &Wanted) -> Result<Vec<Comm
         Wanted::Search(search) => between_releases(repo, tags, search)?,
     };
     for commit in &mut commits {
-        commit.is_tagged = tags.iter().any(|(_, id)| id.to_string() == commit.id);
+        let own = gix::ObjectId::from_hex(commit.id.as_bytes()).ok();
+        commit.is_tagged = tags.iter().any(|(_, id)| Some(*id) == own);
     }
     Ok(commits)
 }

@@ -1,0 +1,127 @@
+//! The analysis' requests for releases and fix commits, and a log of those whose answers may change.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use domain::PackageId;
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use source::git::fixes::{Commit, Commits, Wanted};
+use source::published::{Release, Releases, Unavailable, Want};
+use url::Url;
+
+pub struct Downloads {
+    releases: Arc<dyn Releases>,
+    commits: Arc<dyn Commits>,
+    log: Mutex<IndexSet<Answered>>,
+}
+
+/// A request, and its answer in brief.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Answered(Request, String);
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Request {
+    Release(Published),
+    Commits(Url, Wanted),
+    /// Commits were found there. They never change, but a mirror can be taken away.
+    Repository(Url),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Published {
+    pub package: PackageId,
+    pub want: Want,
+    pub classifier: Option<String>,
+}
+
+impl Downloads {
+    pub fn new(releases: Arc<dyn Releases>, commits: Arc<dyn Commits>) -> Self {
+        Self { releases, commits, log: Mutex::default() }
+    }
+
+    /// From the same sources, with an empty log.
+    pub fn fresh(&self) -> Self {
+        Self::new(self.releases.clone(), self.commits.clone())
+    }
+
+    pub fn log(&self) -> MutexGuard<'_, IndexSet<Answered>> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The release that a project has installed.
+    pub fn installed(&self, wanted: Published) -> Result<Release, Unavailable> {
+        let is_final = matches!(&wanted.want, Want::Exact { version, .. } if !version.ends_with("SNAPSHOT"))
+            && !wanted.package.is_go_library();
+        self.release(wanted, is_final)
+    }
+
+    /// A release that is compared with the installed one. A later one in its range shows the same fix.
+    pub fn compared(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable> {
+        self.release(
+            Published { package: package.clone(), want: want.clone(), classifier: None },
+            true,
+        )
+    }
+
+    fn release(&self, wanted: Published, is_final: bool) -> Result<Release, Unavailable> {
+        let release = self.fetch(&wanted);
+        if !is_final || release.is_err() {
+            let answer = describe_release(&wanted, &release);
+            self.log().insert(Answered(Request::Release(wanted), answer));
+        }
+        release
+    }
+
+    fn fetch(&self, wanted: &Published) -> Result<Release, Unavailable> {
+        match (&wanted.classifier, &wanted.want) {
+            (Some(classifier), Want::Exact { version, .. }) => {
+                self.releases.classified(&wanted.package, version, classifier)
+            }
+            _ => self.releases.fetch(&wanted.package, &wanted.want),
+        }
+    }
+
+    /// Asks again.
+    pub fn still_gives(&self, Answered(request, answer): &Answered) -> bool {
+        *answer
+            == match request {
+                Request::Release(Published { package, want, .. }) if package.is_go_library() => {
+                    self.releases.version(package, want).unwrap_or_else(|why| why.to_string())
+                }
+                Request::Release(wanted) => describe_release(wanted, &self.fetch(wanted)),
+                Request::Repository(url) => self.commits.may_have(url).to_string(),
+                Request::Commits(url, wanted) => describe_commits(&self.commits.find(url, wanted)),
+            }
+    }
+}
+
+impl Commits for Downloads {
+    fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
+        let found = self.commits.find(repository, wanted);
+        self.log().insert(match found.as_ref().is_ok_and(|it| !it.is_empty()) {
+            true => Answered(Request::Repository(repository.clone()), true.to_string()),
+            false => Answered(
+                Request::Commits(repository.clone(), wanted.clone()),
+                describe_commits(&found),
+            ),
+        });
+        found
+    }
+
+    fn mirrors(&self) -> Option<&std::path::Path> {
+        self.commits.mirrors()
+    }
+}
+
+fn describe_release(wanted: &Published, release: &Result<Release, Unavailable>) -> String {
+    match release {
+        // An installed Go has another fingerprint on each machine.
+        Ok(release) if wanted.package.is_go_library() => release.version.clone(),
+        Ok(release) => format!("{} {}", release.version, release.tree.fingerprint()),
+        Err(why) => why.to_string(),
+    }
+}
+
+fn describe_commits(found: &Result<Vec<Commit>, String>) -> String {
+    format!("{:?}", found.as_ref().map(Vec::len))
+}
