@@ -25,10 +25,21 @@ class Cost:
 def measure(command: list[str | Path], env: dict[str, str], output: Path, allowed: tuple[int, ...] = (0,)) -> Cost:
     """With the cost of the processes that it starts."""
     errors = output.with_suffix(".err")
-    with output.open("wb") as out, errors.open("wb") as err:
-        start = time.monotonic()
-        process = subprocess.Popen(command, env={**os.environ, **env}, stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in allowed:
+    # A child's peak memory starts at its parent's, so a new, small process starts the command.
+    launcher = [sys.executable, "-S", __file__, output, errors, *command]
+    status, *cost = subprocess.run(launcher, env={**os.environ, **env}, stdout=subprocess.PIPE, check=True).stdout.split()
+    if int(status) not in allowed:
         sys.exit(f"{command[0]} failed:\n{errors.read_text()}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss / 1024)
+    return Cost(*map(float, cost))
+
+
+def launch(output: str, errors: str, *command: str) -> None:
+    with open(output, "wb") as out, open(errors, "wb") as err:
+        start = time.monotonic()
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=out, stderr=err).pid, 0)
+    wall = time.monotonic() - start
+    print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024)
+
+
+if __name__ == "__main__":
+    launch(*sys.argv[1:])

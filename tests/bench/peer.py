@@ -202,7 +202,6 @@ def main() -> None:
             *(("jelly", bench.jelly, tree.resolve()) for tree in options.node),
             ("server", bench.server, first),
             ("findings", bench.findings, 20_000),
-            # Last: it makes this process large, and a child's peak memory starts at its parent's.
             ("scale", bench.scale, first),
         ]
         for label, part, name in parts:

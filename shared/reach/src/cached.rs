@@ -3,11 +3,10 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+use source::Tree;
 use source::git::fixes::Commits;
-use source::{Sealed, Tree};
 
 use crate::Analyzer;
-use crate::downloads::Answered;
 
 impl Analyzer {
     /// What `work` gives. It may use only the tree, the analyser that it is handed and what `inputs`
@@ -26,17 +25,13 @@ impl Analyzer {
         };
         let key =
             format!("evidence/{}/{}", env!("ANALYSER_BUILD"), hex::encode(Sha256::digest(inputs)));
-        let stored = cache.get_sealed(&key).and_then(|json| serde_json::from_slice(&json).ok());
-        let is_valid =
-            |(log, _): &(Vec<Answered>, T)| log.iter().all(|it| self.downloads.still_gives(it));
-        if let Some((_, result)) = stored.filter(is_valid) {
+        let own = Self { downloads: self.downloads.fresh().into(), ..self.clone() };
+        if let Some(result) = own.downloads.kept(cache, &key) {
             return result;
         }
-        let own = Self { downloads: self.downloads.fresh().into(), ..self.clone() };
         let result = work(&own);
-        let json = serde_json::to_vec(&(&*own.downloads.log(), &result));
-        if let (Ok(json), true) = (json, tree.is_as_listed()) {
-            cache.put_sealed(&key, &json);
+        if tree.is_as_listed() {
+            own.downloads.keep(cache, &key, &result);
         }
         result
     }

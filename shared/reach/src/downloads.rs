@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use domain::PackageId;
 use indexmap::IndexSet;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use source::git::fixes::{Commit, Commits, Wanted};
 use source::published::{Release, Releases, Unavailable, Want};
+use source::{Cache, Sealed};
 use url::Url;
 
 pub struct Downloads {
@@ -81,8 +83,23 @@ impl Downloads {
         }
     }
 
-    /// Asks again.
-    pub fn still_gives(&self, Answered(request, answer): &Answered) -> bool {
+    /// A result that [`Self::keep`] has kept, if each request that it rests on gives the same answer now.
+    pub fn kept<T: DeserializeOwned>(&self, cache: &dyn Cache, key: &str) -> Option<T> {
+        let (log, result): (Vec<Answered>, T) =
+            serde_json::from_slice(&cache.get_sealed(key)?).ok()?;
+        log.iter().all(|it| self.still_gives(it)).then(|| {
+            self.log().extend(log);
+            result
+        })
+    }
+
+    /// Caches a result together with the log.
+    pub fn keep(&self, cache: &dyn Cache, key: &str, result: &impl Serialize) {
+        let json = serde_json::to_vec(&(&*self.log(), result));
+        json.inspect(|json| cache.put_sealed(key, json)).ok();
+    }
+
+    fn still_gives(&self, Answered(request, answer): &Answered) -> bool {
         *answer
             == match request {
                 Request::Release(Published { package, want, .. }) if package.is_go_library() => {

@@ -7,15 +7,12 @@ mod release;
 mod sources;
 mod suspects;
 
-use std::sync::atomic::Ordering;
-
 use domain::Advisory;
 use domain::code::Excerpt;
 use domain::evidence::Fix;
 use domain::flaw::{FileDiff, Flaw, FlawedCode};
 use flaws::{Derivation, Place, Record, Release, Subject};
 use sha2::{Digest, Sha256};
-use source::Sealed;
 
 pub use self::conditions::{platform, setting};
 use self::sources::{Published, Syntax};
@@ -64,8 +61,12 @@ impl Alert<'_> {
     fn with_subject<T>(&self, code: &Code, work: impl FnOnce(Subject, &Published) -> T) -> T {
         let Self { index, advisory, fix, downloads, .. } = *self;
         let (copy, language) = (index.installed(self.unit), &Syntax(index.language));
-        let releases = &Published { index, downloads, copy, has_failed: false.into() };
-        work(Subject { advisory, fix, copy, installed: code, releases, language }, releases)
+        // The record is cached with a log of its own.
+        let releases = &Published { index, downloads: &downloads.fresh(), copy };
+        let subject = Subject { advisory, fix, copy, installed: code, releases, language };
+        let result = work(subject, releases);
+        downloads.log().extend(releases.downloads.log().drain(..));
+        result
     }
 
     fn derived(&self, subject: Subject, published: &Published, code: &Code) -> Record {
@@ -74,24 +75,20 @@ impl Alert<'_> {
         let Advisory { summary, details, affected, cwe_ids, .. } = self.advisory;
         let dependencies: Vec<&str> =
             copy.dependencies.iter().flatten().map(|it| &*it.name).collect();
-        let installed = (copy.label(), code.fingerprint(), dependencies);
+        let installed = (copy.label(), code.digest(), dependencies);
         let inputs = format!(
             "{:?}",
             (summary, details, affected, cwe_ids, self.fix, installed, derivation.commits())
         );
         let key =
             format!("flaws/{}/{}", env!("ANALYSER_BUILD"), hex::encode(Sha256::digest(inputs)));
-        if let Some(record) =
-            shelf.cache.get_sealed(&key).and_then(|it| serde_json::from_slice(&it).ok())
-        {
+        if let Some(record) = published.downloads.kept(&*shelf.cache, &key) {
             return record;
         }
         shelf.report(format!("{}: Comparing {} with its fix", self.advisory.id, copy.label()));
         let record = derivation.record();
-        if !published.has_failed.load(Ordering::Relaxed)
-            && let Ok(json) = serde_json::to_vec(&record)
-        {
-            shelf.cache.put_sealed(&key, &json);
+        if code.tree().is_as_listed() {
+            published.downloads.keep(&*shelf.cache, &key, &record);
         }
         record
     }

@@ -1,7 +1,6 @@
 //! A package's code and language as `flaws` asks for them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use domain::PackageId;
 use domain::inventory::Installed;
@@ -20,8 +19,6 @@ pub struct Published<'p> {
     pub index: &'p Index,
     pub downloads: &'p Downloads,
     pub copy: &'p Installed,
-    /// A later attempt may get what this one could not.
-    pub has_failed: AtomicBool,
 }
 
 impl flaws::Language for Syntax {
@@ -99,7 +96,6 @@ impl Releases for Published<'_> {
     fn fetch(&self, want: &Want) -> Result<(String, Arc<dyn Release>), Unavailable> {
         let (Index { shelf, language, .. }, package) = (self.index, &self.copy.package);
         let fetched = self.downloads.compared(package, want);
-        self.has_failed.fetch_or(fetched.is_err(), Ordering::Relaxed);
         let code = fetched.map(|it| shelf.code(*language, package, &it.version, &it.tree, None))?;
         Ok((code.version.clone(), code))
     }

@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use flaws::Catalog;
 use packages::layout::is_installed_path;
 use regex::Regex;
+use sha2::{Digest, Sha256};
 use source::{Memo, Tree, paths};
 
 use super::lines::Lines;
@@ -30,6 +31,7 @@ pub struct Code {
     tree: Tree,
     root: String,
     files: BTreeSet<String>,
+    digest: OnceLock<String>,
     pack: Pack,
     facts: Memo<String, Result<Arc<FileFacts>, String>>,
     lowered: Memo<String, Result<Arc<ir::Module>, String>>,
@@ -58,6 +60,7 @@ impl Code {
             tree,
             root,
             files,
+            digest: OnceLock::new(),
             pack,
             facts: Memo::new(usize::MAX),
             lowered: Memo::new(usize::MAX),
@@ -76,9 +79,19 @@ impl Code {
         &self.tree
     }
 
-    /// Differs whenever one of its files does.
-    pub fn fingerprint(&self) -> String {
-        format!("{} {}", self.tree.fingerprint(), self.root)
+    /// Differs whenever one of its files does, but not when other files of its tree do.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| {
+            if self.root.is_empty() {
+                return self.tree.fingerprint().to_owned();
+            }
+            let mut digest = Sha256::new();
+            for path in self.files() {
+                let content = self.bytes(path).map(Sha256::digest).unwrap_or_default();
+                digest.update([path.as_bytes(), b"\0", &content].concat());
+            }
+            hex::encode(digest.finalize())
+        })
     }
 
     pub fn has(&self, path: &str) -> bool {
