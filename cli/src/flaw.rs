@@ -56,7 +56,7 @@ pub async fn run(args: Args, mut settings: Settings) -> Result<ExitCode> {
         let names: Vec<&str> = advisory.affected.iter().map(|it| it.package.name()).collect();
         bail!(
             "give one of the advisory's packages with --package: {}",
-            report::text::printable(&names.join(", "))
+            domain::untrusted::printable(&names.join(", "))
         );
     };
     let (package, version) = (affected.package.clone(), args.release.trim().to_owned());

@@ -6,7 +6,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use anyhow::{Result, anyhow};
-use report::text::printable;
+use domain::untrusted::printable;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

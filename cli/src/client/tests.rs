@@ -96,7 +96,7 @@ async fn our_own_result_is_read_and_json_is_passed_through() {
         review: Default::default(),
     };
     let question = domain::Question { debug: true, ..Default::default() };
-    let result = json!(report::dtvp::result(&report::Assessment::new(question, evidence)));
+    let result = json!(report::dtvp::result(&triage::Assessment::new(question, evidence)));
     let server = MockServer::start().await;
     route("GET", "/jobs/j1/result").respond_with(answer(200, result.clone())).mount(&server).await;
     let text = ask(&server, "result j1").await.unwrap();

@@ -5,9 +5,9 @@
 use std::fmt;
 
 use domain::Verdict;
-use report::triage::Entry;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use triage::Entry;
 
 const NOT_SET: &str = "NOT_SET";
 /// How the name starts under which a vulnerability policy writes into the trail.
@@ -44,10 +44,10 @@ impl Analysis {
             Verdict::NotAffected => "NOT_AFFECTED",
             Verdict::ProbablyAffected | Verdict::Inconclusive => "IN_TRIAGE",
         };
-        let grounds = serde_json::json!(entry.grounds());
+        let justification = serde_json::json!(entry.justification());
         let mut analysis = Self {
             state: Some(state.to_owned()),
-            justification: Some(grounds.as_str().unwrap_or(NOT_SET).to_ascii_uppercase()),
+            justification: Some(justification.as_str().unwrap_or(NOT_SET).to_ascii_uppercase()),
             suppressed: !entry.needs_action(),
             ..Self::default()
         };
@@ -89,6 +89,6 @@ fn set(field: &Option<String>) -> &str {
 impl fmt::Display for Analysis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let suppressed = if self.suppressed { " (suppressed)" } else { "" };
-        write!(f, "{}{suppressed}", report::text::printable(set(&self.state)))
+        write!(f, "{}{suppressed}", domain::untrusted::printable(set(&self.state)))
     }
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use domain::Secret;
-use report::triage::Alert;
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use triage::Alert;
 use url::Url;
 use uuid::Uuid;
 
@@ -166,7 +166,7 @@ async fn send(request: RequestBuilder, permission: &str) -> Result<Option<Respon
         status => {
             let body: String =
                 response.text().await.unwrap_or_default().chars().take(200).collect();
-            bail!("Dependency-Track answered {status}: {}", report::text::printable(&body))
+            bail!("Dependency-Track answered {status}: {}", domain::untrusted::printable(&body))
         }
     }
 }

@@ -7,8 +7,9 @@ use std::collections::HashMap;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use report::text::printable;
-use report::triage::{Alert, Entry};
+use domain::untrusted::printable;
+use report::Reason;
+use triage::{Alert, Entry};
 
 use self::analysis::Analysis;
 use self::client::Client;

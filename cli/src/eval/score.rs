@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use domain::Verdict;
 use domain::evidence::Obstacle;
+use domain::untrusted::printable;
 use domain::verdict::Rule;
 use findings::retest::RetestResult;
-use report::text::printable;
-use report::{Assessment, dtvp};
+use report::{Reason, dtvp};
 use serde::Serialize;
 use serde_json::{Value, json};
+use triage::Assessment;
 
 use super::cases::{Case, Truth};
 

@@ -30,7 +30,7 @@ impl Progress {
     /// Sets the activity from another thread.
     pub fn status(&self) -> impl Fn(String) + Send + Sync + use<> {
         let bar = self.0.clone();
-        move |activity| bar.set_message(report::text::printable(&activity))
+        move |activity| bar.set_message(domain::untrusted::printable(&activity))
     }
 
     pub fn count_to(&self, total: usize) {

@@ -12,10 +12,10 @@ use jiff::tz::TimeZone;
 use packages::sbom::Sbom;
 use pipeline::worker::{Stage, run_once};
 use pipeline::{Services, Stages};
-use report::Assessment;
-use report::triage::{Alert, Checked, Scope, Triage};
+use triage::Assessment;
+use triage::{Alert, Checked, Scope, Triage};
 
-use super::team;
+use super::decision_files;
 use crate::local::{AdvisoryOptions, Progress, Target};
 use crate::settings::{Env, Settings};
 use crate::wiring;
@@ -59,9 +59,9 @@ impl Inputs {
     pub async fn triage(&self, subject: Subject, mut settings: Settings) -> Result<Triage> {
         self.advisories.apply(&mut settings);
         settings.offline |= self.target.offline;
-        let found = || self.target.file(team::DECISIONS).filter(|_| !self.no_decisions);
+        let found = || self.target.file(decision_files::DECISIONS).filter(|_| !self.no_decisions);
         let decisions = self.decisions.clone().or_else(found);
-        let decisions = decisions.as_deref().map(team::decisions).transpose()?;
+        let decisions = decisions.as_deref().map(decision_files::decisions).transpose()?;
         let progress = Progress::start();
         let mut sboms = self.target.sboms()?;
         let (mut services, mut question) = self.target.prepare(settings.clone()).await?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use findings::content::FindingContent;
 use indexmap::IndexSet;
-use report::triage::Alert;
+use triage::Alert;
 
 const MAX_BYTES: u64 = 512 << 20;
 

@@ -1,18 +1,18 @@
 //! `agentyzer scan`: assessments with no server.
 
 mod assess;
+mod decision_files;
 mod findings;
-mod team;
 mod threshold;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use domain::untrusted::printable;
 use domain::{Verdict, VulnId};
 use jiff::Timestamp;
 use report::export::{self, Format, Issue};
-use report::text::printable;
 
 pub use self::assess::{Inputs, Subject, assess_all, stages};
 use crate::local::Output;
@@ -58,7 +58,7 @@ pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
     for (format, file) in &args.also {
         outputs.push((*format, Output::to(Some(file))?));
     }
-    let baseline = args.baseline.as_deref().map(team::baseline).transpose()?;
+    let baseline = args.baseline.as_deref().map(decision_files::baseline).transpose()?;
     let subject = match &args.findings {
         Some(file) => Subject::Alerts(file.display().to_string(), findings::read(file)?),
         None if args.vulns.is_empty() => Subject::Project,

@@ -16,6 +16,7 @@ pub mod package;
 pub mod question;
 pub mod review;
 pub mod secret;
+pub mod untrusted;
 pub mod verdict;
 pub mod version;
 

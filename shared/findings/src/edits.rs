@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use report::triage::Grounds;
 use serde::Deserialize;
+use triage::Justification;
 use utoipa::ToSchema;
 
 use crate::content::{FindingContent, FindingInput, Severity, StatedCvss, required};
@@ -21,7 +21,7 @@ pub struct DecisionInput {
     pub verdict: FindingVerdict,
     pub reason: String,
     /// For VEX. Left out, a clearing takes that of the model's proposal.
-    pub justification: Option<Grounds>,
+    pub justification: Option<Justification>,
 }
 
 impl Findings {

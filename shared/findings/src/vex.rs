@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use domain::{Gap, GapKind, Question};
 use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
-use report::Assessment;
-use report::triage::{Entry, Scope, Triage};
+use triage::Assessment;
+use triage::{Entry, Scope, Triage};
 
 use crate::content::{AffectedPackage, FindingContent};
 use crate::retest::{Basis, FindingVerdict, Judged};
@@ -76,7 +76,7 @@ fn outweighs(twin: &FindingState, decided: &FindingState, decision: &FindingDeci
 /// Of several statements on one flaw and package the worst is written, so a clearing has to reach
 /// the duplicates of its finding too.
 fn with_twins_decided(all: Vec<(&FindingState, Entry)>) -> Vec<Entry> {
-    let cleared = all.iter().filter(|(_, entry)| entry.standing.is_some() && !entry.needs_action());
+    let cleared = all.iter().filter(|(_, entry)| entry.matched.is_some() && !entry.needs_action());
     let decided: HashMap<_, _> =
         cleared.filter_map(|(it, entry)| Some((entry.key(), (*it, it.decision()?)))).collect();
     let settle = |(twin, mut entry): (&FindingState, Entry)| {

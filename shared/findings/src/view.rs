@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use report::triage::Grounds;
 use serde::{Deserialize, Serialize};
+use triage::Justification;
 use utoipa::ToSchema;
 
 use crate::content::{AffectedPackage, FindingContent, Severity, StatedCvss};
@@ -157,7 +157,7 @@ pub struct Goal {
 pub struct FindingDecision {
     pub verdict: FindingVerdict,
     #[schema(required)]
-    pub justification: Option<Grounds>,
+    pub justification: Option<Justification>,
     pub reason: String,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,

@@ -7,8 +7,8 @@ use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Ecosystem, Gap, Inventory, Scope};
 use serde::Serialize;
 
-use crate::foreign::name;
 use crate::wording::{count, facts, listing};
+use domain::untrusted::name;
 
 const NAME_COLUMN: usize = 40;
 

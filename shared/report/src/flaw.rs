@@ -2,9 +2,9 @@
 
 use domain::flaw::{CheckedFunction, FlawReport};
 
-use crate::foreign::{name, prose};
 use crate::text::{Paint, labelled, listing_lines};
 use crate::wording::{facts, flaw};
+use domain::untrusted::{name, prose};
 
 pub fn text(report: &FlawReport) -> String {
     let paint = Paint { colour: true };

@@ -1,10 +1,10 @@
 //! Markdown, in which foreign text stays text: no links, images, HTML or structure come from it.
 
-use crate::Assessment;
-use crate::foreign::is_plain_address;
 use crate::outline::{self, Outline, Path, Row};
 use crate::wording::facts;
 use crate::wording::flaw::Listing;
+use domain::untrusted::is_plain_address;
+use triage::Assessment;
 
 /// A report: the worst verdicts first, under a table of them if there are several.
 pub fn render(assessments: &[Assessment]) -> String {
@@ -30,7 +30,7 @@ pub fn render(assessments: &[Assessment]) -> String {
 /// A ticket for whoever has to fix or decide the finding.
 pub(crate) fn ticket(assessment: &Assessment) -> String {
     let outline = Outline::of(assessment);
-    let component = escape(&crate::foreign::name(&assessment.question.component));
+    let component = escape(&domain::untrusted::name(&assessment.question.component));
     let heading = escape(&heading(&outline));
     let mut blocks = vec![format!("# {component}: {} by {heading}", outline.verdict)];
     blocks.extend(body(&outline));

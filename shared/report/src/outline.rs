@@ -8,10 +8,10 @@ use domain::history::History;
 use domain::verdict::Rule;
 use indexmap::IndexSet;
 
-use crate::Assessment;
-use crate::foreign::{name, prose};
 use crate::wording::flaw::Listing;
 use crate::wording::{at_most, count, facts, flaw, path, releases, review, rule};
+use domain::untrusted::{name, prose};
+use triage::Assessment;
 
 const MAX_HOPS: usize = 40;
 const MAX_LINES: usize = 10;
@@ -69,7 +69,7 @@ impl Outline {
             verdict: assessment.verdict(),
             confidence: facts::confidence(assessment.decision.confidence()),
             id: assessment.id().map(name).unwrap_or_default(),
-            subject: facts::subject(assessment),
+            subject: assessment.subject(),
             title: facts::title(assessment),
             reason: rule::reason(assessment, &assessment.decision.deciding),
             path: assessment.code().and_then(Path::of),

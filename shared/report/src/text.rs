@@ -3,10 +3,9 @@
 use anstyle::{AnsiColor, Style};
 use domain::Verdict;
 
-use crate::Assessment;
-pub use crate::foreign::printable;
 use crate::outline::{self, Outline, Path, Row};
 use crate::wording::flaw::Listing;
+use triage::Assessment;
 
 /// The width of the label column, and the margin of what stands beside it.
 const LABEL: usize = 11;

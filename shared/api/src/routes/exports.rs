@@ -8,9 +8,9 @@ use domain::{Gap, GapKind, Question};
 use jiff::Timestamp;
 use jobs::{Batch, EntryState, Job, Stage, Status};
 use report::export::{self, Format, Issue};
-use report::triage::{Scope, Triage};
 use report::view::View;
-use report::{Assessment, Concluded};
+use triage::{Assessment, Concluded};
+use triage::{Scope, Triage};
 
 use super::results::stored_result;
 use crate::App;

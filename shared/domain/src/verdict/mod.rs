@@ -78,11 +78,11 @@ pub enum Rule {
     SearchIncomplete,
     /// Only an SBOM or the request shows the copy, so the code that uses it may be elsewhere too.
     Attributed,
-    /// A model settled an open finding against the project, and the source bears it out.
+    /// A model found that an undecided copy is affected, and its citations match the source.
     ModelConfirmed,
     /// A model would clear it; a person has to agree.
     ModelProposal,
-    /// The same, where the operator lets a proposal stand.
+    /// A model clears it, and the operator trusts the model.
     ModelCleared,
 }
 
@@ -92,7 +92,7 @@ pub struct Finding {
     /// Indexes [`crate::Evidence::copies`].
     pub copy: Option<usize>,
     pub rule: Rule,
-    /// What stands between this finding and a definite verdict, the most telling first.
+    /// The gaps that prevent a definite verdict, the most important first.
     pub gaps: Vec<Gap>,
 }
 
@@ -109,6 +109,39 @@ pub struct Decision {
 }
 
 impl Rule {
+    /// The rule's name in JSON and in the docs.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Unassessable(Obstacle::AdvisoryNotFound) => "advisory_not_found",
+            Self::Unassessable(Obstacle::Withdrawn { .. }) => "advisory_withdrawn",
+            Self::Unassessable(Obstacle::NoPackages) => "advisory_without_packages",
+            Self::Unassessable(Obstacle::NoVersions) => "advisory_without_versions",
+            Self::Unassessable(Obstacle::UnsupportedEcosystem { .. }) => "unsupported_ecosystem",
+            Self::Unassessable(Obstacle::Blocked(_)) => "blocked",
+            Self::NoAdvisoryApplies => "no_advisory_applies",
+            Self::Malicious => "malicious",
+            Self::ForeignEcosystem => "foreign_ecosystem",
+            Self::AffectedRelease => "affected_release",
+            Self::Attributed => "attributed",
+            Self::Absent => "absent",
+            Self::InventoryIncomplete => "inventory_incomplete",
+            Self::AdvisoryIncomplete => "advisory_incomplete",
+            Self::OutOfRange => "out_of_range",
+            Self::Notice => "notice",
+            Self::DevelopmentOnly => "development_only",
+            Self::NotImported => "not_imported",
+            Self::NoPath => "no_path",
+            Self::ResolvedPath => "resolved_path",
+            Self::PossiblePath => "possible_path",
+            Self::UnknownFunction => "unknown_function",
+            Self::UnknownVersion => "unknown_version",
+            Self::SearchIncomplete => "search_incomplete",
+            Self::ModelConfirmed => "model_confirmed",
+            Self::ModelProposal => "model_proposal",
+            Self::ModelCleared => "model_cleared",
+        }
+    }
+
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Malicious | Self::ResolvedPath | Self::ModelConfirmed => Verdict::Affected,
@@ -136,16 +169,37 @@ impl Rule {
 
     pub fn confidence(&self) -> Confidence {
         match self {
-            // These rest on the search's stated assumptions, or on half a proof.
-            Self::NoPath | Self::PossiblePath | Self::UnknownFunction => Confidence::Medium,
-            Self::ModelConfirmed | Self::ModelProposal | Self::ModelCleared => Confidence::Medium,
-            _ if self.verdict().is_definite() => Confidence::High,
-            _ => Confidence::Low,
+            Self::NoAdvisoryApplies
+            | Self::Malicious
+            | Self::ForeignEcosystem
+            | Self::Absent
+            | Self::OutOfRange
+            | Self::Notice
+            | Self::DevelopmentOnly
+            | Self::NotImported
+            | Self::ResolvedPath => Confidence::High,
+            // These rest on the search's stated assumptions, on a partial proof, or on a model.
+            Self::NoPath
+            | Self::PossiblePath
+            | Self::UnknownFunction
+            | Self::ModelConfirmed
+            | Self::ModelProposal
+            | Self::ModelCleared => Confidence::Medium,
+            Self::Unassessable(_)
+            | Self::AffectedRelease
+            | Self::InventoryIncomplete
+            | Self::AdvisoryIncomplete
+            | Self::UnknownVersion
+            | Self::SearchIncomplete
+            | Self::Attributed => Confidence::Low,
         }
     }
 }
 
 impl Verdict {
+    pub const ALL: [Self; 4] =
+        [Self::NotAffected, Self::Inconclusive, Self::ProbablyAffected, Self::Affected];
+
     pub fn is_definite(self) -> bool {
         matches!(self, Self::Affected | Self::NotAffected)
     }

@@ -22,8 +22,8 @@ pub fn decide(evidence: &Evidence) -> Decision {
         findings.push(overall(Rule::AdvisoryIncomplete, failures));
     }
 
-    // Among clearings, the one that needed the most argument speaks for all.
-    findings.sort_by_key(|finding| Reverse((finding.rule.verdict(), weight(&finding.rule))));
+    // If all copies are cleared, the weakest clearing is reported.
+    findings.sort_by_key(|finding| Reverse((finding.rule.verdict(), priority(&finding.rule))));
     let mut findings = findings.into_iter();
     let deciding = findings.next().unwrap_or_else(|| overall(Rule::Absent, Vec::new()));
     Decision::new(evidence, deciding, findings.collect())
@@ -99,7 +99,7 @@ fn judge_copies(evidence: &Evidence) -> Vec<Finding> {
     findings
 }
 
-/// Only a search of the code here can speak for an affected release. With no copy there was none.
+/// An affected earlier release is cleared only by a search of this tree, which needs a copy.
 fn excludes_the_flaw(evidence: &Evidence) -> bool {
     let copies = evidence.copies();
     let is_unreached = |(index, copy): (usize, &FoundCopy)| {
@@ -165,14 +165,26 @@ fn judge(
     (rule, gaps)
 }
 
-fn weight(rule: &Rule) -> u8 {
+/// Of two findings with the same verdict, the one with the higher priority is reported.
+fn priority(rule: &Rule) -> u8 {
     match rule {
         Rule::ModelCleared => 5,
         Rule::NoPath | Rule::PossiblePath => 4,
         Rule::NotImported | Rule::UnknownFunction => 3,
         Rule::DevelopmentOnly | Rule::UnknownVersion | Rule::Notice => 2,
-        // A proof, or a copy that nobody has argued away, says more than a model does.
+        Rule::Unassessable(_)
+        | Rule::NoAdvisoryApplies
+        | Rule::Malicious
+        | Rule::AffectedRelease
+        | Rule::ForeignEcosystem
+        | Rule::Absent
+        | Rule::InventoryIncomplete
+        | Rule::AdvisoryIncomplete
+        | Rule::OutOfRange
+        | Rule::ResolvedPath
+        | Rule::SearchIncomplete
+        | Rule::Attributed => 1,
+        // Static evidence is reported before a model's opinion.
         Rule::ModelConfirmed | Rule::ModelProposal => 0,
-        _ => 1,
     }
 }

@@ -10,9 +10,9 @@ mod osv_scanner;
 mod tests;
 mod trivy;
 
-use report::triage::Alert;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use triage::Alert;
 
 use self::loose::{Fields, Loose};
 use crate::content::FindingContent;

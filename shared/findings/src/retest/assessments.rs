@@ -7,7 +7,7 @@ use std::time::Duration;
 use domain::Question;
 use futures::{StreamExt, TryStreamExt};
 use jobs::{BatchKey, EntryState, Input, JobId, Next, Stage, Status};
-use report::Concluded;
+use triage::Concluded;
 
 use super::Basis;
 use crate::errands::{JOBS_PER_STEP, poll_again};

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use domain::Question;
 use domain::question::{AssessmentScope, Location};
 use llm::Models;
-use report::triage::Grounds;
 use serde::{Deserialize, Serialize};
+use triage::Justification;
 use utoipa::ToSchema;
 
 pub(crate) use self::rules::{Basis, Judged, derive, rules_version};
@@ -70,7 +70,7 @@ pub struct FindingCitation {
 pub struct ProposedClearing {
     pub verdict: FindingVerdict,
     #[schema(required)]
-    pub justification: Option<Grounds>,
+    pub justification: Option<Justification>,
 }
 
 #[derive(Default, Serialize, ToSchema)]
@@ -245,7 +245,7 @@ impl Findings {
     }
 
     /// The assessment that a retest's verdict rests on, whatever became of its job.
-    pub async fn assessment(&self, asker: &Asker, id: &str) -> Result<report::Assessment> {
+    pub async fn assessment(&self, asker: &Asker, id: &str) -> Result<triage::Assessment> {
         let (report, index, number) = locate_retest(id)?;
         let state = self.state(asker, report).await?;
         let retest = state.finding(index)?.retests.get(number).ok_or(Error::NotFound("Retest"))?;

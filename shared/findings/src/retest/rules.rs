@@ -7,9 +7,10 @@ use domain::inventory::Version;
 use domain::review::Claim;
 use domain::verdict::{Proposal, Rule};
 use domain::{Decision, Evidence, GapKind, PackageId, Question, Verdict};
-use report::Assessment;
-use report::triage::{Alert, Entry, Grounds, Scope, Triage};
+use report::Reason;
 use serde::{Deserialize, Serialize};
+use triage::Assessment;
+use triage::{Alert, Entry, Justification, Scope, Triage};
 
 use super::FindingVerdict::{self, Fixed, Inconclusive, NotAffected, StillOpen};
 use super::{FindingCitation, ProposedClearing, RetestResult};
@@ -68,7 +69,8 @@ pub(crate) fn rules_version() -> &'static str {
             include_str!("../../../domain/src/verdict/mod.rs"),
             include_str!("../../../domain/src/verdict/model.rs"),
             include_str!("../../../domain/src/verdict/rules.rs"),
-            include_str!("../../../report/src/triage/entry.rs"),
+            include_str!("../../../triage/src/entry.rs"),
+            include_str!("../../../triage/src/justification.rs"),
         ];
         format!("{}+{}", env!("CARGO_PKG_VERSION"), &digest(sources.concat().as_bytes())[..12])
     });
@@ -233,7 +235,7 @@ fn assessed(
         citations: citations(assessment),
         proposal,
         model: review.model.clone(),
-        ..result(verdict, assessment.reason_code(), reason, snapshot)
+        ..result(verdict, assessment.rule().name(), reason, snapshot)
     }
 }
 
@@ -311,7 +313,7 @@ fn read(reading: &Reading, was_open: bool) -> RetestResult {
     };
     let proposal = (code == "model_proposal").then_some(match reading.said {
         Said::Fixed => {
-            ProposedClearing { verdict: Fixed, justification: Some(Grounds::CodeNotPresent) }
+            ProposedClearing { verdict: Fixed, justification: Some(Justification::CodeNotPresent) }
         }
         _ => ProposedClearing { verdict: NotAffected, justification: None },
     });

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use domain::evidence::Snapshot;
 use jobs::JobId;
-use report::triage::Grounds;
 use serde::{Deserialize, Serialize};
+use triage::Justification;
 
 use super::Outdates;
 use crate::content::FindingContent;
@@ -89,7 +89,7 @@ pub(crate) enum Action {
     Decided {
         finding: usize,
         verdict: FindingVerdict,
-        justification: Option<Grounds>,
+        justification: Option<Justification>,
         reason: String,
     },
     DecisionWithdrawn {

@@ -1,8 +1,8 @@
 //! What a change outdates, and which decisions then lapse. The trail records each answer, so these
 //! rules can change without changing a stored report.
 
-use report::triage::Grounds;
 use serde::{Deserialize, Serialize};
+use triage::Justification;
 
 use super::{Conclusion, FindingState};
 use crate::content::FindingContent;
@@ -74,7 +74,7 @@ impl FindingState {
         let Some(decision) = self.decision().filter(|_| !now.failed) else { return false };
         let is_about_the_code = matches!(
             decision.justification,
-            None | Some(Grounds::CodeNotPresent | Grounds::CodeNotReachable)
+            None | Some(Justification::CodeNotPresent | Justification::CodeNotReachable)
         );
         let is_disproved =
             now.result.verdict == StillOpen && decision.verdict.clears() && is_about_the_code;

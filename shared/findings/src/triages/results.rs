@@ -4,8 +4,8 @@ use domain::{Gap, GapKind, Question};
 use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use jobs::JobId;
-use report::Assessment;
-use report::triage::{Checked, Scope, Triage};
+use triage::Assessment;
+use triage::{Checked, Scope, Triage};
 
 use super::run::{SURVEY, Survey};
 use super::{Outcome, Stored};

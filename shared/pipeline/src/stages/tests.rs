@@ -7,12 +7,12 @@ use domain::evidence::{Discovery, Obstacle};
 use domain::question::{AssessmentScope, Location};
 use domain::verdict::Rule;
 use domain::{GapKind, PackageId, Verdict};
-use report::Assessment;
 use serde_json::{Value, json};
 use source::Tree;
 use source::published::{Release, Unavailable, Want};
 use store::MemoryBlobs;
 use tempfile::TempDir;
+use triage::Assessment;
 
 use super::*;
 use crate::BlobCache;

@@ -2,7 +2,7 @@
 
 use domain::{Evidence, Question, Verdict};
 use jobs::Outputs;
-use report::{Assessment, Concluded};
+use triage::{Assessment, Concluded};
 
 use super::review::{self, Reviewed};
 use super::step::{Discovered, Filtered, Result, Scanned, Step, output};

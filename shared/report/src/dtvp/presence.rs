@@ -13,10 +13,10 @@ use super::{
     AdvisoryRelevance, CheckedVersion, ComparisonInputs, DependencyPresence, PresenceBasis, Text,
     VersionAnalysis, VersionContext,
 };
-use crate::Assessment;
-use crate::foreign::{name, prose};
 use crate::wording::releases::coverage;
 use crate::wording::{count, facts, listing, review, rule};
+use domain::untrusted::{name, prose};
+use triage::Assessment;
 
 pub(super) fn in_range(assessment: &Assessment, copy: usize) -> Option<bool> {
     match assessment.evidence.range_of(copy)?.status {

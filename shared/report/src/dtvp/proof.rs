@@ -12,9 +12,9 @@ use super::{
     CallPath, CodeCoverage, FileDiff, FixCommit, Flaw, FlawedCode, Gap, Hop, InstalledCopy,
     Omitted, Text, VulnerableFunction,
 };
-use crate::Assessment;
-use crate::foreign::{indented, name, prose};
 use crate::wording::{at_most, facts, flaw, path, remedy, rule};
+use domain::untrusted::{indented, name, prose};
+use triage::Assessment;
 
 pub(crate) const MAX_HOPS: usize = 100;
 const MAX_FUNCTIONS: usize = 100;
@@ -107,7 +107,7 @@ fn copy(assessment: &Assessment, finding: &Finding) -> Option<InstalledCopy> {
         },
         in_range: in_range(assessment, index),
         verdict: finding.rule.verdict().into(),
-        rule: rule::key(&finding.rule).into(),
+        rule: finding.rule.name().into(),
         reason: rule::reason(assessment, finding).into(),
         scope: copy.scope,
         direct: copy.direct,

@@ -8,8 +8,8 @@ use indexmap::{IndexMap, IndexSet};
 use super::proof::MAX_RELEASES;
 use super::text::label;
 use super::{CheckedVersion, HistoricalVersion, Text};
-use crate::Assessment;
 use crate::wording::releases;
+use triage::Assessment;
 
 pub(super) const MAX_REFS: usize = 200;
 const MAX_REFS_OF_A_VERSION: usize = 3;

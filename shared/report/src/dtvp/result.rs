@@ -16,7 +16,8 @@ use super::{
 };
 use crate::outline::Outline;
 use crate::wording::{self, facts, rule};
-use crate::{Assessment, markdown, text};
+use crate::{markdown, text};
+use triage::Assessment;
 
 /// The body of `GET /jobs/{id}/result`.
 pub fn result(assessment: &Assessment) -> AssessResponse {
@@ -80,7 +81,7 @@ fn conclusion(assessment: &Assessment) -> Conclusion {
         response,
         application_eligible: eligible,
         rescoring_eligible: eligible && cvss.is_some(),
-        rule: rule::key(assessment.rule()).into(),
+        rule: assessment.rule().name().into(),
         summary: summary(assessment, &outline).into(),
         reasoning: reasoning(assessment, &outline).into(),
         next_step: rule::next_step(assessment).map(Text::from),

@@ -8,9 +8,9 @@ use super::{
     Citation, FunctionCall, Justification, Message, ModelReview, Opinion, Proposal, ReviewUsage,
     Text, ToolCall, Turn, TurnRequest, Usage,
 };
-use crate::Assessment;
-use crate::foreign::{clip, prose};
 use crate::wording::{self, sentence};
+use domain::untrusted::{clip, prose};
+use triage::Assessment;
 
 const MAX_TURNS: usize = 60;
 const MAX_MESSAGES: usize = 30;

@@ -8,9 +8,9 @@ use domain::verdict::{Finding, Rule};
 
 use super::text::{label, labels, texts};
 use super::{Conclusion, Fact, Findings, PresenceBasis, Step, Text, views};
-use crate::Assessment;
-use crate::foreign::{name, prose};
 use crate::wording::{count, facts, review};
+use domain::untrusted::{name, prose};
+use triage::Assessment;
 
 /// What one step found.
 struct Outcome {

@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::foreign::{clip, printable};
 use crate::wording::at_most;
+use domain::untrusted::{clip, printable};
 
 /// Above any sentence that `wording` builds, so that none of those is shortened.
 const MAX_BYTES: usize = 6000;
@@ -43,7 +43,7 @@ impl fmt::Display for Text {
 
 /// A name, version or path.
 pub(super) fn label(text: impl ToString) -> Text {
-    crate::foreign::name(text).into()
+    domain::untrusted::name(text).into()
 }
 
 /// A capped list whose last item says how many were left out.
@@ -53,7 +53,7 @@ pub(super) fn texts(items: impl IntoIterator<Item = String>) -> Vec<Text> {
 
 /// The same, of names.
 pub(super) fn labels<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<Text> {
-    texts(items.into_iter().map(crate::foreign::name))
+    texts(items.into_iter().map(domain::untrusted::name))
 }
 
 /// Breaks the markers that DTVP parses back out of saved text, such as `[Rescored: 0.0]`, and the

@@ -10,10 +10,10 @@ use super::{
     AuditStatus, AuditView, Consistency, ExecutiveSummary, RemediationStatus, RemediationView,
     ResearcherView, presence,
 };
-use crate::Assessment;
-use crate::foreign::{name, prose};
 use crate::outline::Outline;
 use crate::wording::{count, facts, listing, path, releases, review, rule, sentence};
+use domain::untrusted::{name, prose};
+use triage::Assessment;
 
 /// The path on one line, like `upload (app.py:12) → load (yaml/__init__.py:103)`.
 pub(super) fn path_line(assessment: &Assessment) -> Option<String> {
@@ -130,7 +130,7 @@ pub(super) fn audit_view(assessment: &Assessment, outline: &Outline) -> AuditVie
     let decision = &assessment.decision;
     let blocking = assessment.gaps().blocking;
     let checks = [
-        format!("Rule: {}.", rule::key(assessment.rule())),
+        format!("Rule: {}.", assessment.rule().name()),
         format!("Presence: {}", presence::dependency_presence(assessment).reason),
         format!("Gaps: {}.", count(blocking.len(), "blocks a verdict", "block a verdict")),
         review::part(assessment),

@@ -7,8 +7,9 @@ use super::cyclonedx::source;
 use super::product::Product;
 use super::statement::{self, Statement, Status};
 use super::{TOOL, VERSION, without_blanks};
-use crate::triage::Triage;
+use crate::Reason;
 use crate::wording::facts;
+use triage::Triage;
 
 pub(super) fn document(triage: &Triage, at: &str) -> Value {
     let statements = statement::all(triage);

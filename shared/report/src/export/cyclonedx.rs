@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::product::Product;
 use super::statement::{self, Statement, Status};
 use super::{TOOL, VERSION, without_blanks};
-use crate::triage::Triage;
 use crate::wording::facts;
+use crate::wording::work_list;
+use triage::Triage;
 
 pub(super) fn document(triage: &Triage, at: &str) -> Value {
     let statements = statement::all(triage);
@@ -50,7 +51,7 @@ fn vulnerabilities(statement: &Statement) -> Vec<Value> {
             Status::Fixed => "resolved",
             Status::UnderInvestigation => "in_triage",
         },
-        "justification": entry.grounds(),
+        "justification": entry.justification(),
         "detail": statement::detail(entry),
     }));
     let affects: Vec<Value> = statement.products.iter().map(|it| json!({"ref": it.id})).collect();
@@ -64,7 +65,7 @@ fn vulnerabilities(statement: &Statement) -> Vec<Value> {
             "source": {"name": raised.unwrap_or(source(id))},
             "ratings": ratings,
             "description": facts::title(&entry.assessment),
-            "recommendation": entry.fix(),
+            "recommendation": work_list::fix(entry),
             "analysis": analysis,
             "affects": affects,
         }))

@@ -3,11 +3,12 @@
 use domain::Verdict;
 
 use super::{TOOL, VERSION, listing};
-use crate::foreign::is_plain_address;
 use crate::outline::{Hop, Path, Row};
-use crate::triage::{Entry, Triage, Upgrade};
 use crate::wording::facts;
 use crate::wording::flaw::Listing;
+use crate::wording::work_list;
+use domain::untrusted::is_plain_address;
+use triage::{Entry, Triage};
 
 const STYLE: &str = include_str!("report.css");
 const KINDS: [(Verdict, &str); 4] = [
@@ -20,10 +21,10 @@ const KINDS: [(Verdict, &str); 4] = [
 const UNFOLDED: usize = 3;
 
 pub(super) fn page(triage: &Triage, at: &str) -> String {
-    let project = escape(&crate::foreign::name(&triage.project));
+    let project = escape(&domain::untrusted::name(&triage.project));
     let mut remarks: Vec<String> =
         triage.assessments.iter().find_map(facts::source).map(|it| it + ".").into_iter().collect();
-    remarks.extend(triage.remarks());
+    remarks.extend(work_list::remarks(triage));
     let filters = KINDS.map(|(verdict, class)| {
         let number = triage.shown().filter(|entry| entry.verdict() == verdict).count();
         format!(
@@ -31,7 +32,7 @@ pub(super) fn page(triage: &Triage, at: &str) -> String {
              <b>{number}</b> {verdict}</label>"
         )
     });
-    let upgrades: Vec<String> = triage.upgrades().iter().map(Upgrade::describe).collect();
+    let upgrades = work_list::upgrades(triage);
     let entries: String = triage.shown().enumerate().map(|(place, it)| entry(it, place)).collect();
     let footnotes: String =
         listing::footnotes(triage).iter().rev().map(|it| section(it.label, &it.lines)).collect();
@@ -43,7 +44,7 @@ pub(super) fn page(triage: &Triage, at: &str) -> String {
          <header><p>{project}</p><h1>{headline}</h1><p>{remarks}</p></header>\n<main>\n{upgrades}\
          <nav aria-label=\"Verdicts to show\">{filters}</nav>\n{entries}{footnotes}</main>\n\
          <footer>{TOOL} {VERSION}, {at}</footer>\n</body>\n</html>\n",
-        headline = triage.headline(),
+        headline = work_list::headline(triage),
         remarks = escape(&remarks.join(" ")),
         upgrades = section("Upgrade first", &upgrades),
         filters = filters.concat(),

@@ -1,11 +1,11 @@
 //! `scan`'s JSON: each assessment in full, and the work list.
 
-use jiff::civil::Date;
 use serde::{Serialize, Serializer};
+use triage::scan_json::{Decision, DecisionStatus, Row, VERSION};
+use triage::{Entry, Lapse, MatchedDecision, Triage, Upgrade};
 
-use crate::dtvp;
-use crate::triage::{Change, Entry, Lapse, Site, Standing, Triage, Upgrade};
-use crate::wording::{facts, rule};
+use crate::wording::{facts, work_list};
+use crate::{Reason, dtvp};
 
 #[derive(Serialize)]
 struct Document<'t, A, E> {
@@ -15,6 +15,7 @@ struct Document<'t, A, E> {
     /// Why more advisories than those assessed may apply.
     gaps: Vec<dtvp::Gap>,
     triage: WorkList<'t, E>,
+    version: u32,
 }
 
 #[derive(Serialize)]
@@ -28,41 +29,12 @@ struct WorkList<'t, E> {
 }
 
 #[derive(Serialize)]
-struct Row<'t> {
-    vuln_id: &'t str,
-    aliases: Vec<&'t str>,
-    ecosystem: Option<&'t str>,
-    package: Option<&'t str>,
-    version: Option<&'t str>,
-    verdict: dtvp::Verdict,
-    rule: &'t str,
-    reason: String,
-    fix: Option<String>,
-    score: Option<f64>,
-    exploited: bool,
-    epss: Option<f64>,
-    evidence: String,
-    call_sites: Vec<Site>,
-    decision: Option<Decision<'t>>,
-    change: Option<Change>,
-}
-
-#[derive(Serialize)]
 struct Notice<'t> {
     vuln_id: &'t str,
     ecosystem: Option<&'t str>,
     package: Option<&'t str>,
     version: Option<&'t str>,
     title: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Decision<'t> {
-    status: &'static str,
-    verdict: dtvp::Verdict,
-    reason: &'t str,
-    by: Option<&'t str>,
-    until: Option<Date>,
 }
 
 /// A list whose items are made as they are written, so that only one is in memory.
@@ -87,28 +59,29 @@ pub(super) fn text(triage: &Triage) -> String {
             upgrades: triage.upgrades(),
             notes: &triage.notes,
         },
+        version: VERSION,
     };
     serde_json::to_string_pretty(&document).expect("its maps have text keys") + "\n"
 }
 
-fn row(entry: &Entry) -> Row<'_> {
+fn row(entry: &Entry) -> Row {
     let calls = entry.calls();
     Row {
-        vuln_id: entry.id(),
-        aliases: entry.ids().into_iter().skip(1).collect(),
-        ecosystem: entry.package().map(|package| package.ecosystem().name()),
-        package: entry.name(),
-        version: entry.version(),
-        verdict: entry.verdict().into(),
-        rule: rule::key(entry.assessment.rule()),
+        vuln_id: entry.id().to_owned(),
+        aliases: entry.ids().into_iter().skip(1).map(str::to_owned).collect(),
+        ecosystem: entry.package().map(|package| package.ecosystem().name().to_owned()),
+        package: entry.name().map(str::to_owned),
+        version: entry.version().map(str::to_owned),
+        verdict: entry.verdict(),
+        rule: entry.assessment.rule().name().to_owned(),
         reason: entry.reason(),
-        fix: entry.fix(),
+        fix: work_list::fix(entry),
         score: entry.score(),
         exploited: entry.threat().exploited,
         epss: entry.threat().epss,
-        evidence: entry.digest_with(&calls),
-        call_sites: entry.sites_with(calls),
-        decision: entry.standing.as_ref().map(decision),
+        evidence: Some(entry.digest_with(&calls)),
+        call_sites: Some(entry.sites_with(calls)),
+        decision: entry.matched.as_ref().map(decision),
         change: entry.change,
     }
 }
@@ -123,17 +96,17 @@ fn notice(entry: &Entry) -> Notice<'_> {
     }
 }
 
-fn decision(Standing { ruling, lapse }: &Standing) -> Decision<'_> {
+fn decision(MatchedDecision { decision, lapse }: &MatchedDecision) -> Decision {
     Decision {
         status: match lapse {
-            None => "in_force",
-            Some(Lapse::Expired(_)) => "expired",
-            Some(Lapse::EvidenceChanged) => "evidence_changed",
-            Some(Lapse::NotInBaseline) => "not_in_baseline",
+            None => DecisionStatus::InForce,
+            Some(Lapse::Expired(_)) => DecisionStatus::Expired,
+            Some(Lapse::EvidenceChanged) => DecisionStatus::EvidenceChanged,
+            Some(Lapse::NotInBaseline) => DecisionStatus::NotInBaseline,
         },
-        verdict: ruling.verdict().into(),
-        reason: &ruling.reason,
-        by: ruling.by.as_deref(),
-        until: ruling.until,
+        verdict: decision.verdict(),
+        reason: decision.reason.clone(),
+        by: decision.by.clone(),
+        until: decision.until,
     }
 }

@@ -1,10 +1,12 @@
 //! The work list for a terminal and for a pull request.
 
+use crate::Reason;
 use crate::markdown::{self, bullets, escape};
 use crate::outline::{self, Outline, Row};
 use crate::text::{self, Paint};
-use crate::triage::{Change, Entry, Triage, Upgrade};
+use crate::wording::work_list;
 use crate::wording::{at_most, facts, listing};
+use triage::{Change, Entry, Triage};
 
 const MAX_GAPS: usize = 20;
 const MAX_SITES: usize = 10;
@@ -25,14 +27,14 @@ pub(super) fn outline(entry: &Entry) -> Outline {
     if !entry.new_sites.is_empty() {
         add("New calls", listing(&entry.new_sites, MAX_SITES));
     }
-    if let Some(standing) = &entry.standing {
-        add("Decision", standing.describe());
+    if let Some(matched) = &entry.matched {
+        add("Decision", work_list::decision(matched));
     }
-    if entry.ruling().is_some() {
+    if entry.decision_in_force().is_some() {
         add("Analysis", format!("{}. {}", outline.verdict, outline.reason));
     }
     outline.rows.splice(..0, rows);
-    if entry.needs_action() || entry.standing.is_some() {
+    if entry.needs_action() || entry.matched.is_some() {
         outline.rows.push(Row { label: "Evidence", lines: vec![entry.digest()] });
     }
     Outline { verdict: entry.verdict(), subject: entry.label(), reason: entry.reason(), ..outline }
@@ -51,34 +53,35 @@ pub(super) fn footnotes(triage: &Triage) -> Vec<Row> {
 pub(super) fn text(triage: &Triage, colour: bool) -> String {
     let paint = Paint { colour };
     if !triage.is_work_list() {
-        let notes: String = triage.remarks().iter().map(|note| format!("\n{note}\n")).collect();
+        let notes: String =
+            work_list::remarks(triage).iter().map(|note| format!("\n{note}\n")).collect();
         return text::lay_out(&triage.assessments, paint) + &notes;
     }
     let (open, cleared): (Vec<&Entry>, Vec<&Entry>) =
         triage.shown().partition(|e| e.needs_action() || e.has_new_decision);
     let (of_go, open): (Vec<&Entry>, Vec<&Entry>) =
-        open.into_iter().partition(|it| it.needs_action() && it.go_release().is_some());
+        open.into_iter().partition(|it| it.needs_action() && it.fixed_go_release().is_some());
     let mut blocks: Vec<Vec<String>> =
         open.into_iter().map(|entry| text::block(&outline(entry), paint)).collect();
     let brief = |entry: &Entry| {
-        let (badge, id) = (paint.badge(entry.verdict()), crate::foreign::name(entry.id()));
+        let (badge, id) = (paint.badge(entry.verdict()), domain::untrusted::name(entry.id()));
         format!("{badge}  {id}  {}  {}", entry.label(), paint.dim(&entry.reason()))
     };
     if let Some(upgrade) = triage.go_upgrade().filter(|_| !of_go.is_empty()) {
-        let task = format!("Build with Go {} or later", crate::foreign::name(&upgrade.to));
+        let task = format!("Build with Go {} or later", domain::untrusted::name(&upgrade.to));
         let hint = paint.dim("--vuln ID shows the path of each");
         let heading = format!("{}  {hint}", paint.bold(&task));
         blocks.push([heading].into_iter().chain(of_go.into_iter().map(brief)).collect());
     }
     blocks.push(cleared.into_iter().map(brief).collect());
     blocks.extend(footnotes(triage).iter().map(|row| text::footnote(row, paint)));
-    let mut summary = triage.remarks();
+    let mut summary = work_list::remarks(triage);
     summary.push(if triage.entries.is_empty() {
-        triage.headline()
+        work_list::headline(triage)
     } else {
-        paint.bold(&triage.headline())
+        paint.bold(&work_list::headline(triage))
     });
-    summary.extend(triage.upgrades().iter().map(|it| format!("  Upgrading {}", it.describe())));
+    summary.extend(work_list::upgrades(triage).iter().map(|it| format!("  Upgrading {it}")));
     blocks.push(summary);
     blocks.retain(|lines| !lines.is_empty());
     blocks.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
@@ -90,16 +93,16 @@ pub(super) fn markdown(triage: &Triage) -> String {
     }
     let (open, cleared): (Vec<&Entry>, Vec<&Entry>) =
         triage.shown().partition(|e| e.needs_action() || e.has_new_decision);
-    let mut blocks = vec![format!("## {}", triage.headline())];
-    blocks.extend(triage.remarks().iter().map(|remark| escape(remark)));
-    let upgrades: Vec<String> = triage.upgrades().iter().map(Upgrade::describe).collect();
+    let mut blocks = vec![format!("## {}", work_list::headline(triage))];
+    blocks.extend(work_list::remarks(triage).iter().map(|remark| escape(remark)));
+    let upgrades = work_list::upgrades(triage);
     if !upgrades.is_empty() {
         blocks.push(format!("**Upgrade first**\n\n{}", bullets("", &upgrades)));
     }
     if !open.is_empty() {
         blocks.push(table(&open));
         let proofs = open.iter().map(|entry| {
-            let summary = format!("{} in {}", crate::foreign::name(entry.id()), entry.label());
+            let summary = format!("{} in {}", domain::untrusted::name(entry.id()), entry.label());
             folded(&summary, &markdown::body(&outline(entry)).join("\n\n")) + "\n\n"
         });
         blocks.push(within_limit(proofs).trim_end().to_owned());
@@ -118,7 +121,8 @@ fn table(entries: &[&Entry]) -> String {
     let rows = entries.iter().map(|entry| {
         let exploited = if entry.threat().exploited { " (exploited)" } else { "" };
         let [id, label, reason] =
-            [crate::foreign::name(entry.id()), entry.label(), entry.reason()].map(|it| escape(&it));
+            [domain::untrusted::name(entry.id()), entry.label(), entry.reason()]
+                .map(|it| escape(&it));
         format!("| {} | {id}{exploited} | {label} | {reason} |\n", entry.verdict())
     });
     let rows = within_limit(rows);

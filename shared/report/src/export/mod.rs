@@ -16,7 +16,7 @@ use jiff::Timestamp;
 
 pub use self::product::purl;
 pub use self::statement::detail;
-use crate::triage::Triage;
+use triage::Triage;
 
 const TOOL: &str = "Agentyzer";
 const VERSION: &str = env!("CARGO_PKG_VERSION");

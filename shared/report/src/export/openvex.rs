@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::statement::{self, Statement, Status};
 use super::{TOOL, VERSION, without_blanks};
-use crate::triage::Triage;
+use triage::Triage;
 
 pub(super) fn document(triage: &Triage, at: &str) -> Value {
     json!({

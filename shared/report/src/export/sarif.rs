@@ -9,9 +9,11 @@ use sha2::{Digest, Sha256};
 
 use super::product::encode;
 use super::{TOOL, VERSION, detail, without_blanks};
-use crate::foreign::name;
-use crate::triage::{Change, Entry, Triage};
+use crate::Reason;
+use crate::wording::work_list;
 use crate::wording::{facts, path};
+use domain::untrusted::name;
+use triage::{Change, Entry, Triage};
 
 const MAX_HOPS: usize = 100;
 
@@ -50,7 +52,7 @@ fn rule(entry: &Entry) -> Value {
         "id": entry.id(),
         "shortDescription": message(&title),
         "fullDescription": message(&title),
-        "help": message(&entry.fix().unwrap_or(title.clone())),
+        "help": message(&work_list::fix(entry).unwrap_or(title.clone())),
         "helpUri": format!("https://osv.dev/vulnerability/{}", encode(entry.id())),
         "properties": without_blanks(json!({
             "tags": ["security", "vulnerability"],

@@ -7,9 +7,11 @@ use domain::verdict::Rule;
 use sha2::{Digest, Sha256};
 
 use super::product::Product;
+use crate::Reason;
 use crate::outline::Outline;
-use crate::triage::{Entry, Grounds, Triage};
 use crate::wording::rule;
+use crate::wording::work_list;
+use triage::{Entry, Justification, Triage};
 
 pub(super) struct Statement<'a> {
     pub entry: &'a Entry,
@@ -71,22 +73,25 @@ impl Statement<'_> {
             self.entry.assessment.rule(),
             Rule::Absent | Rule::ForeignEcosystem | Rule::NoAdvisoryApplies
         );
-        Some(match self.entry.grounds()? {
-            Grounds::CodeNotPresent if is_absent => "component_not_present",
-            Grounds::CodeNotPresent => "vulnerable_code_not_present",
-            Grounds::CodeNotReachable => "vulnerable_code_not_in_execute_path",
-            Grounds::RequiresConfiguration
-            | Grounds::RequiresDependency
-            | Grounds::RequiresEnvironment => "vulnerable_code_cannot_be_controlled_by_adversary",
-            Grounds::ProtectedByCompiler
-            | Grounds::ProtectedAtRuntime
-            | Grounds::ProtectedAtPerimeter
-            | Grounds::ProtectedByMitigatingControl => "inline_mitigations_already_exist",
+        Some(match self.entry.justification()? {
+            Justification::CodeNotPresent if is_absent => "component_not_present",
+            Justification::CodeNotPresent => "vulnerable_code_not_present",
+            Justification::CodeNotReachable => "vulnerable_code_not_in_execute_path",
+            Justification::RequiresConfiguration
+            | Justification::RequiresDependency
+            | Justification::RequiresEnvironment => {
+                "vulnerable_code_cannot_be_controlled_by_adversary"
+            }
+            Justification::ProtectedByCompiler
+            | Justification::ProtectedAtRuntime
+            | Justification::ProtectedAtPerimeter
+            | Justification::ProtectedByMitigatingControl => "inline_mitigations_already_exist",
         })
     }
 
     pub fn action(&self) -> String {
-        self.entry.fix().unwrap_or_else(|| "Read the advisory for a fix or a workaround.".into())
+        work_list::fix(self.entry)
+            .unwrap_or_else(|| "Read the advisory for a fix or a workaround.".into())
     }
 }
 
@@ -95,7 +100,7 @@ pub fn detail(entry: &Entry) -> String {
     let is_fixed = entry.is_fixed && !entry.needs_action();
     let verdict = if is_fixed { "Fixed".to_owned() } else { entry.verdict().to_string() };
     let mut lines = vec![format!("{verdict}. {}", entry.reason())];
-    if entry.ruling().is_some() {
+    if entry.decision_in_force().is_some() {
         return lines.concat();
     }
     let (assessment, outline) = (&entry.assessment, Outline::of(&entry.assessment));
@@ -107,7 +112,7 @@ pub fn detail(entry: &Entry) -> String {
         lines.push(format!("Path, {}: {}", path.heading, hops.collect::<Vec<_>>().join(" → ")));
     }
     lines.extend(rule::next_step(assessment).map(|step| format!("To decide: {step}")));
-    lines.extend(entry.fix().filter(|_| entry.needs_action()));
+    lines.extend(work_list::fix(entry).filter(|_| entry.needs_action()));
     // Dependency-Track ignores a VEX's ratings.
     let rescored = assessment.rescoring.iter().filter(|it| it.adjusted != it.original);
     lines.extend(

@@ -6,7 +6,8 @@ use domain::question::FollowUp;
 use serde_json::{Value, json};
 
 use super::fixtures::*;
-use crate::{Assessment, dtvp};
+use crate::dtvp;
+use triage::Assessment;
 
 fn wire(assessment: &Assessment) -> Value {
     json!(dtvp::result(assessment))

@@ -8,7 +8,7 @@ use domain::history::{History, PastCopy, RefKind, Release};
 use domain::inventory::{FileLine, InventoryGap, Origin, Version};
 use domain::{Advisory, Ecosystem, Gap, GapKind, PackageId, Question, Scope};
 
-use crate::Assessment;
+use triage::Assessment;
 
 pub fn assess(evidence: Evidence) -> Assessment {
     let vuln_id = evidence.discovery.id().map(ToString::to_string);

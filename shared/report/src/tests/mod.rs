@@ -1,7 +1,7 @@
 mod contract;
+mod digests;
 mod fixtures;
 mod review;
-mod triage;
 
 use domain::code::{EntryKind, Link, Targets};
 use domain::inventory::InventoryGap;
@@ -9,7 +9,8 @@ use domain::{Evidence, Scope};
 use fixtures::*;
 
 use crate::wording::rule;
-use crate::{Assessment, markdown, text};
+use crate::{markdown, text};
+use triage::Assessment;
 
 fn every_assessment() -> Vec<Assessment> {
     every_rule().into_iter().map(|(_, evidence)| assess(evidence)).collect()

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::fixtures::*;
 use crate::view::View;
-use crate::{Assessment, dtvp, text};
+use crate::{dtvp, text};
+use triage::Assessment;
 
 const CLEAR: Stance = Stance::DoesNotApply(Justification::RequiresConfiguration);
 

@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::work_list::WorkList;
+use crate::Reason;
 use crate::dtvp::{Conclusion, Step, proof};
-use crate::foreign::{clip, indented, name};
 use crate::wording::{facts, path, review};
-use crate::{Assessment, dtvp, markdown};
+use crate::{dtvp, markdown};
+use domain::untrusted::{clip, indented, name};
+use triage::Assessment;
 
 const MAX_DETAILS_BYTES: usize = 20_000;
 const MAX_REFERENCES: usize = 20;
@@ -79,7 +81,7 @@ impl View {
         Self {
             component: name(&assessment.question.component),
             vuln_id: assessment.id().map(name),
-            subject: facts::subject(assessment),
+            subject: assessment.subject(),
             reason: assessment.reason(),
             advisory: assessment.advisory().map(|advisory| AdvisoryView::of(assessment, advisory)),
             origin,

@@ -1,10 +1,12 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::Reason;
 use crate::dtvp::{Gap, Verdict};
-use crate::foreign::name;
-use crate::triage::{Entry, Grounds, Triage, Upgrade};
 use crate::wording::facts;
+use crate::wording::work_list;
+use domain::untrusted::name;
+use triage::{Entry, Justification, Triage, Upgrade};
 
 /// A project's alerts, the most urgent first.
 #[derive(Serialize, ToSchema)]
@@ -30,7 +32,7 @@ pub struct WorkItem {
     pub reason: String,
     /// Of a cleared alert, like `code_not_reachable`.
     #[schema(value_type = Option<String>)]
-    pub grounds: Option<Grounds>,
+    pub grounds: Option<Justification>,
     pub score: Option<f64>,
     pub exploited: bool,
     pub fix: Option<String>,
@@ -58,10 +60,10 @@ impl WorkItem {
             package: entry.label(),
             verdict: entry.verdict().into(),
             reason: entry.reason(),
-            grounds: entry.grounds(),
+            grounds: entry.justification(),
             score: entry.score(),
             exploited: entry.threat().exploited,
-            fix: entry.fix(),
+            fix: work_list::fix(entry),
         }
     }
 }

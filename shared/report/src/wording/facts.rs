@@ -1,6 +1,5 @@
 //! The evidence in words.
 
-use domain::advisory::IntervalEnd;
 use domain::code::{CodeEvidence, Target, TargetSource};
 use domain::cvss::Rescoring;
 use domain::evidence::{Fix, FoundCopy, SnapshotOrigin};
@@ -10,22 +9,14 @@ use domain::verdict::{Confidence, Finding};
 use domain::{Gap, Scope};
 
 use super::{at_most, count, listing, path, releases, remedy, review, rule, sentence};
-use crate::Assessment;
-use crate::foreign::{name, prose};
+use domain::untrusted::{name, prose};
+use triage::Assessment;
 
 pub(crate) fn confidence(confidence: Confidence) -> &'static str {
     match confidence {
         Confidence::High => "high",
         Confidence::Medium => "medium",
         Confidence::Low => "low",
-    }
-}
-
-/// The deciding copy, or else the packages in question; empty when there are none.
-pub(crate) fn subject(assessment: &Assessment) -> String {
-    match assessment.copy(assessment.decision.deciding.copy) {
-        Some(copy) => name(copy.label()),
-        None => listing(assessment.packages(), 3),
     }
 }
 
@@ -108,7 +99,7 @@ pub(crate) fn ranges(assessment: &Assessment, copy: Option<&FoundCopy>) -> Vec<S
 /// What to upgrade; none when the copy needs no fix.
 pub(crate) fn fix(assessment: &Assessment, index: usize) -> Option<String> {
     let package = &assessment.copy(Some(index))?.package;
-    if let Some(release) = go_release(assessment, index) {
+    if let Some(release) = assessment.fixed_go_release(index) {
         return Some(format!("Build with Go {} or later.", name(release)));
     }
     let package = name(package);
@@ -131,17 +122,6 @@ pub(crate) fn fix(assessment: &Assessment, index: usize) -> Option<String> {
         }
         Fix::NoFixPublished => format!("The advisory names no fixed release of {package}."),
     })
-}
-
-/// For Go's standard library: the release from which on none has the flaw.
-pub(crate) fn go_release(assessment: &Assessment, index: usize) -> Option<&str> {
-    let package = Some(&assessment.copy(Some(index))?.package).filter(|it| it.is_go_library())?;
-    assessment.evidence.fix_of(index).filter(|it| **it != Fix::NotNeeded)?;
-    // An advisory gives its intervals in ascending order.
-    match &assessment.advisory()?.package(package)?.intervals.last()?.end {
-        IntervalEnd::Fixed(release) => Some(release),
-        _ => None,
-    }
 }
 
 /// Why a function counts as vulnerable.

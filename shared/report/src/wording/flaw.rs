@@ -3,7 +3,7 @@
 use domain::VulnId;
 use domain::flaw::{Condition, ConditionSource, ConditionState, Flaw};
 
-use crate::foreign::{indented, name, prose};
+use domain::untrusted::{indented, name, prose};
 
 /// Lines of source or of a diff, which keep their indentation.
 pub(crate) struct Listing {

@@ -1,4 +1,4 @@
-//! Every sentence about a result, shared by all renderers. Foreign text in them is already
+//! Every sentence about a result, shared by all renderers. Untrusted text in them is already
 //! shortened and on one line, but not yet escaped for any format.
 
 pub(crate) mod facts;
@@ -8,8 +8,9 @@ pub(crate) mod releases;
 pub(crate) mod remedy;
 pub(crate) mod review;
 pub(crate) mod rule;
+pub(crate) mod work_list;
 
-use crate::foreign::name;
+pub(crate) use domain::untrusted::listing;
 
 /// A clause as a sentence.
 pub(crate) fn sentence(clause: &str) -> String {
@@ -21,17 +22,6 @@ pub(crate) fn sentence(clause: &str) -> String {
 /// Like `1 file` or `2 files`.
 pub(crate) fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
-}
-
-/// Like `a, b and c`, or `a, b, c and 5 more`.
-pub(crate) fn listing<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let mut names: Vec<String> = items.by_ref().take(most).map(name).collect();
-    let last = match items.count() {
-        0 => names.pop().unwrap_or_default(),
-        more => format!("{more} more"),
-    };
-    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
 /// The first few lines, and then one that says how many were left out.

@@ -4,7 +4,7 @@ use domain::code::{CallPath, CodeEvidence, EntryKind, Hop, Link, Reach, Target, 
 
 use domain::flaw::{Condition, ConditionState};
 
-use crate::foreign::{name, prose};
+use domain::untrusted::{name, prose};
 
 /// Both parts are clauses.
 pub(crate) struct Doubt {

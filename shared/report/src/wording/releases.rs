@@ -4,8 +4,8 @@ use domain::Scope;
 use domain::history::{History, Release};
 
 use super::{count, listing, sentence};
-use crate::Assessment;
-use crate::foreign::{name, prose};
+use domain::untrusted::{name, prose};
+use triage::Assessment;
 
 /// Whether it was read, and how much of it.
 pub(crate) fn coverage(assessment: &Assessment) -> String {

@@ -4,8 +4,8 @@ use domain::evidence::Demand;
 use indexmap::IndexSet;
 
 use super::listing;
-use crate::Assessment;
-use crate::foreign::name;
+use domain::untrusted::name;
+use triage::Assessment;
 
 /// The direct dependencies that bring a copy in, itself aside.
 pub(crate) fn brought_in_by(assessment: &Assessment, copy: usize) -> IndexSet<&String> {

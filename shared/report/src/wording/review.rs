@@ -4,8 +4,8 @@ use domain::review::{Claim, Dropped, Justification, Opinion, Stance, Topic};
 use domain::verdict::{Finding, Proposal, Rule};
 
 use super::{at_most, listing, sentence};
-use crate::Assessment;
-use crate::foreign::{clip, name, printable, prose};
+use domain::untrusted::{clip, name, printable, prose};
+use triage::Assessment;
 
 const MAX_CLAIMS: usize = 8;
 

@@ -8,41 +8,8 @@ use domain::verdict::{Finding, Rule};
 use domain::{Gap, GapKind};
 
 use super::{count, listing, path, review, sentence};
-use crate::Assessment;
-use crate::foreign::{name, prose};
-
-/// The rule's name in JSON and in the docs.
-pub(crate) fn key(rule: &Rule) -> &'static str {
-    match rule {
-        Rule::Unassessable(Obstacle::AdvisoryNotFound) => "advisory_not_found",
-        Rule::Unassessable(Obstacle::Withdrawn { .. }) => "advisory_withdrawn",
-        Rule::Unassessable(Obstacle::NoPackages) => "advisory_without_packages",
-        Rule::Unassessable(Obstacle::NoVersions) => "advisory_without_versions",
-        Rule::Unassessable(Obstacle::UnsupportedEcosystem { .. }) => "unsupported_ecosystem",
-        Rule::Unassessable(Obstacle::Blocked(_)) => "blocked",
-        Rule::NoAdvisoryApplies => "no_advisory_applies",
-        Rule::Malicious => "malicious",
-        Rule::ForeignEcosystem => "foreign_ecosystem",
-        Rule::AffectedRelease => "affected_release",
-        Rule::Attributed => "attributed",
-        Rule::Absent => "absent",
-        Rule::InventoryIncomplete => "inventory_incomplete",
-        Rule::AdvisoryIncomplete => "advisory_incomplete",
-        Rule::OutOfRange => "out_of_range",
-        Rule::Notice => "notice",
-        Rule::DevelopmentOnly => "development_only",
-        Rule::NotImported => "not_imported",
-        Rule::NoPath => "no_path",
-        Rule::ResolvedPath => "resolved_path",
-        Rule::PossiblePath => "possible_path",
-        Rule::UnknownFunction => "unknown_function",
-        Rule::UnknownVersion => "unknown_version",
-        Rule::SearchIncomplete => "search_incomplete",
-        Rule::ModelConfirmed => "model_confirmed",
-        Rule::ModelProposal => "model_proposal",
-        Rule::ModelCleared => "model_cleared",
-    }
-}
+use domain::untrusted::{name, prose};
+use triage::Assessment;
 
 /// One sentence that says why the finding has its verdict.
 pub(crate) fn reason(assessment: &Assessment, finding: &Finding) -> String {

@@ -6,7 +6,7 @@ use domain::code::{CallPath, CodeEvidence, Hop, Link, Reach, Targets};
 use domain::review::Topic;
 use domain::{Evidence, Question};
 use llm::Prompt;
-use report::Assessment;
+use triage::Assessment;
 
 use super::library::{Library, excerpt};
 use crate::stages::step::Step;

@@ -3,19 +3,10 @@
 
 use domain::GapKind;
 use domain::code::CallSite;
-use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::Entry;
-use crate::Assessment;
-
-#[derive(Serialize)]
-pub(crate) struct Site {
-    /// Like `src/app.py:12`.
-    pub at: String,
-    /// The same wherever in its function the line is.
-    pub id: String,
-}
+use crate::scan_json::Site;
+use crate::{Assessment, Entry};
 
 impl Site {
     fn of_call(call: &CallSite) -> Self {
@@ -36,17 +27,17 @@ fn id(identity: &[&str]) -> String {
 
 impl Entry {
     /// The calls that lead to the flaw, and the imports of packages that no manifest lists.
-    pub(crate) fn sites(&self) -> Vec<Site> {
+    pub fn sites(&self) -> Vec<Site> {
         self.sites_with(self.calls())
     }
 
-    pub(crate) fn calls(&self) -> Vec<Site> {
+    pub fn calls(&self) -> Vec<Site> {
         let Assessment { decision, evidence, .. } = &self.assessment;
         let searched = decision.findings().filter_map(|finding| evidence.code_of(finding.copy?));
         searched.flat_map(|code| &*code.call_sites).map(Site::of_call).collect()
     }
 
-    pub(crate) fn sites_with(&self, mut calls: Vec<Site>) -> Vec<Site> {
+    pub fn sites_with(&self, mut calls: Vec<Site>) -> Vec<Site> {
         let gaps = self.assessment.decision.findings().flat_map(|finding| &finding.gaps);
         let unlisted = gaps.filter(|gap| gap.kind == GapKind::UnlistedCopy).map(|gap| &gap.subject);
         calls.extend(unlisted.map(|at| Site { at: at.clone(), id: id(&[without_line(at)]) }));
@@ -55,7 +46,7 @@ impl Entry {
 }
 
 /// A gap's subject, which may be a file with a line.
-pub(super) fn without_line(subject: &str) -> &str {
+pub(crate) fn without_line(subject: &str) -> &str {
     let place = subject.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
     place.map_or(subject, |(file, _)| file)
 }

@@ -15,7 +15,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// At most this many bytes of the text, and an ellipsis if there was more.
-pub(crate) fn clip(text: &str, bytes: usize) -> String {
+pub fn clip(text: &str, bytes: usize) -> String {
     match text.len() <= bytes {
         true => text.to_owned(),
         false => format!("{}…", &text[..text.floor_char_boundary(bytes)]),
@@ -23,23 +23,34 @@ pub(crate) fn clip(text: &str, bytes: usize) -> String {
 }
 
 /// A name, version, path or line of code, short enough to stand in a sentence.
-pub(crate) fn name(text: impl ToString) -> String {
+pub fn name(text: impl ToString) -> String {
     printable(&clip(text.to_string().trim(), 240))
 }
 
 /// A clause or a sentence.
-pub(crate) fn prose(text: &str) -> String {
+pub fn prose(text: &str) -> String {
     printable(&clip(text.trim(), 600))
 }
 
 /// Keeps the indentation, but nothing that reorders what is displayed.
-pub(crate) fn indented(line: &str) -> String {
+pub fn indented(line: &str) -> String {
     let text = line.trim_start_matches([' ', '\t']);
     line[..line.len() - text.len()].to_owned() + &printable(text)
 }
 
 /// Whether it may be made a link as it stands.
-pub(crate) fn is_plain_address(address: &str) -> bool {
+pub fn is_plain_address(address: &str) -> bool {
     address.starts_with("https://")
         && address.chars().all(|c| c.is_ascii_alphanumeric() || ":/._-".contains(c))
+}
+
+/// Names like `a, b and c`, or `a, b, c and 5 more`.
+pub fn listing<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut names: Vec<String> = items.by_ref().take(most).map(name).collect();
+    let last = match items.count() {
+        0 => names.pop().unwrap_or_default(),
+        more => format!("{more} more"),
+    };
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }

@@ -1,26 +1,12 @@
 //! A project's alerts as a work list: one entry for each flaw and installed version of a package.
 
-mod baseline;
-mod decisions;
-mod entry;
-mod sites;
-mod upgrades;
-
 use std::collections::HashMap;
 
 use domain::verdict::Rule;
 use domain::{Gap, GapKind, Question, Verdict};
 use indexmap::IndexSet;
 
-pub use self::baseline::{Baseline, Change};
-pub use self::decisions::{Decisions, Lapse, Ruling, Standing};
-pub use self::entry::{Alert, Entry, Grounds};
-pub(crate) use self::sites::Site;
-pub use self::upgrades::Upgrade;
-use crate::Assessment;
-use crate::wording::{count, listing};
-
-const MAX_NOTICES: usize = 20;
+use crate::{Alert, Assessment, Change, Comparison, Entry};
 
 pub struct Triage {
     pub project: String,
@@ -33,16 +19,17 @@ pub struct Triage {
     pub scope: Scope,
     /// Whole sentences about the inputs, such as the age of the advisories.
     pub notes: Vec<String>,
-    compared: Option<baseline::Compared>,
-    /// Why some assessments only stand in for a result.
-    pub(crate) missing: Vec<Gap>,
+    /// None without a baseline.
+    pub comparison: Option<Comparison>,
+    /// Why some questions got no result.
+    pub missing: Vec<Gap>,
 }
 
 /// How the advisories to assess were chosen.
 #[derive(Clone, Debug)]
 pub enum Scope {
     Named,
-    /// A scanner raised them.
+    /// A scanner reported them.
     Reported(Vec<Alert>),
     Surveyed(Checked),
 }
@@ -63,13 +50,13 @@ impl Triage {
         let mut entries: Vec<Entry> = Vec::new();
         let mut places: HashMap<String, usize> = HashMap::new();
         for assessment in &assessments {
-            let raised = assessment.question.vuln_id.as_deref().and_then(|id| alerts.get(id));
-            for entry in Entry::split(assessment, raised.map_or(&[], Vec::as_slice)) {
+            let reported = assessment.question.vuln_id.as_deref().and_then(|id| alerts.get(id));
+            for entry in Entry::split(assessment, reported.map_or(&[], Vec::as_slice)) {
                 // Two components of a batch are two projects.
                 let key = format!("{} {}", assessment.question.component, entry.key());
                 let place = *places.entry(key).or_insert(entries.len());
                 match entries.get_mut(place) {
-                    Some(twin) => twin.absorb(entry),
+                    Some(other) => other.merge(entry),
                     None => entries.push(entry),
                 }
             }
@@ -86,7 +73,7 @@ impl Triage {
             notices,
             scope,
             notes,
-            compared: None,
+            comparison: None,
             missing: Vec::new(),
         };
         triage.sort();
@@ -104,26 +91,26 @@ impl Triage {
         let (answered, gaps) = (assessments.len(), missing.iter().map(|it| it.1.clone()).collect());
         assessments.extend(missing.into_iter().map(|(it, gap)| Assessment::unassessed(it, gap)));
         let mut triage = Self { missing: gaps, ..Self::new(project, assessments, scope) };
-        let doubts: HashMap<_, _> = (triage.assessments[answered..].iter())
+        let open_findings: HashMap<_, _> = (triage.assessments[answered..].iter())
             .map(|it| {
                 ((&*it.question.component, it.id().unwrap_or_default()), &it.decision.deciding)
             })
             .collect();
         for entry in triage.entries.iter_mut().filter(|entry| !entry.needs_action()) {
             let component = &*entry.assessment.question.component;
-            let doubt = entry
+            let open_finding = entry
                 .ids()
                 .into_iter()
-                .find_map(|id| Some((*doubts.get(&(component, id))?).clone()));
-            if let Some(doubt) = doubt {
-                entry.reopen(doubt);
+                .find_map(|id| Some((*open_findings.get(&(component, id))?).clone()));
+            if let Some(open_finding) = open_finding {
+                entry.reopen(open_finding);
             }
         }
         triage.sort();
         triage
     }
 
-    fn sort(&mut self) {
+    pub(crate) fn sort(&mut self) {
         let urgency = |entry: &Entry| {
             let threat = entry.threat();
             let is_abused = threat.exploited || entry.is_malicious();
@@ -142,10 +129,10 @@ impl Triage {
             .filter(|entry| entry.change != Some(Change::Unchanged) || entry.has_new_decision)
     }
 
-    /// The verdict that a gate is held against. What was not checked may be affected by anything.
+    /// The verdict that `--fail-on` is compared with. What was not checked may be affected by anything.
     pub fn worst(&self) -> Option<Verdict> {
-        let unchecked = match &self.compared {
-            Some(compared) => compared.has_new_gaps,
+        let unchecked = match &self.comparison {
+            Some(comparison) => comparison.has_new_gaps,
             None => !self.gaps().is_empty(),
         };
         let verdicts = self.entries.iter().filter(|entry| entry.counts()).map(Entry::verdict);
@@ -164,57 +151,25 @@ impl Triage {
             .collect()
     }
 
-    /// Whether there is more to say than the named assessments do.
-    pub(crate) fn is_work_list(&self) -> bool {
+    /// False if it holds only assessments that were asked for by name.
+    pub fn is_work_list(&self) -> bool {
         !matches!(self.scope, Scope::Named)
-            || self.compared.is_some()
-            || self.entries.iter().any(|entry| entry.standing.is_some())
+            || self.comparison.is_some()
+            || self.entries.iter().any(|entry| entry.matched.is_some())
     }
 
-    pub(crate) fn checked(&self) -> Option<&Checked> {
+    pub fn checked(&self) -> Option<&Checked> {
         match &self.scope {
             Scope::Surveyed(checked) => Some(checked),
             _ => None,
         }
     }
 
-    pub(crate) fn gaps(&self) -> &[Gap] {
+    pub fn gaps(&self) -> &[Gap] {
         self.checked().map_or(&[], |checked| &checked.gaps)
     }
 
-    pub(crate) fn open(&self) -> impl Iterator<Item = &Entry> {
+    pub fn open(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| entry.needs_action())
-    }
-
-    /// Like `12 alerts, 3 need action`.
-    pub(crate) fn headline(&self) -> String {
-        let packages = self.checked().map(|it| count(it.packages, "package", "packages"));
-        match packages.filter(|_| self.entries.is_empty()) {
-            Some(_) if !self.unread_advisories().is_empty() => {
-                "The scan failed: advisories that may match could not be read.".to_owned()
-            }
-            Some(packages) if !self.gaps().is_empty() => {
-                format!(
-                    "No advisory matches the {packages} checked, but not everything could be checked."
-                )
-            }
-            Some(packages) => format!("No advisory matches the {packages} checked."),
-            None => format!(
-                "{}, {} action",
-                count(self.entries.len(), "alert", "alerts"),
-                count(self.open().count(), "needs", "need")
-            ),
-        }
-    }
-
-    /// What the figures rest on, as sentences.
-    pub(crate) fn remarks(&self) -> Vec<String> {
-        let checked = self.checked().filter(|_| !self.entries.is_empty());
-        let checked = checked.map(|it| count(it.packages, "package", "packages") + " checked.");
-        let notes = self.notes.iter().map(|note| crate::foreign::prose(note));
-        let unmaintained: IndexSet<String> = self.notices.iter().map(Entry::label).collect();
-        let unmaintained = (!unmaintained.is_empty())
-            .then(|| format!("No longer maintained: {}.", listing(unmaintained, MAX_NOTICES)));
-        checked.into_iter().chain(unmaintained).chain(notes).chain(self.changes()).collect()
     }
 }

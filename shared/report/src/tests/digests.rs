@@ -5,7 +5,7 @@ use domain::history::History;
 use domain::{Evidence, Gap, GapKind};
 
 use super::fixtures::*;
-use crate::triage::{Scope, Triage};
+use triage::{Scope, Triage};
 
 fn digest(evidence: Evidence) -> String {
     Triage::new("shop", vec![assess(evidence)], Scope::Named).entries[0].digest()

@@ -2,33 +2,20 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use domain::PackageId;
 use domain::advisory::{Interval, IntervalEnd};
 use domain::evidence::Fix;
-use domain::{Ecosystem, PackageId};
 use indexmap::{IndexMap, IndexSet};
-use serde::Serialize;
 
-use super::{Entry, Triage};
-use crate::foreign::name;
-use crate::wording::count;
+use crate::{Entry, Triage, Upgrade};
 
-const MOST: usize = 5;
-
-#[derive(Debug, PartialEq, Serialize, utoipa::ToSchema)]
-pub struct Upgrade {
-    pub ecosystem: String,
-    pub package: String,
-    pub from: String,
-    pub to: String,
-    /// The alerts that need action now, and would be gone.
-    pub fixes: Vec<String>,
-}
+const MAX_UPGRADES: usize = 5;
 
 /// An alert, the first release without its flaw, and the ranges that have it.
 type Fixable<'a> = (&'a str, &'a str, &'a [Interval]);
 
 impl Triage {
-    pub(crate) fn upgrades(&self) -> Vec<Upgrade> {
+    pub fn upgrades(&self) -> Vec<Upgrade> {
         let mut groups: IndexMap<(&PackageId, &str), Vec<Fixable>> = IndexMap::new();
         for (installed, alert) in self.open().filter_map(fixable) {
             groups.entry(installed).or_default().push(alert);
@@ -36,13 +23,13 @@ impl Triage {
         let mut upgrades: Vec<Upgrade> = groups.into_iter().filter_map(best).collect();
         upgrades.extend(self.go_upgrade());
         upgrades.sort_by_key(|upgrade| Reverse(upgrade.fixes.len()));
-        upgrades.truncate(MOST);
+        upgrades.truncate(MAX_UPGRADES);
         upgrades
     }
 
     /// One task for all the open alerts of Go's standard library.
-    pub(crate) fn go_upgrade(&self) -> Option<Upgrade> {
-        let fixed = self.open().filter_map(|entry| Some((entry, entry.go_release()?)));
+    pub fn go_upgrade(&self) -> Option<Upgrade> {
+        let fixed = self.open().filter_map(|entry| Some((entry, entry.fixed_go_release()?)));
         let fixed: Vec<(&Entry, &str)> = fixed.collect();
         let (entry, to) = fixed.iter().max_by(|a, b| order(a.1, b.1))?;
         let (_, copy) = entry.copy()?;
@@ -57,20 +44,9 @@ impl Triage {
     }
 }
 
-impl Upgrade {
-    pub(crate) fn describe(&self) -> String {
-        let [package, from, to] = [&self.package, &self.from, &self.to].map(name);
-        let alerts = count(self.fixes.len(), "alert", "alerts");
-        match PackageId::new(Ecosystem::from_name(&self.ecosystem), &self.package).is_go_library() {
-            true => format!("the build to Go {to} or later fixes {alerts}"),
-            false => format!("{package} {from} → {to} fixes {alerts}"),
-        }
-    }
-}
-
 fn fixable(entry: &Entry) -> Option<((&PackageId, &str), Fixable<'_>)> {
     let (index, copy) =
-        entry.copy().filter(|_| !entry.is_malicious() && entry.go_release().is_none())?;
+        entry.copy().filter(|_| !entry.is_malicious() && entry.fixed_go_release().is_none())?;
     let Fix::Upgrade { to } = entry.assessment.evidence.fix_of(index)? else { return None };
     let affected = entry.assessment.advisory()?.package(&copy.package)?;
     Some(((&copy.package, copy.version.resolved()?), (entry.id(), to, &affected.intervals)))

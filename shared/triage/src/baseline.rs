@@ -3,47 +3,24 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
+use domain::untrusted::name;
 use domain::{GapKind, Verdict};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::sites::without_line;
-use super::{Entry, Lapse, Triage};
-use crate::dtvp;
-use crate::wording::count;
+use crate::scan_json::{DecisionStatus, Row};
+use crate::sites::without_line;
+use crate::{Change, Entry, Lapse, Triage};
 
 /// The parts of an earlier scan's JSON that a comparison needs.
 #[derive(Debug, Deserialize)]
 pub struct Baseline {
-    triage: Earlier,
+    triage: Rows,
     gaps: Vec<EarlierGap>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Earlier {
-    entries: Vec<EarlierEntry>,
-}
-
-#[derive(Debug, Deserialize)]
-struct EarlierEntry {
-    vuln_id: String,
-    aliases: Vec<String>,
-    package: Option<String>,
-    version: Option<String>,
-    verdict: dtvp::Verdict,
-    evidence: Option<String>,
-    decision: Option<EarlierDecision>,
-    /// None in a result of release 0.1.0.
-    call_sites: Option<Vec<EarlierSite>>,
-}
-
-#[derive(Debug, Deserialize)]
-struct EarlierDecision {
-    status: String,
-}
-
-#[derive(Debug, Deserialize)]
-struct EarlierSite {
-    id: String,
+struct Rows {
+    entries: Vec<Row>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -52,34 +29,18 @@ struct EarlierGap {
     subject: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    New,
-    Worse,
-    Better,
-    Unchanged,
-}
-
-pub(super) struct Compared {
-    gone: usize,
+/// What a baseline shows beyond each entry's change.
+pub struct Comparison {
+    /// How many of its entries the work list no longer has.
+    pub gone: usize,
     pub has_new_gaps: bool,
 }
 
-impl EarlierEntry {
-    fn verdict(&self) -> Verdict {
-        match self.verdict {
-            dtvp::Verdict::Affected => Verdict::Affected,
-            dtvp::Verdict::ProbablyAffected => Verdict::ProbablyAffected,
-            dtvp::Verdict::Inconclusive => Verdict::Inconclusive,
-            dtvp::Verdict::NotAffected => Verdict::NotAffected,
-        }
-    }
-
+impl Row {
     /// Whether a decision on the same evidence cleared it then.
     fn was_dismissed_like(&self, entry: &Entry) -> bool {
-        self.decision.as_ref().is_some_and(|it| it.status == "in_force")
-            && self.verdict() == Verdict::NotAffected
+        self.decision.as_ref().is_some_and(|it| it.status == DecisionStatus::InForce)
+            && self.verdict == Verdict::NotAffected
             && self.evidence == Some(entry.digest())
     }
 
@@ -101,15 +62,15 @@ impl EarlierEntry {
 }
 
 impl Entry {
-    fn compare(&mut self, earlier: Option<&EarlierEntry>, trusts_new_decisions: bool) {
+    fn compare(&mut self, earlier: Option<&Row>, trusts_new_decisions: bool) {
         let is_dismissed =
             !self.needs_action() && self.assessment.verdict() != Verdict::NotAffected;
         self.has_new_decision =
             is_dismissed && !earlier.is_some_and(|it| it.was_dismissed_like(self));
-        if let Some(standing) =
-            self.standing.as_mut().filter(|_| self.has_new_decision && !trusts_new_decisions)
+        if let Some(matched) =
+            self.matched.as_mut().filter(|_| self.has_new_decision && !trusts_new_decisions)
         {
-            standing.lapse = Some(Lapse::NotInBaseline);
+            matched.lapse = Some(Lapse::NotInBaseline);
         }
         let Some(earlier) = earlier else {
             self.change = Some(Change::New);
@@ -118,7 +79,7 @@ impl Entry {
         if self.needs_action() {
             self.new_sites = earlier.sites_missing_from(self);
         }
-        self.change = Some(match self.verdict().cmp(&earlier.verdict()) {
+        self.change = Some(match self.verdict().cmp(&earlier.verdict) {
             Ordering::Greater => Change::Worse,
             _ if !self.new_sites.is_empty() => Change::Worse,
             Ordering::Less => Change::Better,
@@ -126,8 +87,8 @@ impl Entry {
         });
     }
 
-    /// Whether a gate is held against it.
-    pub(super) fn counts(&self) -> bool {
+    /// Whether it can fail a gate.
+    pub(crate) fn counts(&self) -> bool {
         self.change.is_none_or(|change| matches!(change, Change::New | Change::Worse))
             || self.has_new_decision
     }
@@ -136,7 +97,7 @@ impl Entry {
 impl Triage {
     /// A decision that the baseline lacks clears nothing, unless `trusts_new_decisions`.
     pub fn compare(&mut self, baseline: &Baseline, trusts_new_decisions: bool) {
-        let mut left: HashMap<&str, Vec<&EarlierEntry>> = HashMap::new();
+        let mut left: HashMap<&str, Vec<&Row>> = HashMap::new();
         for earlier in &baseline.triage.entries {
             left.entry(earlier.package.as_deref().unwrap_or_default()).or_default().push(earlier);
         }
@@ -157,26 +118,11 @@ impl Triage {
             }
         }
         self.sort();
-        let known: HashSet<_> =
-            baseline.gaps.iter().map(|it| (it.kind, without_line(&it.subject))).collect();
-        let gaps: Vec<_> = self.gaps().iter().map(|gap| dtvp::Gap::of(gap, true)).collect();
-        let has_new_gaps =
-            gaps.iter().any(|gap| !known.contains(&(gap.kind, without_line(gap.subject.as_str()))));
-        self.compared = Some(Compared { gone: left.values().map(Vec::len).sum(), has_new_gaps });
-    }
-
-    pub(super) fn changes(&self) -> Option<String> {
-        let gone = self.compared.as_ref()?.gone;
-        let [new, worse, better] = [Change::New, Change::Worse, Change::Better]
-            .map(|kind| self.entries.iter().filter(|entry| entry.change == Some(kind)).count());
-        let unchanged = self.entries.len() - self.shown().count();
-        let decisions = match self.entries.iter().filter(|entry| entry.has_new_decision).count() {
-            0 => String::new(),
-            number => format!(", {}", count(number, "new decision", "new decisions")),
-        };
-        Some(format!(
-            "Since the baseline: {new} new, {worse} worse, {better} better, {gone} gone{decisions}; \
-             {unchanged} unchanged and not shown."
-        ))
+        // A result shortens a gap's subject, and may write its `[` as `(`.
+        let key = |kind, subject: &str| (kind, without_line(&name(subject)).replace('[', "("));
+        let known: HashSet<_> = baseline.gaps.iter().map(|it| key(it.kind, &it.subject)).collect();
+        let has_new_gaps = self.gaps().iter().any(|it| !known.contains(&key(it.kind, &it.subject)));
+        let gone = left.values().map(Vec::len).sum();
+        self.comparison = Some(Comparison { gone, has_new_gaps });
     }
 }

@@ -1,9 +1,10 @@
-//! The files that a team keeps between scans.
+//! Reads the files that a team keeps between scans: its decisions and its baseline.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use report::triage::{Baseline, Decisions};
+use triage::scan_json::VERSION;
+use triage::{Baseline, Decisions};
 
 pub const DECISIONS: &str = ".agentyzer-decisions.yaml";
 const FORMAT: u32 = 1;
@@ -22,7 +23,17 @@ pub fn decisions(path: &Path) -> Result<Decisions> {
 }
 
 pub fn baseline(path: &Path) -> Result<Baseline> {
-    let read = || anyhow::Ok(serde_json::from_str(&source::read_text(path, MAX_BASELINE_BYTES)?)?);
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        #[serde(default)]
+        version: u32,
+    }
+    let read = || {
+        let text = source::read_text(path, MAX_BASELINE_BYTES)?;
+        let Versioned { version } = serde_json::from_str(&text)?;
+        ensure!(version <= VERSION, "it has version {version}, and this release reads {VERSION}");
+        Ok(serde_json::from_str(&text)?)
+    };
     read().with_context(|| {
         format!("cannot read {} as a baseline, which `scan --format json` writes", path.display())
     })

@@ -1,11 +1,13 @@
-//! The one result model.
+//! One question's result.
 
 use std::collections::HashSet;
 
+use domain::advisory::IntervalEnd;
 use domain::code::{CodeEvidence, Target, Targets};
 use domain::cvss::{self, Rescoring};
-use domain::evidence::{AttemptOutcome, Discovery, FoundCopy, Lookup, Obstacle, Relevance};
+use domain::evidence::{AttemptOutcome, Discovery, Fix, FoundCopy, Lookup, Obstacle, Relevance};
 use domain::flaw::{Condition, ConditionSource};
+use domain::untrusted::{listing, name};
 use domain::verdict::{self, Rule};
 use domain::{Advisory, Decision, Evidence, Gap, PackageId, Question, Verdict, VulnId};
 use indexmap::IndexSet;
@@ -44,8 +46,8 @@ impl Concluded {
 }
 
 /// Every gap in the evidence, each once.
-pub(crate) struct Gaps<'a> {
-    /// They stand between this result and a definite verdict, the most telling first.
+pub struct Gaps<'a> {
+    /// They prevent a definite verdict. The most important comes first.
     pub blocking: Vec<&'a Gap>,
     /// Closing them would not change the verdict.
     pub harmless: Vec<&'a Gap>,
@@ -58,7 +60,7 @@ impl Assessment {
         Self { question, evidence, decision, rescoring }
     }
 
-    /// Stands in, as Inconclusive, where the pipeline gave no result.
+    /// An Inconclusive result for a question that the pipeline did not answer.
     pub fn unassessed(question: Question, gap: Gap) -> Self {
         let id = question.vuln_id.as_deref().and_then(|id| id.parse().ok());
         let evidence = Evidence {
@@ -81,32 +83,22 @@ impl Assessment {
         self.decision.verdict()
     }
 
-    /// One sentence that says why.
-    pub fn reason(&self) -> String {
-        crate::wording::rule::reason(self, &self.decision.deciding)
-    }
-
-    /// The deciding rule, like `no_path`.
-    pub fn reason_code(&self) -> &'static str {
-        crate::wording::rule::key(self.rule())
-    }
-
-    pub(crate) fn rule(&self) -> &Rule {
+    pub fn rule(&self) -> &Rule {
         &self.decision.deciding.rule
     }
 
-    pub(crate) fn advisory(&self) -> Option<&Advisory> {
+    pub fn advisory(&self) -> Option<&Advisory> {
         self.evidence.lookup.advisory.as_ref()
     }
 
     /// The id that was asked about or discovered; as typed, if it is malformed.
-    pub(crate) fn id(&self) -> Option<&str> {
+    pub fn id(&self) -> Option<&str> {
         let typed = || self.question.vuln_id.as_deref().map(str::trim).filter(|id| !id.is_empty());
         self.evidence.discovery.id().map(VulnId::as_str).or_else(typed)
     }
 
     /// The flaw's ids other than [`Self::id`].
-    pub(crate) fn aliases(&self) -> Vec<&str> {
+    pub fn aliases(&self) -> Vec<&str> {
         let ids = self.advisory().into_iter().flat_map(Advisory::ids).map(VulnId::as_str);
         ids.filter(|id| Some(*id) != self.id()).collect()
     }
@@ -123,22 +115,39 @@ impl Assessment {
         }
     }
 
-    pub(crate) fn copy(&self, index: Option<usize>) -> Option<&FoundCopy> {
+    pub fn copy(&self, index: Option<usize>) -> Option<&FoundCopy> {
         self.evidence.copies().get(index?)
     }
 
+    /// The deciding copy, or else the packages in question; empty when there are none.
+    pub fn subject(&self) -> String {
+        let copy = self.copy(self.decision.deciding.copy);
+        copy.map_or_else(|| listing(self.packages(), 3), |copy| name(copy.label()))
+    }
+
+    /// For a copy of Go's standard library: the release from which on none has the flaw.
+    pub fn fixed_go_release(&self, copy: usize) -> Option<&str> {
+        let package = Some(&self.copy(Some(copy))?.package).filter(|it| it.is_go_library())?;
+        self.evidence.fix_of(copy).filter(|it| **it != Fix::NotNeeded)?;
+        // An advisory gives its intervals in ascending order.
+        match &self.advisory()?.package(package)?.intervals.last()?.end {
+            IntervalEnd::Fixed(release) => Some(release),
+            _ => None,
+        }
+    }
+
     /// The index of the worst copy, even when a gap, not that copy, decides the verdict.
-    pub(crate) fn worst_copy(&self) -> Option<usize> {
+    pub fn worst_copy(&self) -> Option<usize> {
         self.decision.findings().find_map(|finding| finding.copy)
     }
 
     /// Whether the deciding rule is one that takes a model.
-    pub(crate) fn rests_on_model(&self) -> bool {
+    pub fn rests_on_model(&self) -> bool {
         matches!(self.rule(), Rule::ModelConfirmed | Rule::ModelProposal | Rule::ModelCleared)
     }
 
     /// What the search found out about the deciding copy: the search for a model's choice of
-    /// functions, if the verdict rests on that. A mere proposal leaves the static search standing.
+    /// functions, if the verdict rests on that. A mere proposal leaves the static search matched.
     pub fn code(&self) -> Option<&CodeEvidence> {
         let copy = self.decision.deciding.copy?;
         let stands = matches!(self.rule(), Rule::ModelConfirmed | Rule::ModelCleared);
@@ -147,7 +156,7 @@ impl Assessment {
     }
 
     /// The deciding copy's vulnerable functions, the certain ones first.
-    pub(crate) fn targets(&self) -> Vec<&Target> {
+    pub fn targets(&self) -> Vec<&Target> {
         let mut targets = match self.code().map(|code| &code.targets) {
             Some(Targets::Functions(targets)) => targets.iter().collect(),
             _ => Vec::new(),
@@ -157,7 +166,7 @@ impl Assessment {
     }
 
     /// Those of the deciding copy's flaw, and the one that a model worded for it.
-    pub(crate) fn conditions(&self) -> IndexSet<&Condition> {
+    pub fn conditions(&self) -> IndexSet<&Condition> {
         let choice = self.decision.deciding.copy.and_then(|copy| self.evidence.review.choice(copy));
         let worded = choice.iter().flat_map(|it| &it.search.flaw.conditions);
         let worded: Vec<_> = worded.filter(|it| it.source == ConditionSource::Model).collect();
@@ -165,11 +174,11 @@ impl Assessment {
     }
 
     /// The searches of every copy.
-    pub(crate) fn searches(&self) -> impl Iterator<Item = &CodeEvidence> {
+    pub fn searches(&self) -> impl Iterator<Item = &CodeEvidence> {
         self.evidence.code.iter().flat_map(|scan| scan.copies.iter().flatten())
     }
 
-    pub(crate) fn assumptions(&self) -> IndexSet<String> {
+    pub fn assumptions(&self) -> IndexSet<String> {
         let excluded = self
             .question
             .exclude
@@ -185,14 +194,14 @@ impl Assessment {
     }
 
     /// Whether a copy that matters, or a part of the advisory, may have gone unseen.
-    pub(crate) fn may_miss_a_copy(&self) -> bool {
+    pub fn may_miss_a_copy(&self) -> bool {
         let unseen = self.decision.findings().any(|finding| {
             matches!(finding.rule, Rule::InventoryIncomplete | Rule::Unassessable(_))
         });
         unseen || self.evidence.lookup.failures().next().is_some()
     }
 
-    pub(crate) fn gaps(&self) -> Gaps<'_> {
+    pub fn gaps(&self) -> Gaps<'_> {
         let evidence = &self.evidence;
         let of_findings = || self.decision.findings().flat_map(|finding| &finding.gaps);
         let mut seen = HashSet::new();

@@ -1,0 +1,144 @@
+//! A team's own verdicts. Each is tied to the evidence that it was made on.
+
+use std::cmp::Reverse;
+
+use domain::untrusted::{listing, name};
+use domain::{Verdict, VulnId};
+use jiff::civil::Date;
+use serde::{Deserialize, Deserializer};
+
+use crate::{Entry, Justification, Triage};
+
+/// The content of a decisions file.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Decisions {
+    #[serde(default)]
+    pub version: Option<u32>,
+    #[serde(default)]
+    decisions: Option<Vec<TeamDecision>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TeamDecision {
+    #[serde(deserialize_with = "id")]
+    vuln: VulnId,
+    package: String,
+    #[serde(deserialize_with = "verdict")]
+    verdict: Verdict,
+    pub justification: Option<Justification>,
+    #[serde(deserialize_with = "not_blank")]
+    pub reason: String,
+    pub by: Option<String>,
+    /// The last day on which it holds.
+    pub until: Option<Date>,
+    #[serde(deserialize_with = "not_blank")]
+    evidence: String,
+}
+
+/// A decision that names an entry's flaw and package.
+#[derive(Clone, Debug)]
+pub struct MatchedDecision {
+    pub decision: TeamDecision,
+    /// None while it is in force.
+    pub lapse: Option<Lapse>,
+}
+
+/// Why a decision is not in force.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lapse {
+    Expired(Date),
+    EvidenceChanged,
+    /// The change under review added it.
+    NotInBaseline,
+}
+
+impl TeamDecision {
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    fn is_about(&self, entry: &Entry) -> bool {
+        let is_package = match entry.package() {
+            Some(package) => package.is_named(&self.package),
+            None => entry.name().is_none_or(|name| name.eq_ignore_ascii_case(self.package.trim())),
+        };
+        is_package && entry.has_id(&self.vuln)
+    }
+
+    fn lapse(&self, digest: &str, today: Date) -> Option<Lapse> {
+        let changed = !self.evidence.eq_ignore_ascii_case(digest);
+        let expired = self.until.filter(|until| *until < today).map(Lapse::Expired);
+        changed.then_some(Lapse::EvidenceChanged).or(expired)
+    }
+}
+
+impl Triage {
+    pub fn decide(&mut self, file: &Decisions, today: Date) {
+        let decisions = file.decisions.as_deref().unwrap_or_default();
+        let mut unused = vec![true; decisions.len()];
+        for entry in &mut self.entries {
+            let digest = entry.digest();
+            let about = decisions.iter().zip(&mut unused).filter(|(it, _)| it.is_about(entry));
+            let matched = about.map(|(decision, unused)| {
+                *unused = false;
+                MatchedDecision {
+                    decision: decision.clone(),
+                    lapse: decision.lapse(&digest, today),
+                }
+            });
+            // Of two in force that disagree, Affected wins.
+            entry.matched = matched.min_by_key(|it| (it.lapse, Reverse(it.decision.verdict)));
+        }
+        let unused = decisions.iter().zip(unused).filter(|(_, unused)| *unused);
+        let unused: Vec<String> =
+            unused.map(|(it, _)| format!("{} in {}", it.vuln, name(&it.package))).collect();
+        if !unused.is_empty() && self.checked().is_some() {
+            let listed = listing(unused, 5);
+            self.notes.push(format!("No alert matches the decisions on {listed}."));
+        }
+        self.sort();
+    }
+}
+
+impl Entry {
+    /// Puts in force a decision that is kept elsewhere than in a file.
+    pub fn overrule(
+        &mut self,
+        verdict: Verdict,
+        justification: Option<Justification>,
+        why: &str,
+        by: &str,
+    ) {
+        let Ok(vuln) = self.id().parse() else { return };
+        let decision = TeamDecision {
+            vuln,
+            package: self.name().unwrap_or_default().to_owned(),
+            verdict,
+            justification,
+            reason: why.to_owned(),
+            by: Some(by.to_owned()),
+            until: None,
+            evidence: self.digest(),
+        };
+        self.matched = Some(MatchedDecision { decision, lapse: None });
+    }
+}
+
+fn id<'de, D: Deserializer<'de>>(from: D) -> Result<VulnId, D::Error> {
+    String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+}
+
+fn verdict<'de, D: Deserializer<'de>>(from: D) -> Result<Verdict, D::Error> {
+    match &*not_blank(from)?.to_ascii_lowercase().replace([' ', '_'], "-") {
+        "not-affected" => Ok(Verdict::NotAffected),
+        "affected" => Ok(Verdict::Affected),
+        _ => Err(serde::de::Error::custom("a verdict is affected or not-affected")),
+    }
+}
+
+fn not_blank<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let text = String::deserialize(from)?.trim().to_owned();
+    if text.is_empty() { Err(serde::de::Error::custom("it must not be blank")) } else { Ok(text) }
+}
