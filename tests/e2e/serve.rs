@@ -146,6 +146,21 @@ fn a_server_that_cannot_start_says_why() {
 }
 
 #[test]
+fn the_client_prints_what_a_real_server_answers() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(&mut sandbox.command("serve"));
+    let client = |words: &str| sandbox.run(&format!("{words} --url {}", server.url)).out;
+    let path = sandbox.path("app");
+    let result = client(&format!("assess -c shop -v {PATCHED} --focus-path {}", path.display()));
+    assert!(result.starts_with(&format!("✓ Not Affected  {PATCHED}")), "{result}");
+    let jobs = client("jobs");
+    let row: Vec<&str> = jobs.lines().nth(1).unwrap().split_whitespace().collect();
+    assert_eq!(row[1..5], ["completed", "100%", "shop", PATCHED], "{jobs}");
+    assert_eq!(client(&format!("result {}", row[0])), result);
+    assert!(client("health").contains(": ok\n  version: "));
+}
+
+#[test]
 fn the_batch_command_prints_each_verdict_and_each_refusal() {
     let sandbox = Sandbox::new();
     let server = Server::start(&mut sandbox.command("serve"));

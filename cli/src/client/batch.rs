@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use api::BatchReport;
 use clap::{Args, Subcommand};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reply::{self, Line};
-use super::server::{Server, Unavailable};
+use super::server::{Server, Unavailable, typed};
 use super::wait::MAX_FAILED_POLLS;
 use super::{Common, print};
 use crate::local::Output;
@@ -44,25 +43,6 @@ pub struct Submit {
     common: Common,
 }
 
-#[derive(Deserialize)]
-struct Batch {
-    batch_id: Line,
-    status: Line,
-    entries: Vec<Entry>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Entry {
-    index: Line,
-    component_name: Line,
-    vuln_id: Line,
-    status: Line,
-    job_id: Line,
-    verdict: Line,
-    error: Line,
-}
-
 impl Command {
     pub fn common(&self) -> &Common {
         match self {
@@ -76,19 +56,19 @@ impl Command {
             Self::Submit(Submit { file, key, no_wait, common }) => {
                 let answer = server.submit_batch(&body(file, key.as_deref())?).await?;
                 if *no_wait {
-                    return common.show(answer, |batch: Batch| format!("{}\n", batch.batch_id));
+                    return common.show(answer, |it: BatchReport| print::cell(&it.batch_id) + "\n");
                 }
                 let answer = until_finished(server, answer).await?;
-                let Batch { entries, .. } = reply::read(answer.clone())?;
-                let failed = entries.iter().filter(|entry| &*entry.status != "completed").count();
+                let BatchReport { counts, .. } = typed(&answer)?;
+                let failed = counts.total.saturating_sub(counts.completed);
                 if failed > 0 {
-                    Output::to(None)?.write(&common.show(answer, |batch| table(&batch))?)?;
-                    bail!("{failed} of the batch's {} assessments have no result", entries.len());
+                    Output::to(None)?.write(&common.show(answer, |batch| print::batch(&batch))?)?;
+                    bail!("{failed} of the batch's {} assessments have no result", counts.total);
                 }
                 answer
             }
         };
-        self.common().show(answer, |batch| table(&batch))
+        self.common().show(answer, |batch| print::batch(&batch))
     }
 }
 
@@ -111,12 +91,12 @@ fn body(file: &Path, key: Option<&str>) -> Result<Value> {
 async fn until_finished(server: &Server, mut answer: Value) -> Result<Value> {
     let (mut pause, mut failures, mut shown) = (FIRST_PAUSE, 0, String::new());
     loop {
-        let batch: Batch = reply::read(answer.clone())?;
-        if &*batch.status != "running" {
+        let batch: BatchReport = typed(&answer)?;
+        if batch.counts.pending == 0 {
             return Ok(answer);
         }
-        if shown != headline(&batch) {
-            shown = headline(&batch);
+        if shown != print::batch_counts(&batch) {
+            shown = print::batch_counts(&batch);
             eprintln!("{shown}");
         }
         tokio::time::sleep(pause).await;
@@ -124,25 +104,10 @@ async fn until_finished(server: &Server, mut answer: Value) -> Result<Value> {
         match server.batch(&batch.batch_id).await {
             Ok(newer) => (answer, failures) = (newer, 0),
             Err(error) if error.is::<Unavailable>() && failures < MAX_FAILED_POLLS => failures += 1,
-            Err(error) => bail!("{error}. Later, try `agentyzer batch status {}`", batch.batch_id),
+            Err(error) => bail!(
+                "{error}. Later, try `agentyzer batch status {}`",
+                print::cell(&batch.batch_id)
+            ),
         }
     }
-}
-
-fn headline(batch: &Batch) -> String {
-    let counts = ["pending", "completed", "failed", "cancelled", "rejected"].map(|status| {
-        (batch.entries.iter().filter(|entry| &*entry.status == status).count(), status)
-    });
-    let counts =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(n, word)| format!("{n} {word}"));
-    format!("Batch {}: {}", batch.batch_id, counts.collect::<Vec<_>>().join(", "))
-}
-
-fn table(batch: &Batch) -> String {
-    let mut rows = vec![["#", "JOB", "COMPONENT", "ADVISORY", "OUTCOME", ""].map(String::from)];
-    for Entry { index, job_id, component_name, vuln_id, status, verdict, error } in &batch.entries {
-        let outcome = if verdict.is_empty() { status } else { verdict };
-        rows.push([index, job_id, component_name, vuln_id, outcome, error].map(Line::to_string));
-    }
-    format!("{}\n{}", headline(batch), print::table(&rows))
 }

@@ -3,7 +3,6 @@
 
 mod batch;
 mod print;
-mod reply;
 mod server;
 #[cfg(test)]
 mod tests;
@@ -21,7 +20,7 @@ use serde_json::{Value, json};
 
 use crate::local::Output;
 use crate::settings::Env;
-use server::{JobId, Server};
+use server::{JobId, Server, typed};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -139,9 +138,9 @@ async fn assess(server: &Server, options: &Assess) -> Result<String> {
     let result = if options.sync {
         answer
     } else {
-        let id = reply::read::<reply::Submitted>(answer.clone())?.job_id;
+        let id = typed::<api::Submitted>(&answer)?.job_id.parse::<JobId>()?;
         if options.no_wait {
-            return options.common.show(answer, |_: reply::Submitted| format!("{id}\n"));
+            return options.common.show(answer, |_: api::Submitted| format!("{id}\n"));
         }
         wait::until_completed(server, &id).await?;
         server.result(&id).await?
@@ -171,6 +170,6 @@ impl Common {
         reply: Value,
         print: impl FnOnce(T) -> String,
     ) -> Result<String> {
-        Ok(if self.json { format!("{reply:#}\n") } else { print(reply::read(reply)?) })
+        Ok(if self.json { format!("{reply:#}\n") } else { print(typed(&reply)?) })
     }
 }

@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use domain::Secret;
+use domain::untrusted::printable;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, redirect};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::{Host, Url};
 
-use super::reply::{self, Refusal};
+use super::print;
 use crate::settings::Env;
 
 const DEFAULT_URL: &str = "http://localhost:8000";
@@ -28,8 +30,7 @@ pub struct Server {
 }
 
 /// Checked, so that it is one segment of a path and harmless to print.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone)]
 pub struct JobId(String);
 
 /// A failure that may pass, as while the server restarts.
@@ -180,8 +181,8 @@ impl Server {
             Some(seconds) => format!("in {seconds} seconds"),
             None => "later".to_owned(),
         };
-        let refusal = response.json().await.ok().and_then(|body| reply::read::<Refusal>(body).ok());
-        let detail = refusal.map_or_else(|| format!("HTTP {status}"), |r| r.to_string());
+        let refusal = response.json().await.ok().and_then(|body| detail(&body));
+        let detail = refusal.unwrap_or_else(|| format!("HTTP {status}"));
         let address = self.address();
         match (status, job) {
             (StatusCode::UNAUTHORIZED, _) => anyhow!(
@@ -224,6 +225,29 @@ impl Server {
     }
 }
 
+/// A reply as the type that the server wrote it from.
+pub fn typed<T: DeserializeOwned>(reply: &Value) -> Result<T> {
+    T::deserialize(reply).map_err(|error| {
+        anyhow!(
+            "the server's reply is not understood ({}); check that --url names Agentyzer of this \
+             release, or print the reply with --json",
+            printable(&error.to_string())
+        )
+    })
+}
+
+/// A refusal has a sentence, or a list of the request's invalid fields.
+fn detail(refusal: &Value) -> Option<String> {
+    let Some(fields) = refusal["detail"].as_array() else {
+        return refusal["detail"].as_str().map(printable);
+    };
+    let describe = |field: &Value| {
+        let path: Vec<_> = field["loc"].as_array().into_iter().flatten().map(print::cell).collect();
+        format!("{}: {}", path.join("."), print::cell(&field["msg"]))
+    };
+    Some(fields.iter().map(describe).collect::<Vec<_>>().join("; "))
+}
+
 /// The address is never quoted in an error, since it may hold a password.
 fn base_url(typed: &str) -> Result<Url> {
     const REMEDY: &str = "write --url or AGENTYZER_URL like http://localhost:8000";
@@ -261,14 +285,6 @@ impl FromStr for JobId {
             "a job's id is 1 to 100 letters, digits, - and _; `agentyzer jobs` lists them",
         )?;
         Ok(Self(id.to_string()))
-    }
-}
-
-impl TryFrom<String> for JobId {
-    type Error = anyhow::Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
     }
 }
 

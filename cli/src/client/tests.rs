@@ -1,5 +1,5 @@
 use clap::Parser;
-use domain::evidence::{Discovery, Evidence, Lookup, Relevance};
+use domain::{Gap, GapKind, Question};
 use wiremock::matchers::{body_partial_json, header, method, path, query_param};
 use wiremock::{Mock, MockBuilder, MockServer, ResponseTemplate};
 
@@ -30,77 +30,48 @@ async fn once(server: &MockServer, route: MockBuilder, answer: ResponseTemplate)
     route.respond_with(answer).up_to_n_times(1).expect(1).mount(server).await;
 }
 
-fn full_result() -> Value {
+fn result() -> Value {
+    let gap = Gap::new(GapKind::SourceUnavailable, "app", "it is unread", "fix it");
+    json!(report::dtvp::result(&triage::Assessment::unassessed(Question::default(), gap)))
+}
+
+/// With the fields of a job, of a list of jobs and of a submission.
+fn job(status: &str) -> Value {
+    let llm = json!({ "backend": "none", "supports_model_override": false });
+    let repositories = api::Repositories::default();
     json!({
-        "assessment": {
-            "verdict": "Not Affected", "confidence": "Low", "exposure": "transitive",
-            "summary": "Cleared\u{1b}]0;title\u{7}.",
-            "executive_summary": { "vulnerability": "A flaw.", "why": ["No path."] },
-            "advisory_relevance": { "relevant": true, "source": "rules", "reasons": null },
-            "version_analysis": {
-                "detected_version": "3.1.6", "version_source": "lock file", "affected": false,
-                "covered_product_versions": ["1.0", "1.1"], "comparison_trace": ["3.1.6 >= 3.0.6"]
-            },
-            "adjusted_cvss": {
-                "version": "4.0", "original_score": 6.3, "adjusted_score": 0.0,
-                "reasons": ["No impact."]
-            },
-            "call_path": { "hops": [
-                { "function": "main", "file": "app.py", "line": 3, "code": "x.run()",
-                  "doubts": ["only a name"] },
-                { "function": "run", "package": "left 1.0", "file": null, "line": null }
-            ] },
-            "gaps": [{ "subject": "a.txt", "cause": "it is unread", "remedy": "fix it" }],
-            "researcher_view": { "conclusion": "Clear.", "findings": ["No path.", { "n": 1 }] },
-            "remediation_view": { "status": "already_not_affected", "recommendations": ["Rest."] },
-            "audit_view": { "status": "fail", "consistency": "mixed", "checks": ["Checked."] }
+        "job_id": "j1", "status": status, "error": "no disk", "created_at": "", "poll_url": "",
+        "request": {}, "logs": [], "jobs": [], "llm_backend": "none", "llm": llm,
+        "progress": {
+            "completed_steps": 1, "total_steps": 2, "percent": 50, "last_updated_at": "",
+            "active_agents": [], "step_statuses": {}, "logs": []
         },
-        "steps": [{
-            "step": "scan_code", "title": "Code Scan", "status": "hits", "evidence": ["app.py:3"],
-            "findings": { "inputs": { "packages": ["left"] }, "hits": 1 }
-        }]
+        "configuration": {
+            "service_name": "", "service_version": "", "service_build": "", "config_dir": "",
+            "repos_config_path": "", "repositories": repositories, "features": {}
+        },
+        "backend": {
+            "llm": llm,
+            "repositories": {
+                "workspace_dir": "", "reuse_strategy": "", "update_strategy": "", "parallel_safety": ""
+            },
+            "jobs": {
+                "job_store": "", "execution_model": "", "known_jobs": 0, "status_counts": {},
+                "max_concurrent_jobs": 1, "running_jobs": 0, "queued_jobs": 0, "available_slots": 1
+            }
+        }
     })
 }
 
 #[tokio::test]
-async fn a_result_is_printed_section_by_section() {
-    let server = MockServer::start().await;
-    once(&server, route("GET", "/jobs/j1/result"), answer(200, full_result())).await;
-    insta::assert_snapshot!(ask(&server, "result j1").await.unwrap());
-}
-
-#[tokio::test]
-async fn a_reply_without_optional_sections_is_read() {
-    let server = MockServer::start().await;
-    let bare =
-        json!({ "assessment": { "verdict": "Affected", "audit_view": null }, "steps": null });
-    once(&server, route("GET", "/jobs/j1/result"), answer(200, bare)).await;
-    once(&server, route("GET", "/health"), answer(200, json!({ "status": "ok" }))).await;
-    assert_eq!(ask(&server, "result j1").await.unwrap(), "✗ Affected\n");
-    assert_eq!(ask(&server, "health").await.unwrap(), format!("{}: ok\n", server.uri()));
-}
-
-#[tokio::test]
-async fn our_own_result_is_read_and_json_is_passed_through() {
-    let evidence = Evidence {
-        discovery: Discovery::Clean { packages: 2, gaps: Vec::new() },
-        lookup: Lookup::default(),
-        relevance: Relevance::NothingToAssess,
-        snapshot: None,
-        archives: None,
-        presence: None,
-        code: None,
-        versions: None,
-        remediation: None,
-        chains: None,
-        review: Default::default(),
-    };
-    let question = domain::Question { debug: true, ..Default::default() };
-    let result = json!(report::dtvp::result(&triage::Assessment::new(question, evidence)));
-    let server = MockServer::start().await;
+async fn a_result_is_printed_without_control_characters_or_passed_through_as_json() {
+    let (server, mut result) = (MockServer::start().await, result());
+    result["assessment"]["details"] = json!("? Inconclusive\n  Why\u{7}  No source.\n");
     route("GET", "/jobs/j1/result").respond_with(answer(200, result.clone())).mount(&server).await;
-    let text = ask(&server, "result j1").await.unwrap();
-    assert!(text.starts_with("✓ Not Affected  (confidence: High, exposure: none)\n"), "{text}");
+    assert_eq!(
+        ask(&server, "result j1").await.unwrap(),
+        "? Inconclusive\n  Why\u{fffd}  No source.\n"
+    );
     let printed = ask(&server, "result j1 --json").await.unwrap();
     assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), result);
 }
@@ -114,54 +85,45 @@ async fn assess_sends_every_option_and_polls_through_an_outage() {
         "model": "larger", "debug": true
     });
     let submit = route("POST", "/assess").and(body_partial_json(body));
-    once(&server, submit, answer(200, json!({ "job_id": "j1" }))).await;
+    once(&server, submit, answer(200, job("pending"))).await;
     for (code, status) in [(200, "pending"), (503, ""), (200, "running"), (200, "completed")] {
-        once(&server, route("GET", "/jobs/j1"), answer(code, json!({ "status": status }))).await;
+        once(&server, route("GET", "/jobs/j1"), answer(code, job(status))).await;
     }
-    once(&server, route("GET", "/jobs/j1/result"), answer(200, full_result())).await;
+    once(&server, route("GET", "/jobs/j1/result"), answer(200, result())).await;
     let line = "assess -c shop -v CVE-2024-0001 --cvss-vector AV:N --focus-path app \
                 --guidance workers --model larger --debug";
     let text = ask(&server, line).await.unwrap();
-    assert!(text.starts_with("✓ Not Affected") && text.contains("hits: 1"), "{text}");
+    assert!(text.starts_with("? Inconclusive") && text.contains("Advisory Fetch: "), "{text}");
 }
 
 #[tokio::test]
 async fn assess_can_wait_in_one_request_or_not_at_all() {
     let server = MockServer::start().await;
     let sync = route("POST", "/assess").and(query_param("sync", "true"));
-    once(&server, sync, answer(200, full_result())).await;
-    once(&server, route("POST", "/assess"), answer(200, json!({ "job_id": "j1" }))).await;
+    once(&server, sync, answer(200, result())).await;
+    once(&server, route("POST", "/assess"), answer(200, job("pending"))).await;
     assert_eq!(ask(&server, "assess -c shop --no-wait").await.unwrap(), "j1\n");
-    assert!(ask(&server, "assess -c shop --sync").await.unwrap().starts_with("✓ Not Affected"));
+    assert!(ask(&server, "assess -c shop --sync").await.unwrap().starts_with("? Inconclusive"));
 }
 
 #[tokio::test]
 async fn a_job_that_does_not_complete_is_an_error() {
     for (status, message) in
-        [("failed", "failed: no disk"), ("cancelled", "was cancelled"), ("odd", "unknown status")]
+        [("failed", "failed: no disk"), ("cancelled", "was cancelled"), ("odd", "not understood")]
     {
         let server = MockServer::start().await;
-        let job = json!({ "job_id": "j1", "status": status, "error": "no disk" });
-        once(&server, route("POST", "/assess"), answer(200, job.clone())).await;
-        once(&server, route("GET", "/jobs/j1"), answer(200, job)).await;
+        once(&server, route("POST", "/assess"), answer(200, job("pending"))).await;
+        once(&server, route("GET", "/jobs/j1"), answer(200, job(status))).await;
         let error = ask(&server, "assess -c shop").await.unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
 }
 
 #[tokio::test]
-async fn jobs_are_listed_and_deleted() {
+async fn deleting_says_whether_the_job_was_cancelled() {
     let server = MockServer::start().await;
-    let list = json!({ "jobs": [
-        { "job_id": "j1", "status": "running", "created_at": "2026-01-02T03:04:05Z",
-          "request": { "component_name": "shop", "vuln_id": "CVE-2024-0001" },
-          "progress": { "percent": 46, "current_title": "Code Scan" } },
-        { "job_id": "j2", "status": "failed", "error": "no disk" }
-    ] });
-    once(&server, route("GET", "/jobs"), answer(200, list)).await;
     route("DELETE", "/jobs/j1").respond_with(ResponseTemplate::new(204)).mount(&server).await;
     once(&server, route("GET", "/jobs/j1"), answer(200, json!({ "status": "cancelled" }))).await;
-    insta::assert_snapshot!(ask(&server, "jobs").await.unwrap());
     assert!(ask(&server, "delete j1").await.unwrap().starts_with("Job j1 cancelled;"));
     assert_eq!(ask(&server, "delete j1").await.unwrap(), "Job j1 deleted.\n");
     once(&server, route("GET", "/jobs/j1"), ResponseTemplate::new(503)).await;
@@ -188,7 +150,7 @@ async fn the_address_token_and_owner_come_from_options_or_the_environment() {
         let jobs = route("GET", "/prefix/jobs")
             .and(header("authorization", authorization))
             .and(header("x-agentyzer-owner", "ana"));
-        once(&server, jobs, answer(200, json!({ "jobs": [] }))).await;
+        once(&server, jobs, answer(200, job("pending"))).await;
         assert_eq!(agentyzer(&line, &env).await.unwrap(), "No jobs.\n");
     }
 }

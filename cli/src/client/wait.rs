@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use api::{JobState, JobStatus};
 use indicatif::ProgressBar;
 
-use super::reply::{self, Job};
-use super::server::{JobId, Server, Unavailable};
+use super::print::cell;
+use super::server::{JobId, Server, Unavailable, typed};
 
 /// Most jobs are quick, so the pause starts short and doubles.
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
@@ -28,16 +29,14 @@ async fn poll(server: &Server, id: &JobId, spinner: &ProgressBar) -> Result<()> 
     loop {
         match server.job(id).await {
             Ok(job) => {
-                let job: Job = reply::read(job)?;
-                match &*job.status {
-                    "completed" => return Ok(()),
-                    "pending" | "running" => show(spinner, &job),
-                    "cancelled" => bail!("job {id} was cancelled; submit it again for a result"),
-                    "failed" if job.error.is_empty() => {
-                        bail!("job {id} failed; see the server's log")
+                let job: JobState = typed(&job)?;
+                match job.outline.status {
+                    JobStatus::Completed => return Ok(()),
+                    JobStatus::Pending | JobStatus::Running => show(spinner, &job),
+                    JobStatus::Cancelled => {
+                        bail!("job {id} was cancelled; submit it again for a result")
                     }
-                    "failed" => bail!("job {id} failed: {}", job.error),
-                    other => bail!("job {id} has the unknown status {other:?}; check --url"),
+                    JobStatus::Failed => bail!("job {id} failed: {}", cell(&job.outline.error)),
                 }
                 failures = 0;
             }
@@ -53,10 +52,9 @@ async fn poll(server: &Server, id: &JobId, spinner: &ProgressBar) -> Result<()> 
 }
 
 /// Off a terminal, each change is a line of its own.
-fn show(spinner: &ProgressBar, job: &Job) {
-    let title = &job.progress.current_title;
-    let doing = if title.is_empty() { &job.status } else { title };
-    let message = format!("{:3.0}% {doing}", job.progress.percent.unwrap_or(0.0));
+fn show(spinner: &ProgressBar, JobState { outline, progress, .. }: &JobState) {
+    let doing = progress.current_title.as_ref().map_or_else(|| cell(&outline.status), cell);
+    let message = format!("{:3}% {doing}", progress.percent);
     if spinner.is_hidden() && spinner.message() != message {
         eprintln!("{message}");
     }

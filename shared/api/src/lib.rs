@@ -18,7 +18,9 @@ use jobs::Jobs;
 pub use access::{Access, FocusPaths, Hosts, Tokens};
 pub use batches::submit_batch_message;
 pub use routes::Uploads;
-pub use wire::service::Repositories;
+pub use wire::batch::BatchReport;
+pub use wire::job::{JobList, JobState, JobStatus, Submitted};
+pub use wire::service::{Health, Repositories};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// `AGENTYZER_BUILD` as it was set for the compiler.

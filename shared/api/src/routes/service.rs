@@ -15,7 +15,7 @@ use crate::wire::service::{Health, PromptBundle, Prompts, Readiness};
 ))]
 pub async fn health(State(app): State<App>, caller: Caller) -> Result<Json<Health>> {
     let (about, damaged_records) = (app.about(&caller).await?, app.jobs.damaged_records().await?);
-    Ok(Json(Health { status: "ok", about, damaged_records }))
+    Ok(Json(Health { status: "ok".into(), about, damaged_records }))
 }
 
 /// The same as /health

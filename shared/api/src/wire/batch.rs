@@ -19,45 +19,45 @@ pub struct BatchRequest {
     pub assessments: Vec<Value>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct BatchReport {
-    batch_id: String,
+    pub batch_id: String,
     /// `running`, or `finished` once no entry is pending.
-    status: &'static str,
+    status: String,
     poll_url: String,
     #[schema(format = DateTime)]
     created_at: String,
-    counts: EntryCounts,
+    pub counts: EntryCounts,
     /// In the order of submission.
-    entries: Vec<BatchEntry>,
+    pub entries: Vec<BatchEntry>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct EntryCounts {
-    total: usize,
-    pending: usize,
-    completed: usize,
-    failed: usize,
-    cancelled: usize,
-    rejected: usize,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct EntryCounts {
+    pub total: usize,
+    pub pending: usize,
+    pub completed: usize,
+    pub failed: usize,
+    pub cancelled: usize,
+    pub rejected: usize,
 }
 
-#[derive(Serialize, ToSchema)]
-struct BatchEntry {
-    index: usize,
-    component_name: Option<String>,
-    vuln_id: Option<String>,
-    status: EntryStatus,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct BatchEntry {
+    pub index: usize,
+    pub component_name: Option<String>,
+    pub vuln_id: Option<String>,
+    pub status: EntryStatus,
     /// Null until the entry's turn has come.
-    job_id: Option<String>,
-    verdict: Option<Verdict>,
-    error: Option<String>,
+    pub job_id: Option<String>,
+    pub verdict: Option<Verdict>,
+    pub error: Option<String>,
 }
 
 /// `pending` lasts until the entry's job has finished.
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-enum EntryStatus {
+pub enum EntryStatus {
     Pending,
     Completed,
     Failed,
@@ -79,7 +79,7 @@ impl BatchReport {
         };
         Self {
             batch_id: batch.key.id.clone(),
-            status: if counts.pending == 0 { "finished" } else { "running" },
+            status: if counts.pending == 0 { "finished" } else { "running" }.into(),
             poll_url: format!("/batches/{}", batch.key.id),
             created_at: stamp(batch.created_at),
             counts,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use jobs::{Echo, Failure, FailureKind, Job, Level, Stage, StageStatus, Status};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::model::{ModelBackend, ModelFields};
@@ -12,9 +12,9 @@ use super::service::About;
 
 const PROGRESS_LOGS: usize = 50;
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Submitted {
-    job_id: String,
+    pub job_id: String,
     status: JobStatus,
     poll_url: String,
     #[serde(flatten)]
@@ -36,7 +36,7 @@ pub struct JobDetails {
     pub about: About,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct JobList {
     pub jobs: Vec<ListedJob>,
     /// Pass it as `cursor` for older finished jobs.
@@ -45,12 +45,12 @@ pub struct JobList {
     pub about: About,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ListedJob {
     #[serde(flatten)]
     pub job: JobState,
     /// Set when `request` has only its short fields, to keep the list small.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub request_abridged: bool,
     /// Of a completed job.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,33 +59,33 @@ pub struct ListedJob {
     pub model: ModelFields,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct JobState {
     #[serde(flatten)]
-    outline: Outline,
+    pub outline: Outline,
     /// The submitted fields, untouched, without the secret ones.
     #[schema(value_type = Object)]
-    request: Echo,
-    progress: Progress,
+    pub request: Echo,
+    pub progress: Progress,
     logs: Vec<LogEntry>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Outline {
-    job_id: String,
-    status: JobStatus,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Outline {
+    pub job_id: String,
+    pub status: JobStatus,
     #[schema(format = DateTime)]
-    created_at: String,
+    pub created_at: String,
     #[schema(format = DateTime)]
     finished_at: Option<String>,
     /// Set when the job failed or was cancelled.
-    error: Option<String>,
+    pub error: Option<String>,
     error_details: Option<ErrorDetails>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-enum JobStatus {
+pub enum JobStatus {
     Pending,
     Running,
     Completed,
@@ -93,32 +93,32 @@ enum JobStatus {
     Cancelled,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 struct ErrorDetails {
     /// `pipeline_internal_error` or `job_storage_unavailable`.
-    code: &'static str,
+    code: String,
     retryable: bool,
     message: String,
     diagnostics: FailurePlace,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 struct FailurePlace {
-    stage: &'static str,
-    failure_category: &'static str,
+    stage: String,
+    failure_category: String,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Progress {
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Progress {
     completed_steps: usize,
     total_steps: usize,
     /// 100 only once the job has completed.
-    percent: usize,
-    current_step: Option<&'static str>,
-    current_title: Option<&'static str>,
-    current_agent: Option<&'static str>,
+    pub percent: usize,
+    current_step: Option<String>,
+    pub current_title: Option<String>,
+    current_agent: Option<String>,
     current_activity: Option<String>,
-    last_completed_step: Option<&'static str>,
+    last_completed_step: Option<String>,
     #[schema(format = DateTime)]
     last_updated_at: String,
     active_agents: Vec<ActiveAgent>,
@@ -128,16 +128,16 @@ struct Progress {
     logs: Vec<LogEntry>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 struct ActiveAgent {
-    step: &'static str,
-    title: &'static str,
-    agent: &'static str,
+    step: String,
+    title: String,
+    agent: String,
     activity: String,
-    status: &'static str,
+    status: String,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 struct LogEntry {
     #[schema(format = DateTime)]
     timestamp: String,
@@ -218,12 +218,13 @@ impl Outline {
                 code: match failure.kind {
                     FailureKind::Internal => "pipeline_internal_error",
                     FailureKind::Storage => "job_storage_unavailable",
-                },
+                }
+                .into(),
                 retryable: failure.kind == FailureKind::Storage,
                 message: failure.to_string(),
                 diagnostics: FailurePlace {
-                    stage: failure.stage.name(),
-                    failure_category: "internal",
+                    stage: failure.stage.name().into(),
+                    failure_category: "internal".into(),
                 },
             }),
         }
@@ -238,19 +239,19 @@ impl Progress {
             completed_steps,
             total_steps,
             percent: 100 * completed_steps / total_steps,
-            current_step: current.map(Stage::name),
-            current_title: current.map(Stage::title),
-            current_agent: current.map(Stage::agent),
+            current_step: current.map(|stage| stage.name().into()),
+            current_title: current.map(|stage| stage.title().into()),
+            current_agent: current.map(|stage| stage.agent().into()),
             current_activity: running(job).next().map(|stage| job.activity(stage).into()),
-            last_completed_step: job.last_completed.map(Stage::name),
+            last_completed_step: job.last_completed.map(|stage| stage.name().into()),
             last_updated_at: stamp(job.updated_at),
             active_agents: running(job)
                 .map(|stage| ActiveAgent {
-                    step: stage.name(),
-                    title: stage.title(),
-                    agent: stage.agent(),
+                    step: stage.name().into(),
+                    title: stage.title().into(),
+                    agent: stage.agent().into(),
                     activity: job.activity(stage).into(),
-                    status: "running",
+                    status: "running".into(),
                 })
                 .collect(),
             step_statuses: (job.plan().iter())

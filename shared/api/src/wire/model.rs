@@ -2,26 +2,26 @@
 
 use jobs::Job;
 use llm::{InForce, Model, Source};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Service;
 
 const NO_MODEL: &str = "none";
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct ModelFields {
-    model: Option<String>,
+    pub model: Option<String>,
     /// The model server's address; `none` when no model is in use.
     llm_backend: String,
-    llm_provider: Option<&'static str>,
+    llm_provider: Option<String>,
     pub llm: ModelBackend,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct ModelBackend {
-    provider: Option<&'static str>,
-    backend: &'static str,
+    provider: Option<String>,
+    backend: String,
     host: Option<String>,
     model: Option<String>,
     /// As of the last check or call; null before the first.
@@ -85,8 +85,8 @@ impl Service {
         let (endpoint, health) =
             (model.as_ref().map(Model::endpoint), model.as_ref().and_then(Model::health));
         let llm = ModelBackend {
-            provider: endpoint.map(|endpoint| endpoint.provider.name()),
-            backend: endpoint.map_or(NO_MODEL, |endpoint| endpoint.provider.name()),
+            provider: endpoint.map(|endpoint| endpoint.provider.name().into()),
+            backend: endpoint.map_or(NO_MODEL, |endpoint| endpoint.provider.name()).into(),
             host: endpoint.map(|endpoint| endpoint.address.to_string()),
             model: endpoint.map(|endpoint| endpoint.model.clone()),
             healthy: health.as_ref().map(Result::is_ok),
@@ -94,7 +94,12 @@ impl Service {
             supports_model_override: endpoint.is_some(),
         };
         let llm_backend = llm.host.clone().unwrap_or_else(|| NO_MODEL.into());
-        ModelFields { model: llm.model.clone(), llm_backend, llm_provider: llm.provider, llm }
+        ModelFields {
+            model: llm.model.clone(),
+            llm_backend,
+            llm_provider: llm.provider.clone(),
+            llm,
+        }
     }
 }
 

@@ -11,9 +11,9 @@ use crate::Service;
 use crate::access::Caller;
 use crate::error::Result;
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Health {
-    pub status: &'static str,
+    pub status: String,
     #[serde(flatten)]
     pub about: About,
     /// The stored records that could not be read, and were set aside.
@@ -31,23 +31,23 @@ pub struct Readiness {
 
 /// The model fields come first: DTVP takes the first key named `llm_backend` or `backend` as the
 /// model server's label.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct About {
     #[serde(flatten)]
     pub model: ModelFields,
-    configuration: Configuration,
-    backend: Backend,
+    pub configuration: Configuration,
+    pub backend: Backend,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Configuration {
-    service_name: &'static str,
-    service_version: &'static str,
-    service_build: &'static str,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Configuration {
+    service_name: String,
+    pub service_version: String,
+    service_build: String,
     config_dir: String,
     repos_config_path: String,
-    repositories: Repositories,
-    features: BTreeMap<&'static str, bool>,
+    pub repositories: Repositories,
+    features: BTreeMap<String, bool>,
 }
 
 /// What `repos.yaml` holds, without addresses or credentials.
@@ -67,31 +67,31 @@ pub struct Repositories {
     pub problem: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Backend {
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Backend {
     llm: ModelBackend,
     repositories: Workspace,
-    jobs: Capacity,
+    pub jobs: Capacity,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 struct Workspace {
     workspace_dir: String,
-    reuse_strategy: &'static str,
-    update_strategy: &'static str,
-    parallel_safety: &'static str,
+    reuse_strategy: String,
+    update_strategy: String,
+    parallel_safety: String,
 }
 
 /// The counts are of the caller's jobs; the free slots are everybody's.
-#[derive(Serialize, ToSchema)]
-struct Capacity {
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Capacity {
     job_store: String,
-    execution_model: &'static str,
+    execution_model: String,
     known_jobs: u32,
-    status_counts: BTreeMap<&'static str, u32>,
+    status_counts: BTreeMap<String, u32>,
     max_concurrent_jobs: u32,
-    running_jobs: u32,
-    queued_jobs: u32,
+    pub running_jobs: u32,
+    pub queued_jobs: u32,
     available_slots: u32,
     max_queued_jobs: Option<u32>,
     max_active_jobs_per_owner: Option<u32>,
@@ -122,9 +122,9 @@ impl Service {
         let repositories = (config.repositories)();
         let workspace = Workspace {
             workspace_dir: repositories.workspace_dir.clone(),
-            reuse_strategy: "one cached mirror for each repository",
-            update_strategy: "fetched before an assessment, and on a timer",
-            parallel_safety: "each job reads the objects of one commit, with no checkout",
+            reuse_strategy: "one cached mirror for each repository".into(),
+            update_strategy: "fetched before an assessment, and on a timer".into(),
+            parallel_safety: "each job reads the objects of one commit, with no checkout".into(),
         };
         let jobs = self.capacity(caller).await?;
         let model = self.model_fields().await;
@@ -132,13 +132,17 @@ impl Service {
         Ok(About {
             model,
             configuration: Configuration {
-                service_name: "agentyzer",
-                service_version: crate::VERSION,
-                service_build: crate::BUILD,
+                service_name: "agentyzer".into(),
+                service_version: crate::VERSION.into(),
+                service_build: crate::BUILD.into(),
                 config_dir: config.config_dir.clone(),
                 repos_config_path: config.repos_config_path.clone(),
                 repositories,
-                features: self.features(),
+                features: self
+                    .features()
+                    .into_iter()
+                    .map(|(name, is_on)| (name.into(), is_on))
+                    .collect(),
             },
             backend: Backend { llm, repositories: workspace, jobs },
         })
@@ -177,9 +181,12 @@ impl Service {
         let free = |max: u32, status| max.saturating_sub(all.of(status));
         Ok(Capacity {
             job_store: self.config.job_store.clone(),
-            execution_model: "durable queue of stages",
+            execution_model: "durable queue of stages".into(),
             known_jobs: own.total(),
-            status_counts: own.iter().map(|(status, count)| (status.name(), count)).collect(),
+            status_counts: own
+                .iter()
+                .map(|(status, count)| (status.name().into(), count))
+                .collect(),
             max_concurrent_jobs: max_running,
             running_jobs: own.of(Status::Running),
             queued_jobs: own.of(Status::Pending),
