@@ -8,7 +8,7 @@ NODE_MODULES := console/node_modules/.package-lock.json
 CHROMIUM ?= /usr/bin/chromium
 
 .PHONY: build console dist test test-console test-llm test-operations lint lint-scripts check-shared check-consumers
-.PHONY: check-jars check-go check-rust check-lists check-govulncheck eval bench bench-findings
+.PHONY: check-accuracy check-jars check-go check-rust check-lists check-govulncheck eval bench bench-findings bench-archives
 
 build: console
 	cargo build --locked --release
@@ -56,6 +56,14 @@ test-operations: build emulator
 	for check in load faults fuzz_api; do \
 		PYTHONPATH=infra/dev:tests/aws $(TOOLS)/ministack/bin/python tests/operations/$$check.py $(TARGET)/release/agentyzer || exit 1; \
 	done
+	python3 tests/operations/fuzz_files.py $(TARGET)/release/agentyzer $(SHARED) 30
+
+# Needs Go 1.24 or later and the package registries, but nothing else from outside.
+check-accuracy: debug-functions
+	AGENTYZER_DATA_DIR=$(TARGET)/check-accuracy AGENTYZER_FIX_MIRRORS=$(TARGET)/no-mirrors \
+		$(BIN) eval tests/evaluation/small/cases.jsonl --advisories tests/evaluation/small/advisories.json \
+		--no-llm --require-all --min-correct 92 --max-false-alarms 0
+	python3 tests/run-time/go.py $(BIN) --only command --only messages
 
 # ARGS goes to `agentyzer eval`, like ARGS='--advisories DIR --mirrors DIR'.
 eval: build
@@ -67,6 +75,9 @@ bench: build
 
 bench-findings: build emulator
 	PYTHONPATH=infra/dev:tests/aws:tests/operations $(TOOLS)/ministack/bin/python tests/bench/findings.py $(TARGET)/release/agentyzer
+
+bench-archives: build
+	python3 tests/bench/archive_limits.py $(TARGET)/release/agentyzer
 
 # Needs a JDK of version 17 or earlier, and the Debian packages that docs/accuracy.md lists.
 check-jars: build
