@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use advisories::Shelf;
+use advisories::LocalDb;
 use anyhow::{Context, Result, bail, ensure};
 use domain::Ecosystem;
 
@@ -46,7 +46,7 @@ enum Feed {
 }
 
 pub async fn run(command: Command, settings: Settings) -> Result<ExitCode> {
-    let shelf = settings.shelf();
+    let db = settings.advisory_db();
     let mut failures = 0;
     if let Command::Update { mut ecosystems, no_threats } = command {
         if ecosystems.is_empty() {
@@ -61,18 +61,18 @@ pub async fn run(command: Command, settings: Settings) -> Result<ExitCode> {
             }
         }
     }
-    Output::to(None)?.write(&status(&shelf))?;
+    Output::to(None)?.write(&status(&db))?;
     ensure!(failures == 0, "{failures} of the feeds could not be updated");
     Ok(ExitCode::SUCCESS)
 }
 
-fn status(shelf: &Shelf) -> String {
+fn status(db: &LocalDb) -> String {
     let feeds = Ecosystem::NAMED.into_iter().map(Feed::Osv).chain([Feed::Kev, Feed::Epss]);
     let lines = feeds.filter_map(|feed| {
-        let about = match shelf.stock(feed.name()).transpose()? {
-            Ok(stock) => {
-                let fetched = stock.fetched.strftime("%Y-%m-%d %H:%M UTC");
-                format!("{:>7} records, fetched {fetched}", stock.records)
+        let about = match db.status(feed.name()).transpose()? {
+            Ok(status) => {
+                let fetched = status.fetched.strftime("%Y-%m-%d %H:%M UTC");
+                format!("{:>7} records, fetched {fetched}", status.records)
             }
             Err(error) => format!("cannot be read ({error}); run `agentyzer db update`"),
         };
@@ -88,8 +88,8 @@ impl Feed {
     fn name(&self) -> &str {
         match self {
             Self::Osv(ecosystem) => ecosystem.name(),
-            Self::Kev => Shelf::KEV,
-            Self::Epss => Shelf::EPSS,
+            Self::Kev => LocalDb::KEV,
+            Self::Epss => LocalDb::EPSS,
         }
     }
 
@@ -105,10 +105,10 @@ impl Feed {
         }
         let progress = Progress::start();
         progress.status()(format!("Updating {}", self.name()));
-        let shelf = settings.shelf();
+        let db = settings.advisory_db();
         settings.create_data_dir()?;
-        std::fs::create_dir_all(shelf.dir())?;
-        let mut scratch = tempfile::Builder::new().suffix(".zip").tempfile_in(shelf.dir())?;
+        std::fs::create_dir_all(db.dir())?;
+        let mut scratch = tempfile::Builder::new().suffix(".zip").tempfile_in(db.dir())?;
         let mut file = PathBuf::from(&place);
         if place.contains("://") {
             ensure!(!settings.offline, "network use is off; set {variable} to a path");
@@ -118,9 +118,9 @@ impl Feed {
         }
         let index = move || {
             anyhow::Ok(match self {
-                Self::Osv(ecosystem) => shelf.put_osv(&ecosystem, &file)?,
-                Self::Kev => shelf.put_kev(&text(&file)?)?,
-                Self::Epss => shelf.put_epss(&text(&file)?)?,
+                Self::Osv(ecosystem) => db.put_osv(&ecosystem, &file)?,
+                Self::Kev => db.put_kev(&text(&file)?)?,
+                Self::Epss => db.put_epss(&text(&file)?)?,
             })
         };
         let indexed = tokio::task::spawn_blocking(index).await?;
@@ -129,9 +129,8 @@ impl Feed {
 }
 
 async fn download(url: &str, file: &mut File) -> Result<()> {
-    let http = reqwest::Client::builder().connect_timeout(SILENCE).read_timeout(SILENCE);
-    let request =
-        http.user_agent(concat!("agentyzer/", env!("CARGO_PKG_VERSION"))).build()?.get(url);
+    let http = http_client::builder().connect_timeout(SILENCE).read_timeout(SILENCE);
+    let request = http.build()?.get(url);
     // A mirror's address may hold a password.
     let sent = request.send().await.and_then(reqwest::Response::error_for_status);
     let (mut response, mut size) = (sent.map_err(reqwest::Error::without_url)?, 0);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use advisories::{Sources, Stated};
+use advisories::{Sources, StatedFunctions};
 use anyhow::{Context, Result};
 use llm::{Models, Provider};
 use pipeline::{BlobCache, FixCommits, Reviewer, Services};
@@ -16,7 +16,7 @@ use crate::settings::{Env, Settings};
 
 /// A local advisory database is opened here. Without a cache for its index, it is read whole.
 pub async fn advisories(settings: &Settings, cache: Option<Arc<BlobCache>>) -> Result<Sources> {
-    let shelf = settings.shelf();
+    let db = settings.advisory_db();
     let advisories = match settings.advisories.clone() {
         paths if !paths.is_empty() => {
             let open = move || match cache {
@@ -25,14 +25,14 @@ pub async fn advisories(settings: &Settings, cache: Option<Arc<BlobCache>>) -> R
             };
             tokio::task::spawn_blocking(open).await??
         }
-        _ if settings.local_db || (settings.offline && shelf.dir().is_dir()) => {
-            Sources::indexed(shelf.clone())
+        _ if settings.local_db || (settings.offline && db.dir().is_dir()) => {
+            Sources::indexed(db.clone())
         }
         _ if settings.offline => Sources::offline(),
         _ => Sources::online(::settings::online_sources(&Env::of_process())?),
     };
-    let stated = settings.functions.as_deref().map(Stated::read).transpose()?;
-    Ok(advisories.with_functions(stated.unwrap_or_default()).with_threats(shelf))
+    let stated = settings.functions.as_deref().map(StatedFunctions::read).transpose()?;
+    Ok(advisories.with_functions(stated.unwrap_or_default()).with_threats(db))
 }
 
 pub fn cache(blobs: Arc<dyn Blobs>) -> Arc<BlobCache> {

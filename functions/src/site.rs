@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use advisories::{Sources, Stated};
+use advisories::{Sources, StatedFunctions};
 use anyhow::{Context, Result};
 use pipeline::{BlobCache, FixCommits, Reviewer, Services, Stages};
 use settings::Env;
@@ -71,7 +71,7 @@ impl Site {
 
 impl Workshop {
     fn new(stack: &Stack, env: Env, functions: String) -> Result<Self> {
-        let stated = Stated::parse("FunctionsSecret", &functions)?;
+        let stated = StatedFunctions::parse("FunctionsSecret", &functions)?;
         let (folder, in_use) = claim_folder(&std::env::temp_dir().join("agentyzer"))
             .context("cannot make a workspace in the temporary folder")?;
         let downloads = crate::downloads(&env);

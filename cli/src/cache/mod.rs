@@ -88,7 +88,7 @@ fn table(caches: &Caches, settings: &Settings) -> String {
         row("Research clones", caches.bytes_of(Kind::Research)),
         "\nNever pruned:\n".to_owned(),
         row("Jobs, findings and settings", records + blobs),
-        row("Advisory database", size(settings.shelf().dir())),
+        row("Advisory database", size(settings.advisory_db().dir())),
     ]
     .concat()
 }

@@ -18,7 +18,7 @@ use super::print;
 use crate::settings::Env;
 
 const DEFAULT_URL: &str = "http://localhost:8000";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// For every request but a synchronous assessment, which takes as long as it takes.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -65,10 +65,8 @@ impl Server {
                 .map_err(|_| anyhow!("--owner has a control character in it; type it again"))?;
             headers.insert("x-agentyzer-owner", owner);
         }
-        let mut http = Client::builder()
-            .default_headers(headers)
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT);
+        let mut http =
+            http_client::builder().default_headers(headers).redirect(redirect::Policy::none());
         if is_loopback(&base) {
             http = http.no_proxy();
         }
@@ -166,7 +164,7 @@ impl Server {
         if error.is_builder() {
             return anyhow::Error::new(error.without_url()).context("cannot write the request");
         }
-        let cause = anyhow::Error::new(error.without_url()).root_cause().to_string();
+        let cause = http_client::describe(error);
         anyhow!(Unavailable(format!(
             "cannot reach {} ({cause}); start a server with `agentyzer serve`, or name one with \
              --url or AGENTYZER_URL",

@@ -51,7 +51,7 @@ impl Client {
         let mut headers = HeaderMap::new();
         headers.insert("x-api-key", key);
         // A redirect would carry the key to another host.
-        let http = reqwest::Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT);
+        let http = http_client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT);
         Ok(Self { http: http.default_headers(headers).build()?, base })
     }
 

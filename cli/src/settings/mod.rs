@@ -38,8 +38,8 @@ impl Settings {
         folder.recursive(true).create(&self.data_dir)
     }
 
-    pub fn shelf(&self) -> advisories::Shelf {
-        advisories::Shelf::at(&self.data_dir.join("db"))
+    pub fn advisory_db(&self) -> advisories::LocalDb {
+        advisories::LocalDb::at(&self.data_dir.join("db"))
     }
 
     pub fn blobs_dir(&self) -> PathBuf {

@@ -3,7 +3,7 @@
 use domain::Ecosystem;
 use jiff::Timestamp;
 
-use crate::local::Shelf;
+use crate::local::LocalDb;
 use crate::{Backend, Sources};
 
 impl Sources {
@@ -14,25 +14,25 @@ impl Sources {
             Backend::Local(database) => (database.newest().filter(|at| *at <= now)).map(|at| {
                 format!("The newest advisory in the database is from {}.", since(at, now))
             }),
-            Backend::Indexed(shelf) => {
+            Backend::Indexed(db) => {
                 let feeds: Vec<&str> = ecosystems.iter().map(Ecosystem::name).collect();
-                fetched(shelf, "The local copy of OSV", &feeds, now)
+                fetched(db, "The local copy of OSV", &feeds, now)
             }
             Backend::Online(_) | Backend::Offline => None,
         };
-        let threats = self.threats.iter().flat_map(|shelf| {
-            [Shelf::KEV, Shelf::EPSS]
-                .map(|feed| fetched(shelf, &format!("{feed} data"), &[feed], now))
+        let threats = self.threats.iter().flat_map(|db| {
+            [LocalDb::KEV, LocalDb::EPSS]
+                .map(|feed| fetched(db, &format!("{feed} data"), &[feed], now))
         });
         advisories.into_iter().chain(threats.flatten()).collect()
     }
 }
 
 /// The oldest feed speaks for all.
-fn fetched(shelf: &Shelf, what: &str, feeds: &[&str], now: Timestamp) -> Option<String> {
-    match feeds.iter().map(|feed| shelf.stock(feed)).collect::<Result<Vec<_>, _>>() {
-        Ok(stocks) => {
-            let oldest = stocks.into_iter().flatten().map(|stock| stock.fetched).min()?;
+fn fetched(db: &LocalDb, what: &str, feeds: &[&str], now: Timestamp) -> Option<String> {
+    match feeds.iter().map(|feed| db.status(feed)).collect::<Result<Vec<_>, _>>() {
+        Ok(statuses) => {
+            let oldest = statuses.into_iter().flatten().map(|status| status.fetched).min()?;
             Some(format!("{what} was fetched on {}.", since(oldest, now)))
         }
         Err(error) => Some(format!("{what} cannot be read ({error}); run `agentyzer db update`.")),

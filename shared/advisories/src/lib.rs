@@ -19,23 +19,23 @@ use std::sync::Arc;
 use domain::evidence::{Attempt, AttemptOutcome, Lookup};
 use domain::{Advisory, Gap, GapKind, PackageId, VulnId};
 
-pub use local::{DatabaseError, Shelf, ShelfError, Stock};
+pub use local::{DatabaseError, FeedStatus, LocalDb, LocalDbError};
 pub use online::{OSV_EXPORT_URL, OnlineSettings};
 pub use ranges::{check, check_copy, fix};
-pub use stated::Stated;
+pub use stated::StatedFunctions;
 
 /// Where advisories come from. Cheap to clone; clones share the index or the cache.
 #[derive(Clone)]
 pub struct Sources {
     backend: Arc<Backend>,
     osv_only: bool,
-    stated: Arc<Stated>,
-    threats: Option<Shelf>,
+    stated: Arc<StatedFunctions>,
+    threats: Option<LocalDb>,
 }
 
 enum Backend {
     Local(local::Database),
-    Indexed(Shelf),
+    Indexed(LocalDb),
     Online(Box<online::Services>),
     Offline,
 }
@@ -64,8 +64,8 @@ impl Sources {
     }
 
     /// The copy that `db update` keeps.
-    pub fn indexed(shelf: Shelf) -> Self {
-        Self::of(Backend::Indexed(shelf))
+    pub fn indexed(db: LocalDb) -> Self {
+        Self::of(Backend::Indexed(db))
     }
 
     /// OSV, GitHub and NVD.
@@ -82,13 +82,13 @@ impl Sources {
         Self { backend: Arc::new(backend), osv_only: false, stated: Arc::default(), threats: None }
     }
 
-    pub fn with_functions(self, stated: Stated) -> Self {
+    pub fn with_functions(self, stated: StatedFunctions) -> Self {
         Self { stated: Arc::new(stated), ..self }
     }
 
     /// Adds what the shelf has of KEV and EPSS to each advisory.
-    pub fn with_threats(self, shelf: Shelf) -> Self {
-        Self { threats: Some(shelf), ..self }
+    pub fn with_threats(self, db: LocalDb) -> Self {
+        Self { threats: Some(db), ..self }
     }
 
     /// Leaves out GitHub and NVD, whose rate limits would not last through a project's advisories.
@@ -100,15 +100,15 @@ impl Sources {
     pub async fn lookup(&self, id: &VulnId) -> Lookup {
         let mut lookup = self.published(id).await;
         self.stated.add_to(&mut lookup);
-        if let Some((advisory, shelf)) = lookup.advisory.as_mut().zip(self.threats.as_ref()) {
-            advisory.threat = shelf.threat(advisory);
+        if let Some((advisory, db)) = lookup.advisory.as_mut().zip(self.threats.as_ref()) {
+            advisory.threat = db.threat(advisory);
         }
         lookup
     }
 
     async fn published(&self, id: &VulnId) -> Lookup {
         match &*self.backend {
-            Backend::Indexed(shelf) => shelf.lookup(id),
+            Backend::Indexed(db) => db.lookup(id),
             Backend::Local(database) => database.lookup(id),
             Backend::Online(services) if self.osv_only => services.lookup_in_osv(id).await,
             Backend::Online(services) => services.lookup(id).await,
@@ -124,7 +124,7 @@ impl Sources {
     pub async fn matching(&self, packages: &[(PackageId, Option<String>)]) -> Result<Matches, Gap> {
         let Matches { advisories, gaps } = match &*self.backend {
             Backend::Local(database) => database.matching(packages),
-            Backend::Indexed(shelf) => shelf.matching(packages)?,
+            Backend::Indexed(db) => db.matching(packages)?,
             Backend::Online(services) => services.matching(packages).await?,
             Backend::Offline => return Err(no_database()),
         };

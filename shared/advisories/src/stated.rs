@@ -11,7 +11,7 @@ const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Default)]
-pub struct Stated {
+pub struct StatedFunctions {
     file: String,
     entries: Vec<(VulnId, Entry)>,
 }
@@ -53,7 +53,7 @@ fn condition(text: &str) -> StatedCondition {
     }
 }
 
-impl Stated {
+impl StatedFunctions {
     pub fn read(path: &Path) -> Result<Self, Gap> {
         let file = path.display().to_string();
         let text = source::read_text(path, MAX_BYTES);

@@ -1,6 +1,7 @@
 //! One question, from the first message through research to a valid answer.
 
 use domain::review::{Role, ToolCall, Turn};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,11 +20,9 @@ const MAX_RESULT_BYTES: usize = 6000;
 const MAX_ECHO_BYTES: usize = 1500;
 const RESEARCH: &str = "research";
 
-/// The shape that a model is held to.
-pub trait Answer: DeserializeOwned {
-    /// An object, built with [`crate::schema`].
-    fn schema() -> Value;
-
+/// A struct that a model fills in. Models write the fields in declaration order, so put reasons
+/// before conclusions.
+pub trait Answer: DeserializeOwned + JsonSchema {
     /// What the schema cannot say. The error is shown to the model, so it quotes nothing.
     fn check(&self) -> Result<(), &'static str> {
         Ok(())
@@ -92,9 +91,9 @@ impl Conversation {
         let budget = self.allowance.unwrap_or(task.model.models.config().limits.tool_calls);
         let tools = task.tools.filter(|_| budget > 0).map(Tools::list).unwrap_or_default();
         let native = task.model.has_native_tools() && !self.tools_refused;
-        let mut shape = T::schema();
+        let mut shape = schema::of::<T>();
         if !native && !tools.is_empty() {
-            schema::prepend(&mut shape, RESEARCH, schema::list(schema::text()));
+            schema::prepend(&mut shape, RESEARCH, schema::of::<Vec<String>>());
         }
         let system = Draft::new(Role::System, instructions(task, &tools, native, &shape));
         let drafts = [&[system], &self.drafts[..]].concat();

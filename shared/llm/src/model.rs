@@ -1,14 +1,13 @@
 //! One call to a model, with its retries and its fitting to the context.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use domain::review::{Message, Role, Turn};
+use http_client::{Retry, RetryPolicy};
 use jiff::Timestamp;
-use reqwest::header::RETRY_AFTER;
-use reqwest::{RequestBuilder, Response};
+use reqwest::RequestBuilder;
 use serde_json::Value;
-use tokio::time::Instant;
 
 use crate::budget::{BYTES_PER_TOKEN, Budget, Draft, Fitted, silent_cut};
 use crate::error::{Feature, Kind};
@@ -74,7 +73,7 @@ impl Model {
     }
 
     /// Shows the listener each reply as it grows: all of its text so far, every time.
-    pub fn heard_by(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    pub fn with_listener(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { listener: Some(Arc::new(listener)), ..self }
     }
 
@@ -235,7 +234,13 @@ impl Model {
             call.tools.iter().map(|tool| tool.about.len() + tool.schema().to_string().len());
         let extra_bytes = call.schema.to_string().len() + tools.sum::<usize>();
         let mut budget = self.budget();
-        let (mut retries, mut refits) = (0, 0);
+        let policy = RetryPolicy {
+            retries: limits.retries,
+            backoff: limits.backoff,
+            max_delay: Duration::MAX,
+            deadline: Some(deadline),
+        };
+        let mut refits = 0;
         loop {
             let mut fitted = budget.fit(call.drafts, extra_bytes).ok_or_else(|| {
                 let kind = Kind::Context { window: budget.window, prompt: None };
@@ -245,14 +250,18 @@ impl Model {
                 let note = format!("cut quoted text to fit {} tokens", fitted.prompt_tokens);
                 turn.context_adaptations.push(note);
             }
-            turn.attempts += 1;
+
             (turn.messages, left_out.text) = (fitted.messages.clone(), fitted.shortened);
             turn.estimated_prompt_tokens = fitted.prompt_tokens;
             if self.thinks() {
                 let room = budget.room() - fitted.prompt_tokens;
                 fitted.completion_tokens = room.min(fitted.completion_tokens + THINKING_TOKENS);
             }
-            let error = match self.attempt(call, &fitted, budget.window, !left_out.thoughts).await {
+            let attempt = || {
+                turn.attempts += 1;
+                self.attempt(call, &fitted, budget.window, !left_out.thoughts)
+            };
+            let error = match policy.run(attempt, retry).await {
                 Ok(reply) if reply.ran_out_while_thinking() => {
                     if self.thinks() || std::mem::replace(&mut self.learnt().thinks, true) {
                         let tokens = fitted.completion_tokens;
@@ -265,35 +274,23 @@ impl Model {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
-            let wait = match error.kind {
+            match error.kind {
                 Kind::Context { window, prompt } if refits < tuning.context_retries => {
                     refits += 1;
                     turn.context_adaptations.push(self.fit_to_show(error).cause);
                     self.narrow(&mut budget, fitted.prompt_tokens, window, prompt);
-                    continue;
                 }
-                Kind::StaleThoughts if !std::mem::replace(&mut left_out.thoughts, true) => continue,
+                Kind::StaleThoughts if !std::mem::replace(&mut left_out.thoughts, true) => {}
                 Kind::Refused(Feature::Tools) if call.tools.is_empty() => return Err(error),
                 Kind::Refused(feature) if !self.learnt().refused.contains(&feature) => {
                     self.learnt().refused.push(feature);
-                    // Without tools the instructions change too, which is the conversation's job.
+                    // Without tools the instructions change too, so the conversation must ask again.
                     if feature == Feature::Tools {
                         return Err(error);
                     }
-                    continue;
                 }
-                Kind::Passing { wait } => wait,
-                Kind::Unreachable => None,
                 _ => return Err(error),
-            };
-            let wait = wait.unwrap_or(limits.backoff * (1 << retries.min(6)));
-            if retries == limits.retries
-                || wait >= deadline.saturating_duration_since(Instant::now())
-            {
-                return Err(error);
             }
-            retries += 1;
-            tokio::time::sleep(wait).await;
         }
     }
 
@@ -367,9 +364,12 @@ impl Model {
                 } else {
                     passing
                 };
-                Error::new(kind, format!("{address} did not answer ({})", web::root_cause(error)))
+                Error::new(
+                    kind,
+                    format!("{address} did not answer ({})", http_client::describe(error)),
+                )
             })?;
-        let (status, wait) = (response.status(), requested_wait(&response));
+        let (status, wait) = (response.status(), http_client::retry_after(response.headers()));
         let mut growing = protocol::Growing::default();
         let body = web::read_watching(response, MAX_REPLY_BYTES, |received| {
             if let Some(listener) = self.listener.as_ref().filter(|_| status.is_success()) {
@@ -392,12 +392,10 @@ impl Model {
     }
 }
 
-/// `Retry-After`, in seconds or as a date.
-fn requested_wait(response: &Response) -> Option<Duration> {
-    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = text.parse() {
-        return Duration::try_from_secs_f64(seconds).ok();
+fn retry(error: &Error) -> Retry {
+    match error.kind {
+        Kind::Passing { wait } => Retry::After(wait),
+        Kind::Unreachable => Retry::After(None),
+        _ => Retry::Never,
     }
-    let until = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
-    Some(until.duration_since(Timestamp::now()).try_into().unwrap_or_default())
 }

@@ -138,14 +138,13 @@ impl Prompts {
 type Texts = BTreeMap<&'static str, String>;
 
 fn read_file(bundle: Bundle, file: &Path) -> Result<Option<Texts>, String> {
-    let bytes = match std::fs::metadata(file) {
+    let text = match source::read_text(file, MAX_FILE_BYTES) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
         }
-        Ok(about) if about.len() > MAX_FILE_BYTES => return Err("it is larger than 1 MiB".into()),
-        _ => std::fs::read(file).map_err(|error| error.to_string())?,
+        text => text.map_err(|error| error.to_string())?,
     };
-    let texts = read(bundle, &encoding_rs::UTF_8.decode(&bytes).0)?;
+    let texts = read(bundle, &text)?;
     // An older common bundle has only keys of its own, and is no mistake.
     if texts.is_empty() && bundle != Bundle::Common {
         return Err(format!("it has neither `{SYSTEM}` nor `{PROTOCOL}`"));

@@ -3,21 +3,19 @@
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use domain::Secret;
 use reqwest::{Client, redirect};
 use serde::{Deserialize, Serialize};
-use store::Records;
 use store::records::{Key, Record, Revision};
+use store::{Format, Records};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::model::Learnt;
 use crate::prompts::Prompts;
 use crate::{BadSetting, Config, Endpoint, Model, Provider};
 
-const FORMAT: u32 = 1;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const FORMAT: Format = Format(1);
 /// Callers choose model names, so what is remembered about them needs a bound.
 const MAX_REMEMBERED: usize = 256;
 
@@ -75,6 +73,7 @@ pub enum SwitchError {
     Contended,
 }
 
+/// The stored record. Its payload field is `model`, so [`Format::encode`] cannot write it.
 #[derive(Serialize, Deserialize)]
 struct Saved {
     format: u32,
@@ -104,9 +103,7 @@ impl Models {
         records: Arc<dyn Records>,
     ) -> reqwest::Result<Self> {
         // A redirect would take the key and the source elsewhere.
-        let client = || {
-            Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT)
-        };
+        let client = || http_client::builder().redirect(redirect::Policy::none());
         Ok(Self(Arc::new(Inner {
             direct: client().no_proxy().build()?,
             proxied: client().build()?,
@@ -176,7 +173,7 @@ impl Models {
 
     pub async fn save(&self, change: Change) -> Result<(), SwitchError> {
         let (model, revision) = self.changed(change, None).await?;
-        let value = serde_json::to_vec(&Saved { format: FORMAT, model });
+        let value = serde_json::to_vec(&Saved { format: FORMAT.0, model });
         let record = Record::new(key(), None, value.map_err(|_| SwitchError::Unreadable)?);
         let written = match revision {
             Some(revision) => self.0.records.replace(record, revision).await?,
@@ -264,7 +261,7 @@ impl Models {
     async fn load(&self) -> Result<Option<(Option<SavedModel>, Revision)>, SwitchError> {
         let Some(record) = self.0.records.get(&key()).await? else { return Ok(None) };
         let saved =
-            serde_json::from_slice::<Saved>(&record.value).ok().filter(|s| s.format == FORMAT);
+            serde_json::from_slice::<Saved>(&record.value).ok().filter(|s| FORMAT.reads(s.format));
         Ok(Some((saved.ok_or(SwitchError::Unreadable)?.model, record.revision)))
     }
 

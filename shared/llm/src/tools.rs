@@ -6,8 +6,6 @@ use async_trait::async_trait;
 use domain::review::ToolCall;
 use serde_json::{Map, Value, json};
 
-use crate::schema;
-
 #[derive(Clone, Debug)]
 pub struct Tool {
     pub name: &'static str,
@@ -62,8 +60,11 @@ impl Tool {
     }
 
     pub(crate) fn schema(&self) -> Value {
-        let properties: Map<_, _> =
-            self.parameters.iter().map(|&name| (name.to_owned(), schema::text())).collect();
+        let properties: Map<_, _> = self
+            .parameters
+            .iter()
+            .map(|&name| (name.to_owned(), json!({ "type": "string" })))
+            .collect();
         let required: Vec<_> = self.parameters.iter().take(1).collect();
         json!({ "type": "object", "properties": properties, "required": required })
     }

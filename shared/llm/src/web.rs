@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use http_client::describe;
 use regex::Regex;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Response, redirect};
@@ -34,7 +35,7 @@ impl Web {
             Ok(()) if next.previous().len() > MAX_REDIRECTS => next.error("too many redirects"),
             Ok(()) => next.follow(),
         });
-        let client = || Client::builder().timeout(TIMEOUT).no_proxy().user_agent("agentyzer");
+        let client = || http_client::builder().timeout(TIMEOUT).no_proxy();
         let guarded = client().dns_resolver(guard.clone()).redirect(redirects).build()?;
         let plain = || client().redirect(redirect::Policy::none()).build();
         let search = searxng.map(|url| plain().map(|client| (client, url))).transpose()?;
@@ -54,7 +55,7 @@ impl Web {
         let response = self.get(address).await?;
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
         let is_html = kind.is_some_and(|kind| kind.contains("html"));
-        match read(response, MAX_PAGE_BYTES).await.map_err(root_cause)? {
+        match read(response, MAX_PAGE_BYTES).await.map_err(describe)? {
             body if body.contains('\0') => Err("the page is not text".into()),
             body if is_html => Ok(without_markup(&body)),
             body => Ok(body),
@@ -69,7 +70,7 @@ impl Web {
     async fn get(&self, address: &str) -> Result<Response, String> {
         let url = self.guard.parse(address).map_err(|refusal| refusal.to_string())?;
         let response = self.guarded.get(url).send().await;
-        response.and_then(Response::error_for_status).map_err(root_cause)
+        response.and_then(Response::error_for_status).map_err(describe)
     }
 
     pub async fn search(&self, query: &str) -> Result<String, String> {
@@ -89,8 +90,8 @@ impl Web {
         url.set_path(&format!("{root}/search"));
         let query = &query[..query.floor_char_boundary(MAX_QUERY_BYTES)];
         let response = client.get(url).query(&[("q", query), ("format", "json")]).send().await;
-        let response = response.and_then(Response::error_for_status).map_err(root_cause)?;
-        let body = read(response, MAX_PAGE_BYTES).await.map_err(root_cause)?;
+        let response = response.and_then(Response::error_for_status).map_err(describe)?;
+        let body = read(response, MAX_PAGE_BYTES).await.map_err(describe)?;
         let found: Found =
             serde_json::from_str(&body).map_err(|_| "the search engine did not answer in JSON")?;
         let hits = found.results.into_iter().take(MAX_RESULTS).map(|hit| {
@@ -118,14 +119,7 @@ pub(crate) async fn read_watching(
         body.extend_from_slice(&chunk);
         watch(&body);
     }
-    Ok(encoding_rs::UTF_8.decode(&body).0.into_owned())
-}
-
-/// Without the address, which may hold a password.
-pub(crate) fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    Ok(source::decode(&body))
 }
 
 /// Rough, since a model reads it: the point is to spend no tokens on markup.

@@ -6,7 +6,7 @@ use domain::Ecosystem;
 use domain::evidence::Demand;
 use domain::inventory::{Dependency, Installed, Origin, Project, Version};
 use serde::Deserialize;
-use source::published::{Releases, Want};
+use source::published::{Releases, VersionRequest};
 
 use crate::input::Files;
 use crate::python::metadata;
@@ -57,8 +57,11 @@ fn published_range(by: &Installed, edge: &Dependency, releases: &dyn Releases) -
         dependencies: HashMap<String, String>,
     }
     let version = by.version.resolved().filter(|_| by.origin == Origin::Registry)?.to_owned();
-    let fetch =
-        || releases.fetch(&by.package, &Want::Exact { version, hashes: by.hashes.clone() }).ok();
+    let fetch = || {
+        releases
+            .fetch(&by.package, &VersionRequest::Exact { version, hashes: by.hashes.clone() })
+            .ok()
+    };
     match by.package.ecosystem() {
         Ecosystem::Npm => {
             let manifest: Manifest =

@@ -57,7 +57,7 @@ pub(crate) fn check_repository(
 
 #[cfg(test)]
 mod tests {
-    use source::git::fixes::Wanted;
+    use source::git::fixes::CommitQuery;
 
     use super::*;
 
@@ -67,7 +67,9 @@ mod tests {
         let refusal = |offline, research, address: &str| {
             let source = FixCommits { mirrors: None, offline, research }
                 .source(PathBuf::new(), Arc::new(source::NoCache));
-            source.find(&address.parse().unwrap(), &Wanted::Commit("a".repeat(40))).unwrap_err()
+            source
+                .find(&address.parse().unwrap(), &CommitQuery::Commit("a".repeat(40)))
+                .unwrap_err()
         };
         let listing = |host: &str| Research { git_hosts: vec![host.into()], ..Research::default() };
         assert!(

@@ -6,9 +6,9 @@ use domain::PackageId;
 use indexmap::IndexSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use source::git::fixes::{Commit, Commits, Wanted};
-use source::published::{Release, Releases, Unavailable, Want};
-use source::{Cache, Sealed};
+use source::git::fixes::{Commit, CommitQuery, Commits};
+use source::published::{Release, Releases, Unavailable, VersionRequest};
+use source::{Cache, Checksummed};
 use url::Url;
 
 pub struct Downloads {
@@ -24,7 +24,7 @@ pub struct Answered(Request, String);
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Request {
     Release(Published),
-    Commits(Url, Wanted),
+    Commits(Url, CommitQuery),
     /// Commits were found there. They never change, but a mirror can be taken away.
     Repository(Url),
 }
@@ -32,7 +32,7 @@ enum Request {
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Published {
     pub package: PackageId,
-    pub want: Want,
+    pub want: VersionRequest,
     pub classifier: Option<String>,
 }
 
@@ -52,13 +52,17 @@ impl Downloads {
 
     /// The release that a project has installed.
     pub fn installed(&self, wanted: Published) -> Result<Release, Unavailable> {
-        let is_final = matches!(&wanted.want, Want::Exact { version, .. } if !version.ends_with("SNAPSHOT"))
+        let is_final = matches!(&wanted.want, VersionRequest::Exact { version, .. } if !version.ends_with("SNAPSHOT"))
             && !wanted.package.is_go_library();
         self.release(wanted, is_final)
     }
 
     /// A release that is compared with the installed one. A later one in its range shows the same fix.
-    pub fn compared(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable> {
+    pub fn compared(
+        &self,
+        package: &PackageId,
+        want: &VersionRequest,
+    ) -> Result<Release, Unavailable> {
         self.release(
             Published { package: package.clone(), want: want.clone(), classifier: None },
             true,
@@ -76,7 +80,7 @@ impl Downloads {
 
     fn fetch(&self, wanted: &Published) -> Result<Release, Unavailable> {
         match (&wanted.classifier, &wanted.want) {
-            (Some(classifier), Want::Exact { version, .. }) => {
+            (Some(classifier), VersionRequest::Exact { version, .. }) => {
                 self.releases.classified(&wanted.package, version, classifier)
             }
             _ => self.releases.fetch(&wanted.package, &wanted.want),
@@ -86,7 +90,7 @@ impl Downloads {
     /// A result that [`Self::keep`] has kept, if each request that it rests on gives the same answer now.
     pub fn kept<T: DeserializeOwned>(&self, cache: &dyn Cache, key: &str) -> Option<T> {
         let (log, result): (Vec<Answered>, T) =
-            serde_json::from_slice(&cache.get_sealed(key)?).ok()?;
+            serde_json::from_slice(&cache.get_checksummed(key)?).ok()?;
         log.iter().all(|it| self.still_gives(it)).then(|| {
             self.log().extend(log);
             result
@@ -96,7 +100,7 @@ impl Downloads {
     /// Caches a result together with the log.
     pub fn keep(&self, cache: &dyn Cache, key: &str, result: &impl Serialize) {
         let json = serde_json::to_vec(&(&*self.log(), result));
-        json.inspect(|json| cache.put_sealed(key, json)).ok();
+        json.inspect(|json| cache.put_checksummed(key, json)).ok();
     }
 
     fn still_gives(&self, Answered(request, answer): &Answered) -> bool {
@@ -113,7 +117,7 @@ impl Downloads {
 }
 
 impl Commits for Downloads {
-    fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
+    fn find(&self, repository: &Url, wanted: &CommitQuery) -> Result<Vec<Commit>, String> {
         let found = self.commits.find(repository, wanted);
         self.log().insert(match found.as_ref().is_ok_and(|it| !it.is_empty()) {
             true => Answered(Request::Repository(repository.clone()), true.to_string()),

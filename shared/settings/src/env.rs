@@ -89,7 +89,7 @@ impl Env {
                 // The path is left out: it may be the secret, put in the wrong variable.
                 let bytes = std::fs::read(file)
                     .with_context(|| format!("cannot read the file that {file_variable} names"))?;
-                match encoding_rs::UTF_8.decode(&bytes).0.trim() {
+                match source::decode(&bytes).trim() {
                     "" => {
                         bail!("the file that {file_variable} names is empty; put the token in it")
                     }

@@ -16,7 +16,7 @@ pub mod tree;
 mod turns;
 
 pub use memo::Memo;
-pub use published::{Cache, NoCache, Sealed, Turn};
+pub use published::{Cache, Checksummed, NoCache, Turn};
 pub use refresh::refresh_all;
 pub use text::{decode, read_text};
 pub use threads::{STACK_BYTES, parallel};

@@ -52,10 +52,9 @@ pub(crate) fn excerpt(text: &str) -> String {
     words.join(" ").trim_end_matches('.').chars().take(200).collect()
 }
 
-/// The innermost cause of an error, which is the one that names what went wrong.
-pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |error| error.source());
-    excerpt(&causes.last().unwrap_or(error).to_string())
+/// The innermost cause of an error, shortened for a message.
+pub(crate) fn short_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    excerpt(&http_client::root_cause(error))
 }
 
 /// None if there is more than `limit`.

@@ -16,6 +16,11 @@ struct Versioned<T> {
 }
 
 impl Format {
+    /// Whether data that was written in format `found` can be read.
+    pub fn reads(self, found: u32) -> bool {
+        found <= self.0
+    }
+
     pub fn encode(self, data: &impl Serialize) -> serde_json::Result<Vec<u8>> {
         serde_json::to_vec(&Versioned { format: self.0, data })
     }
@@ -33,7 +38,7 @@ impl Format {
                 serde_json::from_slice(bytes).map_or(0, |it: Versioned<IgnoredAny>| it.format)
             }
         };
-        if found > self.0 {
+        if !self.reads(found) {
             return Err(Error::NewerFormat { what: what.to_owned(), found, known: self.0 });
         }
         Ok(read.map(|read| read.data))

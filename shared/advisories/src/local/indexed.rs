@@ -1,4 +1,4 @@
-//! OSV's records on a [`Shelf`]. A question loads only those that it leads to, and is then answered
+//! OSV's records on a [`LocalDb`]. A question loads only those that it leads to, and is then answered
 //! as from any local database.
 
 use std::collections::{BTreeSet, HashSet};
@@ -8,14 +8,14 @@ use domain::evidence::{Attempt, AttemptOutcome, Lookup};
 use domain::{Advisory, Ecosystem, Gap, GapKind, PackageId, VulnId};
 use rusqlite::Connection;
 
-use super::shelf::{Result, Shelf, ShelfError};
+use super::db::{LocalDb, LocalDbError, Result};
 use super::{Database, files};
 use crate::Matches;
 
 const LABEL: &str = "the local copy of OSV";
 const REMEDY: &str = "run `agentyzer db update`";
 
-impl Shelf {
+impl LocalDb {
     /// From a zip such as OSV's `all.zip`. Gives the number of records.
     pub fn put_osv(&self, ecosystem: &Ecosystem, zip: &Path) -> Result<usize> {
         let contents = files::read(zip)?;
@@ -87,7 +87,7 @@ impl Shelf {
             files.push(file);
         }
         if files.is_empty() {
-            return Err(ShelfError::Content("it holds no advisories".to_owned()));
+            return Err(LocalDbError::Content("it holds no advisories".to_owned()));
         }
         let mut queries = Vec::new();
         for (file, ecosystem) in files.iter().zip(&held) {
@@ -118,7 +118,7 @@ impl Shelf {
         Ok((database, held))
     }
 
-    fn gap(&self, error: &ShelfError) -> Gap {
+    fn gap(&self, error: &LocalDbError) -> Gap {
         Gap::new(
             GapKind::AdvisoryLookup,
             self.dir().display().to_string(),

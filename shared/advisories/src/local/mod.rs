@@ -1,8 +1,8 @@
 //! OSV records on disk, indexed by id, alias and package.
 
+mod db;
 mod files;
 mod indexed;
-mod shelf;
 mod threats;
 mod zipped;
 
@@ -15,9 +15,9 @@ use domain::{Advisory, Gap, PackageId, VulnId};
 use jiff::Timestamp;
 use source::Cache;
 
+pub use self::db::{FeedStatus, LocalDb, LocalDbError};
 use self::files::Unreadable;
 pub use self::files::records_in_zip;
-pub use self::shelf::{Shelf, ShelfError, Stock};
 use self::zipped::{Key, Zipped};
 use crate::ranges::may_apply;
 use crate::{Matches, flaw};

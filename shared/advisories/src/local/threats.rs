@@ -1,11 +1,11 @@
-//! CISA's known exploited vulnerabilities and FIRST's EPSS scores, on a [`Shelf`].
+//! CISA's known exploited vulnerabilities and FIRST's EPSS scores, on a [`LocalDb`].
 
 use domain::advisory::Threat;
 use domain::{Advisory, VulnId};
 use rusqlite::OptionalExtension;
 use serde::Deserialize;
 
-use super::shelf::{Result, Shelf, ShelfError};
+use super::db::{LocalDb, LocalDbError, Result};
 
 #[derive(Deserialize)]
 struct Catalogue {
@@ -18,7 +18,7 @@ struct Exploited {
     id: String,
 }
 
-impl Shelf {
+impl LocalDb {
     pub const KEV: &str = "KEV";
     pub const EPSS: &str = "EPSS";
 
@@ -33,13 +33,13 @@ impl Shelf {
         let mut lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
         let header = lines.next().map(|(line, _)| line.to_ascii_lowercase());
         if !header.is_some_and(|header| header.starts_with("cve,epss")) {
-            return Err(ShelfError::Content("its header is not cve,epss,percentile".to_owned()));
+            return Err(LocalDbError::Content("its header is not cve,epss,percentile".to_owned()));
         }
         let rows = lines.map(|(line, number)| {
             let mut cells = line.split(',').map(str::trim);
             let (id, score) = (cells.next(), cells.next().and_then(|cell| cell.parse().ok()));
             id.zip(score.filter(|score| (0.0..=1.0).contains(score))).ok_or_else(|| {
-                ShelfError::Content(format!("line {number} has no score from 0 to 1"))
+                LocalDbError::Content(format!("line {number} has no score from 0 to 1"))
             })
         });
         self.put_scores(Self::EPSS, rows)

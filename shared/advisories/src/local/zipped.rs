@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use domain::{Advisory, PackageId, VulnId};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use source::{Cache, Sealed};
+use source::{Cache, Checksummed};
 use zip::ZipArchive;
 
 use super::files::{Contents, Unreadable};
@@ -92,13 +92,14 @@ impl Zipped {
         }
         let version = env!("CARGO_PKG_VERSION");
         let key = format!("advisory-indexes/{version}-{FORMAT}/{}", hex::encode(digest.finalize()));
-        let index = match cache.get_sealed(&key).and_then(|it| postcard::from_bytes(&it).ok()) {
+        let index = match cache.get_checksummed(&key).and_then(|it| postcard::from_bytes(&it).ok())
+        {
             Some(index) => index,
             None => {
                 let index = Index::build(&name, &mut zip)?;
                 // A damaged copy has the checksums of the whole one.
                 if index.unreadable.iter().all(|it| it.whole) {
-                    postcard::to_stdvec(&index).inspect(|it| cache.put_sealed(&key, it)).ok();
+                    postcard::to_stdvec(&index).inspect(|it| cache.put_checksummed(&key, it)).ok();
                 }
                 index
             }

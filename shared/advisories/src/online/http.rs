@@ -1,10 +1,10 @@
 //! Requests to one service: time-outs, retries and rate limits.
 
-use std::error::Error;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use domain::{Gap, GapKind, Secret};
+use http_client::{Retry, RetryPolicy, describe};
 use jiff::Timestamp;
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
@@ -14,11 +14,9 @@ use super::OnlineSettings;
 
 /// OSV works on a batch for up to 35 seconds before it answers with a part of it.
 const BATCH_TIMEOUTS: u32 = 3;
-const TRIES: u32 = 3;
-const MAX_WAIT: Duration = Duration::from_secs(15);
 /// How long a service is left alone when it does not say.
-const DEFAULT_REST: Duration = Duration::from_secs(30);
-const MAX_REST: Duration = Duration::from_secs(3600);
+const DEFAULT_COOLDOWN: Duration = Duration::from_secs(30);
+const MAX_COOLDOWN: Duration = Duration::from_secs(3600);
 const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_REDIRECTS: usize = 5;
 
@@ -45,7 +43,7 @@ pub struct Service {
     backoff: Duration,
     client: OnceLock<Result<Client, Gap>>,
     /// Set when waiting is of no use, so that a batch does not wait once for each of its ids.
-    resting: Mutex<Option<(Instant, Gap)>>,
+    cooldown: Mutex<Option<(Instant, Gap)>>,
 }
 
 /// A success, or a 404.
@@ -57,9 +55,19 @@ pub struct Reply {
 
 enum Failure {
     Final(Gap),
-    Passing(Gap),
+    Transient(Gap),
     TimedOut(Gap),
-    Limited(Gap, Option<Duration>),
+    RateLimited(Gap, Option<Duration>),
+}
+
+impl Failure {
+    fn retry(&self) -> Retry {
+        match self {
+            Self::Final(_) => Retry::Never,
+            Self::Transient(_) | Self::TimedOut(_) => Retry::After(None),
+            Self::RateLimited(_, wait) => Retry::After(*wait),
+        }
+    }
 }
 
 impl Service {
@@ -77,7 +85,7 @@ impl Service {
             timeout: settings.timeout,
             backoff: settings.backoff,
             client: OnceLock::new(),
-            resting: Mutex::new(None),
+            cooldown: Mutex::new(None),
         }
     }
 
@@ -124,33 +132,28 @@ impl Service {
         request: impl Fn(&Client) -> RequestBuilder,
     ) -> Result<Reply, Gap> {
         let client = self.client.get_or_init(|| self.connect()).as_ref().map_err(Clone::clone)?;
-        let resting = || self.resting.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut tries = 0;
-        loop {
-            if let Some((_, gap)) = resting().as_ref().filter(|(until, _)| Instant::now() < *until)
-            {
-                return Err(gap.clone());
+        let cooldown = || self.cooldown.lock().unwrap_or_else(PoisonError::into_inner);
+        let attempt = || async {
+            let active = cooldown().clone().filter(|(until, _)| Instant::now() < *until);
+            match active {
+                Some((_, gap)) => Err(Failure::Final(gap)),
+                None => self.exchange(request(client), timeout).await,
             }
-            let backoff = self.backoff * 2u32.pow(tries);
-            tries += 1;
-            let (gap, wait, rest) = match self.exchange(request(client), timeout).await {
-                Ok(reply) => return Ok(reply),
-                Err(Failure::Final(gap)) => return Err(gap),
-                Err(Failure::Passing(gap)) => (gap, backoff, None),
-                Err(Failure::TimedOut(gap)) => (gap, backoff, Some(DEFAULT_REST)),
-                Err(Failure::Limited(gap, wait)) => {
-                    (gap, wait.unwrap_or(backoff), Some(wait.unwrap_or(DEFAULT_REST)))
-                }
+        };
+        let result = RetryPolicy::new(self.backoff).run(attempt, Failure::retry).await;
+        result.map_err(|failure| {
+            let (gap, pause) = match failure {
+                Failure::Final(gap) => return gap,
+                Failure::Transient(gap) => (gap, None),
+                Failure::TimedOut(gap) => (gap, Some(DEFAULT_COOLDOWN)),
+                Failure::RateLimited(gap, wait) => (gap, wait.or(Some(DEFAULT_COOLDOWN))),
             };
-            if tries == TRIES || wait > MAX_WAIT {
-                tracing::debug!("{gap}");
-                if let Some(rest) = rest {
-                    *resting() = Some((Instant::now() + rest.min(MAX_REST), gap.clone()));
-                }
-                return Err(gap);
+            tracing::debug!("{gap}");
+            if let Some(pause) = pause {
+                *cooldown() = Some((Instant::now() + pause.min(MAX_COOLDOWN), gap.clone()));
             }
-            tokio::time::sleep(wait).await;
-        }
+            gap
+        })
     }
 
     fn connect(&self) -> Result<Client, Gap> {
@@ -175,12 +178,12 @@ impl Service {
                 attempt.stop()
             }
         });
-        Client::builder()
-            .user_agent(concat!("agentyzer/", env!("CARGO_PKG_VERSION")))
+        http_client::builder()
+            .connect_timeout(self.timeout)
             .default_headers(headers)
             .redirect(redirects)
             .build()
-            .map_err(|error| self.fault(format!("no client can be set up ({})", root_cause(error))))
+            .map_err(|error| self.fault(format!("no client can be set up ({})", describe(error))))
     }
 
     async fn exchange(&self, request: RequestBuilder, timeout: Duration) -> Result<Reply, Failure> {
@@ -219,7 +222,7 @@ impl Service {
         } else if error.is_timeout() {
             Failure::TimedOut(self.fault(format!("it did not answer within {timeout:?}")))
         } else {
-            Failure::Passing(self.fault(format!("it cannot be reached ({})", root_cause(error))))
+            Failure::Transient(self.fault(format!("it cannot be reached ({})", describe(error))))
         }
     }
 
@@ -238,41 +241,28 @@ impl Service {
                     Some(variable) => format!("try again later, or set {variable} to raise it"),
                     None => "try again later".to_owned(),
                 };
-                Failure::Limited(self.gap(format!("{cause}, its rate limit"), remedy), wait)
+                Failure::RateLimited(self.gap(format!("{cause}, its rate limit"), remedy), wait)
             }
             Some(variable) if matches!(status.as_u16(), 401 | 403) => {
                 Failure::Final(self.gap(cause, format!("check {variable}")))
             }
             _ if status.is_server_error() && wait.is_some() => {
-                Failure::Limited(self.fault(cause), wait)
+                Failure::RateLimited(self.fault(cause), wait)
             }
             _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
-                Failure::Passing(self.fault(cause))
+                Failure::Transient(self.fault(cause))
             }
             _ => Failure::Final(self.fault(cause)),
         }
     }
 }
 
-/// From `Retry-After`, in seconds or as a date, or from GitHub's count of requests.
+/// From `Retry-After`, or else from GitHub's rate-limit headers.
 fn requested_wait(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
-    let until = match header("retry-after") {
-        Some(text) => match text.parse() {
-            Ok(seconds) => return Some(Duration::from_secs(seconds)),
-            Err(_) => jiff::fmt::rfc2822::parse(text).ok()?.timestamp(),
-        },
-        None if header("x-ratelimit-remaining")? == "0" => {
-            Timestamp::from_second(header("x-ratelimit-reset")?.parse().ok()?).ok()?
-        }
-        None => return None,
-    };
-    Some(until.duration_since(Timestamp::now()).try_into().unwrap_or_default())
-}
-
-/// Without the address, which may hold a password.
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    http_client::retry_after(headers).or_else(|| {
+        (header("x-ratelimit-remaining")? == "0").then_some(())?;
+        let reset = Timestamp::from_second(header("x-ratelimit-reset")?.parse().ok()?).ok()?;
+        Some(reset.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+    })
 }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use jobs::Errand;
 use llm::prompts::Bundle;
-use llm::schema::{object, text};
 use llm::{Answer, Conversation, Model, Models, Prompt, Task};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use store::records::{Key, Record, Write};
 
@@ -30,16 +30,12 @@ pub struct Asked {
     model: Model,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Reply {
     answer: String,
 }
 
 impl Answer for Reply {
-    fn schema() -> serde_json::Value {
-        object([("answer", text())])
-    }
-
     fn check(&self) -> std::result::Result<(), &'static str> {
         (!self.answer.trim().is_empty()).then_some(()).ok_or("its answer is blank")
     }
@@ -48,7 +44,7 @@ impl Answer for Reply {
 impl Asked {
     /// The listener is given each new piece of the answer, if this process asks the model.
     pub fn streamed_to(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { model: self.model.heard_by(tokens::of_answer(listener)), ..self }
+        Self { model: self.model.with_listener(tokens::of_answer(listener)), ..self }
     }
 }
 

@@ -197,6 +197,6 @@ impl FindingContent {
 /// For a tool that names the ecosystem in place of a purl.
 fn built_purl(ecosystem: Option<domain::Ecosystem>, name: &str, version: &str) -> String {
     let package = ecosystem.map(|ecosystem| domain::PackageId::new(ecosystem, name));
-    let purl = package.and_then(|it| report::export::purl(it.ecosystem(), it.name(), version));
-    purl.unwrap_or_default()
+    let purl = package.and_then(|it| domain::Purl::new(it.ecosystem(), it.name(), version));
+    purl.map(|it| it.to_string()).unwrap_or_default()
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use llm::prompts::Bundle;
-use llm::schema::{list, object, text};
 use llm::{Answer, Conversation, Models, Prompt, Task};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Duration, Instant};
 use utoipa::ToSchema;
@@ -27,17 +27,13 @@ pub struct Enriched {
 }
 
 /// It has no `inferred`, so a model cannot claim that the source said it.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Taxonomy {
     cvss_vector: String,
     attack_techniques: Vec<String>,
 }
 
-impl Answer for Taxonomy {
-    fn schema() -> serde_json::Value {
-        object([("cvss_vector", text()), ("attack_techniques", list(text()))])
-    }
-}
+impl Answer for Taxonomy {}
 
 impl Taxonomy {
     /// None if it adds nothing.

@@ -4,27 +4,31 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use llm::Answer;
-use llm::schema::{list, object, one_of, text};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::content::{AffectedPackage, Attack, FindingContent, Severity, StatedCvss};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Listed {
-    pub findings: Vec<Found>,
     // Metadata of any shape is let through, so that it cannot fail a report.
     #[serde(default)]
+    #[schemars(with = "String")]
     pub title: serde_json::Value,
     #[serde(default)]
+    #[schemars(with = "String")]
     pub author: serde_json::Value,
     #[serde(default)]
+    #[schemars(with = "String")]
     pub date: serde_json::Value,
+    pub findings: Vec<Found>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Found {
     title: String,
+    #[schemars(extend("enum" = ["critical", "high", "medium", "low", "info", "unknown"]))]
     severity: String,
     description: String,
     impact: String,
@@ -41,31 +45,6 @@ pub(super) struct Found {
 }
 
 impl Answer for Listed {
-    fn schema() -> serde_json::Value {
-        let finding = object([
-            ("title", text()),
-            ("severity", one_of(&["critical", "high", "medium", "low", "info", "unknown"])),
-            ("description", text()),
-            ("impact", text()),
-            ("remediation", text()),
-            ("steps", text()),
-            ("locations", list(text())),
-            ("vuln_ids", list(text())),
-            ("package", text()),
-            ("version", text()),
-            ("cwes", list(text())),
-            ("cvss_vector", text()),
-            ("cvss_score", text()),
-            ("attack_techniques", list(text())),
-        ]);
-        object([
-            ("title", text()),
-            ("author", text()),
-            ("date", text()),
-            ("findings", list(finding)),
-        ])
-    }
-
     fn check(&self) -> std::result::Result<(), &'static str> {
         let has_titles = self.findings.iter().all(|finding| !finding.title.trim().is_empty());
         has_titles.then_some(()).ok_or("a finding has no title")

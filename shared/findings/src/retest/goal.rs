@@ -1,8 +1,8 @@
 //! The model's draft of what a session should verify.
 
 use llm::prompts::Bundle;
-use llm::schema::{object, text};
 use llm::{Answer, Conversation, Model, Models, Prompt, Task};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::content::{FindingContent, clipped};
@@ -12,16 +12,12 @@ use crate::trail::Action;
 use crate::view::{FindingDetail, locate};
 use crate::{Asker, Error, Findings, Patience, Result, new_id};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Drafted {
     goal: String,
 }
 
 impl Answer for Drafted {
-    fn schema() -> serde_json::Value {
-        object([("goal", text())])
-    }
-
     fn check(&self) -> std::result::Result<(), &'static str> {
         (!self.goal.trim().is_empty()).then_some(()).ok_or("its goal is blank")
     }

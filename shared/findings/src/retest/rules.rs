@@ -8,6 +8,7 @@ use domain::review::Claim;
 use domain::verdict::{Proposal, Rule};
 use domain::{Decision, Evidence, GapKind, PackageId, Question, Verdict};
 use report::Reason;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use triage::Assessment;
 use triage::{Alert, Entry, Justification, Scope, Triage};
@@ -41,7 +42,7 @@ pub(crate) struct Reading {
     pub claims: Vec<Claim>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Said {
     StillOpen,

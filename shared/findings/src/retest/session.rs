@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use domain::review::Claim;
 use jobs::Next;
 use llm::prompts::Bundle;
-use llm::schema::{integer, list, object, one_of, text};
 use llm::tools::{Arguments, Tool, Tools};
 use llm::{Answer, Conversation, Prompt, Task};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rules::{Reading, Said};
@@ -36,14 +36,14 @@ struct Notes {
     heard: usize,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Judgement {
     claims: Vec<Cited>,
     reason: String,
     answer: Said,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Cited {
     statement: String,
     file: String,
@@ -52,18 +52,6 @@ struct Cited {
 }
 
 impl Answer for Judgement {
-    fn schema() -> serde_json::Value {
-        let claim = object([
-            ("statement", text()),
-            ("file", text()),
-            ("line", integer()),
-            ("quote", text()),
-        ]);
-        let answers =
-            ["still_open", "fixed", "not_affected", "not_found", "needs_runtime", "unsure"];
-        object([("claims", list(claim)), ("reason", text()), ("answer", one_of(&answers))])
-    }
-
     fn check(&self) -> std::result::Result<(), &'static str> {
         (self.claims.len() <= MAX_CLAIMS).then_some(()).ok_or("it makes too many claims")
     }

@@ -12,7 +12,7 @@ use domain::flaw::Flaw;
 use domain::inventory::Installed;
 use domain::{Advisory, Gap, GapKind};
 use source::git::fixes::Commits;
-use source::published::Want;
+use source::published::VersionRequest;
 
 pub use self::lists::{from_list, without_source};
 use self::placing::Placing;
@@ -84,7 +84,10 @@ impl<'s> Derivation<'s> {
 
     pub fn record(&self) -> Record {
         let subject = &self.subject;
-        let exact = |version: &str| Want::Exact { version: version.to_owned(), hashes: Vec::new() };
+        let exact = |version: &str| VersionRequest::Exact {
+            version: version.to_owned(),
+            hashes: Vec::new(),
+        };
         let fetched = subject.fixed_version().map(|it| subject.releases.fetch(&exact(it)));
         let fixed = fetched.as_ref().and_then(|it| it.as_ref().ok());
         let (catalog, later) = (subject.installed.catalog(), fixed.map(|(_, it)| &**it));

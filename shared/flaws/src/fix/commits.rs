@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use domain::flaw::FixCommit;
 use domain::{Ecosystem, PackageId};
 use regex::Regex;
-use source::git::fixes::{Commit, Commits, Search, Wanted};
+use source::git::fixes::{Commit, CommitQuery, Commits, Search};
 use source::paths;
 use url::Url;
 
@@ -51,7 +51,7 @@ pub fn find(subject: &Subject, commits: &dyn Commits) -> Found {
     for (repository, links) in &all {
         let (before, mut failure) = (found.candidates.len(), None);
         for id in links.commits.iter().chain(&links.range_ends).take(MAX_LINKED) {
-            match commits.find(repository, &Wanted::Commit(id.clone())) {
+            match commits.find(repository, &CommitQuery::Commit(id.clone())) {
                 Ok(got) => found.add(got, repository, links, links.range_ends.contains(id)),
                 Err(why) if links.commits.contains(id) => failure = Some(why),
                 Err(_) => {}
@@ -72,14 +72,14 @@ pub fn find(subject: &Subject, commits: &dyn Commits) -> Found {
         {
             continue;
         }
-        match commits.find(repository, &Wanted::Search(search(subject, links))) {
+        match commits.find(repository, &CommitQuery::Search(search(subject, links))) {
             Ok(got) => found.add(got, repository, links, false),
             Err(why) => found.failure = found.failure.or(links.has_fix().then_some(why)),
         }
     }
     let named = subject.fixed_version().and_then(|it| PSEUDO_VERSION.captures(it));
     if let Some((named, (repository, links))) = named.zip(all.first()).filter(|_| !has_fix(&found))
-        && let Ok(got) = commits.find(repository, &Wanted::Commit(named[1].to_owned()))
+        && let Ok(got) = commits.find(repository, &CommitQuery::Commit(named[1].to_owned()))
     {
         found.add(got, repository, links, true);
     }

@@ -8,7 +8,7 @@ use domain::advisory::IntervalEnd;
 use domain::code::TargetSource;
 use packages::version::compare as compare_versions;
 use rayon::prelude::*;
-use source::published::Want;
+use source::published::VersionRequest;
 
 use super::changes::{Change, Changes, OtherFile, SourceFile, Version, is_aside, other_file};
 use crate::{Language, Outline, Release, Subject};
@@ -21,7 +21,8 @@ const FEW_CHANGES: usize = 2;
 pub fn compare(subject: &Subject, version: &str, fixed: &dyn Release) -> (Changes, TargetSource) {
     let language = subject.language;
     let between = |before: &dyn Release| source::parallel(|| between(language, before, fixed));
-    let previous = subject.releases.fetch(&Want::Newest { range: format!("<{version}") }).ok();
+    let previous =
+        subject.releases.fetch(&VersionRequest::Newest { range: format!("<{version}") }).ok();
     let previous = previous.map(|(version, it)| (version, between(&*it)));
     let has_code =
         |(_, changes): &(_, Changes)| changes.definitions.iter().any(|it| it.old.is_some());
@@ -33,8 +34,8 @@ pub fn compare(subject: &Subject, version: &str, fixed: &dyn Release) -> (Change
         if names(&changes).len() <= FEW_CHANGES {
             break;
         }
-        let exact = Want::Exact { version: other.to_owned(), hashes: Vec::new() };
-        let fetched = [Want::Newest { range: format!("<{other}") }, exact]
+        let exact = VersionRequest::Exact { version: other.to_owned(), hashes: Vec::new() };
+        let fetched = [VersionRequest::Newest { range: format!("<{other}") }, exact]
             .map(|it| subject.releases.fetch(&it));
         let [Ok((_, before)), Ok((_, after))] = fetched else { continue };
         let changed = names(&source::parallel(|| self::between(language, &*before, &*after)));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use domain::PackageId;
 use serde::{Deserialize, Serialize};
-use source::published::{Unavailable, Want};
+use source::published::{Unavailable, VersionRequest};
 
 pub use self::definitions::{Catalog, Definition};
 
@@ -36,7 +36,7 @@ pub trait Release: Send + Sync {
 /// A package's other releases.
 pub trait Releases {
     /// With its version.
-    fn fetch(&self, want: &Want) -> Result<(String, Arc<dyn Release>), Unavailable>;
+    fn fetch(&self, want: &VersionRequest) -> Result<(String, Arc<dyn Release>), Unavailable>;
 
     /// The names that import one of the installed copy's dependencies.
     fn import_names(&self, dependency: &str) -> Vec<String>;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use domain::Ecosystem;
 use indexmap::IndexSet;
 use source::paths;
-use source::published::Want;
+use source::published::VersionRequest;
 
 use super::files::Files;
 use crate::advisory::names::MAX_NAMESAKES;
@@ -202,7 +202,8 @@ impl<'l> Locator<'l> {
 
     fn is_published(&self, path: &str) -> bool {
         let version = self.subject.copy.version.to_string();
-        let fetch = || self.subject.releases.fetch(&Want::Exact { version, hashes: Vec::new() });
+        let fetch =
+            || self.subject.releases.fetch(&VersionRequest::Exact { version, hashes: Vec::new() });
         let whole = self.published.get_or_init(|| fetch().ok().map(|(_, release)| release));
         let name = paths::file_name(paths::parent(path));
         whole.as_ref().is_some_and(|it| {

@@ -32,7 +32,7 @@ async fn each_provider_gets_its_route_key_and_schema() {
         let (answer, conversation) = ask_about(&model, "mango").await;
         assert_eq!(answer.unwrap().word, "mango");
         let (asked, turn) = (&server.asked()[0], &conversation.turns[0]);
-        assert_eq!((&*asked.path, asked.body.pointer(schema)), (path, Some(&Word::schema())));
+        assert_eq!((&*asked.path, asked.body.pointer(schema)), (path, Some(&schema::of::<Word>())));
         assert!(asked.headers.contains(&format!("{key} {KEY}")), "{provider}");
         assert!(asked.text().contains("|mango\n</untrusted>") && asked.body["stream"] == true);
         let usage = turn.usage.unwrap();

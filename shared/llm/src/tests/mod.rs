@@ -9,6 +9,7 @@ mod thinking;
 use std::time::Duration;
 
 use domain::Secret;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,16 +19,12 @@ use crate::*;
 
 const KEY: &str = "sk-hunter2-hunter2";
 
-#[derive(Debug, Deserialize, PartialEq)]
+#[derive(Debug, Deserialize, PartialEq, JsonSchema)]
 struct Word {
     word: String,
 }
 
-impl Answer for Word {
-    fn schema() -> Value {
-        schema::object([("word", schema::text())])
-    }
-}
+impl Answer for Word {}
 
 fn word() -> Act {
     Act::Say(json!({ "word": "mango" }).to_string())

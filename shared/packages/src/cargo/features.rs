@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use domain::inventory::{Dependency, Project};
 use domain::{Ecosystem, Scope};
-use source::published::{Listed, Required};
+use source::published::{ReleaseDependency, ReleaseInfo};
 use source::{Tree, paths};
 
 use super::manifest::{self, Manifest};
@@ -13,7 +13,10 @@ use crate::input::{Files, Input};
 type Features = BTreeSet<String>;
 
 /// The dependencies that are built in, each with the features that are asked of it.
-pub fn active<'l>(release: &'l Listed, asked: &Features) -> Vec<(&'l Required, Features)> {
+pub fn active<'l>(
+    release: &'l ReleaseInfo,
+    asked: &Features,
+) -> Vec<(&'l ReleaseDependency, Features)> {
     let (mut seen, mut enabled, mut passed) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     let mut pending: Vec<&str> = asked.iter().map(String::as_str).collect();
     while let Some(item) = pending.pop() {
@@ -33,14 +36,14 @@ pub fn active<'l>(release: &'l Listed, asked: &Features) -> Vec<(&'l Required, F
         }
     }
     let built = release.requires.iter().filter(|it| !it.is_optional || enabled.contains(&*it.name));
-    let with_features = |required: &'l Required| {
+    let with_features = |required: &'l ReleaseDependency| {
         let passed = passed.iter().filter(|it| it.0 == required.name).map(|it| it.1.to_owned());
         (required, required.features.iter().cloned().chain(passed).collect())
     };
     built.map(with_features).collect()
 }
 
-fn all_features(release: &Listed) -> Features {
+fn all_features(release: &ReleaseInfo) -> Features {
     let optional = release.requires.iter().map(|it| format!("dep:{}", it.name));
     release.features.keys().cloned().chain(optional).collect()
 }
@@ -63,7 +66,7 @@ pub(crate) fn asked_by_members(tree: &Tree, project: &Project) -> HashMap<String
     asked
 }
 
-fn release(manifest: &Manifest, workspace: Option<&Manifest>) -> Listed {
+fn release(manifest: &Manifest, workspace: Option<&Manifest>) -> ReleaseInfo {
     let shipped = manifest.declared.iter().filter(|it| it.scope == Scope::Production);
     let requires = shipped.map(|declared| {
         let inherited = workspace.and_then(|it| it.workspace.as_ref()?.get(&declared.key));
@@ -75,7 +78,7 @@ fn release(manifest: &Manifest, workspace: Option<&Manifest>) -> Listed {
             sources.clone().next().is_some_and(|it| it.default_features != Some(false))
                 || declared.source.default_features == Some(true);
         features.extend(is_default.then(|| "default".to_owned()));
-        Required {
+        ReleaseDependency {
             name: declared.key.clone(),
             package: sources.clone().find_map(|it| it.package.clone()),
             is_optional: declared.source.optional,
@@ -83,10 +86,10 @@ fn release(manifest: &Manifest, workspace: Option<&Manifest>) -> Listed {
             features,
         }
     });
-    Listed {
+    ReleaseInfo {
         requires: requires.collect(),
         features: manifest.features.clone(),
-        ..Listed::default()
+        ..ReleaseInfo::default()
     }
 }
 
@@ -99,7 +102,7 @@ pub fn built_in(
     text_of: impl Fn(usize) -> Option<String>,
 ) -> BTreeSet<usize> {
     let read = |copy| manifest::read(&Input::new("Cargo.toml", text_of(copy)?)).ok();
-    let releases: HashMap<usize, Listed> =
+    let releases: HashMap<usize, ReleaseInfo> =
         copies.iter().filter_map(|it| Some((*it, release(&read(*it)?, None)))).collect();
     let everything = |copy: usize| releases.get(&copy).map(all_features).unwrap_or_default();
     let name_of = |edge: &Dependency| project.copies[edge.copy].package.name();
@@ -128,7 +131,7 @@ pub fn built_in(
         let release = releases.get(&copy);
         let active = release.map(|it| active(it, all)).unwrap_or_default();
         for edge in edges.iter().filter(is_among) {
-            let is_it = |it: &Required| it.package() == name_of(edge);
+            let is_it = |it: &ReleaseDependency| it.package() == name_of(edge);
             if release.is_none_or(|it| !it.requires.iter().any(is_it)) {
                 pending.push((edge.copy, everything(edge.copy)));
             }

@@ -7,7 +7,7 @@ use domain::inventory::{
 };
 use domain::{Ecosystem, Gap, GapKind, PackageId, Scope};
 use sha2::{Digest, Sha256};
-use source::published::{Releases, Unavailable, Want};
+use source::published::{Releases, Unavailable, VersionRequest};
 use source::{Cache, Tree};
 
 use self::layouts::Inner;
@@ -85,7 +85,7 @@ fn copies_in(
     if let Some(known) = cache.get(&key).and_then(|json| serde_json::from_slice(&json).ok()) {
         return Ok(known);
     }
-    let want = Want::Exact { version: version.clone(), hashes };
+    let want = VersionRequest::Exact { version: version.clone(), hashes };
     let inner = layouts::in_release(ecosystem, &releases.fetch(&host.package, &want)?.tree);
     if !version.ends_with("SNAPSHOT") {
         cache.put(&key, &serde_json::to_vec(&inner).unwrap_or_default());

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{PackageId, Scope};
 use rayon::prelude::*;
-use source::published::{Listed, Releases};
+use source::published::{ReleaseInfo, Releases};
 
 use crate::version::{allows, compare};
 
@@ -29,12 +29,12 @@ pub struct Installer<'a> {
 
 /// One release of a listing.
 #[derive(Clone)]
-pub struct Candidate(Arc<[Listed]>, usize);
+pub struct Candidate(Arc<[ReleaseInfo]>, usize);
 
 impl std::ops::Deref for Candidate {
-    type Target = Listed;
+    type Target = ReleaseInfo;
 
-    fn deref(&self) -> &Listed {
+    fn deref(&self) -> &ReleaseInfo {
         &self.0[self.1]
     }
 }
@@ -76,7 +76,7 @@ impl<'a> Installer<'a> {
 
     pub fn release(&self, package: &PackageId, version: &str) -> Option<Candidate> {
         let all = self.releases.listing(package).ok()?;
-        let is_it = |it: &Listed| {
+        let is_it = |it: &ReleaseInfo| {
             compare(package.ecosystem(), &it.version, version) == Some(Ordering::Equal)
         };
         Some(Candidate(all.clone(), all.iter().position(is_it)?))
@@ -91,8 +91,9 @@ impl<'a> Installer<'a> {
         let takes_lowest = self.takes_lowest
             && (self.day.is_none() || (is_direct && has_lower_bound(package, range)));
         // Without its date, a release may be a later one.
-        let is_late = |it: &Listed| self.day.is_some() && (it.day.is_none() || it.day > self.day);
-        let rank = |it: &Listed| {
+        let is_late =
+            |it: &ReleaseInfo| self.day.is_some() && (it.day.is_none() || it.day > self.day);
+        let rank = |it: &ReleaseInfo| {
             let is_known = self.known.contains(&(package.clone(), it.version.clone()));
             (!is_known, it.is_avoided, takes_lowest || is_late(it))
         };

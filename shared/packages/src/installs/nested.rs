@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Ecosystem, GapKind, PackageId, Scope};
-use source::published::Required;
+use source::published::ReleaseDependency;
 
 use super::installer::{Candidate, Installer, in_parallel};
 use crate::cargo::features;
@@ -51,7 +51,10 @@ pub fn resolve(project: &mut Project, files: &Files, installer: &Installer) {
     gaps::note_unlocked(project, |_, copy| copy.dependencies.is_none());
 }
 
-fn wanted<'r>(ecosystem: &Ecosystem, required: &'r Required) -> (PackageId, &'r str, Origin) {
+fn wanted<'r>(
+    ecosystem: &Ecosystem,
+    required: &'r ReleaseDependency,
+) -> (PackageId, &'r str, Origin) {
     let (name, range, origin) = match ecosystem {
         Ecosystem::Npm => npm::wanted(&required.name, &required.range),
         _ => (required.package(), &*required.range, Origin::Registry),
@@ -96,13 +99,13 @@ impl Resolver<'_> {
         }
     }
 
-    fn needs(&self, index: usize) -> Vec<(usize, Required, BTreeSet<String>)> {
+    fn needs(&self, index: usize) -> Vec<(usize, ReleaseDependency, BTreeSet<String>)> {
         let (release, asked) = &self.chosen[&index];
         let active = features::active(release, asked).into_iter();
         active.map(|(required, features)| (index, required.clone(), features)).collect()
     }
 
-    fn require(&mut self, by: usize, required: &Required, features: BTreeSet<String>) {
+    fn require(&mut self, by: usize, required: &ReleaseDependency, features: BTreeSet<String>) {
         let (package, declared, origin) = wanted(&self.project.ecosystem, required);
         let range =
             self.overrides.get(package.name()).cloned().unwrap_or(Some(declared.to_owned()));

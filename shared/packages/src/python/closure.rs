@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use domain::inventory::{Installed, InventoryGap, Origin, Project, Version};
 use domain::{Ecosystem, Gap, GapKind, Scope};
 use source::Tree;
-use source::published::{Releases, Unavailable, Want};
+use source::published::{Releases, Unavailable, VersionRequest};
 
 use super::assemble::is_pinned;
 use super::installed::is_found_in_tree;
@@ -87,9 +87,9 @@ fn describe(
     }
     let want = match &copy.version {
         Version::Resolved(version) => {
-            Want::Exact { version: version.clone(), hashes: copy.hashes.clone() }
+            VersionRequest::Exact { version: version.clone(), hashes: copy.hashes.clone() }
         }
-        Version::Unresolved { declared, .. } => Want::Newest { range: declared.clone() },
+        Version::Unresolved { declared, .. } => VersionRequest::Newest { range: declared.clone() },
     };
     let release = releases.fetch(&copy.package, &want)?;
     Ok((Some(release.version), metadata::of_release(&release.tree).map_err(unknown)?))

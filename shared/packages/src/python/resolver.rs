@@ -9,7 +9,7 @@ use std::rc::Rc;
 use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Ecosystem, Scope};
 use pubgrub::{Dependencies, DependencyProvider, PackageResolutionStatistics, Ranges};
-use source::published::{Listed, Want};
+use source::published::{ReleaseInfo, VersionRequest};
 
 use super::marker::Need;
 use super::requirement::Requirement;
@@ -85,7 +85,7 @@ impl<'a> Choices<'a> {
     }
 
     fn candidates(&self, name: &str, range: &str, is_direct: bool) -> Vec<String> {
-        let runs = |it: &Listed| {
+        let runs = |it: &ReleaseInfo| {
             let is_out = |minor| {
                 allows(&Ecosystem::PyPI, &it.python, &format!("3.{minor}.99")) == Some(false)
             };
@@ -97,7 +97,7 @@ impl<'a> Choices<'a> {
 
     /// Empty if they cannot be read, which completing the project then reports.
     fn requirements(&self, name: &str, version: &str) -> Vec<Requirement> {
-        let want = Want::Exact { version: version.to_owned(), hashes: Vec::new() };
+        let want = VersionRequest::Exact { version: version.to_owned(), hashes: Vec::new() };
         let release = self.installer.releases.fetch(&package(name), &want).ok();
         release.and_then(|it| metadata::of_release(&it.tree).ok()).unwrap_or_default()
     }

@@ -1,9 +1,8 @@
-//! Package URLs, `pkg:type/namespace/name@version?qualifiers#subpath`, as OSV names packages.
+//! Converts a purl to the package name and version that advisories use.
 
 use std::sync::LazyLock;
 
-use domain::{Ecosystem, PackageId};
-use percent_encoding::percent_decode_str;
+use domain::{Ecosystem, PackageId, Purl};
 use regex::Regex;
 
 /// The package and its version, which may be empty. None for a type whose packages are not read.
@@ -14,35 +13,11 @@ pub fn parse(purl: &str) -> Option<(PackageId, String)> {
 /// `stated` is the name that the writer gives beside the purl. For Go it has the module's letter
 /// case, and shows whether the subpath is a part of the module's path.
 pub fn parse_named(purl: &str, stated: &str) -> Option<(PackageId, String)> {
-    let (rest, subpath) = purl.trim().split_once('#').unwrap_or((purl.trim(), ""));
-    let rest = rest.split('?').next()?;
-    let (_, rest) =
-        rest.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("pkg"))?;
-    let (kind, rest) = rest.trim_matches('/').split_once('/')?;
-    // Some writers leave the `@` of an npm scope unencoded.
-    let (path, version) =
-        rest.rsplit_once('@').filter(|(path, _)| !path.is_empty()).unwrap_or((rest, ""));
-    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let ecosystem = match kind.to_ascii_lowercase().as_str() {
-        "npm" => Ecosystem::Npm,
-        "pypi" => Ecosystem::PyPI,
-        "golang" => Ecosystem::Go,
-        "cargo" => Ecosystem::CratesIo,
-        "maven" | "gradle" => Ecosystem::Maven,
-        "gem" => Ecosystem::RubyGems,
-        "composer" => Ecosystem::Packagist,
-        "nuget" => Ecosystem::NuGet,
-        "conan" => Ecosystem::Conan,
-        "githubactions" => Ecosystem::GitHubActions,
-        _ => return None,
-    };
-    let name = match ecosystem {
-        Ecosystem::Maven => decode(path).replacen('/', ":", 1),
-        Ecosystem::Go => go_module(decode(path), &decode(subpath.trim_matches('/')), stated.trim()),
-        _ => decode(path),
-    };
+    let Purl { ecosystem, name, version, subpath, .. } = Purl::parse(purl)?;
+    let name =
+        if ecosystem == Ecosystem::Go { go_module(name, &subpath, stated.trim()) } else { name };
     let package = PackageId::new(ecosystem, &name);
-    let version = release(&package, &decode(version));
+    let version = release(&package, &version);
     (!package.name().is_empty()).then_some((package, version))
 }
 

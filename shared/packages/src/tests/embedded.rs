@@ -1,7 +1,7 @@
 //! Copies of packages inside other packages.
 
 use domain::{Ecosystem, PackageId};
-use source::published::{Release, Releases, Unavailable, Want};
+use source::published::{Release, Releases, Unavailable, VersionRequest};
 use source::{NoCache, Tree};
 
 use super::{Sample, tree};
@@ -10,7 +10,7 @@ use super::{Sample, tree};
 struct Registry<'a>(&'a Sample<'a>);
 
 impl Releases for Registry<'_> {
-    fn fetch(&self, _: &PackageId, _: &Want) -> Result<Release, Unavailable> {
+    fn fetch(&self, _: &PackageId, _: &VersionRequest) -> Result<Release, Unavailable> {
         if self.0.is_empty() {
             return Err(Unavailable { cause: "it is down".into(), remedy: "try later".into() });
         }

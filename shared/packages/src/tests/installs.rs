@@ -5,7 +5,9 @@ use std::sync::Arc;
 use domain::inventory::Inventory;
 use domain::{Ecosystem, PackageId};
 use source::Tree;
-use source::published::{Listed, Release, Releases, Required, Unavailable, Want};
+use source::published::{
+    Release, ReleaseDependency, ReleaseInfo, Releases, Unavailable, VersionRequest,
+};
 
 use super::{Sample, lines, read, tree};
 use crate::installs::{self, Known};
@@ -26,8 +28,10 @@ const RELEASES: [(&str, &str, u32, &[&str]); 9] = [
 struct Registry;
 
 impl Releases for Registry {
-    fn fetch(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable> {
-        let Want::Exact { version, .. } = want else { panic!("{package} has no version") };
+    fn fetch(&self, package: &PackageId, want: &VersionRequest) -> Result<Release, Unavailable> {
+        let VersionRequest::Exact { version, .. } = want else {
+            panic!("{package} has no version")
+        };
         let release = RELEASES.iter().find(|it| it.0 == package.name() && it.1 == version).unwrap();
         let needed = release.3.iter().filter(|it| !it.starts_with('?'));
         let metadata: String = needed.map(|it| format!("Requires-Dist: {it}\n")).collect();
@@ -35,14 +39,19 @@ impl Releases for Registry {
         Ok(Release { version: version.clone(), tree })
     }
 
-    fn listing(&self, package: &PackageId) -> Result<Arc<[Listed]>, Unavailable> {
+    fn listing(&self, package: &PackageId) -> Result<Arc<[ReleaseInfo]>, Unavailable> {
         let required = |text: &&str| {
             let (name, range) = text.trim_start_matches('?').split_once(' ').unwrap();
             let is_optional = text.starts_with('?');
-            Required { name: name.into(), range: range.into(), is_optional, ..Default::default() }
+            ReleaseDependency {
+                name: name.into(),
+                range: range.into(),
+                is_optional,
+                ..Default::default()
+            }
         };
         let own = RELEASES.iter().filter(|it| it.0 == package.name());
-        let listed = own.map(|(_, version, year, needs)| Listed {
+        let listed = own.map(|(_, version, year, needs)| ReleaseInfo {
             version: (*version).into(),
             day: Some(format!("{year}-01-01")),
             is_avoided: version.contains('-'),

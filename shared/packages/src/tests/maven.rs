@@ -1,7 +1,7 @@
 use domain::Ecosystem::Maven;
 use domain::GapKind::{Unlocked, UnsupportedFormat};
 use domain::PackageId;
-use source::published::{Release, Releases, Unavailable, Want};
+use source::published::{Release, Releases, Unavailable, VersionRequest};
 
 use super::{check, lines, look_for, read, tree};
 
@@ -48,7 +48,7 @@ pub fn sample() -> String {
 struct Central;
 
 impl Releases for Central {
-    fn fetch(&self, _: &PackageId, _: &Want) -> Result<Release, Unavailable> {
+    fn fetch(&self, _: &PackageId, _: &VersionRequest) -> Result<Release, Unavailable> {
         unreachable!("only POMs are needed")
     }
 

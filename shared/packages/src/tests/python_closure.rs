@@ -1,6 +1,6 @@
 use domain::PackageId;
 use source::Tree;
-use source::published::{Release, Releases, Unavailable, Want};
+use source::published::{Release, Releases, Unavailable, VersionRequest};
 
 use super::{lines, read, tree};
 
@@ -16,7 +16,7 @@ const RELEASES: [(&str, &str, &[&str]); 5] = [
 struct Index;
 
 impl Releases for Index {
-    fn fetch(&self, package: &PackageId, _: &Want) -> Result<Release, Unavailable> {
+    fn fetch(&self, package: &PackageId, _: &VersionRequest) -> Result<Release, Unavailable> {
         let found = RELEASES.iter().find(|(name, ..)| *name == package.name());
         let (name, version, requires) = found
             .ok_or(Unavailable { cause: "it is not published".into(), remedy: "lock it".into() })?;

@@ -9,7 +9,7 @@ use domain::verdict::Rule;
 use domain::{GapKind, PackageId, Verdict};
 use serde_json::{Value, json};
 use source::Tree;
-use source::published::{Release, Unavailable, Want};
+use source::published::{Release, Unavailable, VersionRequest};
 use store::MemoryBlobs;
 use tempfile::TempDir;
 use triage::Assessment;
@@ -26,12 +26,13 @@ struct Registry {
 }
 
 impl Releases for Registry {
-    fn fetch(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable> {
+    fn fetch(&self, package: &PackageId, want: &VersionRequest) -> Result<Release, Unavailable> {
         self.asked.lock().unwrap().push(package.to_string());
         if self.down.load(Ordering::Relaxed) {
             return Err(Unavailable { cause: "it is down".into(), remedy: "try later".into() });
         }
-        let version = if let Want::Exact { version, .. } = want { version } else { "1.0" };
+        let version =
+            if let VersionRequest::Exact { version, .. } = want { version } else { "1.0" };
         let needs = if package.name() == "web" { "Requires-Dist: parser\n" } else { "" };
         let metadata =
             format!("Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n{needs}");

@@ -6,7 +6,7 @@ use domain::PackageId;
 use domain::inventory::Installed;
 use flaws::{Catalog, Outline, Release, Releases};
 use source::paths;
-use source::published::{Unavailable, Want};
+use source::published::{Unavailable, VersionRequest};
 
 use super::outline;
 use crate::downloads::Downloads;
@@ -93,7 +93,7 @@ impl Release for Code {
 }
 
 impl Releases for Published<'_> {
-    fn fetch(&self, want: &Want) -> Result<(String, Arc<dyn Release>), Unavailable> {
+    fn fetch(&self, want: &VersionRequest) -> Result<(String, Arc<dyn Release>), Unavailable> {
         let (Index { shelf, language, .. }, package) = (self.index, &self.copy.package);
         let fetched = self.downloads.compared(package, want);
         let code = fetched.map(|it| shelf.code(*language, package, &it.version, &it.tree, None))?;

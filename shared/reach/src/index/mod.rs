@@ -15,7 +15,7 @@ use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Gap, GapKind};
 use indexmap::IndexSet;
 use packages::commands::{Commands, Launched};
-use source::published::{Release, Want};
+use source::published::{Release, VersionRequest};
 use source::{Memo, Tree};
 
 use crate::Analyzer;
@@ -187,9 +187,11 @@ impl Index {
         }
         let want = match &copy.version {
             Version::Resolved(version) => {
-                Want::Exact { version: version.clone(), hashes: copy.hashes.clone() }
+                VersionRequest::Exact { version: version.clone(), hashes: copy.hashes.clone() }
             }
-            Version::Unresolved { declared, .. } => Want::Newest { range: declared.clone() },
+            Version::Unresolved { declared, .. } => {
+                VersionRequest::Newest { range: declared.clone() }
+            }
         };
         let (package, classifier) = (copy.package.clone(), copy.classifier.clone());
         let release = self.downloads.installed(Published { package, want, classifier });

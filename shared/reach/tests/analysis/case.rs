@@ -9,8 +9,8 @@ use domain::code::{CodeEvidence, Reach};
 use domain::evidence::Fix;
 use domain::inventory::{Dependency, Installed, Member, Origin, Project, Version};
 use domain::{Advisory, Ecosystem, Inventory, PackageId, Scope};
-use source::git::fixes::{ChangedFile, Commit, Commits, Wanted};
-use source::published::{Release, Releases, Unavailable, Want};
+use source::git::fixes::{ChangedFile, Commit, CommitQuery, Commits};
+use source::published::{Release, Releases, Unavailable, VersionRequest};
 use source::{Cache, Tree};
 
 pub type Files<'a> = &'a [(&'a str, &'a str)];
@@ -57,11 +57,11 @@ impl Cache for Memory {
 }
 
 impl Releases for Registry {
-    fn fetch(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable> {
+    fn fetch(&self, package: &PackageId, want: &VersionRequest) -> Result<Release, Unavailable> {
         let version = match want {
-            Want::Exact { version, .. } => version,
-            Want::Newest { range } if range == "<2.0.1" => "2.0.0",
-            Want::Newest { .. } => "1.0.0",
+            VersionRequest::Exact { version, .. } => version,
+            VersionRequest::Newest { range } if range == "<2.0.1" => "2.0.0",
+            VersionRequest::Newest { .. } => "1.0.0",
         };
         let tree = self.0.get(&(package.name().to_owned(), version.to_owned())).cloned();
         let missing =
@@ -75,8 +75,8 @@ impl Releases for Registry {
 struct Repository(Vec<Commit>);
 
 impl Commits for Repository {
-    fn find(&self, _: &url::Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
-        let Wanted::Commit(id) = wanted else { return Ok(Vec::new()) };
+    fn find(&self, _: &url::Url, wanted: &CommitQuery) -> Result<Vec<Commit>, String> {
+        let CommitQuery::Commit(id) = wanted else { return Ok(Vec::new()) };
         let found = self.0.iter().find(|it| it.id == *id).cloned();
         found.map(|it| vec![it]).ok_or_else(|| "it is gone".to_owned())
     }

@@ -14,7 +14,6 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 
-pub use self::product::purl;
 pub use self::statement::detail;
 use triage::Triage;
 

@@ -1,11 +1,9 @@
 //! What a VEX statement is about, named as its consumers match it.
 
-use domain::{Ecosystem, PackageId};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use domain::purl::encode;
+use domain::{Ecosystem, PackageId, Purl};
 
 use triage::Entry;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Product {
@@ -34,10 +32,11 @@ impl Product {
         });
         let mut ids: Vec<String> = Vec::new();
         if let (Some(ecosystem), Some(version)) = (ecosystem, &version) {
-            ids.extend(purl(ecosystem, name, version));
+            let purl = |name: &str| Some(Purl::new(ecosystem, name, version)?.to_string());
+            ids.extend(purl(name));
             // Trivy writes a module's path in lower case, and Grype as it is.
             if *ecosystem == Ecosystem::Go {
-                ids.extend(purl(ecosystem, &name.to_lowercase(), version));
+                ids.extend(purl(&name.to_lowercase()));
             }
         }
         let raised = entry.alerts.iter().filter(|alert| !alert.version.is_empty());
@@ -64,32 +63,9 @@ impl Product {
     }
 }
 
-pub(super) fn encode(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
-
 fn is_exact(purl: &str) -> bool {
     let last = purl.split(['?', '#']).next().and_then(|path| path.rsplit('/').next());
     purl.starts_with("pkg:")
         && purl.bytes().all(|byte| byte.is_ascii_graphic())
         && last.is_some_and(|last| last.contains('@'))
-}
-
-/// None for an ecosystem that is not read.
-pub fn purl(ecosystem: &Ecosystem, name: &str, version: &str) -> Option<String> {
-    let kind = match ecosystem {
-        Ecosystem::Npm => "npm",
-        Ecosystem::PyPI => "pypi",
-        Ecosystem::Go => "golang",
-        Ecosystem::CratesIo => "cargo",
-        Ecosystem::Maven => "maven",
-        Ecosystem::RubyGems => "gem",
-        Ecosystem::Packagist => "composer",
-        Ecosystem::NuGet => "nuget",
-        Ecosystem::Conan => "conan",
-        Ecosystem::GitHubActions => "githubactions",
-        Ecosystem::Other(_) => return None,
-    };
-    let path: Vec<String> = name.split(['/', ':']).map(encode).collect();
-    Some(format!("pkg:{kind}/{}@{}", path.join("/"), encode(version)))
 }

@@ -3,11 +3,11 @@
 
 use domain::Verdict;
 use domain::code::{CallPath, Hop};
+use domain::purl::encode;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::product::encode;
 use super::{TOOL, VERSION, detail, without_blanks};
 use crate::Reason;
 use crate::wording::work_list;

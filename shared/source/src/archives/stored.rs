@@ -3,7 +3,7 @@
 use super::sink::Extracted;
 use super::spool::{Span, Spool};
 use crate::Cache;
-use crate::published::Sealed;
+use crate::published::Checksummed;
 
 /// A new layout, or a change in what is refused, gets a new version.
 const FORMAT: &str = "archives/v1";
@@ -11,7 +11,7 @@ const CHUNK_BYTES: u64 = 8 << 20;
 const FASTEST: i32 = 1;
 
 pub(super) fn index(cache: &dyn Cache, digest: &str) -> Option<Extracted> {
-    serde_json::from_slice(&cache.get_sealed(&key(digest, "index"))?).ok()
+    serde_json::from_slice(&cache.get_checksummed(&key(digest, "index"))?).ok()
 }
 
 /// Appends the bytes to the spool. None if some are lost.
@@ -22,7 +22,7 @@ pub(super) fn load(
     spool: &Spool,
 ) -> Option<()> {
     chunks(index.bytes()).try_for_each(|chunk| {
-        let packed = cache.get_sealed(&key(digest, chunk.start))?;
+        let packed = cache.get_checksummed(&key(digest, chunk.start))?;
         let bytes = zstd::bulk::decompress(&packed, chunk.size as usize).ok()?;
         (bytes.len() as u64 == chunk.size).then(|| spool.append(&bytes).ok())?
     })
@@ -36,10 +36,10 @@ pub(super) fn save(cache: &dyn Cache, digest: &str, index: &Extracted, spool: &S
         let Ok(packed) = bytes.and_then(|bytes| zstd::bulk::compress(&bytes, FASTEST)) else {
             return;
         };
-        cache.put_sealed(&key(digest, chunk.start), &packed);
+        cache.put_checksummed(&key(digest, chunk.start), &packed);
     }
     if let Ok(json) = serde_json::to_vec(index) {
-        cache.put_sealed(&key(digest, "index"), &json);
+        cache.put_checksummed(&key(digest, "index"), &json);
     }
 }
 

@@ -7,7 +7,7 @@ use domain::CommitId;
 use reqwest::StatusCode;
 
 use crate::repos::Remote;
-use crate::text::{excerpt, root_cause};
+use crate::text::{excerpt, short_cause};
 
 /// Holds no credentials.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -63,7 +63,7 @@ impl GitError {
 
     pub(super) fn storage(dir: &Path, error: &(dyn Error + 'static)) -> Self {
         let remedy = "make it writable and free some space, or set AGENTYZER_REPOS_DIR";
-        let cause = format!("a mirror cannot be kept in {}: {}", dir.display(), root_cause(error));
+        let cause = format!("a mirror cannot be kept in {}: {}", dir.display(), short_cause(error));
         Self { cause, remedy }
     }
 
@@ -102,7 +102,7 @@ impl GitError {
 
 pub(super) fn innermost(error: &gix::Error) -> String {
     match error.iter_errors().last() {
-        Some(last) => root_cause(last),
+        Some(last) => short_cause(last),
         None => excerpt(&error.to_string()),
     }
 }

@@ -55,11 +55,11 @@ pub enum Entry {
     Submodule,
 }
 
-type Wanted = dyn Fn(&str, Entry) -> bool + Send;
+type PathFilter = dyn Fn(&str, Entry) -> bool + Send;
 
 /// Lists the wanted files of many commits, reading each distinct folder once.
 pub struct Lister {
-    wanted: Box<Wanted>,
+    wanted: Box<PathFilter>,
     folders: HashMap<(ObjectId, String), Arc<[PastFile]>>,
 }
 

@@ -6,19 +6,20 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gix::protocol::transport::client::blocking_io::http;
-use reqwest::blocking::{Client, ClientBuilder, Request};
+use reqwest::blocking::{ClientBuilder, Request};
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use url::Url;
 
 use super::GitError;
 use crate::login::Login;
 use crate::repos::Remote;
-use crate::text::root_cause;
+use crate::text::short_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long a server may be silent.
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
-const ADVERTISEMENT: &str = "/info/refs?service=git-upload-pack";
+/// The first request of a fetch. Its redirects show where a repository has moved.
+pub const ADVERTISEMENT: &str = "/info/refs?service=git-upload-pack";
 
 /// The address to fetch from, and the transport's options.
 pub(super) fn route(remote: &Remote, url: &Url) -> Result<(String, http::Options), GitError> {
@@ -29,7 +30,7 @@ pub(super) fn route(remote: &Remote, url: &Url) -> Result<(String, http::Options
     };
     if let Some(header) = remote.login().and_then(Login::header) {
         address = after_redirects(&address, &header)
-            .map_err(|error| GitError::unreachable(remote, &root_cause(&error.without_url())))?;
+            .map_err(|error| GitError::unreachable(remote, &short_cause(&error.without_url())))?;
         let home = url.clone();
         backend.configure_request = Some(Box::new(move |request: &mut Request| {
             if is_same_server(&home, request.url()) {
@@ -49,7 +50,8 @@ fn with_timeouts(builder: ClientBuilder) -> ClientBuilder {
 /// gix follows no redirect once a header is added, and servers do redirect: to add `.git`, or
 /// after a rename.
 fn after_redirects(address: &str, header: &HeaderValue) -> reqwest::Result<String> {
-    let builder = with_timeouts(Client::builder()).https_only(address.starts_with("https:"));
+    let builder =
+        with_timeouts(http_client::blocking_builder()).https_only(address.starts_with("https:"));
     let request =
         builder.user_agent("git/agentyzer").build()?.get(format!("{address}{ADVERTISEMENT}"));
     let response =

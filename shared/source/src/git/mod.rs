@@ -32,6 +32,7 @@ use crate::{Cache, Tree};
 
 pub use error::GitError;
 pub use history::{Entry, History, HistoryError, Lister, PastFile, Ref};
+pub use http::ADVERTISEMENT;
 pub use shallow::ShallowClones;
 pub use stored::StoredClone;
 

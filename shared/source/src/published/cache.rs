@@ -43,19 +43,19 @@ impl Cache for NoCache {
 
 /// Each entry ends with a digest of its key and content, so a damaged one reads as missing. So
 /// does that of a name that differs only in case, where the file system ignores case.
-pub trait Sealed: Cache {
-    fn get_sealed(&self, key: &str) -> Option<Vec<u8>> {
+pub trait Checksummed: Cache {
+    fn get_checksummed(&self, key: &str) -> Option<Vec<u8>> {
         let mut content = self.get(key)?;
         let digest = content.split_off(content.len().checked_sub(Sha256::output_size())?);
         (digest == seal(key, &content)).then_some(content)
     }
 
-    fn put_sealed(&self, key: &str, content: &[u8]) {
+    fn put_checksummed(&self, key: &str, content: &[u8]) {
         self.put(key, &[content, &seal(key, content)].concat());
     }
 }
 
-impl<C: Cache + ?Sized> Sealed for C {}
+impl<C: Cache + ?Sized> Checksummed for C {}
 
 pub(super) struct Entries(pub Arc<dyn Cache>);
 
@@ -68,11 +68,11 @@ struct Dated<T> {
 
 impl Entries {
     pub fn get(&self, key: &str) -> Option<Vec<u8>> {
-        self.0.get_sealed(&format!("{FORMAT}/{key}"))
+        self.0.get_checksummed(&format!("{FORMAT}/{key}"))
     }
 
     pub fn put(&self, key: &str, content: &[u8]) {
-        self.0.put_sealed(&format!("{FORMAT}/{key}"), content);
+        self.0.put_checksummed(&format!("{FORMAT}/{key}"), content);
     }
 
     /// An answer that changes with time, and how long ago it was given.

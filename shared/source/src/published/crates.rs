@@ -16,7 +16,7 @@ use super::digest::Hashes;
 use super::http::{Address, Http, is_http};
 use super::memo::Memo;
 use super::registry::{Registry, is_plain, newest_semver, read_local};
-use super::{DownloadSettings, Listed, Required, Unavailable, listing};
+use super::{DownloadSettings, ReleaseDependency, ReleaseInfo, Unavailable, listing};
 
 /// How lock files name crates.io, whichever mirror serves it. It is a label, and is never asked.
 const SOURCE: &str = "registry+https://github.com/rust-lang/crates.io-index";
@@ -64,12 +64,18 @@ struct Need {
     features: Vec<String>,
 }
 
-impl From<Entry> for Listed {
+impl From<Entry> for ReleaseInfo {
     fn from(entry: Entry) -> Self {
         let required = |mut need: Need| {
             need.features.extend((need.default_features != Some(false)).then(|| "default".into()));
             let Need { name, req: range, package, features, optional, .. } = need;
-            Required { name, package, range, is_optional: optional == Some(true), features }
+            ReleaseDependency {
+                name,
+                package,
+                range,
+                is_optional: optional == Some(true),
+                features,
+            }
         };
         let needs = entry.deps.into_iter().filter(|it| it.kind.as_deref() != Some("dev"));
         Self {
@@ -258,8 +264,8 @@ impl Registry for Crates {
         newest_semver(self.listed(name)?.iter().map(|listed| listed.vers.as_str()), &range)
     }
 
-    fn listing(&self, name: &str) -> Result<Vec<Listed>, Unavailable> {
-        Ok(self.listed(name)?.into_iter().map(Listed::from).collect())
+    fn listing(&self, name: &str) -> Result<Vec<ReleaseInfo>, Unavailable> {
+        Ok(self.listed(name)?.into_iter().map(ReleaseInfo::from).collect())
     }
 
     fn local(&self, name: &str, version: &str, hashes: &Hashes) -> Option<Vec<u8>> {

@@ -21,7 +21,7 @@ use super::memo::Memo;
 use super::npm::Npm;
 use super::pypi::PyPi;
 use super::registry::{Registry, is_plain};
-use super::{DownloadSettings, Listed, Release, Releases, Unavailable, Want};
+use super::{DownloadSettings, Release, ReleaseInfo, Releases, Unavailable, VersionRequest};
 use crate::Tree;
 
 const MEMORY_BYTES: usize = 512 << 20;
@@ -37,7 +37,7 @@ pub struct Downloader {
     cache: Entries,
     archives: Memo<Unpacked>,
     newest: Memo<String>,
-    listings: Memo<Arc<[Listed]>>,
+    listings: Memo<Arc<[ReleaseInfo]>>,
 }
 
 /// A package whose name has been checked, with its registry.
@@ -72,7 +72,7 @@ impl Downloader {
             cache: Entries(cache),
             archives: Memo::new(MEMORY_BYTES, Duration::MAX, |unpacked| unpacked.memory),
             newest: Memo::new(16 << 20, NEWEST_IN_MEMORY, String::len),
-            listings: Memo::<Arc<[Listed]>>::new(64 << 20, NEWEST_IN_MEMORY, |all| {
+            listings: Memo::<Arc<[ReleaseInfo]>>::new(64 << 20, NEWEST_IN_MEMORY, |all| {
                 all.iter().map(|it| 160 * (1 + it.requires.len() + it.features.len())).sum()
             }),
         }
@@ -191,14 +191,16 @@ impl Downloader {
 }
 
 impl Releases for Downloader {
-    fn fetch(&self, id: &PackageId, want: &Want) -> Result<Release, Unavailable> {
+    fn fetch(&self, id: &PackageId, want: &VersionRequest) -> Result<Release, Unavailable> {
         if id.is_go_library() {
             return self.go_library.fetch(self, want);
         }
         let package = self.package(id)?;
         let (version, hashes) = match want {
-            Want::Exact { version, hashes } => (version.clone(), Hashes::parse(hashes)),
-            Want::Newest { range } => (self.newest(&package, range.trim())?, Hashes::default()),
+            VersionRequest::Exact { version, hashes } => (version.clone(), Hashes::parse(hashes)),
+            VersionRequest::Newest { range } => {
+                (self.newest(&package, range.trim())?, Hashes::default())
+            }
         };
         let is_maven = *id.ecosystem() == Ecosystem::Maven;
         let mut tree = match self.exact(&package, &version, &hashes) {
@@ -217,13 +219,13 @@ impl Releases for Downloader {
         Ok(Release { version, tree })
     }
 
-    fn version(&self, id: &PackageId, want: &Want) -> Result<String, Unavailable> {
+    fn version(&self, id: &PackageId, want: &VersionRequest) -> Result<String, Unavailable> {
         let installed =
             id.is_go_library().then(|| self.go_library.installed_version(want)).flatten();
         installed.map_or_else(|| self.fetch(id, want).map(|release| release.version), Ok)
     }
 
-    fn listing(&self, id: &PackageId) -> Result<Arc<[Listed]>, Unavailable> {
+    fn listing(&self, id: &PackageId) -> Result<Arc<[ReleaseInfo]>, Unavailable> {
         let package = self.package(id)?;
         let (key, ask) =
             (format!("listings/{}", package.key), || package.registry.listing(package.name));

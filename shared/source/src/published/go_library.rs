@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use domain::{Ecosystem, PackageId};
 
-use super::{Release, Releases, Unavailable, Want};
+use super::{Release, Releases, Unavailable, VersionRequest};
 use crate::Tree;
 
 const TOOLCHAINS: &str = "golang.org/toolchain";
@@ -24,13 +24,17 @@ impl GoLibrary {
 
     /// The installed Go's, if that serves: it does for its own series and for older ones, whose
     /// interface it keeps.
-    pub fn installed_version(&self, want: &Want) -> Option<String> {
+    pub fn installed_version(&self, want: &VersionRequest) -> Option<String> {
         let text = std::fs::read_to_string(self.root.as_ref()?.join("VERSION")).ok()?;
         let version = text.split_whitespace().next()?.strip_prefix("go")?;
         (minor(version) >= Some(wanted_minor(want))).then(|| version.to_owned())
     }
 
-    pub fn fetch(&self, releases: &dyn Releases, want: &Want) -> Result<Release, Unavailable> {
+    pub fn fetch(
+        &self,
+        releases: &dyn Releases,
+        want: &VersionRequest,
+    ) -> Result<Release, Unavailable> {
         let list = || Tree::folder(&self.root.as_ref()?.join("src")).ok();
         if let Some(version) = self.installed_version(want)
             && let Some(tree) = self.installed.get_or_init(list).clone()
@@ -39,13 +43,17 @@ impl GoLibrary {
         }
         let wanted = wanted_minor(want);
         let version = match want {
-            Want::Exact { version, .. } if wanted >= FIRST_MODULE && !version.contains('-') => {
+            VersionRequest::Exact { version, .. }
+                if wanted >= FIRST_MODULE && !version.contains('-') =>
+            {
                 version.clone()
             }
             _ => format!("1.{}.0", wanted.max(FIRST_MODULE)),
         };
-        let module =
-            Want::Exact { version: format!("v0.0.1-go{version}.linux-amd64"), hashes: Vec::new() };
+        let module = VersionRequest::Exact {
+            version: format!("v0.0.1-go{version}.linux-amd64"),
+            hashes: Vec::new(),
+        };
         let fetched = releases.fetch(&PackageId::new(Ecosystem::Go, TOOLCHAINS), &module);
         fetched.map(|it| Release { version, tree: it.tree })
     }
@@ -56,7 +64,8 @@ fn minor(text: &str) -> Option<u32> {
     text.split('.').nth(1)?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-fn wanted_minor(want: &Want) -> u32 {
-    let (Want::Exact { version: text, .. } | Want::Newest { range: text }) = want;
+fn wanted_minor(want: &VersionRequest) -> u32 {
+    let (VersionRequest::Exact { version: text, .. } | VersionRequest::Newest { range: text }) =
+        want;
     minor(text).unwrap_or_default()
 }

@@ -1,10 +1,11 @@
 //! Plain HTTP to a registry.
 
 use std::sync::OnceLock;
-use std::thread;
+
 use std::time::Duration;
 
 use domain::Ecosystem;
+use http_client::{Retry, RetryPolicy};
 use reqwest::StatusCode;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING};
@@ -13,12 +14,11 @@ use url::{Origin, Url};
 use super::archive::{self, MAX_ARCHIVE_BYTES};
 use super::{DownloadSettings, Unavailable, settings};
 use crate::login::Login;
-use crate::text::{read_within, root_cause};
+use crate::text::{read_within, short_cause};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For the whole of one request, body included.
 const TIMEOUT: Duration = Duration::from_secs(180);
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+const RETRIES: RetryPolicy = RetryPolicy::new(Duration::from_millis(500));
 const MAX_PAGE_BYTES: u64 = 128 << 20;
 
 pub(super) struct Http {
@@ -66,7 +66,7 @@ impl Http {
         } else {
             read_within(response, MAX_PAGE_BYTES)
         };
-        let body = body.map_err(|error| self.unreachable(&url, &root_cause(&error)))?;
+        let body = body.map_err(|error| self.unreachable(&url, &short_cause(&error)))?;
         let too_large = format!("its page is larger than {} MiB", MAX_PAGE_BYTES >> 20);
         let body = body.ok_or_else(|| self.unreachable(&url, &too_large))?;
         Ok(Some(Page { url, body }))
@@ -88,7 +88,7 @@ impl Http {
             return Err(archive::too_large());
         }
         read_within(response, MAX_ARCHIVE_BYTES)
-            .map_err(|error| self.unreachable(url, &root_cause(&error)))?
+            .map_err(|error| self.unreachable(url, &short_cause(&error)))?
             .ok_or_else(archive::too_large)
             .map(Some)
     }
@@ -110,22 +110,19 @@ impl Http {
         let client = self.client.get_or_init(build_client);
         let client = client.as_ref().map_err(|cause| self.unreachable(url, cause))?;
         let login = self.login.as_ref().filter(|(origin, _)| *origin == url.origin());
-        let mut pauses = RETRY_PAUSES.into_iter();
-        let response = loop {
+        let attempt = || {
             let mut request = client.get(url.clone()).timeout(TIMEOUT);
             request = request.header(ACCEPT, accept).header(ACCEPT_ENCODING, encoding);
             if let Some(header) = login.and_then(|(_, login)| login.header()) {
                 request = request.header(AUTHORIZATION, header);
             }
-            let sent = request.send();
-            match pauses.next() {
-                Some(pause) if may_pass(&sent) => thread::sleep(pause),
-                _ => {
-                    break sent
-                        .map_err(|e| self.unreachable(url, &root_cause(&e.without_url())))?;
-                }
+            match request.send() {
+                Ok(response) if !is_transient(response.status()) => Ok(response),
+                failure => Err(Box::new(failure)),
             }
         };
+        let sent = RETRIES.run_blocking(attempt, |it| retry(it)).or_else(|failure| *failure);
+        let response = sent.map_err(|e| self.unreachable(url, &short_cause(&e.without_url())))?;
         match response.status() {
             status if status.is_success() => Ok(Some(response)),
             StatusCode::NOT_FOUND | StatusCode::GONE => Ok(None),
@@ -165,18 +162,20 @@ fn host(url: &Url) -> String {
 
 fn build_client() -> Result<Client, String> {
     // Some servers label a `.tar.gz` as gzip-encoded, and decoding it would change its hash.
-    let builder = Client::builder().no_gzip().connect_timeout(CONNECT_TIMEOUT);
-    let builder = builder.user_agent(concat!("agentyzer/", env!("CARGO_PKG_VERSION")));
-    builder.build().map_err(|error| root_cause(&error))
+    http_client::blocking_builder().no_gzip().build().map_err(|error| short_cause(&error))
 }
 
-/// Whether a failure is of the kind that another try can get past.
-fn may_pass(sent: &reqwest::Result<Response>) -> bool {
-    match sent {
-        Ok(response) => {
-            response.status().is_server_error()
-                || response.status() == StatusCode::TOO_MANY_REQUESTS
+fn is_transient(status: StatusCode) -> bool {
+    status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
+}
+
+/// A response here has a transient status. Of the errors, only a dropped connection is retried.
+fn retry(failure: &reqwest::Result<Response>) -> Retry {
+    match failure {
+        Ok(response) => Retry::After(http_client::retry_after(response.headers())),
+        Err(error) if error.is_request() && !error.is_timeout() && !error.is_connect() => {
+            Retry::After(None)
         }
-        Err(error) => error.is_request() && !error.is_timeout() && !error.is_connect(),
+        Err(_) => Retry::Never,
     }
 }

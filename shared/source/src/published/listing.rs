@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Listed {
+pub struct ReleaseInfo {
     pub version: String,
     /// Like `2024-03-01`.
     pub day: Option<String>,
@@ -14,13 +14,13 @@ pub struct Listed {
     /// The versions of Python that it runs on.
     pub python: String,
     /// Empty for Python, whose releases have them in their files.
-    pub requires: Vec<Required>,
+    pub requires: Vec<ReleaseDependency>,
     /// Cargo's.
     pub features: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Required {
+pub struct ReleaseDependency {
     /// The name that the dependant uses.
     pub name: String,
     /// The package's own, where Cargo renames it.
@@ -31,7 +31,7 @@ pub struct Required {
     pub features: Vec<String>,
 }
 
-impl Required {
+impl ReleaseDependency {
     pub fn package(&self) -> &str {
         self.package.as_ref().unwrap_or(&self.name)
     }

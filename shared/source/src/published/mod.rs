@@ -29,23 +29,23 @@ use serde::{Deserialize, Serialize};
 use crate::Tree;
 
 pub(crate) use cache::FIX_COMMITS;
-pub use cache::{Cache, NoCache, Sealed, Turn, is_download};
+pub use cache::{Cache, Checksummed, NoCache, Turn, is_download};
 pub use downloader::Downloader;
-pub use listing::{Listed, Required};
+pub use listing::{ReleaseDependency, ReleaseInfo};
 pub use scratch::stop_clients;
 pub use settings::{DownloadSettings, variable as registry_variable};
 
 /// Where releases come from. Calls block, and may come from many threads.
 pub trait Releases: Send + Sync {
-    fn fetch(&self, package: &PackageId, want: &Want) -> Result<Release, Unavailable>;
+    fn fetch(&self, package: &PackageId, want: &VersionRequest) -> Result<Release, Unavailable>;
 
     /// The version that `fetch` would give, which may cost less to find out.
-    fn version(&self, package: &PackageId, want: &Want) -> Result<String, Unavailable> {
+    fn version(&self, package: &PackageId, want: &VersionRequest) -> Result<String, Unavailable> {
         self.fetch(package, want).map(|release| release.version)
     }
 
     /// All releases of an npm, Python or Cargo package, in no order.
-    fn listing(&self, _package: &PackageId) -> Result<Arc<[Listed]>, Unavailable> {
+    fn listing(&self, _package: &PackageId) -> Result<Arc<[ReleaseInfo]>, Unavailable> {
         Err(Unavailable::not_published("list of its releases"))
     }
 
@@ -66,7 +66,7 @@ pub trait Releases: Send + Sync {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Want {
+pub enum VersionRequest {
     /// That version, checked against the hashes where they cover the archive.
     Exact { version: String, hashes: Vec<String> },
     /// The newest release in a range, written the ecosystem's way; empty for any.

@@ -15,7 +15,7 @@ use super::client::{Client, Run};
 use super::digest::Hashes;
 use super::http::{Address, Http, below, is_http};
 use super::registry::{Registry, is_plain};
-use super::{DownloadSettings, Listed, Required, Unavailable, listing};
+use super::{DownloadSettings, ReleaseDependency, ReleaseInfo, Unavailable, listing};
 
 const ABBREVIATED: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
 const MAX_RANGE_LENGTH: usize = 1024;
@@ -68,7 +68,7 @@ struct Needs {
 }
 
 impl Needs {
-    fn required(&self) -> Vec<Required> {
+    fn required(&self) -> Vec<ReleaseDependency> {
         let mut all = BTreeMap::new();
         for table in [&self.peer_dependencies, &self.dependencies, &self.optional_dependencies] {
             let is_peer = std::ptr::eq(table, &self.peer_dependencies);
@@ -77,7 +77,12 @@ impl Needs {
                 let range = range.as_str().unwrap_or_default().to_owned();
                 all.insert(
                     name,
-                    Required { name: name.clone(), range, is_optional, ..Required::default() },
+                    ReleaseDependency {
+                        name: name.clone(),
+                        range,
+                        is_optional,
+                        ..ReleaseDependency::default()
+                    },
                 );
             }
         }
@@ -260,7 +265,7 @@ impl Registry for Npm {
         Ok(newest.ok_or_else(|| Unavailable::not_published("release in this range"))?.to_string())
     }
 
-    fn listing(&self, name: &str) -> Result<Vec<Listed>, Unavailable> {
+    fn listing(&self, name: &str) -> Result<Vec<ReleaseInfo>, Unavailable> {
         let by_npm = || {
             let remedy = "set AGENTYZER_REGISTRY_NPM to its address, or commit a lock file";
             let unknown = || Unavailable::new("its registry cannot be read without npm", remedy);
@@ -275,13 +280,13 @@ impl Registry for Npm {
         let latest = tags["latest"].as_str().and_then(|it| Version::parse(it).ok());
         let listed = versions.into_iter().filter_map(|(version, needs)| {
             let parsed = Version::parse(&version).ok()?;
-            Some(Listed {
+            Some(ReleaseInfo {
                 day: time[&version].as_str().and_then(listing::day),
                 is_avoided: parsed.is_prerelease()
                     || latest.as_ref().is_some_and(|it| parsed > *it),
                 requires: needs.required(),
                 version,
-                ..Listed::default()
+                ..ReleaseInfo::default()
             })
         });
         Ok(listed.collect())

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::archive::{Layout, MAX_ARCHIVE_BYTES};
 use super::digest::Hashes;
-use super::{Listed, Unavailable};
+use super::{ReleaseInfo, Unavailable};
 use crate::text::{excerpt, read_within};
 
 const MAX_LENGTH: usize = 256;
@@ -38,7 +38,7 @@ pub(super) trait Registry: Send + Sync {
 
     fn newest(&self, name: &str, range: &str) -> Result<String, Unavailable>;
 
-    fn listing(&self, _name: &str) -> Result<Vec<Listed>, Unavailable> {
+    fn listing(&self, _name: &str) -> Result<Vec<ReleaseInfo>, Unavailable> {
         Err(Unavailable::not_published("list of its releases"))
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::{File, Tree};
-use crate::{Cache, Sealed};
+use crate::{Cache, Checksummed};
 
 impl Tree {
     /// A folder's files are read for it, unless the cache has it for the folder as it is.
@@ -15,7 +15,7 @@ impl Tree {
         let Some(folder) = self.0.contents.folder() else { return self.fingerprint() };
         self.0.digest.get_or_init(|| {
             let key = format!("digests/v1/{}", self.fingerprint());
-            if let Some(known) = cache.get_sealed(&key) {
+            if let Some(known) = cache.get_checksummed(&key) {
                 return hex::encode(known);
             }
             let of_file = |file: &File| self.open(&file.path).and_then(sha256).unwrap_or_default();
@@ -27,7 +27,7 @@ impl Tree {
             }
             let digest = digest.finalize();
             if !folder.is_recent && self.is_as_listed() {
-                cache.put_sealed(&key, &digest);
+                cache.put_checksummed(&key, &digest);
             }
             hex::encode(digest)
         })

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use llm::prompts::Bundle;
-use llm::schema::{integer, list, object, one_of, text};
 use llm::{Answer, Conversation, Model, Prompt, Task};
 use report::dtvp::Text;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{CompareRequest, Comparison, Difference, Evaluator, Rating};
@@ -17,7 +17,7 @@ use crate::Service;
 const PATIENCE: Duration = Duration::from_secs(280);
 const MAX_FINDINGS: usize = 12;
 const MAX_SIDE_BYTES: usize = 8000;
-const SEVERITIES: [&str; 3] = ["info", "warning", "high"];
+pub(super) const SEVERITIES: [&str; 3] = ["info", "warning", "high"];
 
 /// Empty when no model judged.
 #[derive(Default, Serialize, ToSchema)]
@@ -30,7 +30,7 @@ pub(super) struct Judge {
     model: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Judgement {
     findings: Vec<Difference>,
     reasoning_summary: String,
@@ -39,22 +39,6 @@ struct Judgement {
 }
 
 impl Answer for Judgement {
-    fn schema() -> Value {
-        let kind = one_of(&["state", "justification", "cvss", "reasoning", "evidence"]);
-        let finding = object([
-            ("kind", kind),
-            ("severity", one_of(&SEVERITIES)),
-            ("title", text()),
-            ("detail", text()),
-        ]);
-        object([
-            ("findings", list(finding)),
-            ("reasoning_summary", text()),
-            ("score", integer()),
-            ("recommendation", text()),
-        ])
-    }
-
     fn check(&self) -> Result<(), &'static str> {
         (1..=5).contains(&self.score).then_some(()).ok_or("the score is not from 1 to 5")
     }

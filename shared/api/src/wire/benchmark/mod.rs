@@ -3,6 +3,7 @@
 mod judged;
 
 use jobs::Echo;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -45,10 +46,12 @@ struct Labels {
     compared_at: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema, JsonSchema)]
 struct Difference {
+    #[schemars(extend("enum" = ["state", "justification", "cvss", "reasoning", "evidence"]))]
     kind: Option<String>,
     /// `info`, `warning` or `high`.
+    #[schemars(extend("enum" = judged::SEVERITIES))]
     severity: Option<String>,
     title: Option<String>,
     detail: Option<String>,

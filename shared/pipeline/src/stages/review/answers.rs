@@ -2,15 +2,21 @@
 
 use domain::review::{Justification, Stance};
 use llm::Answer;
-use llm::schema::{integer, list, object, one_of, text};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 /// The prompts ask for fewer. Checking a claim can take a download.
 const MAX_CLAIMS: usize = 12;
 const MAX_FUNCTIONS: usize = 20;
+const JUSTIFICATIONS: [&str; 5] = [
+    "none",
+    "code_not_reachable",
+    "requires_configuration",
+    "requires_environment",
+    "protected_by_mitigating_control",
+];
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Word {
     Applies,
@@ -18,7 +24,7 @@ enum Word {
     Unsure,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Citation {
     pub statement: String,
     pub package: Option<String>,
@@ -27,17 +33,18 @@ pub(super) struct Citation {
     pub quote: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct RelevanceOpinion {
     pub reason: String,
     answer: Word,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Judgement {
     pub claims: Vec<Citation>,
     pub reason: String,
     answer: Word,
+    #[schemars(with = "String", extend("enum" = JUSTIFICATIONS))]
     justification: Option<Grounds>,
 }
 
@@ -49,7 +56,7 @@ enum Grounds {
     Given(Justification),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(super) struct Functions {
     pub reason: String,
     pub functions: Vec<String>,
@@ -58,31 +65,17 @@ pub(super) struct Functions {
     pub only_if: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Explanation {
+    #[schemars(extend("enum" = ["Affected", "Probably Affected", "Inconclusive", "Not Affected"]))]
     pub verdict: String,
     pub explanation: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct FollowUpAnswer {
     pub claims: Vec<Citation>,
     pub answer: String,
-}
-
-fn word() -> Value {
-    one_of(&["applies", "does_not_apply", "unsure"])
-}
-
-fn claims() -> Value {
-    let fields = [
-        ("statement", text()),
-        ("package", text()),
-        ("file", text()),
-        ("line", integer()),
-        ("quote", text()),
-    ];
-    list(object(fields))
 }
 
 fn few(claims: &[Citation]) -> Result<(), &'static str> {
@@ -105,11 +98,7 @@ impl RelevanceOpinion {
     }
 }
 
-impl Answer for RelevanceOpinion {
-    fn schema() -> Value {
-        object([("reason", text()), ("answer", word())])
-    }
-}
+impl Answer for RelevanceOpinion {}
 
 impl Judgement {
     pub fn stance(&self) -> Stance {
@@ -121,49 +110,20 @@ impl Judgement {
 }
 
 impl Answer for Judgement {
-    fn schema() -> Value {
-        let grounds = one_of(&[
-            "none",
-            "code_not_reachable",
-            "requires_configuration",
-            "requires_environment",
-            "protected_by_mitigating_control",
-        ]);
-        object([
-            ("claims", claims()),
-            ("reason", text()),
-            ("answer", word()),
-            ("justification", grounds),
-        ])
-    }
-
     fn check(&self) -> Result<(), &'static str> {
         few(&self.claims)
     }
 }
 
 impl Answer for Functions {
-    fn schema() -> Value {
-        object([("reason", text()), ("functions", list(text())), ("only_if", text())])
-    }
-
     fn check(&self) -> Result<(), &'static str> {
         (self.functions.len() <= MAX_FUNCTIONS).then_some(()).ok_or("it names too many functions")
     }
 }
 
-impl Answer for Explanation {
-    fn schema() -> Value {
-        let verdicts = one_of(&["Affected", "Probably Affected", "Inconclusive", "Not Affected"]);
-        object([("verdict", verdicts), ("explanation", text())])
-    }
-}
+impl Answer for Explanation {}
 
 impl Answer for FollowUpAnswer {
-    fn schema() -> Value {
-        object([("claims", claims()), ("answer", text())])
-    }
-
     fn check(&self) -> Result<(), &'static str> {
         (!self.answer.trim().is_empty()).then_some(()).ok_or("its answer is blank")?;
         few(&self.claims)

@@ -13,7 +13,7 @@ use packages::layout::is_development_path;
 use regex::Regex;
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use source::Sealed;
+use source::Checksummed;
 
 use super::answers::Functions;
 use super::library::{Library, Shelf};
@@ -67,9 +67,10 @@ pub(super) async fn choose(session: &mut Session, copy: usize) -> Result<()> {
     let mut known = None;
     if !session.has_asked(TOPIC, Some(copy)).await? {
         let (cache, key) = (cache.clone(), key.clone());
-        known =
-            blocking(move || serde_json::from_slice::<Functions>(&cache.get_sealed(&key)?).ok())
-                .await;
+        known = blocking(move || {
+            serde_json::from_slice::<Functions>(&cache.get_checksummed(&key)?).ok()
+        })
+        .await;
     }
     if known.is_none() {
         let asked =
@@ -83,7 +84,7 @@ pub(super) async fn choose(session: &mut Session, copy: usize) -> Result<()> {
             (flaw.commits, flaw.diff) = fix.clone();
         }
         if choice.is_some() || answer.functions.is_empty() {
-            cache.put_sealed(&key, json!(answer).to_string().as_bytes());
+            cache.put_checksummed(&key, json!(answer).to_string().as_bytes());
         }
         choice.ok_or(match answer.functions.is_empty() {
             true => "it could not place the flaw",

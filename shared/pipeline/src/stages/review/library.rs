@@ -9,7 +9,7 @@ use domain::review::{Claim, Dropped};
 use domain::{Advisory, Ecosystem, Evidence, Inventory};
 use llm::secrets::withheld;
 use packages::layout::{is_development_path, is_installed_path};
-use source::published::Want;
+use source::published::VersionRequest;
 use source::{Tree, paths};
 
 use super::answers::Citation;
@@ -115,9 +115,11 @@ impl Library {
         let want = match &copy.version {
             _ if copy.origin != Origin::Registry => return Err("its source is not at hand".into()),
             Version::Resolved(version) => {
-                Want::Exact { version: version.clone(), hashes: copy.hashes.clone() }
+                VersionRequest::Exact { version: version.clone(), hashes: copy.hashes.clone() }
             }
-            Version::Unresolved { declared, .. } => Want::Newest { range: declared.clone() },
+            Version::Unresolved { declared, .. } => {
+                VersionRequest::Newest { range: declared.clone() }
+            }
         };
         let release = self.stages.services.releases.fetch(&copy.package, &want);
         Ok(Shelf::new(release.map_err(|error| error.cause)?.tree, MAX_FILE_BYTES))

@@ -6,7 +6,7 @@ use llm::guard::Guard;
 use llm::tools::{Arguments, Tool};
 use llm::web::Web;
 use llm::{Config, Research};
-use source::git::ShallowClones;
+use source::git::{ADVERTISEMENT, ShallowClones};
 use url::Url;
 
 use super::addresses::Given;
@@ -14,8 +14,6 @@ use super::library::Shelf;
 use super::research::{matches, overview};
 use crate::fix_commits;
 use crate::stages::blocking;
-
-const ADVERTISEMENT: &str = "/info/refs?service=git-upload-pack";
 
 pub(super) struct Outside {
     /// None when offline.

@@ -7,7 +7,7 @@ use domain::PackageId;
 use domain::code::Targets;
 use domain::review::Claim;
 use llm::tools::{Arguments, Tool, Tools};
-use source::published::Want;
+use source::published::VersionRequest;
 
 use super::addresses::Given;
 use super::answers::Citation;
@@ -191,12 +191,12 @@ fn published(library: &Library, spec: &str) -> Result<(String, Shelf), String> {
     Ok((release.version, Shelf::new(release.tree, MAX_PUBLISHED_FILE_BYTES)))
 }
 
-fn split(spec: &str) -> (String, Want) {
+fn split(spec: &str) -> (String, VersionRequest) {
     let spec = spec.replace("==", "@").replace(' ', "@");
     match spec.rsplit_once('@').filter(|(name, _)| !name.is_empty()) {
         Some((name, version)) => {
-            (name.to_owned(), Want::Exact { version: version.into(), hashes: Vec::new() })
+            (name.to_owned(), VersionRequest::Exact { version: version.into(), hashes: Vec::new() })
         }
-        None => (spec, Want::Newest { range: String::new() }),
+        None => (spec, VersionRequest::Newest { range: String::new() }),
     }
 }

@@ -18,7 +18,7 @@ pub use remote::{AddressCheck, RemoteCommits};
 /// Calls block, and may come from many threads.
 pub trait Commits: Send + Sync {
     /// The error is a clause.
-    fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String>;
+    fn find(&self, repository: &Url, wanted: &CommitQuery) -> Result<Vec<Commit>, String>;
 
     /// False if it is known, with no search, that nothing would be found there.
     fn may_have(&self, _repository: &Url) -> bool {
@@ -32,7 +32,7 @@ pub trait Commits: Send + Sync {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Wanted {
+pub enum CommitQuery {
     /// By its id, which may be abbreviated.
     Commit(String),
     Search(Search),
@@ -83,7 +83,7 @@ pub struct ChangedFile {
 pub struct MirroredCommits(pub PathBuf);
 
 impl Commits for MirroredCommits {
-    fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
+    fn find(&self, repository: &Url, wanted: &CommitQuery) -> Result<Vec<Commit>, String> {
         let repo = self.open(repository).ok_or("its repository is not among the mirrors")?;
         search::find(&repo, &search::tags(&repo), wanted)
     }

@@ -9,16 +9,14 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::search::{self, Tag};
-use super::{Commit, Commits, Wanted};
-use crate::git::ShallowClones;
+use super::{Commit, CommitQuery, Commits};
 use crate::git::shallow::{Fetch, Shared};
+use crate::git::{ADVERTISEMENT, ShallowClones};
 use crate::published::FIX_COMMITS;
-use crate::text::root_cause;
+use crate::text::short_cause;
 use crate::turns::lock;
-use crate::{Cache, Sealed};
+use crate::{Cache, Checksummed};
 
-const ADVERTISEMENT: &str = "/info/refs?service=git-upload-pack";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 3;
 /// How many commits back a search can see.
 const SEARCH_DEPTH: u32 = 300;
@@ -38,7 +36,7 @@ pub struct RemoteCommits {
 }
 
 impl Commits for RemoteCommits {
-    fn find(&self, repository: &Url, wanted: &Wanted) -> Result<Vec<Commit>, String> {
+    fn find(&self, repository: &Url, wanted: &CommitQuery) -> Result<Vec<Commit>, String> {
         let asked = serde_json::to_vec(&(repository.as_str(), wanted)).unwrap_or_default();
         let key = format!("{FIX_COMMITS}/{}", hex::encode(Sha256::digest(asked)));
         if let Some(commits) = self.cached(&key) {
@@ -52,7 +50,7 @@ impl Commits for RemoteCommits {
         }
         let (commits, is_final) = self.fetch(clones, repository, wanted)?;
         if is_final && let Ok(json) = serde_json::to_vec(&commits) {
-            zstd::encode_all(&json[..], 0).inspect(|it| self.cache.put_sealed(&key, it)).ok();
+            zstd::encode_all(&json[..], 0).inspect(|it| self.cache.put_checksummed(&key, it)).ok();
         }
         Ok(commits)
     }
@@ -69,7 +67,10 @@ impl RemoteCommits {
 
     fn cached(&self, key: &str) -> Option<Vec<Commit>> {
         let mut json = Vec::new();
-        zstd::Decoder::new(&self.cache.get_sealed(key)?[..]).ok()?.read_to_end(&mut json).ok()?;
+        zstd::Decoder::new(&self.cache.get_checksummed(key)?[..])
+            .ok()?
+            .read_to_end(&mut json)
+            .ok()?;
         serde_json::from_slice(&json).ok()
     }
 
@@ -78,7 +79,7 @@ impl RemoteCommits {
         &self,
         clones: &ShallowClones,
         repository: &Url,
-        wanted: &Wanted,
+        wanted: &CommitQuery,
     ) -> Result<(Vec<Commit>, bool), String> {
         let host = repository.origin().ascii_serialization();
         for key in [&host, repository.as_str()] {
@@ -94,7 +95,7 @@ impl RemoteCommits {
         let url = match self.after_redirects(clones, repository) {
             Ok(url) => url.map_err(|why| fail(repository.as_str(), why))?,
             Err(error) => {
-                let why = format!("{host} did not answer: {}", root_cause(&error.without_url()));
+                let why = format!("{host} did not answer: {}", short_cause(&error.without_url()));
                 return Err(fail(&host, why));
             }
         };
@@ -126,11 +127,10 @@ impl RemoteCommits {
                 false => attempt.stop(),
             }
         });
-        let client = reqwest::blocking::Client::builder()
+        let client = http_client::blocking_builder()
             .no_proxy()
             .dns_resolver(Arc::new(Shared(clones.resolver.clone())))
             .redirect(policy)
-            .connect_timeout(CONNECT_TIMEOUT)
             .timeout(clones.timeout)
             .user_agent("git/agentyzer");
         let address = format!("{}{ADVERTISEMENT}", repository.as_str().trim_end_matches('/'));
@@ -142,20 +142,20 @@ impl RemoteCommits {
     }
 }
 
-fn until<'t>(wanted: &Wanted, tags: &'t [Tag]) -> Option<&'t Tag> {
-    let Wanted::Search(search) = wanted else { return None };
+fn until<'t>(wanted: &CommitQuery, tags: &'t [Tag]) -> Option<&'t Tag> {
+    let CommitQuery::Search(search) = wanted else { return None };
     search::tag_of(tags, &search.package, search.until.as_deref()?)
 }
 
-fn to_fetch(wanted: &Wanted, tags: &[Tag]) -> Fetch {
+fn to_fetch(wanted: &CommitQuery, tags: &[Tag]) -> Fetch {
     let head = "+HEAD:refs/fixes/HEAD".to_owned();
     match wanted {
-        Wanted::Commit(id) if id.len() == 40 => {
+        CommitQuery::Commit(id) if id.len() == 40 => {
             Fetch { refspecs: vec![format!("+{id}:refs/fixes/{id}")], depth: 2 }
         }
         // A host finds no commit by a part of its id.
-        Wanted::Commit(_) => Fetch { refspecs: vec![head], depth: SEARCH_DEPTH },
-        Wanted::Search(search) => {
+        CommitQuery::Commit(_) => Fetch { refspecs: vec![head], depth: SEARCH_DEPTH },
+        CommitQuery::Search(search) => {
             let same = |name: String| format!("+{name}:{name}");
             let tag = until(wanted, tags).map(|(name, _)| same(format!("refs/tags/{name}")));
             let head = (tag.is_none() || !search.pulls.is_empty()).then_some(head);

@@ -3,7 +3,7 @@
 use gix::{ObjectId, Repository};
 use regex::{Regex, escape};
 
-use super::{Commit, Search, Wanted, diff};
+use super::{Commit, CommitQuery, Search, diff};
 
 const MAX_WALKED: usize = 20_000;
 /// More than these are not the fix of one flaw.
@@ -41,15 +41,15 @@ pub fn tag_of<'t>(tags: &'t [Tag], package: &str, version: &str) -> Option<&'t T
 }
 
 /// The error is a clause.
-pub fn find(repo: &Repository, tags: &[Tag], wanted: &Wanted) -> Result<Vec<Commit>, String> {
+pub fn find(repo: &Repository, tags: &[Tag], wanted: &CommitQuery) -> Result<Vec<Commit>, String> {
     let mut commits = match wanted {
-        Wanted::Commit(id) => {
+        CommitQuery::Commit(id) => {
             let prefix = gix::hash::Prefix::from_hex(id).map_err(|_| "its id is malformed")?;
             let found =
                 repo.objects.lookup_prefix(prefix, None).ok().flatten().and_then(Result::ok);
             vec![diff::read(repo, found.ok_or("its repository does not have it")?, None)?]
         }
-        Wanted::Search(search) => between_releases(repo, tags, search)?,
+        CommitQuery::Search(search) => between_releases(repo, tags, search)?,
     };
     for commit in &mut commits {
         let own = gix::ObjectId::from_hex(commit.id.as_bytes()).ok();

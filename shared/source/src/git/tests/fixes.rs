@@ -4,7 +4,7 @@ use url::Url;
 
 use super::shared::Memory;
 use super::*;
-use crate::git::fixes::{Commit, Commits, MirroredCommits, RemoteCommits, Search, Wanted};
+use crate::git::fixes::{Commit, CommitQuery, Commits, MirroredCommits, RemoteCommits, Search};
 
 /// A fix that names its advisory between two releases, and a pull request that was never merged.
 fn history() -> (Origin, [CommitId; 2]) {
@@ -30,8 +30,8 @@ fn history() -> (Origin, [CommitId; 2]) {
     (origin, [fix, last])
 }
 
-fn search(phrase: &str, pulls: &[u32]) -> Wanted {
-    Wanted::Search(Search {
+fn search(phrase: &str, pulls: &[u32]) -> CommitQuery {
+    CommitQuery::Search(Search {
         package: "app".into(),
         since: "1.0.0".into(),
         until: Some("1.0.1".into()),
@@ -62,10 +62,10 @@ fn a_mirror_gives_a_fix_by_its_id_its_message_or_its_pull_request() {
                 .find(&format!("https://git.example/{name}").parse().unwrap(), &wanted),
         )
     };
-    assert_eq!(find("acme/app", Wanted::Commit(fix.as_str()[..8].into())), FIX);
+    assert_eq!(find("acme/app", CommitQuery::Commit(fix.as_str()[..8].into())), FIX);
     assert_eq!(find("acme/app", search("CVE-2099-0001", &[])), FIX);
     assert_eq!(find("acme/app", search("CVE-2099-0002", &[7])), PROPOSAL);
-    assert_says(find("acme/app", Wanted::Commit("0".repeat(40))), "does not have it");
+    assert_says(find("acme/app", CommitQuery::Commit("0".repeat(40))), "does not have it");
     assert_says(find("acme/other", search("a", &[])), "not among the mirrors");
 }
 
@@ -76,20 +76,23 @@ fn a_fix_is_fetched_once_and_then_serves_offline() {
     let url: Url = remote.url().parse().unwrap();
     let source = |clones| RemoteCommits::new(clones, Arc::new(|_| Ok(())), cache.clone());
     let wanted = [
-        (Wanted::Commit(fix.to_string()), FIX),
+        (CommitQuery::Commit(fix.to_string()), FIX),
         (search("CVE-2099-0001", &[]), FIX),
         (search("none", &[7]), PROPOSAL),
-        (Wanted::Commit(fix.as_str()[..8].into()), FIX),
+        (CommitQuery::Commit(fix.as_str()[..8].into()), FIX),
     ];
     let online = source(Some(shallow::clones(&origin)));
-    assert_says(changes(online.find(&url, &Wanted::Commit("1".repeat(40)))), "the clone failed");
+    assert_says(
+        changes(online.find(&url, &CommitQuery::Commit("1".repeat(40)))),
+        "the clone failed",
+    );
     wanted
         .iter()
         .for_each(|(it, expected)| assert_eq!(changes(online.find(&url, it)), *expected, "{it:?}"));
 
     let (requests, offline) = (server.requests().len(), source(None));
     wanted.iter().for_each(|(it, expected)| assert_eq!(changes(offline.find(&url, it)), *expected));
-    assert_says(changes(offline.find(&url, &Wanted::Commit(last.to_string()))), "not cached");
+    assert_says(changes(offline.find(&url, &CommitQuery::Commit(last.to_string()))), "not cached");
     assert_eq!(server.requests().len(), requests);
 }
 
@@ -100,7 +103,8 @@ fn a_redirect_is_followed_only_to_an_allowed_address() {
     let to = format!("{remote}/info/refs?service=git-upload-pack");
     let (moved, old) =
         origin.serve(move |_| Some(ResponseTemplate::new(301).insert_header("location", &*to)));
-    let (url, wanted): (Url, _) = (old.url().parse().unwrap(), Wanted::Commit(fix.to_string()));
+    let (url, wanted): (Url, _) =
+        (old.url().parse().unwrap(), CommitQuery::Commit(fix.to_string()));
     let allowing = |ports: Vec<Option<u16>>| {
         let check =
             move |it: &Url| ports.contains(&it.port()).then_some(()).ok_or("refused".to_owned());

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::paths;
-use crate::published::Listed;
+use crate::published::ReleaseInfo;
 use crate::published::archive::MAX_ARCHIVE_BYTES;
 use crate::published::digest::Hashes;
 use crate::published::registry::is_plain;
@@ -104,15 +104,15 @@ pub(super) fn newest<'a>(files: &'a [Offered], range: &VersionSpecifiers) -> Opt
 }
 
 /// A release dates from its first file, and is yanked if all of them are.
-pub(super) fn releases(files: &[Offered]) -> Vec<Listed> {
+pub(super) fn releases(files: &[Offered]) -> Vec<ReleaseInfo> {
     let mut by_version: BTreeMap<&Version, Vec<&Offered>> = BTreeMap::new();
     files.iter().for_each(|file| by_version.entry(&file.version).or_default().push(file));
-    let release = |(version, files): (&Version, Vec<&Offered>)| Listed {
+    let release = |(version, files): (&Version, Vec<&Offered>)| ReleaseInfo {
         version: version.to_string(),
         day: files.iter().filter_map(|file| file.day.clone()).min(),
         is_avoided: version.any_prerelease() || files.iter().all(|file| file.yanked),
         python: files[0].python.clone(),
-        ..Listed::default()
+        ..ReleaseInfo::default()
     };
     by_version.into_iter().map(release).collect()
 }

@@ -19,7 +19,7 @@ use super::digest::Hashes;
 use super::http::{Address, Http};
 use super::memo::Memo;
 use super::registry::{Registry, is_plain};
-use super::{DownloadSettings, Listed, Unavailable};
+use super::{DownloadSettings, ReleaseInfo, Unavailable};
 use crate::turns::lock;
 
 /// Long enough for a range, its release and that release's neighbours to share one listing.
@@ -150,7 +150,7 @@ impl Registry for PyPi {
         })
     }
 
-    fn listing(&self, name: &str) -> Result<Vec<Listed>, Unavailable> {
+    fn listing(&self, name: &str) -> Result<Vec<ReleaseInfo>, Unavailable> {
         self.find(name, "release", |files| (!files.is_empty()).then(|| file::releases(files)))
     }
 

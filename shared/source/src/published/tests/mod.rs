@@ -184,20 +184,20 @@ fn uncached(server: &Server) -> Downloader {
     configured(&server.url(), false, Arc::new(NoCache))
 }
 
-fn exact(version: &str) -> Want {
-    Want::Exact { version: version.into(), hashes: Vec::new() }
+fn exact(version: &str) -> VersionRequest {
+    VersionRequest::Exact { version: version.into(), hashes: Vec::new() }
 }
 
-fn locked(version: &str, hash: String) -> Want {
-    Want::Exact { version: version.into(), hashes: vec![hash] }
+fn locked(version: &str, hash: String) -> VersionRequest {
+    VersionRequest::Exact { version: version.into(), hashes: vec![hash] }
 }
 
-fn newest(range: &str) -> Want {
-    Want::Newest { range: range.into() }
+fn newest(range: &str) -> VersionRequest {
+    VersionRequest::Newest { range: range.into() }
 }
 
 /// The file `origin` of a release such as `npm/left`, or why there is none.
-fn origin(downloader: &Downloader, package: &str, want: Want) -> String {
+fn origin(downloader: &Downloader, package: &str, want: VersionRequest) -> String {
     let (ecosystem, name) = package.split_once('/').unwrap();
     match downloader.fetch(&PackageId::new(Ecosystem::from_name(ecosystem), name), &want) {
         Ok(release) => release.tree.read_text("origin").unwrap(),

@@ -11,10 +11,10 @@ const FORMAT: u32 = 1;
 
 /// Cheap to clone. Every question opens the files anew, so a server sees an update at once.
 #[derive(Clone, Debug)]
-pub struct Shelf(PathBuf);
+pub struct LocalDb(PathBuf);
 
 #[derive(Clone, Debug)]
-pub struct Stock {
+pub struct FeedStatus {
     /// An ecosystem, `KEV` or `EPSS`.
     pub feed: String,
     pub records: u32,
@@ -22,7 +22,7 @@ pub struct Stock {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum ShelfError {
+pub enum LocalDbError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error("{0}")]
@@ -33,9 +33,9 @@ pub enum ShelfError {
     Content(String),
 }
 
-pub(super) type Result<T> = std::result::Result<T, ShelfError>;
+pub(super) type Result<T> = std::result::Result<T, LocalDbError>;
 
-impl Shelf {
+impl LocalDb {
     pub fn at(dir: &Path) -> Self {
         Self(dir.to_owned())
     }
@@ -45,12 +45,12 @@ impl Shelf {
     }
 
     /// None if the feed was never fetched.
-    pub fn stock(&self, feed: &str) -> Result<Option<Stock>> {
+    pub fn status(&self, feed: &str) -> Result<Option<FeedStatus>> {
         let Some(file) = self.open(feed)? else { return Ok(None) };
         let (records, seconds) = file
             .query_row("SELECT records, fetched FROM about", [], |r| Ok((r.get(0)?, r.get(1)?)))?;
         let fetched = Timestamp::from_second(seconds).unwrap_or_default();
-        Ok(Some(Stock { feed: feed.to_owned(), records, fetched }))
+        Ok(Some(FeedStatus { feed: feed.to_owned(), records, fetched }))
     }
 
     fn path(&self, feed: &str) -> PathBuf {
@@ -64,7 +64,7 @@ impl Shelf {
         let file = Connection::open_with_flags(self.path(feed), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         match file.pragma_query_value(None, "user_version", |row| row.get(0))? {
             FORMAT => Ok(Some(file)),
-            _ => Err(ShelfError::Content(format!("another release wrote its {feed} data"))),
+            _ => Err(LocalDbError::Content(format!("another release wrote its {feed} data"))),
         }
     }
 
@@ -84,7 +84,7 @@ impl Shelf {
         ))?;
         let records = fill(&file)?;
         if records == 0 {
-            return Err(ShelfError::Content("it holds no record".to_owned()));
+            return Err(LocalDbError::Content("it holds no record".to_owned()));
         }
         let about = (records as i64, Timestamp::now().as_second());
         file.execute("INSERT INTO about VALUES (?, ?)", about)?;

@@ -1,0 +1,35 @@
+//! The client defaults, retry policy and error text for all outgoing HTTP requests.
+//!
+//! Redirect, proxy and resolver rules depend on the credentials and addresses involved, so each
+//! caller sets its own.
+
+mod retry;
+
+use std::error::Error;
+use std::time::Duration;
+
+pub use retry::{Retry, RetryPolicy, retry_after};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A builder with Agentyzer's user agent and connect timeout.
+pub fn builder() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("agentyzer/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+}
+
+pub fn blocking_builder() -> reqwest::blocking::ClientBuilder {
+    builder().into()
+}
+
+/// The message of the innermost error in a chain.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    causes.last().unwrap_or(error).to_string()
+}
+
+/// The root cause of a failed request. The URL is omitted, because it may contain a password.
+pub fn describe(error: reqwest::Error) -> String {
+    root_cause(&error.without_url())
+}
