@@ -7,7 +7,8 @@ use domain::{Ecosystem, Gap, GapKind, PackageId, Scope};
 use regex::Regex;
 use source::paths;
 
-use crate::input::{Files, Input};
+use crate::files::Files;
+use crate::input::Input;
 use crate::layout::{self, is_one_of};
 use crate::lock::{self, edge};
 
@@ -17,7 +18,7 @@ static USES: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r#"(?m)^[^#\n]*?\buses["']?:\s*["']?(\w[\w.-]*/[\w.-]+)[\w./-]*@([\w./+-]+)"#)
 });
 
-/// One for all the tree's workflows.
+/// One project for all the tree's workflows.
 pub fn project(files: &Files, own_paths: &[&str]) -> Option<Project> {
     let mut project = lock::project_of_file(Ecosystem::GitHubActions, ".github/workflows");
     project.manifests.clear();

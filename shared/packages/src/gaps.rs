@@ -1,4 +1,4 @@
-//! The wording of what an inventory lacks.
+//! Constructors for the gaps of an inventory, with their messages.
 
 use std::collections::BTreeSet;
 
@@ -57,7 +57,7 @@ pub fn note_open(
     }
 }
 
-/// [`note_open`] for a project as its files give it.
+/// [`note_open`] for a project that has not been completed with downloads.
 pub fn note_unlocked(project: &mut Project, open: impl Fn(usize, &Installed) -> bool) {
     let locks = project.lock_files.join(" and ");
     note_open(project, open, |names| match locks.as_str() {

@@ -1,22 +1,21 @@
-//! A file's content as a reader is handed it.
+//! One file's text as a format reader receives it, with line numbers and parse errors.
 
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use domain::Scope;
-use domain::inventory::{FileLine, InventoryGap};
+use domain::inventory::FileLine;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use source::{Tree, paths};
+use source::paths;
 
-/// Why a file cannot be read, as a clause. It quotes no line, since one may hold a credential.
+/// Why a file cannot be read. It never quotes a line, which could contain a credential.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct Unreadable {
     pub cause: String,
-    /// Where in the text the fault is, if one entry can be blamed.
+    /// The byte offset of the error, if it lies in a single entry.
     pub offset: Option<usize>,
 }
 
@@ -54,18 +53,18 @@ impl Input {
         FileLine { file: self.path.clone(), line: u32::try_from(self.line(offset)).ok() }
     }
 
-    /// Where a slice of the text stands; the whole file for any other string.
+    /// The line of a slice of the text, or the whole file for any other string.
     pub fn at_slice(&self, slice: &str) -> FileLine {
         self.offset_of(slice).map_or_else(|| self.whole(), |offset| self.at(offset))
     }
 
-    /// A fault in the entry that holds this slice of the text.
-    pub fn fault_in(&self, slice: &str, cause: impl Into<String>) -> Unreadable {
+    /// An error in the entry that contains this slice of the text.
+    pub fn error_in(&self, slice: &str, cause: impl Into<String>) -> Unreadable {
         Unreadable { cause: cause.into(), offset: self.offset_of(slice) }
     }
 
-    /// A fault in the entry that holds this line.
-    pub fn fault_at(&self, at: &FileLine, cause: impl Into<String>) -> Unreadable {
+    /// An error in the entry that contains this line.
+    pub fn error_at(&self, at: &FileLine, cause: impl Into<String>) -> Unreadable {
         let start = at.line.and_then(|line| self.line_start(line as usize));
         let indented = |start: usize| self.text.len() - self.text[start..].trim_start().len();
         Unreadable { cause: cause.into(), offset: start.map(indented) }
@@ -104,84 +103,6 @@ impl Input {
     fn line(&self, offset: usize) -> usize {
         self.line_breaks.partition_point(|&at| at < offset) + 1
     }
-}
-
-/// A tree's files, with each symlink standing for the file that it names in the tree.
-pub struct Files<'a> {
-    pub tree: &'a Tree,
-    /// Those that only a command shows to be such, each with that command's file.
-    pub requirement_files: Vec<(String, String)>,
-}
-
-impl<'a> Files<'a> {
-    pub fn new(tree: &'a Tree) -> Self {
-        Self { tree, requirement_files: Vec::new() }
-    }
-
-    /// Every path outside what a package manager installed, in order.
-    pub fn own_paths(&self) -> Vec<&'a str> {
-        let files = self.tree.files().iter().map(|file| file.path.as_str());
-        let skipped = self.tree.skipped().iter().map(|entry| entry.path.as_str());
-        let links = skipped.filter(|path| self.tree.is_link(path));
-        let mut paths: Vec<&str> = files.chain(links).collect();
-        let vendored = crate::vendor::folders(self.tree);
-        paths.retain(|path| {
-            !crate::layout::is_installed_path(path)
-                && (vendored.is_empty()
-                    || !paths::ancestors(path).any(|dir| vendored.contains(dir)))
-        });
-        paths.sort_unstable();
-        paths
-    }
-
-    pub fn exists(&self, path: &str) -> bool {
-        self.tree.contains(path) || self.tree.is_link(path)
-    }
-
-    /// The path of `name` in `dir`, if there is such a file.
-    pub fn find(&self, dir: &str, name: &str) -> Option<String> {
-        paths::join(dir, name).filter(|path| self.exists(path))
-    }
-
-    /// The path of the folder `name` in `dir`, if it holds any file.
-    pub fn folder(&self, dir: &str, name: &str) -> Option<String> {
-        paths::join(dir, name).filter(|path| !self.tree.files_in(path).is_empty())
-    }
-
-    /// Reads one of a project's files. A failure becomes the project's gap. A lock file is read
-    /// without its damaged entries.
-    pub fn read<T>(
-        &self,
-        path: &str,
-        gaps: &mut Vec<InventoryGap>,
-        reader: impl FnMut(&Input) -> Result<T, Unreadable>,
-    ) -> Option<T> {
-        let (read, fault) = match self.open(path) {
-            Ok(input) => crate::damaged::read_around(input, reader),
-            Err(why) => (None, Some(why)),
-        };
-        gaps.extend(fault.map(|why| crate::gaps::unreadable(path, &why, Scope::Production)));
-        read
-    }
-
-    pub fn open(&self, path: &str) -> Result<Input, Unreadable> {
-        let outside = || Unreadable::new("it is a symlink out of the tree");
-        let target = &self.tree.follow(path).ok_or_else(outside)?;
-        if !self.tree.contains(target) {
-            return Err(Unreadable::new("it is not a file in the tree"));
-        }
-        let text =
-            self.tree.read_text(target).map_err(|error| Unreadable::new(error.to_string()))?;
-        Ok(Input::new(path, text))
-    }
-}
-
-/// The paths whose file name is one of `names`, in any case.
-pub fn named<'a>(paths: &[&'a str], names: &str) -> Vec<&'a str> {
-    let is_named = |path: &&str| {
-        names.split(' ').any(|name| name.eq_ignore_ascii_case(paths::file_name(path)))
-    };
-    paths.iter().copied().filter(is_named).collect()
 }
 
 /// A JSON object, for which npm also accepts `null` and `[]`.

@@ -1,6 +1,7 @@
-//! What a path's conventional names say about it.
+//! Classifies paths as shipped, development or installed by their conventional names.
 //!
-//! Calling shipped code development can clear a finding wrongly, so only unmistakable names count.
+//! Mistaking shipped code for development code can wrongly clear a finding, so only unambiguous
+//! names count.
 
 use source::paths;
 
@@ -12,11 +13,11 @@ const TEST_AND_CI_FOLDERS: &str = "tests __tests__ __test__ __mocks__ __fixtures
 /// Development only at the top of a project: `botocore/docs` and `openapi/spec` ship.
 const TOP_FOLDERS: &str = "docs doc examples samples demos spec benchmarks benchmark bench \
     benches fixtures cypress";
-/// Also what a first application gets called, so they count only as a sub-project's folder.
+/// Real applications are often named like this too, so these count only as a sub-project's folder.
 const SIDE_PROJECT_FOLDERS: &str = "example demo sample documentation playground ci";
 /// Each of their children is the top of a project.
 const WORKSPACE_FOLDERS: &str = "packages apps libs services plugins";
-/// Below these, `test` may be an address that is served.
+/// Below these folders, `test` may be a route that is served.
 const ROUTE_FOLDERS: &str = "app api pages routes views controllers";
 
 const SCRIPT_EXTENSIONS: &str = "js jsx mjs cjs ts tsx mts cts";

@@ -1,18 +1,19 @@
 //! Version order, manifest and lock formats, and the dependency graph.
 //!
-//! [`read`] lists what a tree installs without any network, [`close`] fills in the graphs that the
-//! files leave out, and [`presence`] says where given packages are or could be hiding.
+//! [`read`] lists what a tree installs, without the network. [`close`] downloads metadata to fill
+//! in the transitive dependencies that the files omit. [`presence`] finds the copies of given
+//! packages, and the gaps that could hide more. A copy is one installed version of a package in one
+//! project.
 
 mod actions;
+mod binaries;
 mod cargo;
 pub mod commands;
 mod composer;
 mod conan;
-mod damaged;
-mod demands;
 pub mod embedded;
-mod fetched;
-mod foreign;
+mod files;
+mod fix_constraints;
 mod gaps;
 mod go;
 mod gradle;
@@ -22,31 +23,34 @@ mod input;
 pub mod installs;
 pub mod layout;
 mod lock;
+mod lock_recovery;
 mod maven;
 mod npm;
 mod nuget;
+mod outside_manifests;
 pub mod packaged;
 mod placeholders;
 mod presence;
 mod python;
 mod read;
+mod requirements;
 mod ruby;
 pub mod sbom;
 mod scope;
+mod source_files;
 mod standard_library;
 #[cfg(test)]
 mod tests;
-mod unaccounted;
 mod unlisted;
+mod unsupported;
 mod vendor;
 pub mod version;
-mod wants;
 mod xml;
 
 pub use cargo::features::built_in as crates_built_in;
-pub use demands::demands;
-pub use fetched::unsearchable;
+pub use fix_constraints::fix_constraints;
 pub use go::toolchain::{exact_version as go_version, set_version as set_go_version};
+pub use outside_manifests::unsearchable;
 pub use presence::{holds_any, presence};
 pub use python::import_names as python_import_names;
 pub use read::{close, has_project, needs_closing, read};

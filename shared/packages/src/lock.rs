@@ -10,7 +10,7 @@ use crate::input::{Input, Unreadable};
 /// How many copies of one name are compared with a range; it keeps matching linear.
 pub const MAX_CANDIDATES: usize = 256;
 
-/// A lock format: its file name in lower case, and its reader unless it is not read.
+/// A lock format: its file name in lower case, and its reader, or None if it is unsupported.
 pub type LockFormat = (&'static str, Option<fn(&Input) -> Result<Lock, Unreadable>>);
 
 #[derive(Default)]
@@ -19,8 +19,8 @@ pub struct Lock {
     pub members: Vec<Member>,
     /// Each has the scope that the lock marks it with, else production.
     pub copies: Vec<Installed>,
-    /// The copies that a manifest may mean by `name@range` or by `name`.
-    pub offers: HashMap<String, Vec<usize>>,
+    /// The copies that match each `name@range` or `name` in a manifest.
+    pub by_key: HashMap<String, Vec<usize>>,
     lacking: HashMap<(PackageId, String), usize>,
 }
 
@@ -30,29 +30,29 @@ impl Lock {
         self.copies.len() - 1
     }
 
-    /// Adds a copy, and offers it under its name in lower case.
+    /// Adds a copy, and registers it under its lower-case name.
     pub fn add_named(&mut self, copy: Installed) -> usize {
         let name = copy.package.name().to_ascii_lowercase();
         let copy = self.add(copy);
-        self.offer(&name, copy);
+        self.register(&name, copy);
         copy
     }
 
-    pub fn offer(&mut self, key: &str, copy: usize) {
-        let copies = self.offers.entry(key.to_owned()).or_default();
+    pub fn register(&mut self, key: &str, copy: usize) {
+        let copies = self.by_key.entry(key.to_owned()).or_default();
         if copies.len() < MAX_CANDIDATES && !copies.contains(&copy) {
             copies.push(copy);
         }
     }
 
-    /// Those of the copies offered under `name` that a range admits; all of them if it admits none,
-    /// as an override does.
-    pub fn offered(&self, name: &str, range: &str) -> Vec<usize> {
-        admitted(&self.copies, self.offers.get(name).map_or(&[], Vec::as_slice), range)
+    /// The copies registered under `name` that the range allows. If it allows none, as with an
+    /// override, all of them.
+    pub fn matching(&self, name: &str, range: &str) -> Vec<usize> {
+        admitted(&self.copies, self.by_key.get(name).map_or(&[], Vec::as_slice), range)
     }
 
-    /// A copy for something that is required but not listed.
-    pub fn lacking(&mut self, package: PackageId, range: &str, at: FileLine) -> usize {
+    /// Adds a placeholder for a package that is required but not listed.
+    pub fn add_placeholder(&mut self, package: PackageId, range: &str, at: FileLine) -> usize {
         let key = (package.clone(), range.to_owned());
         if let Some(&copy) = self.lacking.get(&key) {
             return copy;
@@ -63,8 +63,8 @@ impl Lock {
     }
 }
 
-/// Whether a lock's copy stands for something that it requires but does not list.
-pub fn is_lacking(copy: &Installed) -> bool {
+/// Whether a copy is a placeholder for a package that the lock file requires but does not list.
+pub fn is_placeholder(copy: &Installed) -> bool {
     copy.dependencies.is_none()
         && copy.version.resolved().is_none()
         && copy.origin == Origin::Registry
@@ -139,7 +139,8 @@ pub fn project(ecosystem: Ecosystem, dir: &str) -> Project {
     }
 }
 
-/// For what one file lists apart from any code. Its folder holds none of the tree's files.
+/// A project for the packages that a single file lists. Its folder contains none of the tree's
+/// files.
 pub fn project_of_file(ecosystem: Ecosystem, file: &str) -> Project {
     Project { manifests: vec![file.to_owned()], ..project(ecosystem, &format!("<{file}>")) }
 }

@@ -10,12 +10,12 @@ use domain::{Ecosystem, GapKind, PackageId, Scope};
 use source::Tree;
 
 use crate::unlisted::{own_copies, vendored_copy};
-use crate::{actions, composer, foreign, layout, lock, maven, packaged, standard_library};
+use crate::{actions, composer, layout, lock, maven, packaged, standard_library, unsupported};
 
-/// Whether the tree holds, or for all that is known may hold, anything of this ecosystem.
+/// Whether the tree contains, or may contain, any package of this ecosystem.
 pub fn holds_any(inventory: &Inventory, ecosystem: &Ecosystem) -> bool {
     !inventory.gaps.is_empty()
-        || !foreign::is_recognised(ecosystem)
+        || !unsupported::is_recognised(ecosystem)
         || inventory.projects.iter().any(|project| project.ecosystem == *ecosystem)
         || inventory.unlisted.iter().any(|unlisted| unlisted.ecosystem == *ecosystem)
 }
@@ -32,7 +32,7 @@ pub fn presence(inventory: &Inventory, tree: &Tree, wanted: &[PackageId]) -> Pre
         let mut settled = true;
         for package in &wanted {
             let copies = copies(project, index, package);
-            settled &= leaves_no_room(project, &copies);
+            settled &= rules_out_more_copies(project, &copies);
             // A development copy says nothing of what shipped code gets from the runtime.
             if !copies.iter().any(|copy| copy.scope == project.scope) {
                 presence.gaps.extend(standard_library::gap(project, package));
@@ -110,14 +110,14 @@ fn copies(project: &Project, project_index: usize, package: &PackageId) -> Vec<F
         .collect()
 }
 
-/// Whether what is left unlocked cannot add a copy to those that were found.
-fn leaves_no_room(project: &Project, found: &[FoundCopy]) -> bool {
+/// Whether the unlocked dependencies cannot add another copy of the package.
+fn rules_out_more_copies(project: &Project, found: &[FoundCopy]) -> bool {
     // A vendored copy lies outside the environment.
     let mut pins = found
         .iter()
         .filter(|copy| copy.origin != Origin::Path && copy.version.resolved().is_some());
     match project.ecosystem {
-        // What a file asks for by itself is what it uses.
+        // A single file uses exactly the version that it requests.
         _ if lock::file_of(project).is_some() => pins.next().is_some(),
         // One environment holds one copy of a name.
         Ecosystem::PyPI | Ecosystem::RubyGems | Ecosystem::Packagist => {

@@ -1,4 +1,4 @@
-//! From a tree to its inventory.
+//! Reads a tree's inventory by running every ecosystem's readers.
 
 use std::collections::HashSet;
 
@@ -9,42 +9,27 @@ use source::tree::Skip;
 use source::{Tree, paths};
 
 use crate::commands::Commands;
-use crate::input::Files;
-use crate::layout::{self, is_one_of};
+use crate::files::Files;
+use crate::layout;
+use crate::source_files::language_of;
 use crate::{
-    actions, cargo, composer, conan, fetched, foreign, gaps, go, gradle, lock, maven, npm, nuget,
-    packaged, python, ruby, scope, unaccounted,
+    actions, binaries, cargo, composer, conan, gaps, go, gradle, lock, maven, npm, nuget,
+    outside_manifests, packaged, python, ruby, scope, unsupported,
 };
 
 type Reader = fn(&Files, &[&str]) -> Vec<Project>;
 
-/// Each ecosystem, the extensions of its source files, the interpreters of its scripts, and the
-/// readers of its projects.
-const READERS: &[(Ecosystem, &str, &str, &[Reader])] = &[
-    (
-        Ecosystem::Npm,
-        "js jsx mjs cjs ts tsx mts cts vue svelte astro coffee",
-        "node deno bun tsx",
-        &[npm::projects],
-    ),
-    (
-        Ecosystem::PyPI,
-        "py pyw pyx ipynb wsgi",
-        "python pypy",
-        &[python::projects, python::script::projects],
-    ),
-    (Ecosystem::Go, "go", "", &[go::projects]),
-    (Ecosystem::CratesIo, "rs", "", &[cargo::projects]),
-    (Ecosystem::Maven, "java kt scala groovy clj jsp", "", &[maven::projects, gradle::projects]),
-    (Ecosystem::RubyGems, "rb ru", "ruby", &[ruby::projects]),
-    (Ecosystem::Packagist, "php phtml", "php", &[composer::projects]),
-    (Ecosystem::NuGet, "cs fs vb csx fsx", "", &[nuget::projects]),
-    (Ecosystem::Conan, "c cc cpp cxx mm", "", &[conan::projects]),
+const READERS: &[(Ecosystem, &[Reader])] = &[
+    (Ecosystem::Npm, &[npm::projects]),
+    (Ecosystem::PyPI, &[python::projects, python::script::projects]),
+    (Ecosystem::Go, &[go::projects]),
+    (Ecosystem::CratesIo, &[cargo::projects]),
+    (Ecosystem::Maven, &[maven::projects, gradle::projects]),
+    (Ecosystem::RubyGems, &[ruby::projects]),
+    (Ecosystem::Packagist, &[composer::projects]),
+    (Ecosystem::NuGet, &[nuget::projects]),
+    (Ecosystem::Conan, &[conan::projects]),
 ];
-
-pub(crate) fn ecosystems() -> impl Iterator<Item = Ecosystem> {
-    READERS.iter().map(|reader| reader.0.clone())
-}
 
 /// Everything that the tree's own files say is installed. Uses no network.
 pub fn read(tree: &Tree) -> Inventory {
@@ -52,12 +37,12 @@ pub fn read(tree: &Tree) -> Inventory {
     let mut own_paths = files.own_paths();
     own_paths.retain(|path| !packaged::covers(tree, path));
     let commands = Commands::among(&files, &own_paths);
-    files.requirement_files = fetched::requirement_files(tree, &commands);
+    files.requirement_files = outside_manifests::requirement_files(tree, &commands);
     let launched: Vec<String> = commands.launched(tree).into_iter().map(|it| it.path).collect();
     let sources: Vec<(&str, Ecosystem)> =
         own_paths.iter().filter_map(|path| Some((*path, language_of(tree, path)?))).collect();
     let mut projects = Vec::new();
-    for (ecosystem, _, _, readers) in READERS {
+    for (ecosystem, readers) in READERS {
         let mut found: Vec<Project> =
             readers.iter().flat_map(|read| read(&files, &own_paths)).collect();
         let own = sources.iter().filter(|(_, other)| other == ecosystem).map(|(path, _)| *path);
@@ -75,10 +60,10 @@ pub fn read(tree: &Tree) -> Inventory {
     projects.sort_by(|a, b| a.dir.cmp(&b.dir));
     let mut inventory =
         Inventory { projects, gaps: unlisted_parts(&files), ..Inventory::default() };
-    fetched::attach(&files, &own_paths, &commands, &mut inventory);
-    unaccounted::attach(tree, &own_paths, &mut inventory);
+    outside_manifests::attach(&files, &own_paths, &commands, &mut inventory);
+    binaries::attach(tree, &own_paths, &mut inventory);
     inventory.projects.extend(actions::project(&files, &own_paths));
-    inventory.projects.extend(foreign::projects(&files, &own_paths));
+    inventory.projects.extend(unsupported::projects(&files, &own_paths));
     inventory.gaps.extend(commands.gaps);
     inventory
 }
@@ -90,27 +75,7 @@ pub fn has_project(inventory: &Inventory) -> bool {
         || inventory.projects.iter().any(|project| project.ecosystem != Ecosystem::GitHubActions)
 }
 
-/// The ecosystem whose source a file is. Any other file that names packages is a page.
-pub(crate) fn ecosystem_of(path: &str) -> Ecosystem {
-    by_extension(path).unwrap_or(Ecosystem::Npm)
-}
-
-fn by_extension(path: &str) -> Option<Ecosystem> {
-    let extension = paths::extension(path).to_ascii_lowercase();
-    let reader = READERS.iter().find(|(_, extensions, ..)| is_one_of(&extension, extensions));
-    reader.map(|(ecosystem, ..)| ecosystem.clone())
-}
-
-fn language_of(tree: &Tree, path: &str) -> Option<Ecosystem> {
-    if !paths::extension(path).is_empty() {
-        return by_extension(path);
-    }
-    let line = tree.shebang(path)?;
-    let names_one = |list: &str| list.split_whitespace().any(|name| line.contains(name));
-    READERS.iter().find(|reader| names_one(reader.2)).map(|(ecosystem, ..)| ecosystem.clone())
-}
-
-/// Whether [`close`] has anything to learn about this project.
+/// Whether [`close`] could add anything to this project.
 pub fn needs_closing(project: &Project) -> bool {
     python::closure::needs_closing(project)
         || maven::needs_closing(project)
@@ -129,7 +94,7 @@ pub fn close(project: &mut Project, tree: &Tree, releases: &dyn Releases) {
     }
 }
 
-/// A project for the source files that no manifest speaks for.
+/// A project for the source files that no manifest covers.
 fn uncovered_source<'a>(
     ecosystem: Ecosystem,
     sources: impl Iterator<Item = &'a str>,
@@ -169,7 +134,7 @@ fn demote_side_projects(projects: &mut [Project], launched: &[String]) {
         projects.iter().zip(&aside).any(|(p, aside)| !aside && p.scope == Scope::Production);
     for (project, aside) in projects.iter_mut().zip(aside) {
         if aside && any_ships && !is_launched(&project.dir) {
-            scope::demote(project);
+            scope::mark_development(project);
         }
     }
 }

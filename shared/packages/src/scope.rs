@@ -1,4 +1,5 @@
-//! Scope, derived from the graph. Production wins.
+//! Derives from the dependency graph whether each copy is production or development. Production
+//! wins.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -10,11 +11,16 @@ use source::paths;
 use crate::layout;
 use crate::lock::edge;
 
-/// Gives each copy the scope of what leads to it. One that nothing leads to keeps its mark, and
-/// those in `shipped` are production whatever leads to them.
+/// Gives each copy the scope of its dependants. A copy without dependants keeps the lock file's
+/// scope, and those in `shipped` are always production.
 pub fn derive(project: &mut Project, shipped: &[usize]) {
     let mut reached = vec![false; project.copies.len()];
-    flood(project, project.direct().map(|edge| edge.copy), Scope::Development, &mut reached);
+    mark_reachable(
+        project,
+        project.direct().map(|edge| edge.copy),
+        Scope::Development,
+        &mut reached,
+    );
     for (copy, _) in project.copies.iter_mut().zip(reached).filter(|(_, reached)| *reached) {
         copy.scope = Scope::Development;
     }
@@ -23,7 +29,7 @@ pub fn derive(project: &mut Project, shipped: &[usize]) {
     }
     spread_production(project);
 
-    // An edge that does not make a copy ship, such as a peer's, is still in use if both ends do.
+    // An edge that makes nothing ship, such as a peer dependency, still counts if both ends ship.
     let scopes: Vec<Scope> = project.copies.iter().map(|copy| copy.scope).collect();
     for edges in project.copies.iter_mut().filter_map(|copy| copy.dependencies.as_mut()) {
         edges.iter_mut().for_each(|edge| edge.scope = edge.scope.max(scopes[edge.copy]));
@@ -38,14 +44,19 @@ pub fn spread_production(project: &mut Project) {
     let marked =
         (0..project.copies.len()).filter(|&i| project.copies[i].scope == Scope::Production);
     let mut ships = vec![false; project.copies.len()];
-    flood(project, direct.map(|edge| edge.copy).chain(marked), Scope::Production, &mut ships);
+    mark_reachable(
+        project,
+        direct.map(|edge| edge.copy).chain(marked),
+        Scope::Production,
+        &mut ships,
+    );
     for (copy, _) in project.copies.iter_mut().zip(ships).filter(|(_, ships)| *ships) {
         copy.scope = Scope::Production;
     }
 }
 
-/// For a lock that neither records nor has a manifest: the direct dependencies are taken to be
-/// the copies that no other explains.
+/// For a lock file without a manifest or a list of direct dependencies: treats the copies that no
+/// other depends on as direct.
 pub fn infer_direct(project: &mut Project) {
     let mut has_dependant = vec![false; project.copies.len()];
     for edge in project.copies.iter().flat_map(|copy| copy.dependencies.iter().flatten()) {
@@ -57,14 +68,14 @@ pub fn infer_direct(project: &mut Project) {
     for index in order {
         if !reached[index] {
             let copy = &project.copies[index];
-            flood(project, [index], copy.scope, &mut reached);
+            mark_reachable(project, [index], copy.scope, &mut reached);
             project.members[0].dependencies.push(edge(copy.package.name(), index, copy.scope));
         }
     }
 }
 
-/// A workspace's examples and fixtures do not ship, unless they are among the `needed` names or
-/// are all that it has: a first application is often called `demo`.
+/// Marks a workspace's examples and fixtures as development, unless they are in `needed` or are its
+/// only members: a real application may be called `demo`.
 pub fn demote_side_members(project: &mut Project, needed: &HashSet<String>) {
     let Some((root, members)) = project.members.split_first_mut() else { return };
     let is_aside = |member: &Member| {
@@ -80,7 +91,7 @@ pub fn demote_side_members(project: &mut Project, needed: &HashSet<String>) {
     }
 }
 
-pub fn demote(project: &mut Project) {
+pub fn mark_development(project: &mut Project) {
     project.scope = Scope::Development;
     project.copies.iter_mut().for_each(|copy| copy.scope = Scope::Development);
     project.gaps.iter_mut().for_each(|gap| gap.scope = Scope::Development);
@@ -95,7 +106,7 @@ pub fn merge_edges(edges: &mut Vec<Dependency>) {
     edges.dedup_by(|later, first| later.name == first.name && later.copy == first.copy);
 }
 
-fn flood(
+fn mark_reachable(
     project: &Project,
     from: impl IntoIterator<Item = usize>,
     scope: Scope,

@@ -16,7 +16,7 @@ const VENDOR_FOLDERS: &str = "vendor _vendor vendors vendored _vendored third_pa
 const LIBRARY_FOLDERS: &str = "lib libs packages static public assets";
 const BUILD_SUFFIXES: &str =
     "min slim bundle umd esm global prod production development all full pack";
-/// No wrapper of a library is this long.
+/// A file of this size is too large to be the project's own wrapper around a library.
 const LIBRARY_BYTES: u64 = 16 << 10;
 
 pub fn own_copies<'a>(
@@ -85,8 +85,7 @@ pub fn vendored_copy(
     Some(InventoryGap { scope: Scope::Production, gap })
 }
 
-/// The files that are none of these files and lie in none of these folders, which often hold most
-/// of the tree.
+/// The files outside the `listed` files and folders, which often make up most of the tree.
 fn outside<'t>(tree: &'t Tree, listed: &HashSet<&str>) -> impl Iterator<Item = &'t File> + use<'t> {
     let mut is_outside = vec![true; tree.files().len()];
     for path in listed {

@@ -1,10 +1,10 @@
-//! Folders that a package manager filled, told by the mark that it leaves in them.
+//! Finds vendor folders by the marker file that a package manager leaves in them.
 
 use std::collections::HashSet;
 
 use source::{Tree, paths};
 
-/// What lies in these belongs to a dependency, manifests included.
+/// Everything in these folders belongs to a dependency, including manifests.
 pub fn folders(tree: &Tree) -> HashSet<&str> {
     let has =
         |dir: &str, name: &str| paths::join(dir, name).is_some_and(|path| tree.contains(&path));

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use store::{BlobKey, Blobs};
 use tokio::runtime::Handle;
 
-/// For blocking code: its calls wait for the store, so they must not come from an async task.
+/// For blocking code only: its calls wait for the store, which would stall an async task.
 pub struct BlobCache {
     blobs: Arc<dyn Blobs>,
     runtime: Handle,
@@ -15,17 +15,17 @@ pub struct BlobCache {
 }
 
 impl BlobCache {
-    /// Every entry's key starts with this, and any of them may be deleted.
+    /// The prefix of every entry's key. Any entry may be deleted.
     pub const PREFIX: &str = "cache";
 
-    /// Below [`Self::PREFIX`], the folder of the entries that can be made again with no network.
+    /// The folder below [`Self::PREFIX`] for entries that can be recomputed without the network.
     pub const DERIVED: &str = "derived";
 
     pub fn new(blobs: Arc<dyn Blobs>, runtime: Handle) -> Self {
         Self { blobs, runtime, turns: None }
     }
 
-    /// For one of many workers, which take turns at making an entry.
+    /// For a cache that workers share. They lock a key while they compute its entry.
     pub fn shared(jobs: &Jobs, runtime: Handle) -> Self {
         Self { blobs: jobs.stores().blobs.clone(), runtime, turns: Some(jobs.clone()) }
     }

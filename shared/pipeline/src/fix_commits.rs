@@ -11,10 +11,10 @@ use source::git::fixes::{Commits, MirroredCommits, RemoteCommits};
 use url::Url;
 
 pub struct FixCommits {
-    /// With it, no host is contacted.
+    /// A folder of local mirrors. If set, no host is contacted.
     pub mirrors: Option<PathBuf>,
     pub offline: bool,
-    /// The limits of research clones hold for these too.
+    /// The limits on a model's clones also apply to fetching fix commits.
     pub research: Research,
 }
 
@@ -42,7 +42,7 @@ pub(crate) fn clones(research: &Research, guard: &Guard, dir: PathBuf) -> Shallo
     }
 }
 
-/// The error is a clause.
+/// Checks a repository's URL against the address guard and the allowed hosts.
 pub(crate) fn check_repository(
     research: &Research,
     guard: &Guard,

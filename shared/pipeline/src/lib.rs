@@ -1,10 +1,10 @@
 //! The assessment stages, and the worker loop that runs them.
 
 mod cache;
+mod codebase;
 mod fix_commits;
 mod stages;
 pub mod worker;
-mod workspace;
 
 pub use cache::BlobCache;
 pub use fix_commits::FixCommits;

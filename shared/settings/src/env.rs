@@ -20,7 +20,7 @@ impl Env {
         Self(pairs.iter().map(|(name, value)| (name.into(), value.into())).collect())
     }
 
-    /// These values win over the earlier ones.
+    /// Adds values that override the existing ones.
     pub fn with(mut self, values: impl IntoIterator<Item = (String, Secret)>) -> Self {
         self.0.extend(values.into_iter().map(|(name, value)| (name.into(), value.expose().into())));
         self
@@ -32,7 +32,7 @@ impl Env {
         (!value.is_empty()).then_some(value)
     }
 
-    /// True even for a blank one.
+    /// Whether the variable is set, even to a blank value.
     pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(OsStr::new(name))
     }
@@ -52,7 +52,7 @@ impl Env {
         paths.filter(|path| !path.as_os_str().is_empty()).collect()
     }
 
-    /// `read` gets the value in lower case; `expected` completes "set it to".
+    /// `read` gets the value in lower case. `expected` ends the error message "set it to …".
     pub fn parsed<T>(
         &self,
         name: &str,

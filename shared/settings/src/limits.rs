@@ -1,3 +1,5 @@
+//! The variables that limit how many jobs run and how long they are kept.
+
 use std::time::Duration;
 
 use anyhow::Result;
@@ -5,7 +7,7 @@ use jobs::Policy;
 
 use crate::Env;
 
-/// Without `has_owners` every job has the same owner, so that limit applies only if it is set.
+/// Without `has_owners` all jobs have one owner, so the per-owner limit applies only if it is set.
 pub fn policy(env: &Env, has_owners: bool) -> Result<Policy> {
     let limit = |name, default| Ok::<_, anyhow::Error>(env.number(name, 0)?.unwrap_or(default));
     let unless_zero = |limit: u32| (limit > 0).then_some(limit);
@@ -21,7 +23,7 @@ pub fn policy(env: &Env, has_owners: bool) -> Result<Policy> {
     })
 }
 
-/// How long a finished job stays. DTVP refers to one for a week.
+/// How long a finished job is kept. DTVP refers to a job for up to a week.
 pub fn retention(env: &Env) -> Result<Duration> {
     let days = env.number("AGENTYZER_JOB_RETENTION_DAYS", 7)?.unwrap_or(30);
     Ok(Duration::from_hours(24 * u64::from(days)))

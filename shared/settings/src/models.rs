@@ -1,4 +1,4 @@
-//! Which model reviews, and within which limits.
+//! The variables that choose the model and set its limits.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,7 +14,8 @@ use crate::Env;
 
 const MODEL: &str = "AGENTYZER_LLM_MODEL";
 
-/// The switch, with its prompts checked. `fallback` is the backend when the environment names none.
+/// The model settings, with the prompts validated. `fallback` applies if the environment names no
+/// backend.
 pub fn models(
     env: &Env,
     config_dir: Option<&Path>,
@@ -76,7 +77,7 @@ fn endpoint(env: &Env, fallback: Option<Provider>) -> Result<Option<Endpoint>> {
 }
 
 fn tuning(env: &Env, provider: Provider) -> Result<Tuning> {
-    let usual = Tuning::of(provider);
+    let defaults = Tuning::of(provider);
     let number = |name| env.number(&variable(provider, name), 0);
     let tools = env.parsed(&variable(provider, "TOOL_CALLS"), "auto or off", |text| match text {
         "auto" | "on" | "true" | "1" => Some(true),
@@ -86,50 +87,50 @@ fn tuning(env: &Env, provider: Provider) -> Result<Tuning> {
     let prefix = variable(provider, "API_PREFIX");
     let window = number("CONTEXT_WINDOW")?.filter(|&tokens| tokens > 0);
     Ok(Tuning {
-        // Here, an empty value is a setting.
+        // Unlike for other variables, an empty value counts: it means no prefix.
         api_prefix: match env.has(&prefix) {
             true => env.text(&prefix)?.unwrap_or_default().to_owned(),
-            false => usual.api_prefix,
+            false => defaults.api_prefix,
         },
-        native_tools: usual.native_tools && tools?.unwrap_or(true),
-        context_window: window.map(u64::from).or(usual.context_window),
-        safety_margin: number("CONTEXT_SAFETY_MARGIN")?.map_or(usual.safety_margin, u64::from),
-        context_retries: number("CONTEXT_RETRIES")?.unwrap_or(usual.context_retries),
+        native_tools: defaults.native_tools && tools?.unwrap_or(true),
+        context_window: window.map(u64::from).or(defaults.context_window),
+        safety_margin: number("CONTEXT_SAFETY_MARGIN")?.map_or(defaults.safety_margin, u64::from),
+        context_retries: number("CONTEXT_RETRIES")?.unwrap_or(defaults.context_retries),
         min_completion_tokens: number("MIN_COMPLETION_TOKENS")?
-            .map_or(usual.min_completion_tokens, u64::from),
+            .map_or(defaults.min_completion_tokens, u64::from),
     })
 }
 
-fn seconds(env: &Env, name: &str, least: u32, usual: Duration) -> Result<Duration> {
-    Ok(env.number(name, least)?.map_or(usual, |seconds| Duration::from_secs(seconds.into())))
+fn seconds(env: &Env, name: &str, least: u32, defaults: Duration) -> Result<Duration> {
+    Ok(env.number(name, least)?.map_or(defaults, |seconds| Duration::from_secs(seconds.into())))
 }
 
 fn limits(env: &Env) -> Result<Limits> {
-    let usual = Limits::default();
+    let defaults = Limits::default();
     let jobs = env.number("AGENTYZER_MAX_CONCURRENT_JOBS", 0)?.filter(|&jobs| jobs > 0);
-    let tokens = |name, least, usual| {
-        Ok::<_, anyhow::Error>(env.number(name, least)?.map_or(usual, u64::from))
+    let tokens = |name, least, defaults| {
+        Ok::<_, anyhow::Error>(env.number(name, least)?.map_or(defaults, u64::from))
     };
     Ok(Limits {
-        timeout: seconds(env, "AGENTYZER_LLM_TIMEOUT_SECONDS", 1, usual.timeout)?,
-        retries: env.number("AGENTYZER_LLM_RETRIES", 0)?.unwrap_or(usual.retries),
+        timeout: seconds(env, "AGENTYZER_LLM_TIMEOUT_SECONDS", 1, defaults.timeout)?,
+        retries: env.number("AGENTYZER_LLM_RETRIES", 0)?.unwrap_or(defaults.retries),
         concurrent_calls: (env.number("AGENTYZER_LLM_MAX_CONCURRENT_CALLS", 1)?.or(jobs))
-            .unwrap_or(usual.concurrent_calls),
-        prompt_tokens: tokens("AGENTYZER_LLM_MAX_PROMPT_TOKENS", 2000, usual.prompt_tokens)?,
+            .unwrap_or(defaults.concurrent_calls),
+        prompt_tokens: tokens("AGENTYZER_LLM_MAX_PROMPT_TOKENS", 2000, defaults.prompt_tokens)?,
         completion_tokens: tokens(
             "AGENTYZER_LLM_MAX_COMPLETION_TOKENS",
             64,
-            usual.completion_tokens,
+            defaults.completion_tokens,
         )?,
         tool_calls: env
             .number("AGENTYZER_RESEARCH_MAX_CALLS", 0)?
-            .map_or(usual.tool_calls, |n| n as usize),
-        ..usual
+            .map_or(defaults.tool_calls, |n| n as usize),
+        ..defaults
     })
 }
 
 pub fn research(env: &Env) -> Result<Research> {
-    let usual = Research::default();
+    let defaults = Research::default();
     let name = |name| format!("AGENTYZER_RESEARCH_{name}");
     let on = |name: &str| Ok::<_, anyhow::Error>(env.text(name)?.is_none() || env.flag(name)?);
     let items = |text: &'_ str| -> Vec<String> {
@@ -143,15 +144,16 @@ pub fn research(env: &Env) -> Result<Research> {
     };
     let (searxng, origins) = ("AGENTYZER_SEARXNG_URL", name("TRUSTED_ORIGINS"));
     let trusted = items(env.text(&origins)?.unwrap_or_default());
-    let git_hosts =
-        env.text(&name("GIT_HOSTS"))?.map_or(usual.git_hosts, |text| items(&text.to_lowercase()));
+    let git_hosts = env
+        .text(&name("GIT_HOSTS"))?
+        .map_or(defaults.git_hosts, |text| items(&text.to_lowercase()));
     ensure!(
         !git_hosts.concat().contains('/'),
         "{} takes host names, like github.com",
         name("GIT_HOSTS")
     );
     let clones =
-        env.number(&name("MAX_CLONES_PER_ANALYSIS"), 0)?.map_or(usual.clones, |n| n as usize);
+        env.number(&name("MAX_CLONES_PER_ANALYSIS"), 0)?.map_or(defaults.clones, |n| n as usize);
     Ok(Research {
         web: on(&name("WEB_ENABLED"))?,
         any_address: env.flag(&name("ANY_ADDRESS"))?,
@@ -162,13 +164,13 @@ pub fn research(env: &Env) -> Result<Research> {
             .collect::<Result<_>>()?,
         clones: if on(&name("CLONE_ENABLED"))? { clones } else { 0 },
         git_hosts,
-        clone_timeout: seconds(env, &name("CLONE_TIMEOUT_SECONDS"), 1, usual.clone_timeout)?,
+        clone_timeout: seconds(env, &name("CLONE_TIMEOUT_SECONDS"), 1, defaults.clone_timeout)?,
         clone_bytes: (env.number(&name("CLONE_MAX_REPOSITORY_MB"), 1)?)
-            .map_or(usual.clone_bytes, |megabytes| u64::from(megabytes) << 20),
+            .map_or(defaults.clone_bytes, |megabytes| u64::from(megabytes) << 20),
         clone_file_bytes: env
             .number(&name("CLONE_MAX_FILE_BYTES"), 1)?
-            .map_or(usual.clone_file_bytes, u64::from),
-        clone_lifetime: seconds(env, &name("CLONE_CACHE_TTL_SECONDS"), 0, usual.clone_lifetime)?,
+            .map_or(defaults.clone_file_bytes, u64::from),
+        clone_lifetime: seconds(env, &name("CLONE_CACHE_TTL_SECONDS"), 0, defaults.clone_lifetime)?,
     })
 }
 

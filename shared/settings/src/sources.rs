@@ -10,7 +10,7 @@ use source::repos::Repos;
 use crate::Env;
 
 pub fn online_sources(env: &Env) -> Result<OnlineSettings> {
-    // Unlike the server's own tokens, these may be set beside their `_FILE`, and then win.
+    // Unlike the server's own tokens, these may be set together with `_FILE`, and take precedence.
     let token = |name| match env.text(name)? {
         Some(token) => Ok(Some(Secret::new(token))),
         None => env.secret(name),

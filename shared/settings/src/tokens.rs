@@ -1,3 +1,5 @@
+//! The variables that set the server's access tokens and trusted networks.
+
 use std::net::IpAddr;
 
 use anyhow::{Context, Result, ensure};
@@ -20,7 +22,7 @@ pub fn tokens(env: &Env) -> Result<Tokens> {
         tokens.admin.is_empty() || tokens.are_required(),
         "AGENTYZER_ADMIN_TOKEN protects nothing on an open server; set AGENTYZER_SERVICE_TOKEN too"
     );
-    // DTVP has one token for its submissions and its proofs, so those two may be equal.
+    // DTVP uses one token for both, so the service and reconciliation tokens may be equal.
     let is_admins = |token: &Secret| tokens.admin.iter().any(|a| a.expose() == token.expose());
     ensure!(
         !tokens.service.iter().chain(&tokens.reconciliation).any(is_admins),

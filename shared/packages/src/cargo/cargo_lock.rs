@@ -29,12 +29,12 @@ struct Package {
     /// Each is `name`, `name version` or `name version (source)`.
     #[serde(default)]
     dependencies: Vec<String>,
-    /// What `[replace]` puts in its place.
+    /// The replacement that `[replace]` specifies.
     replace: Option<String>,
 }
 
-/// A crate without a source is one of the project's own, unless it is among the `patched`. The
-/// lock does not say where members lie, so they are all given its folder.
+/// A crate without a source is a workspace member, unless it is in `patched`. The lock file does
+/// not record members' folders, so all get the lock file's folder.
 pub fn read(input: &Input, patched: &HashSet<&str>) -> Result<Lock, Unreadable> {
     let file: File = input.toml()?;
     let entries: Vec<&Package> = file.root.iter().chain(file.package.iter().flatten()).collect();
@@ -62,7 +62,9 @@ pub fn read(input: &Input, patched: &HashSet<&str>) -> Result<Lock, Unreadable> 
             let name = key.split(' ').next().unwrap_or(key);
             let copies = match answers.get(key) {
                 Some(places) => places.iter().flatten().copied().collect(),
-                None => vec![lock.lacking(package(name), "", input.at(entry.name.span().start))],
+                None => {
+                    vec![lock.add_placeholder(package(name), "", input.at(entry.name.span().start))]
+                }
             };
             edges.extend(copies.into_iter().map(|copy| edge(name, copy, Scope::Production)));
         }

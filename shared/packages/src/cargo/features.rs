@@ -8,11 +8,12 @@ use source::published::{ReleaseDependency, ReleaseInfo};
 use source::{Tree, paths};
 
 use super::manifest::{self, Manifest};
-use crate::input::{Files, Input};
+use crate::files::Files;
+use crate::input::Input;
 
 type Features = BTreeSet<String>;
 
-/// The dependencies that are built in, each with the features that are asked of it.
+/// The enabled dependencies, each with the features requested from it.
 pub fn active<'l>(
     release: &'l ReleaseInfo,
     asked: &Features,
@@ -48,7 +49,8 @@ fn all_features(release: &ReleaseInfo) -> Features {
     release.features.keys().cloned().chain(optional).collect()
 }
 
-/// What the project's own crates ask of each package, with all their features on.
+/// The features that the workspace members request from each package, with all their own features
+/// on.
 pub(crate) fn asked_by_members(tree: &Tree, project: &Project) -> HashMap<String, Features> {
     let files = Files::new(tree);
     let read = |dir: &str| manifest::read(&files.open(&files.find(dir, "Cargo.toml")?).ok()?).ok();
@@ -93,8 +95,8 @@ fn release(manifest: &Manifest, workspace: Option<&Manifest>) -> ReleaseInfo {
     }
 }
 
-/// Those of these copies that are built in. They must hold all the dependants of each. `text_of`
-/// gives a copy's `Cargo.toml`; without it, all that the lock file says of the copy counts.
+/// Which of these copies are compiled in. The copies must include every dependant of each.
+/// `text_of` gives a copy's `Cargo.toml`; without one, all its locked dependencies count.
 pub fn built_in(
     tree: &Tree,
     project: &Project,
@@ -115,7 +117,7 @@ pub fn built_in(
             (it.copy, by_members.get(name_of(it)).cloned().unwrap_or_else(|| everything(it.copy)))
         })
         .collect();
-    // Nothing explains these, so they may be built with anything.
+    // Nothing depends on these, so any of their features may be enabled.
     let led_to = project.copies.iter().flat_map(|it| it.dependencies.iter().flatten());
     let led_to: BTreeSet<usize> = led_to.chain(project.direct()).map(|it| it.copy).collect();
     pending.extend(copies.difference(&led_to).map(|it| (*it, everything(*it))));

@@ -13,7 +13,7 @@ type Table = BTreeMap<Spanned<String>, Entry>;
 
 pub struct Manifest {
     pub name: Option<String>,
-    /// None where the workspace gives it.
+    /// None if inherited from the workspace.
     pub version: Option<String>,
     pub declared: Vec<Declared>,
     pub features: BTreeMap<String, Vec<String>>,

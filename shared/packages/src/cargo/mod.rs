@@ -11,9 +11,10 @@ use domain::{Ecosystem, PackageId, Scope};
 use source::paths;
 
 use self::manifest::{Declared, Manifest, Source};
-use crate::input::{Files, Unreadable, named};
+use crate::files::{Files, named};
+use crate::input::Unreadable;
 use crate::lock::{self, Lock};
-use crate::wants::{Joiner, Want};
+use crate::requirements::{LockMatcher, Requirement};
 use crate::{gaps, scope};
 
 /// Each `Cargo.toml` by its folder, with its path.
@@ -33,7 +34,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
         .map(|path| (paths::parent(path), path))
         .collect();
 
-    // A crate goes with the nearest lock above it, if that lock knows it.
+    // A crate belongs to the nearest lock file above it, if that file lists it.
     let mut below: HashMap<&str, Vec<&str>> = HashMap::new();
     for &dir in manifests.keys() {
         if let Some(root) = paths::ancestors(dir).find(|above| locks.contains_key(above)) {
@@ -58,7 +59,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
                 .and_then(|manifest| manifest.name.as_deref())
                 .unwrap_or_default();
             let patch = lock
-                .offered(&name.to_ascii_lowercase(), "")
+                .matching(&name.to_ascii_lowercase(), "")
                 .into_iter()
                 .find(|&copy| lock.copies[copy].origin == Origin::Path);
             match patch {
@@ -111,7 +112,7 @@ fn assemble(mut project: Project, mut lock: Lock, dirs: &[&str], manifests: &Man
         known.dependencies.extend(member.dependencies);
     }
     let own: HashSet<String> = recorded.keys().flatten().cloned().collect();
-    let mut joiner = Joiner::new(lock);
+    let mut matcher = LockMatcher::new(lock);
     let mut needed = HashSet::new();
     for &dir in dirs {
         let (path, manifest) = &manifests[dir];
@@ -127,18 +128,21 @@ fn assemble(mut project: Project, mut lock: Lock, dirs: &[&str], manifests: &Man
         let chosen: HashSet<usize> = locked.iter().map(|edge| edge.copy).collect();
         let mut member = lock::member(dir, manifest.name.clone());
         for declared in &manifest.declared {
-            let (want, folder) = want(declared, dir, manifests);
-            needed
-                .extend((want.scope == Scope::Production).then(|| want.package.name().to_owned()));
+            let (requirement, folder) = requirement(declared, dir, manifests);
+            needed.extend(
+                (requirement.scope == Scope::Production)
+                    .then(|| requirement.package.name().to_owned()),
+            );
             let is_own = folder.is_some_and(|at| manifests.contains_key(at.as_str()))
-                || (own.contains(want.package.name()) && joiner.locked(&want.package).is_empty());
-            // The lock leaves out the development needs of a crate that is not a workspace member.
-            let is_left_out = want.scope == Scope::Development
+                || (own.contains(requirement.package.name())
+                    && matcher.locked(&requirement.package).is_empty());
+            // The lock file omits the dev-dependencies of a crate that is not a workspace member.
+            let is_left_out = requirement.scope == Scope::Development
                 && dir != project.dir
                 && !project.lock_files.is_empty()
-                && joiner.locked(&want.package).is_empty();
+                && matcher.locked(&requirement.package).is_empty();
             if !is_own && !is_left_out {
-                let mut edges = joiner.meet(&want);
+                let mut edges = matcher.satisfy(&requirement);
                 if edges.iter().any(|edge| chosen.contains(&edge.copy)) {
                     edges.retain(|edge| chosen.contains(&edge.copy));
                 }
@@ -149,15 +153,19 @@ fn assemble(mut project: Project, mut lock: Lock, dirs: &[&str], manifests: &Man
         member.dependencies.extend(locked.into_iter().filter(|edge| !met.contains(&edge.copy)));
         lock::add_member(&mut project, member);
     }
-    // These have no manifest in the tree, so nothing says that any of their needs does not ship.
+    // These have no manifest in the tree, so all their dependencies count as shipped.
     project.members.extend(recorded.into_values());
     scope::demote_side_members(&mut project, &needed);
-    joiner.finish(&mut project);
+    matcher.finish(&mut project);
     project
 }
 
 /// A declaration with what it inherits, and the folder that it names.
-fn want(declared: &Declared, dir: &str, manifests: &Manifests) -> (Want, Option<String>) {
+fn requirement(
+    declared: &Declared,
+    dir: &str,
+    manifests: &Manifests,
+) -> (Requirement, Option<String>) {
     let inherited = workspace_of(manifests, dir)
         .and_then(|(root, shared)| Some((root, shared.get(&declared.key)?)));
     let (base, source) =
@@ -170,16 +178,16 @@ fn want(declared: &Declared, dir: &str, manifests: &Manifests) -> (Want, Option<
     let version = pin
         .map_or_else(|| lock::unresolved(&source.version), |pin| Version::Resolved(pin.to_owned()));
     let name = source.package.as_ref().unwrap_or(&declared.key);
-    let want = Want {
+    let requirement = Requirement {
         name: declared.key.clone(),
         origin: match source {
             Source { git: Some(_), .. } => Origin::Git,
             Source { path: Some(_), .. } => Origin::Path,
             _ => Origin::Registry,
         },
-        ..Want::new(package(name), version, declared.scope, declared.at.clone())
+        ..Requirement::new(package(name), version, declared.scope, declared.at.clone())
     };
-    (want, source.path.as_ref().and_then(|path| paths::join(base, path)))
+    (requirement, source.path.as_ref().and_then(|path| paths::join(base, path)))
 }
 
 /// `cargo vendor` marks each crate that it copies, and the crate's manifest says which it is.

@@ -1,4 +1,4 @@
-//! Which files hold commands, and where in them the commands stand.
+//! Finds the files that contain commands, and extracts the commands.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -20,7 +20,7 @@ const SCRIPTS: &str = "sh bash zsh ksh bat cmd ps1";
 const SETTINGS: &str = "yaml yml json jsonc json5 toml ini cfg conf service tf hcl nomad";
 const CI_FILES: &str = ".gitlab-ci.yml .travis.yml azure-pipelines.yml appveyor.yml buildspec.yml \
     cloudbuild.yaml bitbucket-pipelines.yml jenkinsfile";
-/// They list packages or configure a developer's tools.
+/// Files that list packages or configure developer tools, and never start the product.
 const NO_LAUNCHERS: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml composer.json \
     tox.ini pytest.ini setup.cfg pyproject.toml cargo.toml tsconfig.json mkdocs.yml";
 
@@ -41,7 +41,7 @@ static SHELL: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"\b(?:ba|z|da|k|a
 #[derive(Clone, Copy)]
 pub enum Kind {
     /// A Dockerfile or a Containerfile.
-    Recipe,
+    Dockerfile,
     /// Every line is a command.
     Script(Role),
     Makefile,
@@ -59,7 +59,7 @@ impl Kind {
             return Some(Self::Script(Role::Ci));
         }
         if layout::is_development_path(path) {
-            // It counts only if something that ships runs it.
+            // Such a script ships only if a shipped command runs it.
             return is_one_of(extension, SCRIPTS).then_some(Self::Script(Role::Development));
         }
         let is_shell = || {
@@ -75,7 +75,7 @@ impl Kind {
             _ if extension == "ipynb" => Self::Notebook,
             _ if is_shell() => Self::Script(role),
             _ if role == Role::Development => return None,
-            _ if is_recipe(&name) => Self::Recipe,
+            _ if is_dockerfile(&name) => Self::Dockerfile,
             _ if is_service_list || extension == "cron" => Self::Script(Role::Deployed),
             _ if extension == "service" => Self::Settings(Role::Deployed),
             _ if is_one_of(&name, NO_LAUNCHERS) => return None,
@@ -89,7 +89,7 @@ impl Kind {
 
     pub fn may_install(self) -> bool {
         match self {
-            Self::Recipe | Self::Makefile | Self::Notebook => true,
+            Self::Dockerfile | Self::Makefile | Self::Notebook => true,
             Self::Script(role) => role >= Role::Other,
             Self::PackageJson | Self::Settings(_) => false,
         }
@@ -97,7 +97,7 @@ impl Kind {
 
     pub fn read(self, input: &Input) -> Result<Vec<Command>, Unreadable> {
         Ok(match self {
-            Self::Recipe => recipe(input),
+            Self::Dockerfile => dockerfile(input),
             Self::Script(role) => in_text(input, &input.text, role, None),
             Self::Makefile => makefile(input),
             Self::PackageJson => package_scripts(input)?,
@@ -115,13 +115,13 @@ fn is_prose(name: &str) -> bool {
     is_one_of(paths::extension(name), "md rst txt py go js ts rs rb java json snap dockerignore")
 }
 
-fn is_recipe(name: &str) -> bool {
+fn is_dockerfile(name: &str) -> bool {
     has_word(name, "dockerfile containerfile") && !is_prose(name)
 }
 
 pub fn is_script(path: &str) -> bool {
     let name = paths::file_name(path).to_ascii_lowercase();
-    is_one_of(paths::extension(&name), SCRIPTS) || !(name.contains('.') || is_recipe(&name))
+    is_one_of(paths::extension(&name), SCRIPTS) || !(name.contains('.') || is_dockerfile(&name))
 }
 
 fn role_by_name(name: &str) -> Role {
@@ -146,7 +146,7 @@ fn in_text(input: &Input, text: &str, role: Role, task: Option<&str>) -> Vec<Com
     words::split(text).iter().map(|it| command(input, &it.words, role, task)).collect()
 }
 
-fn recipe(input: &Input) -> Vec<Command> {
+fn dockerfile(input: &Input) -> Vec<Command> {
     let mut role = Role::Setup;
     let read = |Words { words, starts_line }: Words| {
         if starts_line {
@@ -204,7 +204,8 @@ fn settings(input: &Input, role: Role) -> Vec<Command> {
         let further: usize = lines.take_while(goes_on).map(|line| line.len() + 1).sum();
         let value = &rest[..first + further];
         from = key.end() + value.trim_end().len();
-        // The words of one command may stand on a line each; a literal block has a command on each.
+        // A folded value is one command over several lines; a literal block has one command per
+        // line.
         let is_block = value.contains("|\n") || value.contains("|-\n");
         let mut joined: Vec<Vec<&str>> = Vec::new();
         for Words { mut words, starts_line } in words::split(value) {
@@ -220,7 +221,7 @@ fn settings(input: &Input, role: Role) -> Vec<Command> {
     commands
 }
 
-/// Its magics and shell escapes.
+/// The notebook's magics and shell escapes.
 fn notebook(input: &Input) -> Result<Vec<Command>, Unreadable> {
     #[derive(Deserialize)]
     struct Notebook {

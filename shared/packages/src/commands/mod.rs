@@ -1,8 +1,8 @@
-//! The commands that build and start a project: in container recipes, service definitions,
-//! scripts and notebooks. They say what is installed and what ships, whatever its place or name.
+//! The commands that build and start a project, from Dockerfiles, service definitions, scripts and
+//! notebooks. They show what is installed and what ships, regardless of file names and folders.
 
 mod files;
-mod places;
+mod path_resolver;
 mod words;
 
 use std::collections::HashSet;
@@ -13,10 +13,10 @@ use rayon::prelude::*;
 use source::{Tree, paths};
 
 use self::files::Kind;
-pub use self::places::Launched;
-use self::places::Places;
+pub use self::path_resolver::Launched;
+use self::path_resolver::PathResolver;
+use crate::files::Files;
 use crate::gaps;
-use crate::input::Files;
 use crate::layout::is_one_of;
 
 /// A command that runs one of these starts nothing that ships.
@@ -36,7 +36,7 @@ pub struct Command {
     task: Option<String>,
 }
 
-/// Ordered by how surely the command concerns what ships.
+/// Ordered from least to most likely to concern shipped code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// In a script or a task that is named for tests, linting or the like.
@@ -45,11 +45,11 @@ pub enum Role {
     Ci,
     /// In a script or a task that nothing is known to run.
     Other,
-    /// It sets up the environment that the product runs in.
+    /// Sets up the environment that the product runs in.
     Setup,
-    /// It starts the product, on a developer's machine at least.
+    /// Starts the product, at least on a developer's machine.
     Start,
-    /// It starts the product where it is deployed.
+    /// Starts the product in deployment.
     Deployed,
 }
 
@@ -71,7 +71,8 @@ impl Commands {
             let kind = Kind::of(files.tree, path)?;
             match files.open(path).and_then(|input| kind.read(&input)) {
                 Ok(commands) => Some(Ok(commands)),
-                // The code analysis reports the others, for the searches that they could change.
+                // The code analysis reports the other files, in the searches that they could
+                // affect.
                 Err(why) => kind.may_install().then(|| Err(gaps::unread_code(path, &why))),
             }
         };
@@ -91,33 +92,33 @@ impl Commands {
         self.by_file.iter().flatten()
     }
 
-    /// Each file's commands, with what resolves the paths in them.
-    pub(crate) fn with_places<'a>(
+    /// Each file's commands, with the resolver for their paths.
+    pub(crate) fn with_resolvers<'a>(
         &'a self,
         tree: &'a Tree,
-    ) -> impl Iterator<Item = (&'a [Command], Places<'a>)> {
-        self.by_file.iter().map(|commands| (&commands[..], Places::new(tree, commands)))
+    ) -> impl Iterator<Item = (&'a [Command], PathResolver<'a>)> {
+        self.by_file.iter().map(|commands| (&commands[..], PathResolver::new(tree, commands)))
     }
 
     /// The files and folders that commands start, or compile into a program.
     pub fn launched(&self, tree: &Tree) -> Vec<Launched> {
-        let of_file = |(commands, places): (&[Command], Places)| -> Vec<Launched> {
+        let of_file = |(commands, resolver): (&[Command], PathResolver)| -> Vec<Launched> {
             let starts = commands.iter().filter(|command| command.starts_code());
-            starts.flat_map(|command| places.launched_by(command)).collect()
+            starts.flat_map(|command| resolver.launched_by(command)).collect()
         };
-        self.with_places(tree).flat_map(of_file).collect()
+        self.with_resolvers(tree).flat_map(of_file).collect()
     }
 
-    /// A script or a task has the role of what runs it. False once nothing changes.
+    /// Gives each script or task the role of the command that runs it. False if nothing changed.
     fn pass_roles_on(&mut self, tree: &Tree) -> bool {
         let mut changed = false;
         for role in [Role::Deployed, Role::Start, Role::Setup] {
             let (mut scripts, mut tasks) = (HashSet::new(), HashSet::new());
-            for (commands, places) in self.with_places(tree) {
+            for (commands, resolver) in self.with_resolvers(tree) {
                 for command in
                     commands.iter().filter(|it| it.role == role && it.may_run_shipped_code())
                 {
-                    scripts.extend(command.words.iter().filter_map(|word| places.file(word)));
+                    scripts.extend(command.words.iter().filter_map(|word| resolver.file(word)));
                     let rest =
                         command.words.iter().skip_while(|word| !is_one_of(word, SCRIPT_RUNNERS));
                     tasks.extend(rest.skip(1).cloned());

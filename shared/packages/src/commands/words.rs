@@ -1,11 +1,12 @@
-//! Shell text as commands of words. Quotes are dropped, so the commands in `sh -c "…"` show too.
+//! Splits shell text into commands and words. Quotes are dropped, so commands in `sh -c "…"` are
+//! found too.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// A sign that ends a command, or a word. Skipped are a continued line, a comment, and the
-/// environment marker of a Python requirement.
+/// A command separator or a word. Line continuations, comments and Python environment markers are
+/// skipped.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(concat!(
         r"(?m)\\[ \t]*\n|^[ \t]*#.*\n?|[ \t]#.*",
@@ -17,7 +18,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Words<'t> {
     /// Slices of the text; never empty.
     pub words: Vec<&'t str>,
-    /// No command stands before it on its logical line.
+    /// Whether this is the first command on its logical line.
     pub starts_line: bool,
 }
 

@@ -9,12 +9,12 @@ use serde::Deserialize;
 use super::package;
 use crate::input::{Input, Key, Unreadable, object};
 use crate::lock;
-use crate::wants::Want;
+use crate::requirements::Requirement;
 
 #[derive(Default)]
 pub struct Manifest {
     pub name: Option<String>,
-    pub wants: Vec<Want>,
+    pub requirements: Vec<Requirement>,
     pub vendor_dir: Option<String>,
 }
 
@@ -40,7 +40,7 @@ struct Config {
 
 pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
     let file: File = input.json()?;
-    let mut wants = Vec::new();
+    let mut requirements = Vec::new();
     for (list, scope) in
         [(&file.require, Scope::Production), (&file.require_dev, Scope::Development)]
     {
@@ -50,8 +50,13 @@ pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
             .filter(|(Key(name), _)| name.contains('/') && !file.replace.contains_key(&**name))
         {
             let version = lock::pin_or_range(&Ecosystem::Packagist, range, range);
-            wants.push(Want::new(package(name), version, scope, input.at_slice(name)));
+            requirements.push(Requirement::new(
+                package(name),
+                version,
+                scope,
+                input.at_slice(name),
+            ));
         }
     }
-    Ok(Manifest { name: file.name, wants, vendor_dir: file.config.vendor_dir })
+    Ok(Manifest { name: file.name, requirements, vendor_dir: file.config.vendor_dir })
 }

@@ -56,7 +56,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     for (raw, is_dev) in shipped.chain(file.packages_dev.iter().flatten().map(|raw| (raw, true))) {
         let at = input.at_slice(raw.get());
         let entry: Package = serde_json::from_str(raw.get()).map_err(|_| {
-            input.fault_in(raw.get(), format!("the entry at {at} has an unexpected shape"))
+            input.error_in(raw.get(), format!("the entry at {at} has an unexpected shape"))
         })?;
         let scope = lock::development_if(is_dev || file.dev_package_names.contains(&entry.name));
         let is_local = entry.dist.r#type == "path";
@@ -92,7 +92,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
         }
         let stands_in =
             entry.replace.iter().filter(|(_, range)| *range != SAME_VERSION).chain(&entry.provide);
-        stands_in.for_each(|(name, _)| lock.offer(&name.to_ascii_lowercase(), copy));
+        stands_in.for_each(|(name, _)| lock.register(&name.to_ascii_lowercase(), copy));
         lock.copies[copy].dependencies = Some(parts);
         requires.push((copy, entry.require));
     }
@@ -100,7 +100,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     for (from, names) in requires {
         for name in names.keys() {
             let edges = lock
-                .offered(&name.to_ascii_lowercase(), "")
+                .matching(&name.to_ascii_lowercase(), "")
                 .into_iter()
                 .map(|copy| edge(name, copy, Scope::Production));
             lock.copies[from].dependencies.get_or_insert_default().extend(edges);

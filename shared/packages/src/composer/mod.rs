@@ -9,9 +9,9 @@ use domain::inventory::{Installed, Origin, Project, Version};
 use domain::{Ecosystem, PackageId};
 use source::paths;
 
-use crate::input::{Files, named};
+use crate::files::{Files, named};
 use crate::lock;
-use crate::wants::Joiner;
+use crate::requirements::LockMatcher;
 
 /// How a package says that it contains another, which is released in step with it.
 const SAME_VERSION: &str = "self.version";
@@ -70,20 +70,20 @@ fn assemble(files: &Files, dir: &str, vendor: Option<&str>) -> Project {
         .and_then(|path| files.read(path, &mut project.gaps, composer_lock::read));
     project.lock_files.extend(lock_file.filter(|_| lock.is_some()));
 
-    let mut joiner = Joiner::new(lock.unwrap_or_default());
+    let mut matcher = LockMatcher::new(lock.unwrap_or_default());
     let mut member = lock::member(dir, manifest.name.clone());
-    for want in &manifest.wants {
-        // A package that stands in for the one that is wanted has its own version numbers.
-        let mut others = joiner.locked(&want.package);
-        others.retain(|&copy| joiner.lock.copies[copy].package != want.package);
+    for requirement in &manifest.requirements {
+        // A package that replaces or provides the required one has its own version numbers.
+        let mut others = matcher.locked(&requirement.package);
+        others.retain(|&copy| matcher.lock.copies[copy].package != requirement.package);
         member.dependencies.extend(if others.is_empty() {
-            joiner.meet(want)
+            matcher.satisfy(requirement)
         } else {
-            joiner.link(want, others)
+            matcher.link(requirement, others)
         });
     }
     lock::add_member(&mut project, member);
-    joiner.finish_as_marked(&mut project);
+    matcher.finish_as_marked(&mut project);
 
     let on_disk = installed
         .and_then(|path| composer_lock::read(&files.open(&path).ok()?).ok())

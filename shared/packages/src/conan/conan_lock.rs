@@ -102,6 +102,6 @@ fn add_graph(lock: &mut Lock, graph: &Graph, input: &Input) -> Result<(), Unread
 fn copy(text: &str, input: &Input) -> Result<Installed, Unreadable> {
     let at = input.at_slice(text);
     let (package, version) = reference(text)
-        .ok_or_else(|| input.fault_at(&at, format!("the reference at {at} cannot be read")))?;
+        .ok_or_else(|| input.error_at(&at, format!("the reference at {at} cannot be read")))?;
     Ok(lock::installed(package, version, at))
 }

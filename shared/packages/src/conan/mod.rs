@@ -9,8 +9,8 @@ use domain::inventory::{Project, Version};
 use domain::{Ecosystem, PackageId, Scope};
 use source::paths;
 
-use crate::input::{Files, named};
-use crate::wants::Joiner;
+use crate::files::{Files, named};
+use crate::requirements::LockMatcher;
 use crate::{gaps, lock};
 
 /// Takes apart `name/version@user/channel#revision`.
@@ -40,16 +40,16 @@ fn assemble(files: &Files, dir: &str) -> Project {
     let mut lock = lock.unwrap_or_default();
     lock.members.drain(..).for_each(|member| lock::add_member(&mut project, member));
 
-    let mut joiner = Joiner::new(lock);
+    let mut matcher = LockMatcher::new(lock);
     for path in
         ["conanfile.txt", "conanfile.py"].into_iter().filter_map(|name| files.find(dir, name))
     {
         let is_recipe = path.ends_with(".py");
         let read = if is_recipe { conanfile::read_recipe } else { conanfile::read_text };
-        for want in
+        for requirement in
             files.read(&path, &mut project.gaps, |input| Ok(read(input))).unwrap_or_default()
         {
-            project.members[0].dependencies.extend(joiner.meet(&want));
+            project.members[0].dependencies.extend(matcher.satisfy(&requirement));
         }
         if is_recipe && project.lock_files.is_empty() {
             let cause = "a recipe may compute its requirements";
@@ -57,6 +57,6 @@ fn assemble(files: &Files, dir: &str) -> Project {
         }
         project.manifests.push(path);
     }
-    joiner.finish(&mut project);
+    matcher.finish(&mut project);
     project
 }

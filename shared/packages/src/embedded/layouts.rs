@@ -11,14 +11,14 @@ use source::{Tree, paths};
 use crate::layout::{self, is_one_of};
 use crate::python;
 
-/// Raised whenever this module finds something else, since its results are cached.
+/// Increase this whenever the module's results change, because they are cached.
 pub const VERSION: u32 = 1;
 
 const NPM_FOLDERS: &str =
     "node_modules compiled vendor _vendor vendored third_party third-party bundled";
 const PYTHON_FOLDERS: &str =
     "_vendor vendor _vendored vendored extern _extern third_party _third_party";
-/// Files of these names in such a folder are the host's own.
+/// In a vendor folder, files with these names belong to the host package.
 const OWN_NAMES: &str = "index util utils main __init__ __pycache__";
 const MIN_BUNDLE_BYTES: u64 = 8 << 10;
 
@@ -34,10 +34,10 @@ static MODULE_VERSION: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?m)^__version__\b[^=\n]*=[^"'\n]*["'](\d[\w.]*)["']"#));
 
 #[derive(Serialize, Deserialize)]
-pub struct Inner {
+pub struct InnerCopy {
     pub name: String,
     pub version: Option<String>,
-    /// Within the host.
+    /// The path inside the host package.
     pub path: String,
     pub in_bundle: bool,
 }
@@ -49,13 +49,13 @@ struct Host<'t> {
     files: Vec<String>,
 }
 
-pub fn in_release(ecosystem: &Ecosystem, tree: &Tree) -> Vec<Inner> {
+pub fn in_release(ecosystem: &Ecosystem, tree: &Tree) -> Vec<InnerCopy> {
     let files = tree.files().iter().map(|file| file.path.clone()).collect();
     Host { tree, root: "", files }.copies(ecosystem)
 }
 
 /// `at` is a copy's `files_at`.
-pub fn in_installed(ecosystem: &Ecosystem, tree: &Tree, at: &str) -> Vec<Inner> {
+pub fn in_installed(ecosystem: &Ecosystem, tree: &Tree, at: &str) -> Vec<InnerCopy> {
     let (root, files) = match ecosystem {
         Ecosystem::PyPI => {
             let record = tree.read_text(&format!("{at}/RECORD")).unwrap_or_default();
@@ -80,7 +80,7 @@ pub fn in_installed(ecosystem: &Ecosystem, tree: &Tree, at: &str) -> Vec<Inner> 
 }
 
 impl Host<'_> {
-    fn copies(mut self, ecosystem: &Ecosystem) -> Vec<Inner> {
+    fn copies(mut self, ecosystem: &Ecosystem) -> Vec<InnerCopy> {
         self.files.retain(|path| !layout::is_development_path(paths::parent(path)));
         match ecosystem {
             Ecosystem::Npm => self.npm_folders().into_iter().chain(self.bundles()).collect(),
@@ -108,7 +108,7 @@ impl Host<'_> {
         code.flat_map(|path| paths::ancestors(path).filter(is_entry)).collect()
     }
 
-    fn npm_folders(&self) -> Vec<Inner> {
+    fn npm_folders(&self) -> Vec<InnerCopy> {
         #[derive(Default, Deserialize)]
         struct Identity {
             name: Option<String>,
@@ -126,12 +126,12 @@ impl Host<'_> {
             let by_place =
                 || scope.map_or_else(|| own.to_owned(), |scope| format!("{scope}/{own}"));
             let name = stated.name.unwrap_or_else(by_place);
-            Inner { name, version: stated.version, path: path.to_owned(), in_bundle: false }
+            InnerCopy { name, version: stated.version, path: path.to_owned(), in_bundle: false }
         };
         self.entries_of(NPM_FOLDERS, "js mjs cjs").into_iter().map(copy).collect()
     }
 
-    fn bundles(&self) -> Vec<Inner> {
+    fn bundles(&self) -> Vec<InnerCopy> {
         let is_large = |path: &str| {
             let file = paths::join(self.root, path).and_then(|path| self.tree.file(&path));
             file.is_some_and(|file| file.size >= MIN_BUNDLE_BYTES)
@@ -147,13 +147,13 @@ impl Host<'_> {
             };
             let modules: BTreeSet<_> = BUNDLED.captures_iter(&text).map(release).collect();
             let copy =
-                |(name, version)| Inner { name, version, path: path.clone(), in_bundle: true };
+                |(name, version)| InnerCopy { name, version, path: path.clone(), in_bundle: true };
             found.extend(modules.into_iter().map(copy));
         }
         found
     }
 
-    fn python_folders(&self) -> Vec<Inner> {
+    fn python_folders(&self) -> Vec<InnerCopy> {
         let mut found: BTreeMap<(String, PackageId), Option<String>> = BTreeMap::new();
         let mut add = |folder: &str, name: &str, version: Option<&str>| {
             let is_known = |(at, known): &(String, PackageId)| {
@@ -190,7 +190,7 @@ impl Host<'_> {
                 version.as_deref(),
             );
         }
-        let copy = |((path, package), version): ((String, PackageId), _)| Inner {
+        let copy = |((path, package), version): ((String, PackageId), _)| InnerCopy {
             name: package.name().to_owned(),
             version,
             path,
@@ -199,14 +199,14 @@ impl Host<'_> {
         found.into_iter().map(copy).collect()
     }
 
-    fn shaded(&self) -> Vec<Inner> {
+    fn shaded(&self) -> Vec<InnerCopy> {
         let copy = |path: &String| {
             let folder = path.strip_suffix("/pom.properties")?;
             let name = folder.strip_prefix("META-INF/maven/")?.replacen('/', ":", 1);
             let text = self.text(path).unwrap_or_default();
             let version = text.lines().find_map(|line| line.strip_prefix("version="));
             let version = version.map(|version| version.trim().to_owned());
-            Some(Inner { name, version, path: folder.to_owned(), in_bundle: false })
+            Some(InnerCopy { name, version, path: folder.to_owned(), in_bundle: false })
         };
         self.files.iter().filter_map(copy).collect()
     }

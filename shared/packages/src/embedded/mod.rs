@@ -10,23 +10,23 @@ use sha2::{Digest, Sha256};
 use source::published::{Releases, Unavailable, VersionRequest};
 use source::{Cache, Tree};
 
-use self::layouts::Inner;
-use crate::fetched::{self, webjars};
+use self::layouts::InnerCopy;
 use crate::layout::is_one_of;
 use crate::lock::{self, edge};
+use crate::outside_manifests::{self, webjars};
 
-/// They are known to hold copies, so failing to read one of them is a gap.
+/// Packages that are known to embed others. Failing to read one is a gap.
 const KNOWN_HOSTS: &str = "next npm yarn pnpm vite prettier playwright-core pip setuptools pipenv \
     poetry-core bleach botocore debugpy ddtrace";
 
-/// Whether a project's packages are looked into.
+/// Whether a project's packages are searched for embedded copies.
 pub fn is_inspected(project: &Project) -> bool {
     matches!(project.ecosystem, Ecosystem::Npm | Ecosystem::PyPI | Ecosystem::Maven)
         && lock::file_of(project).is_none()
         && project.copies.iter().any(|copy| copy.scope == Scope::Production)
 }
 
-/// What the shipped packages of these projects hold, as an inventory to add to theirs.
+/// The copies embedded in these projects' shipped packages, as an inventory to merge in.
 pub fn inspect(
     inventory: &Inventory,
     projects: &[usize],
@@ -52,7 +52,7 @@ pub fn inspect(
     added
 }
 
-/// The projects for the WebJars that completing the Maven projects has brought to light.
+/// Projects for the WebJars that were found by completing the Maven projects.
 fn further_webjars(inventory: &Inventory) -> Vec<Project> {
     let mut copies = webjars::copies(&inventory.projects);
     let fetched = inventory.projects.iter().filter(|project| lock::file_of(project).is_some());
@@ -60,7 +60,7 @@ fn further_webjars(inventory: &Inventory) -> Vec<Project> {
     copies.retain(|copy| {
         !listed.iter().any(|it| (&it.package, &it.version) == (&copy.package, &copy.version))
     });
-    fetched::projects(copies)
+    outside_manifests::projects(copies)
 }
 
 fn copies_in(
@@ -68,7 +68,7 @@ fn copies_in(
     tree: &Tree,
     releases: &dyn Releases,
     cache: &dyn Cache,
-) -> Result<Vec<Inner>, Unavailable> {
+) -> Result<Vec<InnerCopy>, Unavailable> {
     let ecosystem = host.package.ecosystem();
     if let Some(at) = &host.files_at {
         return Ok(layouts::in_installed(ecosystem, tree, at));
@@ -85,8 +85,8 @@ fn copies_in(
     if let Some(known) = cache.get(&key).and_then(|json| serde_json::from_slice(&json).ok()) {
         return Ok(known);
     }
-    let want = VersionRequest::Exact { version: version.clone(), hashes };
-    let inner = layouts::in_release(ecosystem, &releases.fetch(&host.package, &want)?.tree);
+    let request = VersionRequest::Exact { version: version.clone(), hashes };
+    let inner = layouts::in_release(ecosystem, &releases.fetch(&host.package, &request)?.tree);
     if !version.ends_with("SNAPSHOT") {
         cache.put(&key, &serde_json::to_vec(&inner).unwrap_or_default());
     }
@@ -94,7 +94,7 @@ fn copies_in(
 }
 
 /// None for the host itself, and for a bundled dependency that the lock file lists.
-fn embedded(inventory: &Inventory, host: (usize, usize), inner: Inner) -> Option<Embedded> {
+fn embedded(inventory: &Inventory, host: (usize, usize), inner: InnerCopy) -> Option<Embedded> {
     let around = inventory.installed(host);
     let package = PackageId::new(around.package.ecosystem().clone(), &inner.name);
     let is_locked = || {
@@ -103,7 +103,7 @@ fn embedded(inventory: &Inventory, host: (usize, usize), inner: Inner) -> Option
     };
     let is_listed =
         package == around.package || (inner.path.starts_with("node_modules/") && is_locked());
-    let Inner { version, path, in_bundle, .. } = inner;
+    let InnerCopy { version, path, in_bundle, .. } = inner;
     (!is_listed).then_some(Embedded { host, package, version, path, in_bundle })
 }
 
@@ -142,7 +142,7 @@ pub fn of<'i>(inventory: &'i Inventory, project: &Project) -> Option<&'i Embedde
         .find(|it| is_copy_of(it, &copy.package) && place(inventory, it) == file)
 }
 
-/// One for each package that holds copies whose versions are not known.
+/// One gap for each package that embeds copies of unknown version.
 pub fn gaps(inventory: &Inventory) -> Vec<Gap> {
     let unknown: Vec<&Embedded> =
         inventory.embedded.iter().filter(|it| it.version.is_none()).collect();

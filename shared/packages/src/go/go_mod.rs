@@ -52,7 +52,7 @@ pub fn read(input: &Input) -> Result<File, Unreadable> {
                 let at = input.at_slice(line);
                 if !file.add(verb, &words, comment.trim().starts_with("indirect"), &at) {
                     return Err(
-                        input.fault_at(&at, format!("the directive at {at} cannot be read"))
+                        input.error_at(&at, format!("the directive at {at} cannot be read"))
                     );
                 }
             }

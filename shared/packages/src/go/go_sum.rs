@@ -18,7 +18,7 @@ pub fn read(input: &Input) -> Result<Vec<(Require, String)>, Unreadable> {
                     hash.into(),
                 ));
             }
-            _ => return Err(input.fault_at(&at, format!("the line at {at} is not a checksum"))),
+            _ => return Err(input.error_at(&at, format!("the line at {at} is not a checksum"))),
         }
     }
     Ok(sums)

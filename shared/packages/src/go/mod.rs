@@ -13,7 +13,7 @@ use source::paths;
 
 use self::go_mod::{File, Replace, Require};
 use self::toolchain::Build;
-use crate::input::{Files, named};
+use crate::files::{Files, named};
 use crate::lock::{self, edge};
 use crate::version::compare_semver;
 use crate::{gaps, scope};
@@ -159,7 +159,8 @@ impl Builder<'_> {
         list
     }
 
-    /// A fork is listed under its own name. What it replaces is present too, in an unknown version.
+    /// A fork is listed under its own name. The module it replaces is listed too, with an unknown
+    /// version.
     fn add(&mut self, require: &Require, replace: Option<&Replace>) -> Vec<usize> {
         let roots = [paths::parent(&require.at.file).trim_end_matches("vendor"), &self.project.dir];
         let vendored = roots
@@ -225,7 +226,7 @@ fn unlisted(file: &File, sums: impl Iterator<Item = Require>) -> Vec<Require> {
         file.replaces.iter().map(|replace| (replace.new_path.as_str(), replace)).collect();
     let mut highest: BTreeMap<String, Require> = BTreeMap::new();
     for mut sum in sums {
-        // A replaced module's checksum stands under its replacement's name.
+        // A replaced module's checksum is recorded under its replacement's name.
         if let Some(replace) =
             forks.get(sum.path.as_str()).filter(|replace| replace.new_version == sum.version)
         {

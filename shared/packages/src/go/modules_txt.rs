@@ -20,7 +20,7 @@ pub fn read(input: &Input) -> Result<Vec<Require>, Unreadable> {
             }
             _ => {
                 return Err(input
-                    .fault_at(&at, format!("the line at {at} is neither a module nor a package")));
+                    .error_at(&at, format!("the line at {at} is neither a module nor a package")));
             }
         }
     }

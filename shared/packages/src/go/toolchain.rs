@@ -10,7 +10,8 @@ use source::paths;
 
 use super::go_mod::File;
 use super::release;
-use crate::input::{Files, Input};
+use crate::files::Files;
+use crate::input::Input;
 use crate::layout::{self, is_one_of};
 use crate::lock;
 use crate::version::compare_semver;
@@ -32,7 +33,7 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
 static TOOL: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?m)^\s*(?:(?:golang|go)[\s=]+"?|)((?:go)?1\.[\w.]+)"#));
 
-/// The best evidence first.
+/// Where a Go version is stated, the most reliable source first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Image,
@@ -40,7 +41,7 @@ enum Kind {
     Ci,
 }
 
-/// One mention of what the project is built with.
+/// One statement of the Go version that builds the project.
 pub struct Build {
     kind: Kind,
     /// None for a name such as `latest`.
@@ -71,7 +72,7 @@ pub fn exact_version(text: &str) -> Option<String> {
     Release::parse(text).map(|it| it.exact.unwrap_or(format!("{}.0", it.series)))
 }
 
-/// Every module is built with this release, whatever the files say.
+/// Sets the Go version of every module, overriding the files.
 pub fn set_version(inventory: &mut Inventory, version: &str) {
     let copies = inventory.projects.iter_mut().flat_map(|project| &mut project.copies);
     for copy in copies.filter(|it| it.package.is_go_library()) {
@@ -139,7 +140,7 @@ fn expanded(text: &str, file: &str) -> String {
     values.first().filter(|_| values.len() == 1).cloned().unwrap_or_else(|| text.to_owned())
 }
 
-/// With the place that gives it. `work` is the workspace's file.
+/// The module's Go version and the line that states it. `work` is the `go.work` file.
 pub fn version(path: &str, module: &File, work: &File, builds: &[Build]) -> (Version, FileLine) {
     let least = module.go.as_ref().map_or("0", |(go, _)| release(go));
     let is_enough = |version: &str| {

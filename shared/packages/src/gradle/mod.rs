@@ -14,11 +14,12 @@ use source::published::Releases;
 use source::{Tree, paths};
 
 use self::scripts::Scripts;
-use crate::input::{Files, Input, Unreadable, named};
+use crate::files::{Files, named};
+use crate::input::{Input, Unreadable};
 use crate::layout::{self, is_one_of};
 use crate::lock::{self, Lock};
 use crate::maven::highest::{self, Notation};
-use crate::wants::{Joiner, Want};
+use crate::requirements::{LockMatcher, Requirement};
 use crate::{gaps, maven, scope};
 
 const TOOL_CONFIGURATIONS: &str = "classpath annotationProcessor kapt ksp checkstyle pmd spotbugs \
@@ -69,7 +70,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
     builds(own_paths).into_iter().map(|(dir, found)| assemble(files, dir, &found, None)).collect()
 }
 
-/// By each build's folder: its files, each with its module's folder.
+/// For each build's folder, its files, each with its module's folder.
 fn builds<'a>(own_paths: &[&'a str]) -> BTreeMap<&'a str, Vec<(&'a str, &'a str, Kind)>> {
     let found: Vec<(&str, Kind)> =
         own_paths.iter().filter_map(|&path| Some((path, kind(path)?))).collect();
@@ -152,8 +153,8 @@ fn assemble(
         return Project { manifests: project.manifests, ..closed };
     }
     let Locks { lock, of_member, complete, .. } = locks;
-    let mut joiner = Joiner::new(lock);
-    let mut wants = wants(&scripts);
+    let mut matcher = LockMatcher::new(lock);
+    let mut requirements = requirements(&scripts);
     let modules: BTreeMap<&str, &str> = found
         .iter()
         .rev()
@@ -166,12 +167,12 @@ fn assemble(
         let has_code =
             with_source.contains(member_dir) || (complete.is_empty() && member_dir == dir);
         let mut member = lock::member(member_dir, None);
-        for want in wants.remove(member_dir).unwrap_or_default() {
-            let own = of_member.get(&(member_dir, want.package.clone())).cloned();
+        for requirement in requirements.remove(member_dir).unwrap_or_default() {
+            let own = of_member.get(&(member_dir, requirement.package.clone())).cloned();
             let copies = own.unwrap_or_else(|| {
-                if has_code { Vec::new() } else { joiner.locked(&want.package) }
+                if has_code { Vec::new() } else { matcher.locked(&requirement.package) }
             });
-            member.dependencies.extend(joiner.link(&want, copies));
+            member.dependencies.extend(matcher.link(&requirement, copies));
         }
         unlocked.extend((has_code && !complete.contains(member_dir)).then_some(path));
         lock::add_member(&mut project, member);
@@ -182,7 +183,7 @@ fn assemble(
         let cause = format!("no lock file lists the runtime class path of this module{more}");
         project.gaps.push(gaps::unlocked(&Ecosystem::Maven, path, &cause, Scope::Production));
     }
-    joiner.finish(&mut project);
+    matcher.finish(&mut project);
     project
 }
 
@@ -215,11 +216,11 @@ impl<'a> Locks<'a> {
 }
 
 /// What the scripts ask for, by module.
-fn wants<'a>(scripts: &Scripts<'a>) -> HashMap<&'a str, Vec<Want>> {
-    let want = |it: &Notation| {
+fn requirements<'a>(scripts: &Scripts<'a>) -> HashMap<&'a str, Vec<Requirement>> {
+    let requirement = |it: &Notation| {
         let [group, name, version] =
             [0, 1, 2].map(|at| it.text.split(':').nth(at).unwrap_or_default());
-        Want::new(
+        Requirement::new(
             maven::package(&format!("{group}:{name}")),
             maven::version(version),
             it.scope,
@@ -229,11 +230,11 @@ fn wants<'a>(scripts: &Scripts<'a>) -> HashMap<&'a str, Vec<Want>> {
     scripts
         .modules
         .iter()
-        .map(|(dir, it)| (*dir, it.dependencies.iter().map(want).collect()))
+        .map(|(dir, it)| (*dir, it.dependencies.iter().map(requirement).collect()))
         .collect()
 }
 
-/// Whether [`close`] has anything to learn about this project.
+/// Whether [`close`] could add anything to this project.
 pub fn needs_closing(project: &Project) -> bool {
     project.lock_files.is_empty()
         && project.manifests.first().is_some_and(|path| kind(path) == Some(Kind::Script))
@@ -247,7 +248,7 @@ pub fn close(project: &mut Project, tree: &Tree, releases: &dyn Releases) {
     let Some(found) = builds(&own_paths).remove(&*project.dir) else { return };
     let mut closed = assemble(&files, &project.dir, &found, Some(releases));
     if project.scope == Scope::Development {
-        scope::demote(&mut closed);
+        scope::mark_development(&mut closed);
     }
     *project = closed;
 }

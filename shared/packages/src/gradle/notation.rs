@@ -12,13 +12,13 @@ use crate::placeholders;
 static BARE_NAME: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\$([A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*)").ok());
 
-/// The texts that a build gives to names. A name is known by its last part alone, so
-/// `versions.web` and `deps.web` are told apart by whether the text holds a colon.
+/// A build's string variables, keyed by the last part of their name. `versions.web` and `deps.web`
+/// are distinguished by whether the value contains a colon.
 #[derive(Default)]
 pub struct Variables<'a>(HashMap<(&'a str, bool), Option<&'a str>>);
 
 impl<'a> Variables<'a> {
-    /// A name with two values has none.
+    /// A name that is given two different values is treated as unknown.
     fn set(&mut self, name: &'a str, value: &'a str) {
         let name = last_part(name);
         if !is_one_of(name, "group name version") {
@@ -122,7 +122,7 @@ impl<'a> Names<'a> {
         text
     }
 
-    /// Twice, since a variable's text may use `$name` too.
+    /// Expands twice, since a variable's value may contain `$name` too.
     fn expand(&self, text: &str) -> String {
         let Some(bare) = BARE_NAME.as_ref() else { return text.to_owned() };
         (0..2).fold(text.to_owned(), |text, _| {

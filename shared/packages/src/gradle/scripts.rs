@@ -13,7 +13,7 @@ use crate::layout::is_one_of;
 use crate::lock;
 use crate::maven::highest::{Module, Notation};
 
-/// They change versions, or swap packages, in ways that are not followed.
+/// Rules that change versions or replace packages, and are not evaluated.
 const UNREAD_RULES: &str = "constraints force eachDependency dependencySubstitution useVersion \
     useTarget dependencySet replacedBy";
 const BOOT_BILL: &str = "org.springframework.boot:spring-boot-dependencies";
@@ -104,7 +104,7 @@ impl<'a> Scripts<'a> {
         }
     }
 
-    /// What stands outside the `dependencies` blocks.
+    /// Reads the statements outside the `dependencies` blocks.
     fn add_settings(&mut self, dir: &'a str, input: &Input, names: &Names, tokens: &[&str]) {
         let mut in_configurations = None;
         let mut depth = 0_usize;
@@ -163,7 +163,8 @@ impl<'a> Scripts<'a> {
         }
     }
 
-    /// Each with what the build's plug-ins and its root's script add, and what is not read.
+    /// The modules, including what plug-ins and the root script add, and the places that were not
+    /// read.
     pub fn into_modules(mut self, root: &str) -> (Vec<Module>, Vec<(String, &'static str)>) {
         let boot = self.plugins.get("org.springframework.boot");
         let shared = self

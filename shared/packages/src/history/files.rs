@@ -4,12 +4,12 @@ use domain::Ecosystem;
 use source::git::Entry;
 use source::{archives, paths};
 
-use crate::fetched::copied::is_copied;
 use crate::layout::{self, is_one_of};
+use crate::outside_manifests::copied::is_copied;
 use crate::{actions, python};
 
-/// What does not ship is left out. What could hide a package is kept even if it cannot be read,
-/// so that it becomes a gap.
+/// Development files are skipped. A file that could hide a package is kept even if unreadable, so
+/// that it becomes a gap.
 pub fn is_wanted(ecosystem: &Ecosystem, path: &str, entry: Entry) -> bool {
     let name = paths::file_name(path);
     let holds_packages = || {
@@ -27,7 +27,7 @@ pub fn is_wanted(ecosystem: &Ecosystem, path: &str, entry: Entry) -> bool {
     is_listing && !layout::is_installed_path(path) && !layout::is_development_path(path)
 }
 
-/// Container recipes, pages, import maps, and copies whose name or folder shows them to be such.
+/// Dockerfiles, pages, import maps, and files whose name or folder marks them as third-party.
 fn brings_packages(ecosystem: &Ecosystem, path: &str, name: &str) -> bool {
     let is_recipe = ["Dockerfile", "Containerfile"].iter().any(|kind| name.contains(kind));
     let is_page = is_one_of(name, "libman.json deno.json import_map.json importmap.rb")

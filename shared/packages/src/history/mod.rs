@@ -1,7 +1,7 @@
 //! What past releases installed, from their manifests and lock files alone.
 //!
-//! A release is cut into parts: each lock file with the manifests at and below it. Releases mostly
-//! share their parts, and each distinct one is read once.
+//! A release is split into parts: each lock file with the manifests at and below it. Most parts are
+//! the same across releases, and each distinct part is read once.
 
 mod files;
 mod part;
@@ -16,9 +16,9 @@ use source::paths;
 use self::part::{Copies, Part};
 use crate::layout;
 
-/// Keeps what it has read of one repository, for any number of questions.
+/// Caches the parts read from one repository, for any number of questions.
 #[derive(Default)]
-pub struct Past {
+pub struct HistoryCache {
     ecosystems: HashMap<Ecosystem, Reader>,
 }
 
@@ -36,7 +36,7 @@ pub struct Installs {
     pub gap: Option<Gap>,
 }
 
-impl Past {
+impl HistoryCache {
     pub fn installs(
         &mut self,
         history: &mut History,

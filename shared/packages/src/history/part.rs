@@ -1,4 +1,4 @@
-//! One part of a release, read and then shrunk: a repository can have thousands.
+//! One part of a release, stored compactly because a repository can have thousands.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -10,14 +10,14 @@ use source::git::{History, HistoryError, PastFile};
 use source::{Tree, archives};
 
 use super::Installs;
-use crate::fetched::copied::is_copied;
 use crate::lock;
+use crate::outside_manifests::copied::is_copied;
 
 /// Every distinct copy, which all parts share.
-pub type Copies = HashSet<Arc<Slim>>;
+pub type Copies = HashSet<Arc<CompactCopy>>;
 
 #[derive(PartialEq, Eq, Hash)]
-pub struct Slim {
+pub struct CompactCopy {
     package: PackageId,
     version: Version,
     scope: Scope,
@@ -26,9 +26,9 @@ pub struct Slim {
 }
 
 pub struct Part {
-    /// A project with gaps keeps its graph, which decides whether they matter. Any other has its
-    /// copies in the list beside it.
-    projects: Vec<(Project, Vec<Arc<Slim>>)>,
+    /// A project with gaps keeps its graph, which decides whether the gaps matter. For any other
+    /// project, the copies are moved to the compact list.
+    projects: Vec<(Project, Vec<Arc<CompactCopy>>)>,
     unlisted: Vec<Unlisted>,
     /// The files that may be copies of packages, without their content.
     copied: Tree,
@@ -62,7 +62,7 @@ impl Part {
         let copied = contents.iter().map(|(path, _)| (*path, "")).filter(|it| is_copied(it.0));
         let copied = Tree::from_files(copied);
         let Inventory { projects, unlisted, .. } = crate::read(&Tree::from_files(contents));
-        // A copied file is no source that lacks a manifest.
+        // A copied third-party file does not count as source code without a manifest.
         let is_listing = |it: &Project| !it.gaps.iter().any(|gap| is_copied(&gap.gap.subject));
         let projects =
             projects.into_iter().filter(|it| it.ecosystem == *ecosystem && is_listing(it));
@@ -78,7 +78,7 @@ impl Part {
     }
 
     pub fn find(&self, wanted: &[PackageId], installs: &mut Installs) {
-        let is_wanted = |slim: &&Arc<Slim>| {
+        let is_wanted = |slim: &&Arc<CompactCopy>| {
             wanted.iter().any(|package| package.name().eq_ignore_ascii_case(slim.package.name()))
         };
         let projects = self.projects.iter().map(|(project, copies)| {
@@ -106,7 +106,7 @@ impl Part {
     }
 }
 
-fn shrink(mut project: Project, known: &mut Copies) -> (Project, Vec<Arc<Slim>>) {
+fn shrink(mut project: Project, known: &mut Copies) -> (Project, Vec<Arc<CompactCopy>>) {
     project.gaps.retain(|gap| gap.scope == Scope::Production);
     if !project.gaps.is_empty() {
         return (project, Vec::new());
@@ -114,7 +114,7 @@ fn shrink(mut project: Project, known: &mut Copies) -> (Project, Vec<Arc<Slim>>)
     project.members.iter_mut().for_each(|member| member.dependencies = Vec::new());
     let share = |Installed { package, version, scope, origin, listed_at, .. }| {
         let file = listed_at.into_iter().next().map(|at| at.file).unwrap_or_default();
-        let slim = Arc::new(Slim { package, version, scope, origin, file });
+        let slim = Arc::new(CompactCopy { package, version, scope, origin, file });
         known.get(&slim).cloned().unwrap_or_else(|| {
             known.insert(slim.clone());
             slim
@@ -125,7 +125,7 @@ fn shrink(mut project: Project, known: &mut Copies) -> (Project, Vec<Arc<Slim>>)
     (project, copies)
 }
 
-impl Slim {
+impl CompactCopy {
     fn installed(&self) -> Installed {
         let at = FileLine { file: self.file.clone(), line: None };
         let copy = lock::installed(self.package.clone(), self.version.clone(), at);

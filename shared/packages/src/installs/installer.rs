@@ -15,14 +15,15 @@ use crate::version::{allows, compare};
 const PARALLEL_DOWNLOADS: usize = 8;
 
 /// Versions that an SBOM or an installed environment shows. They come before all others.
-pub type Known = BTreeSet<(PackageId, String)>;
+pub type KnownVersions = BTreeSet<(PackageId, String)>;
 
 pub struct Installer<'a> {
     pub releases: &'a dyn Releases,
-    known: &'a Known,
-    /// Later releases come last.
+    known: &'a KnownVersions,
+    /// Releases published after this day are tried last.
     day: Option<String>,
-    /// Direct dependencies with a lower bound get their lowest release, and with no day all do.
+    /// Whether direct dependencies with a lower bound get their lowest release. Without `day`, all
+    /// dependencies do.
     takes_lowest: bool,
     has_chosen: AtomicBool,
 }
@@ -40,14 +41,14 @@ impl std::ops::Deref for Candidate {
 }
 
 impl<'a> Installer<'a> {
-    pub(super) fn today(releases: &'a dyn Releases, known: &'a Known) -> Self {
+    pub(super) fn today(releases: &'a dyn Releases, known: &'a KnownVersions) -> Self {
         Self { releases, known, day: None, takes_lowest: false, has_chosen: false.into() }
     }
 
     /// With no `day`, the manifest is at least as recent as the releases that it names.
     pub fn earlier(
         releases: &'a dyn Releases,
-        known: &'a Known,
+        known: &'a KnownVersions,
         project: &Project,
         day: Option<String>,
     ) -> Self {
@@ -82,7 +83,8 @@ impl<'a> Installer<'a> {
         Some(Candidate(all.clone(), all.iter().position(is_it)?))
     }
 
-    /// Those that the range allows, the preferred one first. Empty if the registry cannot be read.
+    /// The releases that the range allows, the preferred one first. Empty if the registry cannot be
+    /// read.
     pub fn candidates(&self, package: &PackageId, range: &str, is_direct: bool) -> Vec<Candidate> {
         let (Ok(all), ecosystem) = (self.releases.listing(package), package.ecosystem()) else {
             return Vec::new();
@@ -108,7 +110,7 @@ impl<'a> Installer<'a> {
         ranked.into_iter().map(|(_, at)| Candidate(all.clone(), at)).collect()
     }
 
-    /// Notes that a version was chosen which no file gives.
+    /// Records that the installer chose a version that no file specifies.
     pub fn chose(&self, version: &str) -> Version {
         self.has_chosen.store(true, atomic::Ordering::Relaxed);
         Version::Resolved(version.to_owned())

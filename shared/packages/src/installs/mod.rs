@@ -9,9 +9,9 @@ use domain::{Ecosystem, GapKind, Scope};
 use source::Tree;
 use source::published::Releases;
 
-pub use self::installer::Known;
+pub use self::installer::KnownVersions;
 pub(crate) use self::installer::{Installer, in_parallel};
-use crate::input::Files;
+use crate::files::Files;
 use crate::{lock, npm, python};
 
 pub fn is_unlocked(project: &Project) -> bool {
@@ -23,13 +23,13 @@ pub fn is_unlocked(project: &Project) -> bool {
         && project.gaps.iter().any(|it| it.gap.kind == GapKind::Unlocked)
 }
 
-/// The project as each install gives it, the earlier first; one if they are the same. `day` is that
-/// of the manifests' last commit.
+/// The project as each install resolves it, the earlier first; only one if both agree. `day` is the
+/// date of the manifests' last commit.
 pub fn resolve(
     project: &Project,
     tree: &Tree,
     releases: &dyn Releases,
-    known: &Known,
+    known: &KnownVersions,
     day: Option<String>,
 ) -> Vec<Project> {
     let (files, mut known) = (Files::new(tree), known.clone());

@@ -1,5 +1,5 @@
-//! npm and Cargo, which install a further version where the one that is there does not fit, so that
-//! no choice has to be taken back.
+//! Resolution for npm and Cargo. They install a second version when the first does not fit, so no
+//! backtracking is needed.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -9,17 +9,17 @@ use source::published::ReleaseDependency;
 
 use super::installer::{Candidate, Installer, in_parallel};
 use crate::cargo::features;
-use crate::input::Files;
+use crate::files::Files;
 use crate::lock::{self, edge};
 use crate::{gaps, npm, scope};
 
-/// Packages past this many are left open.
+/// Packages beyond this limit stay unresolved.
 const MAX_COPIES: usize = 10_000;
 
 struct Resolver<'a> {
     project: &'a mut Project,
     installer: &'a Installer<'a>,
-    /// npm's, by package. None for one that holds only below certain dependants.
+    /// npm's overrides by package. None for an override that applies only below certain dependants.
     overrides: HashMap<String, Option<String>>,
     /// By copy: its release, and the features that are asked of it.
     chosen: HashMap<usize, (Candidate, BTreeSet<String>)>,

@@ -22,11 +22,11 @@ const MAX_ROUNDS: usize = 12;
 pub struct Module {
     pub script: String,
     pub dependencies: Vec<Notation>,
-    /// Bills of materials, whose versions are the least that are taken.
+    /// Bills of materials, whose versions are minimums.
     pub platforms: Vec<Notation>,
-    /// Those whose versions are taken, unless the module itself names another.
+    /// Enforced bills of materials, whose versions apply unless the module itself names another.
     pub enforced: Vec<Notation>,
-    /// They replace those of an enforced bill of materials.
+    /// These override the properties of an enforced bill of materials.
     pub properties: Vec<(String, String)>,
 }
 
@@ -104,8 +104,8 @@ fn raise(
         let own = direct.iter().find(|it| it.id.name() == name && !it.id.version.is_empty());
         let fixed = managed(enforced).map(|it| own.map_or(it, |own| own.id.version.clone()));
         let known = versions.get(&name).map(|it| it.id.version.clone());
-        let offered = [managed(least), known.clone(), Some(asked.id.version.clone())];
-        let highest = offered.into_iter().flatten().filter(|it| !it.is_empty());
+        let matching = [managed(least), known.clone(), Some(asked.id.version.clone())];
+        let highest = matching.into_iter().flatten().filter(|it| !it.is_empty());
         let highest =
             highest.reduce(|a, b| if compare(&b, &a).is_some_and(|it| it.is_gt()) { b } else { a });
         let id = Coordinates { version: fixed.or(highest).unwrap_or_default(), ..asked.id.clone() };

@@ -17,7 +17,7 @@ use source::{Tree, paths};
 
 use self::model::Models;
 use self::repository::Repository;
-use crate::input::{Files, named};
+use crate::files::{Files, named};
 use crate::{layout, lock, scope};
 
 pub fn package(name: &str) -> PackageId {
@@ -123,7 +123,7 @@ pub fn close(project: &mut Project, tree: &Tree, releases: &dyn Releases) {
         &mut Models::new(Repository::new(&all, Some(releases))),
     );
     if project.scope == Scope::Development {
-        scope::demote(&mut closed);
+        scope::mark_development(&mut closed);
     }
     *project = closed;
 }

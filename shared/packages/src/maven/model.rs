@@ -19,16 +19,17 @@ type Key = (String, String);
 pub struct Model {
     pub dependencies: Vec<Declared>,
     managed: HashMap<Key, Declared>,
-    /// A parent or a bill of materials that could not be had, as a clause.
+    /// The error for a parent or bill of materials that could not be fetched.
     pub missing: Option<String>,
 }
 
 /// Which profiles are on, beside those that are on by default.
 #[derive(Clone, Copy)]
 pub enum Profiles<'a> {
-    /// Of the project's own: the one with this name.
+    /// For the project's own POM: the profile with this name.
     Named(&'a str),
-    /// Of a dependency's: the dependencies of any that some machine would switch on.
+    /// For a dependency's POM: the dependencies of every profile that some JDK or system would
+    /// activate.
     Conditional,
 }
 
@@ -61,7 +62,7 @@ impl<'a> Models<'a> {
         model
     }
 
-    /// The POM and then its ancestors, with why the list stops short if it does.
+    /// The POM and its ancestors, with the error if an ancestor could not be fetched.
     pub fn lineage(&mut self, pom: &Rc<Pom>) -> (Vec<Rc<Pom>>, Option<String>) {
         let mut lineage = vec![pom.clone()];
         let mut child = pom.clone();
@@ -88,7 +89,7 @@ impl<'a> Models<'a> {
             section.is_default
                 || matches!(profiles, Profiles::Named(name) if name == section.profile)
         };
-        // From the weakest to the strongest.
+        // In ascending order of precedence.
         let sections = || lineage.iter().rev().flat_map(|pom| &pom.sections);
         let properties = sections().filter(is_on).flat_map(|section| &section.properties);
         let properties: HashMap<&str, &str> =
@@ -176,7 +177,7 @@ fn filled(declared: &Declared, fill: &impl Fn(&str) -> String) -> Declared {
     }
 }
 
-/// `project.version` and its relatives.
+/// Built-in properties such as `project.version`.
 fn built_in<'a>(pom: &'a Pom, name: &str) -> Option<&'a str> {
     let own = name.strip_prefix("project.").or_else(|| name.strip_prefix("pom."));
     let (id, field): (&Coordinates, &str) = match own.unwrap_or(name).strip_prefix("parent.") {

@@ -14,7 +14,7 @@ pub struct Pom {
     pub parent_path: String,
     /// The folders or files of the modules that it builds, in any profile.
     pub modules: Vec<String>,
-    /// What the file always says, then each profile.
+    /// The part outside any profile, then each profile.
     pub sections: Vec<Section>,
     /// Where the artifact has moved to. Parts that stay the same are empty.
     pub relocation: Option<Coordinates>,
@@ -118,7 +118,7 @@ fn declared(element: &Element, input: &Input) -> Declared {
 }
 
 impl Declared {
-    /// Whether only its declarer needs it.
+    /// Whether the dependency is not passed on to dependants.
     pub fn is_private(&self) -> bool {
         matches!(self.scope.as_str(), "test" | "provided") || self.optional == "true"
     }

@@ -36,7 +36,7 @@ impl<'a> Repository<'a> {
         self.by_name.get(&id.name())?.iter().find(|pom| may_be(pom, id)).cloned()
     }
 
-    /// The error is a clause that says why it cannot be had.
+    /// The error says why the POM is unavailable.
     pub fn get(&mut self, id: &Coordinates) -> Result<Rc<Pom>, String> {
         if let Some(pom) = self.own(id) {
             return Ok(pom);

@@ -146,7 +146,8 @@ impl Resolver<'_, '_> {
             let is_nearest = !chosen.contains_key(&key);
             let node = *chosen.entry(key.clone()).or_insert_with(|| self.node(&step));
             self.link(&step, node);
-            // What tests reach first may ship by a longer way, which has its own exclusions.
+            // A package first reached in test scope may also ship by a longer path with other
+            // exclusions.
             let is_same = match node {
                 Node::Copy(copy) => self.known.get(&step.declared.id) == Some(&copy),
                 Node::Member(_) => true,
@@ -231,7 +232,7 @@ impl Resolver<'_, '_> {
             self.failures.insert(copy, why.clone());
         }
         let (Ok(pom), Some(model)) = (&found, &model) else { return };
-        // Advisories may name either place, so both are listed, and neither displaces the other.
+        // Advisories may use the old or the new coordinates, so both are listed.
         let moved = pom.relocation.as_ref().map(|to| {
             let id = to.or(&step.declared.id);
             let is_renamed = id.name() != step.declared.id.name();

@@ -7,7 +7,7 @@ use domain::{Ecosystem, Scope};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use source::paths;
 
-use super::package_json::{Manifest, Want};
+use super::package_json::{Manifest, Requirement};
 use super::spec::Spec;
 use super::{Manifests, package};
 use crate::lock::{self, Lock, edge};
@@ -41,8 +41,11 @@ pub fn project(
         match manifest {
             Ok(manifest) => {
                 linker.link(member, manifest);
-                let shipped = manifest.wants.iter().filter(|want| want.scope == Scope::Production);
-                needed.extend(shipped.map(|want| want.name.clone()));
+                let shipped = manifest
+                    .requirements
+                    .iter()
+                    .filter(|requirement| requirement.scope == Scope::Production);
+                needed.extend(shipped.map(|requirement| requirement.name.clone()));
             }
             Err(why) => project.gaps.push(gaps::unreadable(path, why, Scope::Production)),
         }
@@ -105,7 +108,7 @@ struct Linker<'a> {
     manifests: &'a Manifests<'a>,
     overridden: HashSet<String>,
     member_dirs: HashMap<String, String>,
-    /// The copies made for what the lock does not give, by name and declaration.
+    /// Placeholder copies for requirements missing from the lock file, by name and declaration.
     declared: HashMap<(String, String), usize>,
 }
 
@@ -115,29 +118,36 @@ impl Linker<'_> {
         for edge in member.dependencies.drain(..) {
             recorded.entry(edge.name.clone()).or_default().push(edge);
         }
-        for want in &manifest.wants {
-            let recorded = recorded.remove(&want.name).unwrap_or_default();
-            for copy in self.copies_for(want, &member.dir, &recorded) {
-                self.lock.copies[copy].listed_at.push(want.at.clone());
-                let asked = super::asked(&want.name, &want.spec);
-                member.dependencies.push(edge(&want.name, copy, want.scope).asking(asked));
+        for requirement in &manifest.requirements {
+            let recorded = recorded.remove(&requirement.name).unwrap_or_default();
+            for copy in self.copies_for(requirement, &member.dir, &recorded) {
+                self.lock.copies[copy].listed_at.push(requirement.at.clone());
+                let asked = super::asked(&requirement.name, &requirement.spec);
+                member
+                    .dependencies
+                    .push(edge(&requirement.name, copy, requirement.scope).asking(asked));
             }
         }
         member.dependencies.extend(recorded.into_values().flatten());
     }
 
-    fn copies_for(&mut self, want: &Want, dir: &str, recorded: &[Dependency]) -> Vec<usize> {
-        let spec = Spec::parse(&want.name, &want.spec);
+    fn copies_for(
+        &mut self,
+        requirement: &Requirement,
+        dir: &str,
+        recorded: &[Dependency],
+    ) -> Vec<usize> {
+        let spec = Spec::parse(&requirement.name, &requirement.spec);
         let mut copies: Vec<usize> = recorded.iter().map(|edge| edge.copy).collect();
         if copies.is_empty() {
-            let descriptor = format!("{}@{}", want.name, want.spec);
-            copies = self.lock.offers.get(&descriptor).cloned().unwrap_or_default();
+            let descriptor = format!("{}@{}", requirement.name, requirement.spec);
+            copies = self.lock.by_key.get(&descriptor).cloned().unwrap_or_default();
         }
         if copies.is_empty() {
             if self.is_own_code(&spec, dir) {
                 return copies;
             }
-            copies = self.lock.offered(&want.name, spec.range);
+            copies = self.lock.matching(&requirement.name, spec.range);
         }
         let is_met = copies.iter().map(|&copy| &self.lock.copies[copy]).any(|copy| {
             let fits = match spec.origin {
@@ -146,10 +156,10 @@ impl Linker<'_> {
                 }
                 _ => copy.origin != Origin::Registry || spec.origin == Origin::Url,
             };
-            fits || self.overridden.contains(&want.name)
+            fits || self.overridden.contains(&requirement.name)
         });
-        if !is_met && !want.only_if_present {
-            copies.push(self.declare(want, &spec));
+        if !is_met && !requirement.only_if_present {
+            copies.push(self.declare(requirement, &spec));
         }
         copies
     }
@@ -164,12 +174,15 @@ impl Linker<'_> {
         }
     }
 
-    fn declare(&mut self, want: &Want, spec: &Spec) -> usize {
-        *self.declared.entry((want.name.clone(), want.spec.clone())).or_insert_with(|| {
-            let mut copy = lock::installed(package(spec.name), spec.version(), want.at.clone());
-            copy.origin = spec.origin;
-            copy.listed_at.clear();
-            self.lock.add(copy)
-        })
+    fn declare(&mut self, requirement: &Requirement, spec: &Spec) -> usize {
+        *self.declared.entry((requirement.name.clone(), requirement.spec.clone())).or_insert_with(
+            || {
+                let mut copy =
+                    lock::installed(package(spec.name), spec.version(), requirement.at.clone());
+                copy.origin = spec.origin;
+                copy.listed_at.clear();
+                self.lock.add(copy)
+            },
+        )
     }
 }

@@ -19,7 +19,8 @@ type Ranges = BTreeMap<String, String>;
 #[derive(Deserialize)]
 struct File<'a> {
     workspaces: BTreeMap<String, Needs>,
-    /// Each is `name@resolution`, and then by its origin an address, its needs and a hash.
+    /// Each is `name@resolution` followed, depending on its origin, by a URL, dependencies and a
+    /// hash.
     #[serde(borrow, default)]
     packages: IndexMap<Key<'a>, Vec<&'a RawValue>>,
 }
@@ -47,7 +48,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     for (Key(key), fields) in &file.packages {
         let at = input.at_slice(key);
         super::check_path(key, &at)?;
-        let invalid = || input.fault_at(&at, format!("the entry at {at} has an unexpected shape"));
+        let invalid = || input.error_at(&at, format!("the entry at {at} has an unexpected shape"));
         let texts: Vec<String> =
             fields.iter().filter_map(|raw| serde_json::from_str(raw.get()).ok()).collect();
         let (name, resolution) = spec::split_name(texts.first().ok_or_else(invalid)?);
@@ -118,7 +119,7 @@ fn edges(
             let copy = found.copied().unwrap_or_else(|| {
                 let spec = Spec::parse(name, range);
                 (required && spec.origin != Origin::Path)
-                    .then(|| lock.lacking(package(spec.name), spec.range, at.clone()))
+                    .then(|| lock.add_placeholder(package(spec.name), spec.range, at.clone()))
             });
             edges.extend(copy.map(|copy| edge(name, copy, scope)));
         }

@@ -16,8 +16,9 @@ use domain::{Ecosystem, PackageId, Scope};
 use source::{Tree, paths};
 
 use self::package_json::Manifest;
+use crate::files::Files;
 use crate::gaps;
-use crate::input::{Files, Unreadable};
+use crate::input::Unreadable;
 use crate::lock::{self, Lock, LockFormat};
 
 const LOCKS: [LockFormat; 8] = [
@@ -103,7 +104,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
         // A nested manifest that asks for nothing still uses the enclosing project's packages.
         let enclosing = paths::ancestors(dir).find_map(|above| owners.get(above));
         match (enclosing, manifest) {
-            (Some(&owner), Ok(manifest)) if manifest.wants.is_empty() => {
+            (Some(&owner), Ok(manifest)) if manifest.requirements.is_empty() => {
                 if manifest.name.is_some() {
                     projects[owner].members.push(lock::member(dir, manifest.name.clone()));
                     projects[owner].manifests.push((*path).to_owned());

@@ -13,7 +13,7 @@ use crate::input::{Input, Key, Unreadable, object};
 pub struct Manifest {
     pub name: Option<String>,
     pub is_private: bool,
-    pub wants: Vec<Want>,
+    pub requirements: Vec<Requirement>,
     /// Glob patterns for the members' folders.
     pub workspaces: Vec<String>,
     /// Packages that may be locked outside the range that asks for them.
@@ -22,7 +22,7 @@ pub struct Manifest {
     pub overrides: HashMap<String, Option<String>>,
 }
 
-pub struct Want {
+pub struct Requirement {
     pub name: String,
     pub spec: String,
     pub scope: Scope,
@@ -88,10 +88,10 @@ pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
         (&file.dev_dependencies, Scope::Development, false),
         (&file.peer_dependencies, Scope::Production, true),
     ];
-    let mut wants: IndexMap<&str, Want> = IndexMap::new();
+    let mut requirements: IndexMap<&str, Requirement> = IndexMap::new();
     for (specs, scope, is_peer) in sections {
         for (Key(name), spec) in specs {
-            let want = wants.entry(name).or_insert_with(|| Want {
+            let requirement = requirements.entry(name).or_insert_with(|| Requirement {
                 name: name.trim().to_owned(),
                 spec: spec.clone().unwrap_or_default(),
                 scope,
@@ -99,10 +99,10 @@ pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
                     && file.peer_dependencies_meta.get(&**name).is_some_and(|meta| meta.optional),
                 at: input.at_slice(name),
             });
-            want.scope = want.scope.max(scope);
+            requirement.scope = requirement.scope.max(scope);
         }
     }
-    let wants = wants.into_values().collect();
+    let requirements = requirements.into_values().collect();
     let overridden = file.resolutions.keys().chain(file.pnpm.overrides.keys());
     let mut overrides = HashMap::new();
     for (key, value) in
@@ -114,7 +114,7 @@ pub fn read(input: &Input) -> Result<Manifest, Unreadable> {
         overrides,
         name: file.name,
         is_private: file.private == true,
-        wants,
+        requirements,
         workspaces: match file.workspaces {
             Some(Workspaces::List(packages) | Workspaces::Table { packages }) => packages,
             None => Vec::new(),

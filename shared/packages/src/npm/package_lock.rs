@@ -144,7 +144,7 @@ fn link(input: &Input, folders: &Folders) -> Lock {
     for (path, (at, folder)) in folders {
         let copy = copies.get(&**path).copied().flatten();
         if let (Some(name), Some(copy)) = (path.strip_prefix("node_modules/"), copy) {
-            lock.offer(name, copy);
+            lock.register(name, copy);
         }
         if folder.link {
             continue;
@@ -203,7 +203,7 @@ fn edges(
                 Some(copy) => *copy,
                 None if required && !folder.optional_dependencies.contains_key(key) => {
                     let spec = Spec::parse(name, value.as_deref().unwrap_or_default());
-                    let copy = lock.lacking(package(spec.name), spec.range, at.clone());
+                    let copy = lock.add_placeholder(package(spec.name), spec.range, at.clone());
                     lock.copies[copy].origin = spec.origin;
                     Some(copy)
                 }

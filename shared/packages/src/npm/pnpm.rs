@@ -75,7 +75,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
             let line = error.location().and_then(|at| u32::try_from(at.line()).ok());
             let place = line.map(|line| format!(" at line {line}")).unwrap_or_default();
             let at = FileLine { line, ..input.whole() };
-            input.fault_at(&at, format!("it is not valid YAML of the expected shape{place}"))
+            input.error_at(&at, format!("it is not valid YAML of the expected shape{place}"))
         })?;
     if documents.is_empty() {
         return Err(Unreadable::new("it is empty"));
@@ -213,7 +213,8 @@ impl Reader<'_> {
                 let copy = found.copied().unwrap_or_else(|| {
                     let spec =
                         Spec::parse(name, reference.split(['(', '_']).next().unwrap_or_default());
-                    let copy = self.lock.lacking(package(name), spec.range, self.input.whole());
+                    let copy =
+                        self.lock.add_placeholder(package(name), spec.range, self.input.whole());
                     self.lock.copies[copy].origin = spec.origin;
                     copy
                 });

@@ -1,4 +1,4 @@
-//! The ways in which npm, Yarn and pnpm write what is wanted and where it came from.
+//! How npm, Yarn and pnpm write a dependency's requested version and its origin.
 
 use domain::inventory::{Origin, Version};
 

@@ -13,11 +13,11 @@ use crate::lock::{self, Lock, edge};
 
 #[derive(Default)]
 struct Entry<'a> {
-    /// The `name@range` requests that it answers, separated by commas.
+    /// The `name@range` requests that the entry resolves, separated by commas.
     header: &'a str,
     fields: HashMap<&'a str, &'a str>,
     /// Section, name and range.
-    wants: Vec<(&'a str, &'a str, &'a str)>,
+    requirements: Vec<(&'a str, &'a str, &'a str)>,
 }
 
 pub fn read(input: &Input) -> Result<Lock, Unreadable> {
@@ -46,7 +46,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
             match copy {
                 Some(copy) => [name, &descriptor(name, range)]
                     .into_iter()
-                    .for_each(|key| lock.offer(key, copy)),
+                    .for_each(|key| lock.register(key, copy)),
                 None => drop(answers.insert(name.to_owned(), None)),
             }
         }
@@ -76,7 +76,7 @@ fn entries(input: &Input) -> Result<Vec<Entry<'_>>, Unreadable> {
             continue;
         }
         let invalid =
-            |what: &str| input.fault_in(line, format!("{what} at {}", input.at_slice(line)));
+            |what: &str| input.error_in(line, format!("{what} at {}", input.at_slice(line)));
         let indent = line.len() - content.len();
         if indent == 0 {
             // YAML writes a very long key as `? key`, and its first field after `:`.
@@ -95,12 +95,12 @@ fn entries(input: &Input) -> Result<Vec<Entry<'_>>, Unreadable> {
             entry.fields.insert(key, value);
             section = key;
         } else if matches!(section, "dependencies" | "optionalDependencies" | "peerDependencies") {
-            entry.wants.push((section, key, value));
+            entry.requirements.push((section, key, value));
         }
     }
     entries.retain(|entry| unquote(entry.header) != "__metadata");
     match entries.iter().find(|entry| !entry.fields.contains_key("version")) {
-        Some(entry) => Err(input.fault_in(
+        Some(entry) => Err(input.error_in(
             entry.header,
             format!("the entry at {} has no version", input.at_slice(entry.header)),
         )),
@@ -179,16 +179,17 @@ impl<'a> Entry<'a> {
         lock: &mut Lock,
     ) -> Vec<Dependency> {
         let mut edges = Vec::new();
-        for &(section, name, range) in &self.wants {
+        for &(section, name, range) in &self.requirements {
             let spec = Spec::parse(name, range);
             // A peer is whichever copy the dependant provides, so it makes nothing ship.
             let is_peer = section == "peerDependencies";
             let mut copies = match answers.get(&descriptor(name, range)).filter(|_| !is_peer) {
                 Some(answer) => answer.iter().copied().collect(),
-                None => lock.offered(name, spec.range),
+                None => lock.matching(name, spec.range),
             };
             if copies.is_empty() && section == "dependencies" && !answers.contains_key(name) {
-                let copy = lock.lacking(package(spec.name), spec.range, input.at_slice(name));
+                let copy =
+                    lock.add_placeholder(package(spec.name), spec.range, input.at_slice(name));
                 lock.copies[copy].origin = spec.origin;
                 copies.push(copy);
             }

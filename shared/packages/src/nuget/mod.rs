@@ -10,11 +10,12 @@ use domain::inventory::Project;
 use domain::{Ecosystem, PackageId};
 use source::paths;
 
-use crate::input::{Files, Input, Unreadable};
+use crate::files::Files;
+use crate::input::{Input, Unreadable};
 use crate::layout::is_one_of;
 use crate::lock::{self, Lock};
+use crate::requirements::LockMatcher;
 use crate::scope;
-use crate::wants::Joiner;
 
 type Reader = fn(&Input) -> Result<Lock, Unreadable>;
 type LockFile<'a> = (&'a str, Reader);
@@ -56,31 +57,31 @@ fn assemble(files: &Files, dir: &str, manifests: &[&str], lock_file: Option<Lock
     let mut lock = lock.unwrap_or_default();
     lock.members.drain(..).for_each(|member| lock::add_member(&mut project, member));
 
-    let mut joiner = Joiner::new(lock);
+    let mut matcher = LockMatcher::new(lock);
     let mut only_tests = !manifests.is_empty();
     for path in manifests {
         let evaluated = msbuild::read(files, path);
         only_tests &= evaluated.is_test;
         let name = paths::file_name(path).rsplit_once('.').map(|(stem, _)| stem.to_owned());
         let mut member = lock::member(dir, name);
-        for want in &evaluated.wants {
+        for requirement in &evaluated.requirements {
             // A shared file's reference that the lock lacks is under a condition that does not hold.
-            let is_shared =
-                !want.at.file.ends_with("proj") && !want.at.file.ends_with("Packages.props");
+            let is_shared = !requirement.at.file.ends_with("proj")
+                && !requirement.at.file.ends_with("Packages.props");
             if project.lock_files.is_empty()
                 || !is_shared
-                || !joiner.locked(&want.package).is_empty()
+                || !matcher.locked(&requirement.package).is_empty()
             {
-                member.dependencies.extend(joiner.meet(want));
+                member.dependencies.extend(matcher.satisfy(requirement));
             }
         }
         lock::add_member(&mut project, member);
         project.manifests.extend(evaluated.paths);
         project.gaps.extend(evaluated.gaps);
     }
-    joiner.finish_as_marked(&mut project);
+    matcher.finish_as_marked(&mut project);
     if only_tests {
-        scope::demote(&mut project);
+        scope::mark_development(&mut project);
     }
     project
 }

@@ -9,8 +9,9 @@ use domain::{Ecosystem, Scope};
 use source::paths;
 
 use super::package;
-use crate::input::{Files, Input};
-use crate::wants::Want;
+use crate::files::Files;
+use crate::input::Input;
+use crate::requirements::Requirement;
 use crate::xml::{self, Element};
 use crate::{gaps, lock, placeholders};
 
@@ -19,7 +20,7 @@ const MAX_FILES: usize = 64;
 #[derive(Default)]
 pub struct Evaluated {
     pub paths: Vec<String>,
-    pub wants: Vec<Want>,
+    pub requirements: Vec<Requirement>,
     pub is_test: bool,
     pub gaps: Vec<InventoryGap>,
 }
@@ -150,7 +151,8 @@ impl Reader {
         for reference in &self.references {
             let name = self.expand(&reference.name);
             let key = name.to_ascii_lowercase();
-            // A shared file adds the test SDK under a condition, so only the project's own word counts.
+            // A shared file may add the test SDK conditionally, so only the project file's own
+            // reference counts.
             let is_own = Some(&reference.at.file) == project_file.as_ref();
             self.found.is_test |= is_own && key == "microsoft.net.test.sdk";
             if name.contains(['$', '@']) {
@@ -171,7 +173,7 @@ impl Reader {
             }
             for source in sources {
                 let version = version(&self.expand(&source.version));
-                self.found.wants.push(Want::new(
+                self.found.requirements.push(Requirement::new(
                     package(&name),
                     version,
                     Scope::Production,

@@ -11,7 +11,7 @@ use crate::input::{Input, Unreadable};
 use crate::layout::is_one_of;
 use crate::lock;
 
-/// Too common to tell a library by.
+/// Words that are too common to identify a library.
 const PLAIN_WORDS: &str = "api base client common commons core impl io server util utils web";
 
 /// From a `pom.properties`.
@@ -28,7 +28,7 @@ pub fn identify(input: &Input) -> Result<Installed, Unreadable> {
     Ok(Installed { files_at, ..copy(Ecosystem::Maven, &name, value("version"), input)? })
 }
 
-/// A gap for each archive that has classes and does not say whose they are.
+/// A gap for each archive that has classes but no Maven descriptor.
 pub fn without_descriptor(tree: &Tree, is_described: impl Fn(&str) -> bool) -> Option<Project> {
     let jars: BTreeSet<&str> =
         classes(tree).map(|(jar, _)| jar).filter(|jar| !is_described(jar)).collect();
@@ -83,8 +83,8 @@ pub fn by_file_name(inventory: &Inventory, tree: &Tree, wanted: &[PackageId]) ->
     projects
 }
 
-/// Shipped classes that are named like the package's, in a jar that does not own up to it.
-/// Relocation changes the start of a class's name and keeps the end.
+/// Finds shipped classes named like the package's, in a jar with no descriptor for it. Relocation
+/// changes the start of a class name and keeps the end.
 pub fn relocated_copy(
     inventory: &Inventory,
     tree: &Tree,

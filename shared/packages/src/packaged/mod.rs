@@ -1,4 +1,4 @@
-//! Packages that lie in the tree as archives, known by the descriptors inside them.
+//! Packages that are in the tree as archives, identified by the descriptors inside them.
 
 mod jars;
 #[cfg(test)]
@@ -12,11 +12,12 @@ use domain::{Ecosystem, PackageId, Scope};
 use serde::Deserialize;
 use source::{Tree, archives, paths};
 
-use crate::input::{Files, Input, Unreadable};
+use crate::files::Files;
+use crate::input::{Input, Unreadable};
 use crate::layout::{self, is_one_of};
 use crate::lock::{self, edge};
 use crate::python::metadata;
-use crate::{foreign, gaps, xml};
+use crate::{gaps, unsupported, xml};
 
 pub use jars::by_file_name;
 pub(crate) use jars::relocated_copy;
@@ -27,13 +28,13 @@ pub fn rank(tree: &Tree) -> impl Fn(&str) -> Option<u8> {
     let files = Files::new(tree);
     move |path| {
         let is_derived = layout::is_installed_path(path)
-            || foreign::is_build_product(&files, path)
+            || unsupported::is_build_product(&files, path)
             || is_own_release(&files, path);
         (!is_derived).then(|| layout::is_development_path(path).into())
     }
 }
 
-/// What `python -m build` leaves in `dist/`, or `npm pack` beside the manifest: the project again.
+/// Whether an archive is the project's own release, as left by `python -m build` or `npm pack`.
 fn is_own_release(files: &Files, path: &str) -> bool {
     #[derive(Deserialize)]
     struct Named {
@@ -60,7 +61,7 @@ fn is_own_release(files: &Files, path: &str) -> bool {
     })
 }
 
-/// Adds the gaps of archives that were not wholly read, each to what it could hide.
+/// Adds a gap for each partly read archive to the ecosystems that it could contain.
 pub fn note_gaps(inventory: &mut Inventory, archives: &[Archive]) {
     let mut projects: BTreeMap<Ecosystem, Project> = BTreeMap::new();
     for archive in archives.iter().filter(|archive| !archive.gaps.is_empty()) {
@@ -79,7 +80,7 @@ pub fn note_gaps(inventory: &mut Inventory, archives: &[Archive]) {
     inventory.projects.extend(projects.into_values());
 }
 
-/// Whether this module speaks for a file, so that the other readers must not.
+/// Whether this module handles a file, so that the other readers must skip it.
 pub(crate) fn covers(tree: &Tree, path: &str) -> bool {
     let is_opened = archives::is_archive(path) && !tree.files_in(&archive::root(path)).is_empty();
     is_opened
@@ -140,8 +141,8 @@ fn descriptor(archive: &str, inner: &str) -> Option<(Ecosystem, Identify)> {
     }
 }
 
-/// The package's own manifest has made a sub-project of it, which from here on stands only for its
-/// dependencies. True if a lock file lists the archive, and so knows those too.
+/// The archive's own manifest was read as a sub-project, which from now on lists only its
+/// dependencies. True if a lock file lists the archive, and therefore those dependencies too.
 fn is_taken_over(copy: &Installed, projects: &mut Vec<Project>) -> bool {
     let Some(dir) = copy.files_at.as_deref() else { return false };
     let is_its_own =

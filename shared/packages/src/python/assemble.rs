@@ -9,7 +9,7 @@ use source::paths;
 use super::formats::{Declared, Format};
 use super::requirement::{Requirement, normalise};
 use super::{Folders, has_lock, manifests, package};
-use crate::input::Files;
+use crate::files::Files;
 use crate::lock::{self, Lock, MAX_CANDIDATES, edge};
 use crate::{gaps, scope};
 
@@ -223,7 +223,7 @@ impl Builder {
         let mut copies = self.fitting(requirement);
         if copies.is_empty()
             && requirement.pin().is_none()
-            && requirement.is_for_dead_interpreters()
+            && requirement.is_for_obsolete_interpreters()
         {
             return copies;
         }
@@ -293,7 +293,7 @@ impl Builder {
                 .iter()
                 .map(|name| in_file.get(&(declared.at.file.as_str(), name.as_str())))
                 .collect();
-            // A note may name the project itself.
+            // A `# via` comment may name the project itself.
             let direct = declared.direct || parents.contains(&None);
             for &copy in copies {
                 let edge = edge(&declared.requirement.name, copy, declared.scope);
@@ -314,7 +314,7 @@ impl Builder {
     }
 }
 
-/// Whether a lock's entry is a package that it chose, not one that it lacks.
+/// Whether a lock file's entry is a real package rather than a placeholder.
 pub fn is_pinned(copy: &Installed) -> bool {
     copy.version.resolved().is_some() || copy.origin != Origin::Registry
 }

@@ -1,5 +1,5 @@
-//! Completes a Python project's graph from its packages' own metadata, and judges whether its
-//! pins are closed.
+//! Completes a Python project's graph from its packages' metadata, and checks whether its pins
+//! cover every transitive dependency.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -14,7 +14,8 @@ use super::marker::Need;
 use super::requirement::{Requirement, normalise};
 use super::resolver::Choices;
 use super::{formats, interpreter, manifests, metadata, names, package};
-use crate::input::{Files, Unreadable};
+use crate::files::Files;
+use crate::input::Unreadable;
 use crate::installs::{Installer, in_parallel};
 use crate::lock::{self, MAX_CANDIDATES, edge};
 use crate::{gaps, scope};
@@ -22,7 +23,7 @@ use crate::{gaps, scope};
 /// Unpinned packages past this many are listed but not followed.
 const MAX_ADDED: usize = 2_000;
 
-/// Whether [`close`] has anything to learn about this project.
+/// Whether [`close`] could add anything to this project.
 pub fn needs_closing(project: &Project) -> bool {
     project.ecosystem == Ecosystem::PyPI
         && project.copies.iter().any(|copy| copy.dependencies.is_none())
@@ -56,7 +57,7 @@ pub fn close(
     closure.finish();
 }
 
-/// It lies outside the environment, so no installer fetches what it requires.
+/// A vendored copy is outside the environment, so no installer fetches its requirements.
 fn is_vendored(copy: &Installed) -> bool {
     is_found_in_tree(copy) && copy.origin != Origin::Registry
 }
@@ -85,13 +86,13 @@ fn describe(
             "more than {MAX_ADDED} packages are not pinned"
         ))));
     }
-    let want = match &copy.version {
+    let request = match &copy.version {
         Version::Resolved(version) => {
             VersionRequest::Exact { version: version.clone(), hashes: copy.hashes.clone() }
         }
         Version::Unresolved { declared, .. } => VersionRequest::Newest { range: declared.clone() },
     };
-    let release = releases.fetch(&copy.package, &want)?;
+    let release = releases.fetch(&copy.package, &request)?;
     Ok((Some(release.version), metadata::of_release(&release.tree).map_err(unknown)?))
 }
 
@@ -181,7 +182,7 @@ impl<'a> Closure<'a> {
             if is_vendored(copy) {
                 continue;
             }
-            // An environment has what its own platform needs.
+            // An installed environment contains only what its own platform needs.
             let least = if copy.files_at.is_some() { Need::Always } else { Need::Sometimes };
             let needed: Vec<(Requirement, Need)> = self
                 .needs(index)
@@ -275,7 +276,8 @@ impl<'a> Closure<'a> {
             self.project.copies[index].dependencies = Some(edges);
         }
         scope::spread_production(self.project);
-        // An extra that nobody asked for makes nothing ship, but is in use if both ends do.
+        // An unrequested extra makes nothing ship, but its edge counts if both packages ship
+        // anyway.
         let in_use: HashSet<(usize, usize)> = optional_edges
             .into_iter()
             .filter(|&(_, to)| self.project.copies[to].scope == Scope::Production)

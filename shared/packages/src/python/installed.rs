@@ -7,12 +7,13 @@ use domain::{Ecosystem, PackageId, Scope};
 use source::paths;
 
 use super::{metadata, package};
+use crate::files::Files;
 use crate::gaps;
-use crate::input::{Files, Unreadable};
+use crate::input::Unreadable;
 use crate::layout::{self, is_one_of};
 use crate::lock::{self, edge};
 
-/// Environments that a tool builds for a moment's use.
+/// Temporary environments that tools create.
 const SCRATCH_FOLDERS: &str = ".tox .nox .eggs node_modules";
 
 /// Whether a copy is listed by its own metadata alone, and by no manifest.
@@ -132,7 +133,7 @@ fn add(project: &mut Project, found: Vec<(usize, Installed)>) {
             if !pins.is_empty() || copy.files_at.as_deref().is_some_and(is_scratch) {
                 continue;
             }
-            // What is installed is the version of the ranges that allow it.
+            // An installed version resolves the declared ranges that allow it.
             let mut is_declared_range = false;
             for &index in same_name {
                 let declared = &mut project.copies[index];
@@ -147,7 +148,7 @@ fn add(project: &mut Project, found: Vec<(usize, Installed)>) {
             if is_declared_range {
                 continue;
             }
-            // Beside manifests, an environment also holds its owner's tools.
+            // An environment next to manifests also contains the developer's own tools.
             if is_declared {
                 let declared = same_name.iter().map(|&index| project.copies[index].scope).max();
                 copy.scope = copy.scope.min(declared.unwrap_or(Scope::Development));

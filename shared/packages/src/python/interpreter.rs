@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::input::Files;
+use crate::files::Files;
 
 static MINOR: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r"(?im)^(?:python-|FROM\s+(?:--\S+\s+)*(?:\S*/)?python:)?3\.(\d+)")

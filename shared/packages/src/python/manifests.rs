@@ -7,8 +7,9 @@ use domain::{Ecosystem, Scope};
 use source::paths;
 
 use super::formats::{Declared, Format, Manifest, requirements};
+use crate::files::Files;
 use crate::gaps;
-use crate::input::{Files, Unreadable};
+use crate::input::Unreadable;
 
 #[derive(Default)]
 pub struct Manifests {
@@ -81,7 +82,7 @@ pub fn read(files: &Files, found: &[(&str, Format)]) -> Manifests {
 }
 
 impl Manifests {
-    /// In rounds, so that a file is read once, in the fullest way that anything asks for it.
+    /// Works in rounds, so that each file is read once, with the widest scope that includes it.
     fn read_requirements(&mut self, files: &Files, mut pending: Vec<Pending>) {
         let mut done: HashSet<(String, bool)> = HashSet::new();
         for round in [Scope::Production, Scope::Development] {
@@ -118,7 +119,7 @@ impl Manifests {
         self.declared.extend(
             declared.map(|declared| Declared { scope: declared.scope.min(scope), ..declared }),
         );
-        // One gap stands for all that a file has of a scope.
+        // One gap covers all of a file's unread entries in a scope.
         for wanted in [Scope::Production, Scope::Development] {
             if let Some((at, cause, _)) =
                 manifest.unread.iter().find(|(.., own)| scope.min(*own) == wanted)

@@ -15,7 +15,7 @@ static LIVE_INTERPRETERS: LazyLock<Vec<Version>> = LazyLock::new(|| {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
-    /// Only with an extra that nobody asked for, or on a dead interpreter.
+    /// Only with an unrequested extra, or on an obsolete interpreter.
     Never,
     /// On some platforms or interpreters.
     Sometimes,

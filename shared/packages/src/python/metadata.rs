@@ -5,7 +5,8 @@ use source::{Tree, paths};
 use super::formats::{self, Format};
 use super::manifests;
 use super::requirement::{Requirement, normalise};
-use crate::input::{Files, Input, Unreadable};
+use crate::files::Files;
+use crate::input::{Input, Unreadable};
 
 /// The `.dist-info` or `.egg-info` that a file is the metadata of.
 pub fn folder_of(path: &str) -> Option<&str> {

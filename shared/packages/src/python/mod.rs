@@ -21,7 +21,7 @@ use source::paths;
 
 use self::formats::Format;
 pub use self::names::import_names;
-use crate::input::Files;
+use crate::files::Files;
 
 /// The recognised files, by the folder of the project that they describe.
 type Folders<'a> = BTreeMap<&'a str, Vec<(&'a str, Format)>>;

@@ -30,7 +30,7 @@ pub fn scope_of_group(name: &str) -> Scope {
     scope_by(name, |word| is_one_of(word, DEVELOPMENT) || is_one_of(word, DEVELOPMENT_GROUPS))
 }
 
-/// Every word must agree: `google-docs` is a feature.
+/// Development only if every word of the name suggests it: `google-docs` is a feature.
 fn scope_by(name: &str, is_development: impl Fn(&str) -> bool) -> Scope {
     let name = name.to_ascii_lowercase();
     let is_interpreter =
@@ -46,7 +46,7 @@ pub fn is_installer(package: &str) -> bool {
     is_one_of(package, "pip setuptools wheel distribute")
 }
 
-/// Distributions whose modules go by a name that theirs does not suggest.
+/// Distributions whose import name differs from their package name.
 const MODULES: [(&str, &str); 22] = [
     ("attrs", "attr"),
     ("beautifulsoup4", "bs4"),

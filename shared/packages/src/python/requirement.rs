@@ -126,7 +126,7 @@ impl Requirement {
             .map_or_else(|| lock::unresolved(&self.range), |pin| Version::Resolved(pin.to_owned()))
     }
 
-    pub fn is_for_dead_interpreters(&self) -> bool {
+    pub fn is_for_obsolete_interpreters(&self) -> bool {
         !self.marker.contains("extra")
             && marker::need(&self.marker, &BTreeSet::new(), None) == Need::Never
     }

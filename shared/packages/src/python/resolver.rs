@@ -35,7 +35,7 @@ enum Node {
     Package(String, Option<String>),
 }
 
-/// To the solver, a version is its place in the order of preference.
+/// The solver sees each version as its index in the order of preference.
 struct Provider<'a> {
     choices: &'a Choices<'a>,
     /// By name.
@@ -73,7 +73,8 @@ impl<'a> Choices<'a> {
         choices
     }
 
-    /// What the solution leaves out, as it does the needs of other platforms, is chosen by itself.
+    /// A package outside the solution, such as another platform's dependency, is resolved on its
+    /// own.
     pub fn version(&self, name: &str, range: &str, is_direct: bool) -> Option<Version> {
         // An environment comes with these, and an install leaves them as they are.
         (!names::is_installer(name)).then_some(())?;
@@ -97,8 +98,8 @@ impl<'a> Choices<'a> {
 
     /// Empty if they cannot be read, which completing the project then reports.
     fn requirements(&self, name: &str, version: &str) -> Vec<Requirement> {
-        let want = VersionRequest::Exact { version: version.to_owned(), hashes: Vec::new() };
-        let release = self.installer.releases.fetch(&package(name), &want).ok();
+        let request = VersionRequest::Exact { version: version.to_owned(), hashes: Vec::new() };
+        let release = self.installer.releases.fetch(&package(name), &request).ok();
         release.and_then(|it| metadata::of_release(&it.tree).ok()).unwrap_or_default()
     }
 }
@@ -125,7 +126,7 @@ impl Provider<'_> {
         self.declared.get(name).is_some_and(|it| it.version.resolved().is_some())
     }
 
-    /// Downloads side by side what is about to be asked for in turn.
+    /// Downloads in parallel what the solver will request one by one.
     fn prefetch(&self, requirements: &[Requirement]) {
         let (choices, declared) = (self.choices, &self.declared);
         let is_new = |it: &&Requirement| !self.versions.borrow().contains_key(&it.name);
@@ -153,7 +154,7 @@ impl Provider<'_> {
         all.retain(|it| {
             it.origin == Origin::Registry && it.need(&asked, self.choices.python) == Need::Always
         });
-        // Two pins are installed together whatever either asks.
+        // Two pinned packages are installed together even if their requirements conflict.
         for other in all.iter_mut().filter(|it| self.is_pinned(name) && self.is_pinned(&it.name)) {
             other.range.clear();
         }

@@ -1,5 +1,5 @@
-//! Scripts that list their own requirements in a comment (PEP 723). Each is a project whose only
-//! file it is, since it runs in an environment of its own.
+//! Scripts that list their requirements in a comment (PEP 723). Each runs in its own environment,
+//! and so is a project by itself.
 
 use std::sync::LazyLock;
 
@@ -12,8 +12,9 @@ use source::paths;
 
 use super::package;
 use super::requirement::Requirement;
+use crate::files::Files;
 use crate::gaps;
-use crate::input::{Files, Input};
+use crate::input::Input;
 use crate::lock::{self, edge};
 
 static BLOCK: LazyLock<Regex> =
@@ -30,7 +31,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
         "" => files.tree.shebang(path).is_some(),
         extension => extension == "py",
     };
-    // `fetched` reports a file that cannot be read.
+    // `outside_manifests` reports a file that cannot be read.
     own_paths
         .par_iter()
         .filter(is_script)

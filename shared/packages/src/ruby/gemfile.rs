@@ -10,7 +10,7 @@ use super::package;
 use crate::input::Input;
 use crate::layout::is_one_of;
 use crate::lock;
-use crate::wants::Want;
+use crate::requirements::Requirement;
 
 static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"#.*|"[^"]*"|'[^']*'|%q<[^>]*>?|%[iw]|:?[A-Za-z_][A-Za-z0-9_]*:?"#).ok()
@@ -19,8 +19,8 @@ const DEVELOPMENT_GROUPS: &str = "development dev test doc docs lint rubocop ben
 
 #[derive(Default)]
 pub struct Manifest {
-    /// Each with whether Bundler may rightly have left it out of the lock.
-    pub wants: Vec<(Want, bool)>,
+    /// Each with whether Bundler may legitimately omit it from the lock file.
+    pub requirements: Vec<(Requirement, bool)>,
     /// Whether it may name gems in a way that is not read.
     pub is_computed: bool,
 }
@@ -76,12 +76,12 @@ pub fn read(input: &Input) -> Manifest {
             .filter(|word| **word != "freeze")
             .map_while(|word| text_of(word))
             .collect();
-        let want = Want {
+        let requirement = Requirement {
             origin: option("git github")
                 .map(|_| Origin::Git)
                 .or(option("path").map(|_| Origin::Path))
                 .unwrap_or(Origin::Registry),
-            ..Want::new(
+            ..Requirement::new(
                 package(name),
                 version(&ranges.join(", ")),
                 scope.unwrap_or(Scope::Production),
@@ -91,7 +91,7 @@ pub fn read(input: &Input) -> Manifest {
         let is_conditional = indent > 2 * groups.len()
             || name == "bundler"
             || option("if unless platform platforms").is_some();
-        manifest.wants.push((want, is_conditional));
+        manifest.requirements.push((requirement, is_conditional));
     }
     manifest
 }

@@ -72,7 +72,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
             }
             1.. if OTHER_SECTIONS.contains(&section) => {}
             _ => {
-                return Err(input.fault_in(
+                return Err(input.error_in(
                     line,
                     format!("the line at {} cannot be read", input.at_slice(line)),
                 ));
@@ -86,10 +86,10 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
     let own: HashSet<String> =
         lock.members.iter().filter_map(|member| member.name.clone()).collect();
     for (from, name) in wanted {
-        let mut copies = lock.offered(&name.to_ascii_lowercase(), "");
+        let mut copies = lock.matching(&name.to_ascii_lowercase(), "");
         // Bundler never lists itself, nor a direct dependency that is for another platform.
         if copies.is_empty() && from != Err(0) && name != "bundler" && !own.contains(name) {
-            copies.push(lock.lacking(package(name), "", input.at_slice(name)));
+            copies.push(lock.add_placeholder(package(name), "", input.at_slice(name)));
         }
         let edges = copies.into_iter().map(|copy| edge(name, copy, Scope::Production));
         match from {

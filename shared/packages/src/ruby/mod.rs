@@ -9,9 +9,9 @@ use domain::inventory::{Origin, Project};
 use domain::{Ecosystem, PackageId, Scope};
 use source::paths;
 
-use crate::input::Files;
+use crate::files::Files;
 use crate::layout::is_one_of;
-use crate::wants::Joiner;
+use crate::requirements::LockMatcher;
 use crate::{gaps, lock};
 
 fn package(name: &str) -> PackageId {
@@ -58,7 +58,7 @@ fn assemble(files: &Files, dir: &str, manifests: &[&str], lock_file: Option<&str
     let mut direct = recorded.next().unwrap_or_default().dependencies;
     recorded.for_each(|gem| lock::add_member(&mut project, gem));
 
-    let mut joiner = Joiner::new(lock);
+    let mut matcher = LockMatcher::new(lock);
     let mut declared = Vec::new();
     for &path in manifests {
         project.manifests.push(path.to_owned());
@@ -72,23 +72,24 @@ fn assemble(files: &Files, dir: &str, manifests: &[&str], lock_file: Option<&str
             let cause = "some of its gems are named when it runs";
             project.gaps.push(gaps::unlocked(&Ecosystem::RubyGems, path, cause, Scope::Production));
         }
-        for (want, is_conditional) in manifest.wants {
+        for (requirement, is_conditional) in manifest.requirements {
             if is_locked && is_conditional {
-                let copies = joiner.locked(&want.package);
+                let copies = matcher.locked(&requirement.package);
                 declared.extend(if copies.is_empty() {
                     Vec::new()
                 } else {
-                    joiner.link(&want, copies)
+                    matcher.link(&requirement, copies)
                 });
-            } else if project.members[0].name.as_deref() != Some(want.package.name()) {
-                declared.extend(joiner.meet(&want));
+            } else if project.members[0].name.as_deref() != Some(requirement.package.name()) {
+                declared.extend(matcher.satisfy(&requirement));
             }
         }
     }
-    // The lock does not record groups, so what no line explains is taken to ship.
+    // The lock file does not record groups, so a gem that no manifest line declares counts as
+    // shipped.
     let explained: HashSet<usize> = declared.iter().map(|edge| edge.copy).collect();
     direct.retain(|edge| !explained.contains(&edge.copy));
     project.members[0].dependencies.extend(declared.into_iter().chain(direct));
-    joiner.finish(&mut project);
+    matcher.finish(&mut project);
     project
 }

@@ -1,5 +1,5 @@
-//! SBOMs inside what signing tools and registries wrap them in: DSSE envelopes, in-toto statements
-//! and Sigstore bundles, one or several to a file.
+//! Unwraps SBOMs from DSSE envelopes, in-toto statements and Sigstore bundles, one or several to a
+//! file.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
@@ -19,7 +19,7 @@ struct Wrapper<'a> {
     predicate: Option<&'a RawValue>,
 }
 
-/// The input itself if it is wrapped in nothing.
+/// The wrapped documents, or the input itself if it is not wrapped.
 pub fn documents(input: Input) -> Result<Vec<Input>, Unreadable> {
     let found = unwrapped(input, MAX_WRAPPERS)?;
     match found.is_empty() {

@@ -1,5 +1,5 @@
-//! What a caller says is installed: SBOMs, and chains of names. Each becomes projects that stand
-//! beside the tree's own, so that they are attributed and never mistaken for what was read.
+//! Packages that a caller claims are installed, through SBOMs or dependency chains. They become
+//! separate projects, so that they are never mistaken for what was read from the tree.
 
 mod attestation;
 mod cyclonedx;
@@ -42,7 +42,7 @@ struct Component {
     is_library: bool,
 }
 
-/// Between the ids of two elements.
+/// A relationship between two elements, by id.
 #[derive(Clone, Debug)]
 struct Link {
     from: String,
@@ -126,7 +126,7 @@ impl Sbom {
         unknown.map(|c| vec![format!("{} {}", c.name, c.version).trim().to_owned()]).collect()
     }
 
-    /// What cannot be matched against advisories without being asked for by name.
+    /// A gap for the libraries without a purl, which cannot be matched against advisories.
     pub fn gap(&self) -> Option<Gap> {
         let unknown = self.unidentified();
         let cause = format!(

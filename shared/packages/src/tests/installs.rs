@@ -10,7 +10,7 @@ use source::published::{
 };
 
 use super::{Sample, lines, read, tree};
-use crate::installs::{self, Known};
+use crate::installs::{self, KnownVersions};
 
 /// Name, version, year, and each requirement as `name range`. `?` marks an optional one.
 const RELEASES: [(&str, &str, u32, &[&str]); 9] = [
@@ -28,8 +28,8 @@ const RELEASES: [(&str, &str, u32, &[&str]); 9] = [
 struct Registry;
 
 impl Releases for Registry {
-    fn fetch(&self, package: &PackageId, want: &VersionRequest) -> Result<Release, Unavailable> {
-        let VersionRequest::Exact { version, .. } = want else {
+    fn fetch(&self, package: &PackageId, request: &VersionRequest) -> Result<Release, Unavailable> {
+        let VersionRequest::Exact { version, .. } = request else {
             panic!("{package} has no version")
         };
         let release = RELEASES.iter().find(|it| it.0 == package.name() && it.1 == version).unwrap();
@@ -64,7 +64,7 @@ impl Releases for Registry {
 }
 
 /// For each install, its copies without their edges, and its gaps.
-fn installed(files: &Sample, day: Option<&str>, known: &Known) -> Vec<String> {
+fn installed(files: &Sample, day: Option<&str>, known: &KnownVersions) -> Vec<String> {
     let project = &read(files).projects[0];
     assert!(installs::is_unlocked(project));
     let all = installs::resolve(project, &tree(files), &Registry, known, day.map(str::to_owned));
@@ -76,7 +76,7 @@ fn installed(files: &Sample, day: Option<&str>, known: &Known) -> Vec<String> {
 }
 
 fn python(requirements: &str, day: Option<&str>) -> Vec<String> {
-    installed(&[("requirements.txt", requirements)], day, &Known::new())
+    installed(&[("requirements.txt", requirements)], day, &KnownVersions::new())
 }
 
 #[test]
@@ -102,14 +102,14 @@ fn python_takes_a_choice_back_where_two_packages_conflict() {
 #[test]
 fn a_release_must_run_on_the_projects_python() {
     let files = [("requirements.txt", "util"), (".python-version", "3.8.10\n")];
-    assert_eq!(installed(&files, Some("2025-01-01"), &Known::new()), ["util 2.0.0"]);
+    assert_eq!(installed(&files, Some("2025-01-01"), &KnownVersions::new()), ["util 2.0.0"]);
 }
 
 #[test]
 fn a_package_that_no_registry_has_stays_a_gap() {
     let manifest = r#"{"dependencies": {"private": "^1", "util": "^1"}}"#;
     assert_eq!(
-        installed(&[("package.json", manifest)], Some("2025-01-01"), &Known::new()),
+        installed(&[("package.json", manifest)], Some("2025-01-01"), &KnownVersions::new()),
         ["private (^1), util 1.5.0, ! Unlocked package.json"]
     );
 }
@@ -118,7 +118,7 @@ fn a_package_that_no_registry_has_stays_a_gap() {
 fn npm_installs_a_second_copy_and_obeys_overrides() {
     let npm = |more: &str| {
         let manifest = format!(r#"{{"dependencies": {{"web": "^2", "old": "1.0.0"}}{more}}}"#);
-        installed(&[("package.json", &manifest)], Some("2025-01-01"), &Known::new())
+        installed(&[("package.json", &manifest)], Some("2025-01-01"), &KnownVersions::new())
     };
     assert_eq!(npm(""), ["old 1.0.0, util 1.5.0, util 3.0.0, web 2.0.0"]);
     assert_eq!(npm(r#", "overrides": {"util": "2.0.0"}"#), ["old 1.0.0, util 2.0.0, web 2.0.0"]);
@@ -132,7 +132,7 @@ fn cargo_installs_what_the_features_turn_on() {
         let manifest = format!(
             "[package]\nname = 'app'\n[dependencies]\nweb = {{ version = '2', features = [{features}] }}"
         );
-        installed(&[("Cargo.toml", &manifest)], Some("2025-01-01"), &Known::new())
+        installed(&[("Cargo.toml", &manifest)], Some("2025-01-01"), &KnownVersions::new())
     };
     assert_eq!(cargo(""), ["util 3.0.0, web 2.0.0"]);
     assert_eq!(cargo("'extra'"), ["extra 1.0.0, util 3.0.0, web 2.0.0"]);
@@ -156,7 +156,7 @@ fn an_sbom_or_an_environment_wins() {
         ),
         (".venv/lib/site-packages/util-1.0.0.dist-info/METADATA", "Name: util\nVersion: 1.0.0\n"),
     ];
-    assert_eq!(installed(&files, None, &Known::new()), ["util 1.0.0, web 1.0.0"]);
+    assert_eq!(installed(&files, None, &KnownVersions::new()), ["util 1.0.0, web 1.0.0"]);
 }
 
 #[test]

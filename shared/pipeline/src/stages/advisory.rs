@@ -1,4 +1,4 @@
-//! The advisory, and whether it can apply.
+//! The stages that fetch the advisory and check whether it can apply to the source.
 
 use std::collections::BTreeSet;
 
@@ -49,17 +49,17 @@ fn filter(step: &Step) -> Result<Filtered> {
             Err(obstacle) => return stop(obstacle),
         },
     };
-    let workspace = match &snapshot {
+    let codebase = match &snapshot {
         Some(snapshot) => step.reopen(snapshot)?,
         None => match step.stages.open(&step.question) {
-            Ok(workspace) => workspace,
+            Ok(codebase) => codebase,
             Err(gap) => return stop(Obstacle::Blocked(gap)),
         },
     };
-    let no_project = workspace.lack_of_project();
+    let no_project = codebase.no_project_gap();
     let is_held = || {
-        let inventory = workspace
-            .graph(|it| dependencies::may_hold_webjars(it, &packages), |_| false, false)
+        let inventory = codebase
+            .complete(|it| dependencies::may_hold_webjars(it, &packages), |_| false, false)
             .inventory;
         let holds = |package: &PackageId| {
             let is_usable =
@@ -74,7 +74,7 @@ fn filter(step: &Step) -> Result<Filtered> {
                 && attributed::named(step, &packages).is_empty())
     };
     let was_released = |advisory| {
-        releases::history(step, &workspace, advisory, &packages).affected().next().is_some()
+        releases::history(step, &codebase, advisory, &packages).affected().next().is_some()
     };
     let is_relevant = is_held() || is_claimed() || lookup.advisory.iter().any(was_released);
     let relevance = match no_project {
@@ -82,10 +82,10 @@ fn filter(step: &Step) -> Result<Filtered> {
         Some(gap) => Relevance::Unassessable(Obstacle::Blocked(gap)),
         None => Relevance::ForeignEcosystem { packages },
     };
-    Ok(Filtered { relevance, snapshot: Some(workspace.snapshot.clone()) })
+    Ok(Filtered { relevance, snapshot: Some(codebase.snapshot.clone()) })
 }
 
-/// The packages to look for, if the advisory allows a verdict on any.
+/// The advisory's packages to look for, or the reason why no verdict is possible.
 fn assessable(
     question: &Question,
     lookup: &Lookup,

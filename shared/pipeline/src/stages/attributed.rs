@@ -1,4 +1,4 @@
-//! Copies that the tree does not show, but an SBOM or the request says are there.
+//! Attributed copies: those that an SBOM or the request claims, but the tree does not contain.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap};
@@ -8,23 +8,18 @@ use domain::inventory::{Origin, Project};
 use domain::{Ecosystem, Gap, PackageId};
 use packages::sbom::{Sbom, named_projects};
 
-use super::extended::Extensions;
-use super::step::Step;
+use super::step::{RepeatedClaim, Step};
 
 /// The SBOMs that a scan was given, read once for all its questions.
 #[derive(Default)]
 pub(super) struct Sboms {
     pub projects: Vec<Project>,
-    /// By a package's name in lower case, the places of the projects that list it.
+    /// For each lower-case package name, the indexes of the projects that list it.
     listing: HashMap<(Ecosystem, String), Vec<usize>>,
-    /// By SBOM, the libraries that have only a name.
+    /// For each SBOM, the libraries that have a name but no purl.
     unidentified: Vec<(String, Vec<Vec<String>>)>,
     pub gaps: Vec<Gap>,
-    pub extensions: Extensions,
 }
-
-/// A copy in the tree, and the place in the inventory of a claim about the same version.
-pub(super) type Twin = (usize, (usize, usize));
 
 impl Sboms {
     pub fn new(sboms: &[Sbom]) -> Self {
@@ -38,7 +33,7 @@ impl Sboms {
         Self {
             projects,
             listing,
-            extensions: Extensions::default(),
+
             unidentified: sboms
                 .iter()
                 .map(|sbom| (sbom.label.clone(), sbom.unidentified()))
@@ -52,7 +47,7 @@ fn key(ecosystem: &Ecosystem, package: &PackageId) -> (Ecosystem, String) {
     (ecosystem.clone(), package.name().to_ascii_lowercase())
 }
 
-/// The places of the SBOMs' projects that list one of the wanted packages.
+/// The indexes of the SBOM projects that list a wanted package.
 pub(super) fn listing(step: &Step, wanted: &[PackageId]) -> BTreeSet<usize> {
     let listing = &step.stages.sboms.listing;
     wanted
@@ -63,7 +58,7 @@ pub(super) fn listing(step: &Step, wanted: &[PackageId]) -> BTreeSet<usize> {
         .collect()
 }
 
-/// The claims that give only the name of a wanted package, the most telling first.
+/// Projects for claims that name a wanted package without a purl, the most reliable first.
 pub(super) fn named(step: &Step, wanted: &[PackageId]) -> Vec<Project> {
     let (question, unidentified) = (&step.question, step.stages.sboms.unidentified.iter());
     let mut projects: Vec<Project> =
@@ -82,16 +77,20 @@ pub(super) fn named(step: &Step, wanted: &[PackageId]) -> Vec<Project> {
     projects
 }
 
-/// Marks the copies of the projects from `first` on as attributed. One that adds nothing to the
-/// earlier copies is dropped, and so is any that is not `believed`.
-pub(super) fn settle(presence: &mut Presence, first: usize, believed: bool) -> Vec<Twin> {
+/// Marks the copies of the projects from index `first` on as attributed. Drops a claim that repeats
+/// an earlier copy, and every claim unless `is_trusted`. Returns the repeats.
+pub(super) fn merge_claims(
+    presence: &mut Presence,
+    first: usize,
+    is_trusted: bool,
+) -> Vec<RepeatedClaim> {
     let claims: Vec<FoundCopy> =
         presence.copies.extract_if(.., |copy| copy.index.0 >= first).collect();
-    let mut twins = Vec::new();
+    let mut repeated_claims = Vec::new();
     for claim in claims {
-        match presence.copies.iter().position(|copy| shows(copy, &claim)) {
-            Some(copy) => twins.push((copy, claim.index)),
-            None if believed => {
+        match presence.copies.iter().position(|copy| is_same_copy(copy, &claim)) {
+            Some(copy) => repeated_claims.push((copy, claim.index)),
+            None if is_trusted => {
                 presence.copies.push(FoundCopy {
                     origin: Origin::Attributed,
                     project_dir: String::new(),
@@ -101,10 +100,10 @@ pub(super) fn settle(presence: &mut Presence, first: usize, believed: bool) -> V
             None => {}
         }
     }
-    twins
+    repeated_claims
 }
 
-fn shows(copy: &FoundCopy, claim: &FoundCopy) -> bool {
+fn is_same_copy(copy: &FoundCopy, claim: &FoundCopy) -> bool {
     let is_same = |claimed| {
         copy.version.resolved().is_some_and(|shown| {
             packages::version::compare(copy.package.ecosystem(), shown, claimed)

@@ -1,4 +1,4 @@
-//! The code branch.
+//! The stage that searches the code for a call path to each copy's vulnerable functions.
 
 use domain::evidence::{CodeScan, FoundCopy};
 use domain::inventory::{Origin, Project};
@@ -9,13 +9,13 @@ use super::step::{Result, Scanned, Step, entry, output};
 use crate::worker::{LogLine, Stage};
 
 pub(super) fn scan_code(step: &Step) -> Result {
-    let (workspace, wanted, advisory) = (step.workspace()?, step.wanted()?, step.advisory()?);
+    let (codebase, wanted, advisory) = (step.codebase()?, step.wanted()?, step.advisory()?);
     let Scanned { presence, history, graph, .. } = step.output_of(Stage::ScanDependencies)?;
     let as_read = step.inventory_as_read()?;
-    let extended = step.extended(&workspace, &as_read, &wanted);
-    let (analyzer, tree) = (&step.stages.analyzer, workspace.tree());
-    let as_read_digest = workspace.inventory_digest(&graph, &as_read);
-    // The day's threat data changes no evidence.
+    let extended = step.extended(&codebase, &as_read, &wanted);
+    let (analyzer, tree) = (&step.stages.analyzer, codebase.tree());
+    let as_read_digest = codebase.inventory_digest(&graph, &as_read);
+    // Threat data changes daily and affects no evidence, so it is left out of the cache key.
     let flaw = Advisory { threat: Default::default(), modified: None, ..advisory.clone() };
     let mut copies = Vec::new();
     for copy in &presence.copies {
@@ -29,7 +29,7 @@ pub(super) fn scan_code(step: &Step) -> Result {
             let embedded = packages::embedded::of(&as_read, project);
             let inputs = ("search", &as_read_digest, added, copy.index, &flaw, &fix);
             let mut code = analyzer.cached(tree, &inputs, |analyzer| {
-                workspace.search(|| match embedded {
+                codebase.search(|| match embedded {
                     Some(embedded) => analyzer.analyze_embedded(tree, &as_read, embedded, &flaw),
                     None => analyzer.analyze(tree, inventory, copy.index, &flaw, &fix),
                 })
@@ -42,17 +42,17 @@ pub(super) fn scan_code(step: &Step) -> Result {
             code.gaps.extend(shipped_by_itself(project, copy).or(fetched));
             code
         };
-        // No path could decide these, so their code is not even downloaded.
-        let is_futile = advisory.is_malicious()
+        // A call path cannot change the verdict on these, so their code is not downloaded.
+        let skips_search = advisory.is_malicious()
             || advisory.is_notice
             || (copy.origin == Origin::Attributed && copy.version.resolved().is_none());
-        copies.push((!is_futile && needs_a_search(&advisory, &history, copy)).then(search));
+        copies.push((!skips_search && needs_a_search(&advisory, &history, copy)).then(search));
     }
     let is_absent = presence.copies.is_empty();
     let inputs = ("undeclared", &as_read_digest, &wanted, is_absent);
     let undeclared = analyzer.cached(tree, &inputs, |analyzer| {
         let undeclared = analyzer.undeclared(tree, &as_read, &wanted);
-        // A package that no manifest lists may bring in one that seems absent.
+        // An import that no manifest lists may depend on the package that seems absent.
         let is_wanted = |ecosystem: &Ecosystem| wanted.iter().any(|it| it.ecosystem() == ecosystem);
         match undeclared.is_empty() && is_absent {
             true => analyzer.unlisted_imports(tree, &as_read, is_wanted),
@@ -63,7 +63,8 @@ pub(super) fn scan_code(step: &Step) -> Result {
     output(&CodeScan { copies, undeclared }, [log])
 }
 
-/// A package that only its archive tells of may be the product itself, which nothing here imports.
+/// A gap for a package that is known only from its archive. That package may be the product itself,
+/// and then runs without being imported.
 fn shipped_by_itself(project: &Project, copy: &FoundCopy) -> Option<Gap> {
     let leading = packages::graph::leading_to(project, copy.index.1);
     leading.into_iter().map(|index| &project.copies[index]).find_map(|packed| {

@@ -1,4 +1,4 @@
-//! The source, and the copies of the advisory's packages in it.
+//! The stages that open the source and find the copies of the advisory's packages in it.
 
 use std::sync::Arc;
 
@@ -16,30 +16,30 @@ use crate::worker::{LogLine, Stage};
 const MAX_CHAINS: usize = 5;
 
 pub(super) fn prepare_repo(step: &Step) -> Result {
-    let snapshot = &step.workspace()?.snapshot;
+    let snapshot = &step.codebase()?.snapshot;
     output(snapshot, [LogLine::info(format!("Opened {}", snapshot.origin))])
 }
 
 pub(super) fn inspect_archives(step: &Step) -> Result {
-    let inspected = step.workspace()?.archives().to_vec();
+    let inspected = step.codebase()?.archives().to_vec();
     let partial = inspected.iter().filter(|archive| !archive.gaps.is_empty()).count();
     let log = format!("Archives found: {}; not wholly read: {partial}", inspected.len());
     output(&Archives { inspected }, [LogLine::info(log)])
 }
 
 pub(super) fn scan_dependencies(step: &Step) -> Result {
-    let (workspace, wanted, advisory) = (step.workspace()?, step.wanted()?, step.advisory()?);
-    let history = releases::history(step, &workspace, &advisory, &wanted);
-    let believed = step.component().sbom_attributed;
+    let (codebase, wanted, advisory) = (step.codebase()?, step.wanted()?, step.advisory()?);
+    let history = releases::history(step, &codebase, &advisory, &wanted);
+    let is_trusted = step.component().sbom_attributed;
     let find = |inventory: &Arc<Inventory>| {
         let Extended { inventory, first_attributed, .. } =
-            step.extended(&workspace, inventory, &wanted);
-        let mut presence = packages::presence(&inventory, workspace.tree(), &wanted);
-        let twins = attributed::settle(&mut presence, first_attributed, believed);
-        (presence, twins)
+            step.extended(&codebase, inventory, &wanted);
+        let mut presence = packages::presence(&inventory, codebase.tree(), &wanted);
+        let repeated_claims = attributed::merge_claims(&mut presence, first_attributed, is_trusted);
+        (presence, repeated_claims)
     };
-    let (listed, twins) = find(workspace.listed());
-    // Completing a project takes downloads, which versions that decide by themselves can spare.
+    let (listed, repeated_claims) = find(codebase.listed());
+    // Completing a project needs downloads, so it is skipped when the versions alone decide.
     let open = !listed.gaps.is_empty()
         || listed.copies.iter().any(|copy| needs_a_search(&advisory, &history, copy));
     let is_wanted =
@@ -51,17 +51,17 @@ pub(super) fn scan_dependencies(step: &Step) -> Result {
                 && is_wanted(project)
                 && (ships(project) || advisory.is_malicious() || has_a_copy()))
     };
-    let graph = workspace.graph(is_closed, is_wanted, true);
-    let (presence, twins) = match Arc::ptr_eq(&graph.inventory, workspace.listed()) {
-        true => (listed, twins),
+    let graph = codebase.complete(is_closed, is_wanted, true);
+    let (presence, repeated_claims) = match Arc::ptr_eq(&graph.inventory, codebase.listed()) {
+        true => (listed, repeated_claims),
         false => find(&graph.inventory),
     };
     let (copies, gaps) = (presence.copies.len(), presence.gaps.len());
     let log = LogLine::info(format!("Copies found: {copies}; gaps in the inventory: {gaps}"));
-    output(&Scanned { presence, graph: graph.id, twins, history }, [log])
+    output(&Scanned { presence, graph: graph.id, repeated_claims, history }, [log])
 }
 
-/// Whether completing a Maven project may bring a wanted npm package to light.
+/// Whether a Maven project may depend on a WebJar that contains a wanted npm package.
 pub(super) fn may_hold_webjars(project: &Project, wanted: &[PackageId]) -> bool {
     project.ecosystem == Ecosystem::Maven
         && ships(project)
@@ -76,11 +76,11 @@ pub(super) async fn check_transitive_paths(step: Step) -> Result {
 
 pub(super) fn all_chains(step: &Step) -> Result<Chains> {
     let inventory = step.inventory()?;
-    let Scanned { presence, twins, .. } = step.output_of(Stage::ScanDependencies)?;
+    let Scanned { presence, repeated_claims, .. } = step.output_of(Stage::ScanDependencies)?;
     let copies: Vec<_> =
         presence.copies.iter().map(|copy| chains(&inventory, copy.index)).collect();
     let mut attributed = vec![Vec::new(); copies.len()];
-    for (copy, claim) in twins {
+    for (copy, claim) in repeated_claims {
         let source = inventory.projects[claim.0].manifests.concat();
         let mut claimed = chains(&inventory, claim);
         claimed.retain(|labels| labels.len() > 1 && !copies[copy].contains(labels));
@@ -107,7 +107,7 @@ pub(super) fn ships(project: &Project) -> bool {
     project.scope == Scope::Production
 }
 
-/// False for a copy that its version clears, unless only its code can speak for an affected release.
+/// False if the copy's version is outside the affected range and no past release was affected.
 pub(super) fn needs_a_search(advisory: &Advisory, history: &History, copy: &FoundCopy) -> bool {
     let status = advisory
         .package(&copy.package)

@@ -1,4 +1,4 @@
-//! Which advisory is assessed.
+//! The stage that picks the advisory to assess, and the search for all advisories that match.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -9,8 +9,8 @@ use domain::{Advisory, Gap, GapKind, Inventory, PackageId, Question, Scope, Vuln
 
 use super::Stages;
 use super::step::{Discovered, Result, Step, output};
+use crate::codebase::Codebase;
 use crate::worker::LogLine;
-use crate::workspace::Workspace;
 
 /// The advisories that match what a source installs.
 #[derive(Clone, Debug)]
@@ -19,42 +19,42 @@ pub struct Survey {
     pub ids: Vec<VulnId>,
     /// How many versions of packages were checked.
     pub packages: usize,
-    /// Why an advisory for something that ships may be missing.
+    /// Reasons why an advisory for a shipped package may be missing.
     pub gaps: Vec<Gap>,
     snapshot: Snapshot,
 }
 
 impl Stages {
     pub async fn survey(&self, question: &Question) -> std::result::Result<Survey, Gap> {
-        let (workspace, inventory) = self.whole(question, true).await?;
+        let (codebase, inventory) = self.full_inventory(question, true).await?;
         let installed = installed(&inventory, question);
         let mut matches = self.services.advisories.matching(&installed).await?;
         let copies = by_package(&inventory);
         matches.advisories.retain(|advisory| may_apply(advisory, &copies));
-        let (stages, opened) = (self.clone(), workspace.clone());
+        let (stages, opened) = (self.clone(), codebase.clone());
         let unchecked = super::blocking(move || stages.unchecked(&opened, &inventory)).await;
         Ok(Survey {
             ids: matches.advisories.into_iter().map(|advisory| advisory.id).collect(),
             packages: installed.len(),
             gaps: matches.gaps.into_iter().chain(unchecked).collect(),
-            snapshot: workspace.snapshot.clone(),
+            snapshot: codebase.snapshot.clone(),
         })
     }
 
-    /// What ships, but cannot be matched against advisories.
-    fn unchecked(&self, workspace: &Workspace, inventory: &Inventory) -> Vec<Gap> {
+    /// Gaps for shipped code that cannot be matched against advisories.
+    fn unchecked(&self, codebase: &Codebase, inventory: &Inventory) -> Vec<Gap> {
         let of_projects = inventory.projects.iter().flat_map(|project| &project.gaps);
         let shipped = of_projects.filter(|gap| gap.scope == Scope::Production).map(|gap| &gap.gap);
         let unlisted = inventory.unlisted.iter().map(|unlisted| &unlisted.gap);
         let mut gaps: Vec<Gap> = shipped.chain(&inventory.gaps).chain(unlisted).cloned().collect();
         // One gap may be listed for several ecosystems.
         gaps.dedup();
-        let tree = workspace.tree();
+        let tree = codebase.tree();
         gaps.extend(self.analyzer.cached(tree, &("unlisted", inventory), |analyzer| {
             analyzer.unlisted_imports(tree, inventory, |_| true)
         }));
         gaps.extend(packages::embedded::gaps(inventory));
-        gaps.extend(workspace.lack_of_project().filter(|_| self.sboms.projects.is_empty()));
+        gaps.extend(codebase.no_project_gap().filter(|_| self.sboms.projects.is_empty()));
         gaps
     }
 }
@@ -90,7 +90,8 @@ fn by_package(inventory: &Inventory) -> Copies {
     copies
 }
 
-/// False if it matched only for want of a version, and the declared ranges lie outside it.
+/// False if the advisory matched only because a version is unresolved, and every declared range is
+/// outside the affected ones.
 fn may_apply(advisory: &Advisory, copies: &Copies) -> bool {
     let pairs = advisory.affected.iter().flat_map(|affected| {
         copies.get(&affected.package.folded()).into_iter().flatten().map(move |it| (affected, it))
@@ -124,7 +125,7 @@ async fn discover(step: &Step) -> std::result::Result<Discovered, Gap> {
     }
     if let Some(typed) = given(&question.vuln_id) {
         let id = typed.parse::<VulnId>().map_err(|bad| bad.gap())?;
-        step.stages.workspaces.check(question)?;
+        step.stages.codebases.check(question)?;
         return Ok(Discovered { discovery: Discovery::Provided(id), survey: None, snapshot: None });
     }
     let Survey { ids, packages, gaps, snapshot } = step.stages.survey(question).await?;

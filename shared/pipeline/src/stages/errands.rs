@@ -7,7 +7,7 @@ use findings::{Code, Document, Error, Result, Workshop};
 use jobs::Turn;
 use llm::Models;
 
-use super::review::Reader;
+use super::review::RetestTools;
 use super::{Stages, blocking};
 use crate::worker::Slots;
 
@@ -43,13 +43,13 @@ impl Workshop for Bench {
     async fn open(&self, question: &Question, at: Option<&Snapshot>) -> Result<Box<dyn Code>> {
         let (stages, question, at) = (self.stages.clone(), question.clone(), at.cloned());
         blocking(move || {
-            let workspace = match &at {
+            let codebase = match &at {
                 Some(snapshot) => {
-                    stages.workspaces.reopen(&question, snapshot).map_err(unreadable)?
+                    stages.codebases.reopen(&question, snapshot).map_err(unreadable)?
                 }
-                None => stages.workspaces.open(&question).map_err(unreadable)?,
+                None => stages.codebases.open(&question).map_err(unreadable)?,
             };
-            Ok(Box::new(Reader::new(stages, &workspace)) as Box<dyn Code>)
+            Ok(Box::new(RetestTools::new(stages, &codebase)) as Box<dyn Code>)
         })
         .await
     }
@@ -64,14 +64,14 @@ fn resolve(
         return Ok(Some(commit));
     }
     // This also fetches, so that a branch is as its remote has it.
-    let latest = stages.workspaces.open(question).map_err(unreadable)?;
+    let latest = stages.codebases.open(question).map_err(unreadable)?;
     let Some(name) = revision.filter(|name| *name != "HEAD") else {
         return Ok(match &latest.snapshot.origin {
             SnapshotOrigin::Commit { commit, .. } => Some(commit.clone()),
             SnapshotOrigin::Folder(_) => None,
         });
     };
-    let refs = stages.workspaces.history(question).and_then(|git| git.refs(|_, _| true));
+    let refs = stages.codebases.history(question).and_then(|git| git.refs(|_, _| true));
     let refs = refs.map_err(|error| unreadable(error.0))?;
     let found =
         refs.iter().find(|it| it.name == name).or(refs.iter().find(|it| it.short_name == name));

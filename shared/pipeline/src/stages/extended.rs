@@ -1,4 +1,4 @@
-//! An inventory with the copies that only the wanted packages' names bring to light.
+//! Extends an inventory with copies that can only be found by searching for a package's name.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use source::Memo;
 
 use super::attributed;
 use super::step::Step;
-use crate::workspace::Workspace;
+use crate::codebase::Codebase;
 
 const KEPT: usize = 8;
 
@@ -18,12 +18,12 @@ pub(super) struct Extended {
     pub inventory: Arc<Inventory>,
     /// The index of the first project that is attributed.
     pub first_attributed: usize,
-    /// Of the projects that were added.
+    /// The digest of the added projects.
     pub digest: String,
 }
 
-/// Most questions add the same SBOM, and copying it for each would take quadratic time.
-/// An entry holds the inventory that it extends, so that no other gets its address.
+/// Cached because most questions add the same SBOM, and copying it for each takes quadratic time.
+/// The key is the base inventory's address, so each entry keeps that inventory alive.
 pub(super) struct Extensions(Memo<Addition, (Arc<Inventory>, Extended)>);
 
 #[derive(PartialEq, Eq, Hash)]
@@ -43,11 +43,11 @@ impl Default for Extensions {
 impl Step {
     pub fn extended(
         &self,
-        workspace: &Workspace,
+        codebase: &Codebase,
         read: &Arc<Inventory>,
         wanted: &[PackageId],
     ) -> Extended {
-        let mut found = packages::packaged::by_file_name(read, workspace.tree(), wanted);
+        let mut found = packages::packaged::by_file_name(read, codebase.tree(), wanted);
         found.extend(packages::embedded::projects(read, wanted));
         let first_attributed = read.projects.len() + found.len();
         let (sboms, named) = (attributed::listing(self, wanted), attributed::named(self, wanted));
@@ -64,7 +64,7 @@ impl Step {
             inventory.projects.extend(added);
             (read.clone(), Extended { inventory: inventory.into(), first_attributed, digest })
         };
-        self.stages.sboms.extensions.0.get_or(addition, extend).1
+        self.stages.extensions.0.get_or(addition, extend).1
     }
 }
 

@@ -1,5 +1,5 @@
-//! The thirteen stages. Each reads earlier outputs and gives its own, so any can start on a cold
-//! worker; a warm one finds the source and its inventory in memory.
+//! The thirteen stages. Each reads only earlier stages' outputs, so any worker can run it. A worker
+//! that has already opened the source reuses it and its inventory.
 
 mod advisory;
 mod attributed;
@@ -30,16 +30,17 @@ use source::published::Releases;
 use source::repos::Repos;
 
 use self::attributed::Sboms;
+use self::extended::Extensions;
 use self::step::Step;
+use crate::codebase::{Codebase, CodebaseCache};
 use crate::worker::{Stage, StageError, StageInput, StageOutput, StageRunner};
-use crate::workspace::{Workspace, Workspaces};
 
 pub use discover::Survey;
 pub(crate) use errands::Bench;
 pub use review::Reviewer;
 pub use verdict::assessment;
 
-/// What the stages work with. Cheap to clone.
+/// The external services that the stages use. Cheap to clone.
 #[derive(Clone)]
 pub struct Services {
     pub advisories: advisories::Sources,
@@ -51,14 +52,15 @@ pub struct Services {
     pub archive_limits: source::archives::Limits,
 }
 
-/// Cheap to clone; clones share what is kept in memory.
+/// Runs the stages. Cheap to clone; clones share the in-memory caches.
 #[derive(Clone)]
 pub struct Stages {
     services: Services,
     analyzer: Arc<reach::Analyzer>,
-    workspaces: Arc<Workspaces>,
-    pinned: Option<Arc<Workspace>>,
+    codebases: Arc<CodebaseCache>,
+    pinned: Option<Arc<Codebase>>,
     sboms: Arc<Sboms>,
+    extensions: Arc<Extensions>,
     reviewer: Option<Reviewer>,
     renders: bool,
 }
@@ -92,13 +94,14 @@ impl Stages {
             services.fix_commits.clone(),
             services.cache.clone(),
         );
-        let workspaces = Workspaces::new(services.clone(), Default::default()).into();
+        let codebases = CodebaseCache::new(services.clone(), Default::default()).into();
         Self {
             services,
             analyzer: analyzer.into(),
-            workspaces,
+            codebases,
             pinned: None,
             sboms: Arc::default(),
+            extensions: Arc::default(),
             reviewer: None,
             renders: true,
         }
@@ -119,27 +122,27 @@ impl Stages {
         self.analyzer.report_to(listener);
     }
 
-    /// Counts what these list as installed too, in every question.
+    /// Treats the packages in these SBOMs as installed, for every question.
     pub fn with_sboms(self, sboms: &[Sbom]) -> Self {
         let sboms = Sboms::new(sboms);
         let copies = sboms.projects.iter().flat_map(|project| &project.copies);
         let known =
             copies.filter_map(|it| Some((it.package.clone(), it.version.resolved()?.to_owned())));
-        let workspaces = Workspaces::new(self.services.clone(), known.collect()).into();
-        Self { sboms: Arc::new(sboms), workspaces, ..self }
+        let codebases = CodebaseCache::new(self.services.clone(), known.collect()).into();
+        Self { sboms: Arc::new(sboms), extensions: Arc::default(), codebases, ..self }
     }
 
-    /// Opens the question's source once. The stages that this gives answer every question from
-    /// that snapshot, without listing or fetching it again.
+    /// Opens the question's source once. The returned stages answer every question from that
+    /// snapshot.
     pub async fn pinned_to(&self, question: &Question) -> Result<Self, Gap> {
         let (stages, question) = (self.clone(), question.clone());
-        let workspace = blocking(move || stages.open(&question)).await?;
-        Ok(Self { pinned: Some(workspace), ..self.clone() })
+        let codebase = blocking(move || stages.open(&question)).await?;
+        Ok(Self { pinned: Some(codebase), ..self.clone() })
     }
 
-    /// All that the question's source installs, and then what the SBOMs list.
+    /// Every package that the question's source installs, followed by those in the SBOMs.
     pub async fn inventory(&self, question: &Question) -> Result<Arc<Inventory>, Gap> {
-        Ok(self.whole(question, false).await?.1)
+        Ok(self.full_inventory(question, false).await?.1)
     }
 
     /// See [`reach::Analyzer::locate`].
@@ -158,17 +161,18 @@ impl Stages {
         blocking(move || analyzer.locate(&advisory, (&package, &version), &fix, checks_list)).await
     }
 
-    /// `inspects`: also picks versions and looks into packages, which takes a download of each.
-    async fn whole(
+    /// With `inspects`, also resolves ranges to versions and searches packages for embedded copies,
+    /// which downloads each package.
+    async fn full_inventory(
         &self,
         question: &Question,
         inspects: bool,
-    ) -> Result<(Arc<Workspace>, Arc<Inventory>), Gap> {
+    ) -> Result<(Arc<Codebase>, Arc<Inventory>), Gap> {
         let (stages, question) = (self.clone(), question.clone());
         blocking(move || {
-            let workspace = stages.open(&question)?;
+            let codebase = stages.open(&question)?;
             let mut inventory =
-                workspace.graph(dependencies::ships, |_| inspects, inspects).inventory;
+                codebase.complete(dependencies::ships, |_| inspects, inspects).inventory;
             for mut project in stages.sboms.projects.iter().cloned() {
                 project.copies.iter_mut().for_each(|copy| copy.origin = Origin::Attributed);
                 Arc::make_mut(&mut inventory).projects.push(project);
@@ -176,13 +180,13 @@ impl Stages {
             for gap in &stages.sboms.gaps {
                 Arc::make_mut(&mut inventory).gaps.push(gap.clone());
             }
-            Ok((workspace, inventory))
+            Ok((codebase, inventory))
         })
         .await
     }
 
-    fn open(&self, question: &Question) -> Result<Arc<Workspace>, Gap> {
-        self.pinned.clone().map_or_else(|| self.workspaces.open(question), Ok)
+    fn open(&self, question: &Question) -> Result<Arc<Codebase>, Gap> {
+        self.pinned.clone().map_or_else(|| self.codebases.open(question), Ok)
     }
 }
 

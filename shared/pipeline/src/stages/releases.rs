@@ -10,33 +10,33 @@ use source::git::{self, HistoryError, Ref};
 use source::repos::VersionFile;
 
 use super::step::Step;
-use crate::workspace::Workspace;
+use crate::codebase::Codebase;
 
 const DEFAULT_BRANCHES: [&str; 2] = ["main", "master"];
 
-/// A tag or branch, with the caller's versions that it is and those that it follows.
+/// A tag or branch, the requested versions that it matches exactly, and those on its release line.
 type Tracked = (Ref, Vec<String>, Vec<String>);
 
 pub(super) fn history(
     step: &Step,
-    workspace: &Workspace,
+    codebase: &Codebase,
     advisory: &Advisory,
     wanted: &[PackageId],
 ) -> History {
     if step.question.working_tree_only {
         return History::NotAsked;
     }
-    read(step, workspace, advisory, wanted)
+    read(step, codebase, advisory, wanted)
         .map_or_else(|error| History::Unavailable(error.0), History::Read)
 }
 
 fn read(
     step: &Step,
-    workspace: &Workspace,
+    codebase: &Codebase,
     advisory: &Advisory,
     wanted: &[PackageId],
 ) -> Result<Vec<Release>, HistoryError> {
-    let mut git = step.stages.workspaces.history(&step.question)?;
+    let mut git = step.stages.codebases.history(&step.question)?;
     let mut tracked: Vec<Tracked> = match &step.question.project_versions[..] {
         [] => {
             let is_release =
@@ -49,7 +49,7 @@ fn read(
         (found.kind, numbers(&found.short_name), found.name.clone())
     });
     let releases = tracked.into_iter().map(|(Ref { name, kind, commit, .. }, is, follows)| {
-        let mut installs = workspace.past().installs(&mut git, &commit, wanted);
+        let mut installs = codebase.history_cache().installs(&mut git, &commit, wanted);
         for copy in &mut installs.copies {
             let check = advisory
                 .package(&copy.package)
@@ -72,7 +72,7 @@ fn matching(
 ) -> Result<Vec<Tracked>, HistoryError> {
     let mut asked: HashMap<&str, Vec<String>> = HashMap::new();
     for version in versions {
-        let spellings = asked.entry(plain(version)).or_default();
+        let spellings = asked.entry(without_v(version)).or_default();
         spellings.extend((!spellings.contains(version)).then(|| version.clone()));
     }
     let mut tracked: Vec<Tracked> = Vec::new();
@@ -83,20 +83,20 @@ fn matching(
                 true => files.iter().find_map(|file| stated_version(git, &found, file)),
                 false => Some(on_release_line(name).unwrap_or(name).to_owned()),
             };
-        let is = version.and_then(|version| asked.get(plain(&version)).cloned());
+        let is = version.and_then(|version| asked.get(without_v(&version)).cloned());
         tracked.push((found, is.unwrap_or_default(), Vec::new()));
     }
-    // A version with no ref of its own falls to the branch of its line.
+    // A version without its own tag or branch is assigned to the branch of its release line.
     let named: HashSet<String> = tracked.iter().flat_map(|(_, is, _)| is).cloned().collect();
     for (found, _, follows) in
         tracked.iter_mut().filter(|(found, ..)| found.kind == RefKind::Branch)
     {
         let Some(line) = on_release_line(&found.short_name) else { continue };
-        let start = format!("{}.", plain(line).trim_end_matches(".x"));
+        let start = format!("{}.", without_v(line).trim_end_matches(".x"));
         follows.extend(
             versions
                 .iter()
-                .filter(|v| plain(v).starts_with(&start) && !named.contains(*v))
+                .filter(|v| without_v(v).starts_with(&start) && !named.contains(*v))
                 .cloned(),
         );
     }
@@ -110,7 +110,7 @@ fn on_release_line(name: &str) -> Option<&str> {
 }
 
 /// Without a leading `v`.
-fn plain(version: &str) -> &str {
+fn without_v(version: &str) -> &str {
     let bare = version.trim().strip_prefix(['v', 'V']);
     bare.filter(|bare| bare.starts_with(|c: char| c.is_ascii_digit())).unwrap_or(version.trim())
 }
@@ -125,7 +125,7 @@ fn stated_version(git: &git::History, branch: &Ref, file: &VersionFile) -> Optio
     }
 }
 
-/// So that `v1.10` comes after `v1.9`.
+/// A sort key under which `v1.10` comes after `v1.9`.
 fn numbers(name: &str) -> Vec<u64> {
     name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }

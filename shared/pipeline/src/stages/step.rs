@@ -1,4 +1,4 @@
-//! What one stage is given, and the outputs that hold more than evidence.
+//! The inputs of one run of a stage, and the stage outputs that contain more than evidence.
 
 use std::sync::Arc;
 
@@ -12,13 +12,16 @@ use serde::{Deserialize, Serialize};
 use source::repos::Component;
 
 use super::Stages;
-use super::attributed::Twin;
+
+use crate::codebase::{Codebase, CompletionId};
 use crate::worker::{Desk, LogLine, Stage, StageError, StageInput, StageOutput};
-use crate::workspace::{GraphId, Workspace};
 
 pub(super) type Result<T = StageOutput> = std::result::Result<T, StageError>;
 
-/// Whichever stage first opens the source records it, and all later ones keep to that snapshot.
+/// The index of a copy in the tree, and the inventory index of a claim about the same version.
+pub(super) type RepeatedClaim = (usize, (usize, usize));
+
+/// The first stage to open the source records `snapshot`, and later stages use the same one.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Discovered {
     pub discovery: Discovery,
@@ -36,12 +39,14 @@ pub(super) struct Filtered {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Scanned {
     pub presence: Presence,
-    pub graph: GraphId,
-    pub twins: Vec<Twin>,
-    /// Read here, because the code branch needs to know it too.
+    pub graph: CompletionId,
+    #[serde(rename = "twins")]
+    pub repeated_claims: Vec<RepeatedClaim>,
+    /// Read in this stage, because `scan_code` needs it too.
     pub history: History,
 }
 
+/// One run of one stage: the question, the earlier outputs and the services.
 #[derive(Clone)]
 pub(super) struct Step {
     pub stages: Stages,
@@ -65,24 +70,24 @@ impl Step {
 
     pub fn advisory(&self) -> Result<Advisory> {
         let lookup: Lookup = self.output_of(Stage::FetchAdvisory)?;
-        lookup.advisory.ok_or_else(cut_short)
+        lookup.advisory.ok_or_else(ran_after_filter)
     }
 
     /// The advisory's packages that are looked for.
     pub fn wanted(&self) -> Result<Vec<PackageId>> {
         match self.output_of::<Filtered>(Stage::FilterAdvisory)?.relevance {
             Relevance::Relevant { packages } => Ok(packages),
-            _ => Err(cut_short()),
+            _ => Err(ran_after_filter()),
         }
     }
 
-    pub fn workspace(&self) -> Result<Arc<Workspace>> {
+    pub fn codebase(&self) -> Result<Arc<Codebase>> {
         let filtered: Filtered = self.output_of(Stage::FilterAdvisory)?;
-        self.reopen(&filtered.snapshot.ok_or_else(cut_short)?)
+        self.reopen(&filtered.snapshot.ok_or_else(ran_after_filter)?)
     }
 
-    pub fn reopen(&self, snapshot: &Snapshot) -> Result<Arc<Workspace>> {
-        self.stages.workspaces.reopen(&self.question, snapshot)
+    pub fn reopen(&self, snapshot: &Snapshot) -> Result<Arc<Codebase>> {
+        self.stages.codebases.reopen(&self.question, snapshot)
     }
 
     pub fn copies(&self) -> Result<Vec<FoundCopy>> {
@@ -93,16 +98,14 @@ impl Step {
         self.stages.services.repos.lookup_or_default(&self.question.component)
     }
 
-    /// The one that [`FoundCopy::index`] points into.
+    /// The inventory that [`FoundCopy::index`] points into.
     pub fn inventory(&self) -> Result<Arc<Inventory>> {
-        Ok(self
-            .extended(&*self.workspace()?, &self.inventory_as_read()?, &self.wanted()?)
-            .inventory)
+        Ok(self.extended(&*self.codebase()?, &self.inventory_as_read()?, &self.wanted()?).inventory)
     }
 
     pub fn inventory_as_read(&self) -> Result<Arc<Inventory>> {
         let scanned: Scanned = self.output_of(Stage::ScanDependencies)?;
-        self.workspace()?.graph_again(&scanned.graph)
+        self.codebase()?.restore_inventory(&scanned.graph)
     }
 }
 
@@ -116,6 +119,6 @@ pub(super) fn output(value: &impl Serialize, logs: impl IntoIterator<Item = LogL
     Ok(StageOutput { logs: logs.into_iter().collect(), ..StageOutput::new(value)? })
 }
 
-fn cut_short() -> StageError {
+fn ran_after_filter() -> StageError {
     StageError::fatal("it ran although the filter had ended the assessment")
 }

@@ -1,4 +1,4 @@
-//! The version branch.
+//! The stages that compare installed versions with the affected ranges and find the fixed version.
 
 use domain::evidence::{Fix, Remediation, Versions};
 use domain::history::History;
@@ -37,7 +37,7 @@ pub(super) fn what_if_remediation(step: &Step) -> Result {
             Fix::Upgrade { to } if copy.origin == Origin::Registry => {
                 let (project, releases) =
                     (&inventory.projects[copy.index.0], &step.stages.services.releases);
-                packages::demands(project, copy.index.1, to, &**releases)
+                packages::fix_constraints(project, copy.index.1, to, &**releases)
             }
             _ => Vec::new(),
         });

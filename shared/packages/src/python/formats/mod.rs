@@ -29,7 +29,7 @@ pub enum Format {
     Manifest(Reader<Manifest>),
     /// A requirements file, with the scope that its name gives it.
     Requirements(Scope),
-    /// Recognised, and so a gap.
+    /// A recognised but unsupported format, which is reported as a gap.
     NotRead(Scope),
 }
 
@@ -43,7 +43,7 @@ pub struct Manifest {
     pub includes: Vec<Include>,
     /// Places that declare something in a way that cannot be read, each with the cause.
     pub unread: Vec<(FileLine, &'static str, Scope)>,
-    /// It leaves the dependencies to a build script or a requirements file.
+    /// Whether it leaves the dependencies to a build script or a requirements file.
     pub defers: bool,
     /// Packages that may be locked outside the range that asks for them.
     pub overridden: Vec<String>,
@@ -58,7 +58,7 @@ pub struct Declared {
     pub direct: bool,
     /// The packages that a compiled file says need it.
     pub via: Vec<String>,
-    /// A resolver wrote it, so all that it needs is in the same file.
+    /// Whether a resolver wrote the entry, so that its dependencies are in the same file.
     pub compiled: bool,
 }
 
@@ -170,7 +170,7 @@ impl Section {
         }
     }
 
-    /// No dependant can ask for a group, which the empty name stands for.
+    /// A group has the empty extra name, because no dependant can request it.
     fn group(name: &str) -> Self {
         Self { scope: names::scope_of_group(name), extra: Some(String::new()) }
     }

@@ -75,15 +75,15 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
         let mut edges = Vec::new();
         for text in &entry.dependencies {
             let wanted = Requirement::parse(text.trim_start_matches("-e ")).ok_or_else(|| {
-                input.fault_at(&at, format!("a dependency of the entry at {at} cannot be read"))
+                input.error_at(&at, format!("a dependency of the entry at {at} cannot be read"))
             })?;
-            let mut copies = lock.offered(&wanted.name, &wanted.range);
+            let mut copies = lock.matching(&wanted.name, &wanted.range);
             let may_lack = !wanted.marker.is_empty()
                 || wanted.name.is_empty()
                 || own.contains(&wanted.name)
                 || names::is_installer(&wanted.name);
             if copies.is_empty() && !may_lack {
-                copies.push(lock.lacking(package(&wanted.name), &wanted.range, at.clone()));
+                copies.push(lock.add_placeholder(package(&wanted.name), &wanted.range, at.clone()));
             }
             edges.extend(
                 copies

@@ -40,7 +40,7 @@ pub fn read_lock(input: &Input) -> Result<Lock, Unreadable> {
         for (name, raw) in entries {
             let at = input.at_slice(raw.get());
             let entry: Entry = serde_json::from_str(raw.get()).map_err(|_| {
-                input.fault_in(raw.get(), format!("the entry at {at} has an unexpected shape"))
+                input.error_in(raw.get(), format!("the entry at {at} has an unexpected shape"))
             })?;
             let source = entry.file.as_deref().map(Requirement::located);
             let folder = source
@@ -62,7 +62,7 @@ pub fn read_lock(input: &Input) -> Result<Lock, Unreadable> {
                 lock.add(Installed { scope, origin, hashes: entry.hashes, ..copy })
             });
             lock.copies[copy].scope = scope.max(lock.copies[copy].scope);
-            lock.offer(&pin.name, copy);
+            lock.register(&pin.name, copy);
         }
     }
     Ok(lock)

@@ -86,7 +86,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
                 input.at(entry.name.span().start),
             )
         });
-        lock.offer(&name, copy);
+        lock.register(&name, copy);
         places.push(Err(copy));
     }
 
@@ -96,12 +96,12 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
         for (name, constraints) in &entry.dependencies {
             for constraint in constraints.as_slice() {
                 let wanted = constraint.requirement(name);
-                let mut copies = lock.offered(&wanted.name, &wanted.range);
+                let mut copies = lock.matching(&wanted.name, &wanted.range);
                 let may_lack = constraint.is_conditional()
                     || own.contains(&wanted.name)
                     || names::is_installer(&wanted.name);
                 if copies.is_empty() && !may_lack {
-                    copies.push(lock.lacking(
+                    copies.push(lock.add_placeholder(
                         package(name),
                         &wanted.range,
                         input.at(entry.name.span().start),

@@ -136,8 +136,8 @@ impl<'a> Script<'a> {
         })
     }
 
-    /// The strings that flow into `key`, each with the dictionary key that it stands under.
-    /// `computed` rises to the scope of anything else that does.
+    /// The strings that flow into `key`, each with its dictionary key. `computed` is raised to the
+    /// scope of any non-literal value that flows there.
     fn strings(&self, key: &'a str, computed: &mut Option<Scope>) -> Vec<(&'a str, &'a str)> {
         let mut strings = Vec::new();
         let mut pending = vec![(key, "")];

@@ -82,7 +82,7 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
             }
             None => {
                 let copy = lock.add(entry.copy(input));
-                lock.offer(&name, copy);
+                lock.register(&name, copy);
                 places.push(Err(copy));
             }
         }
@@ -110,9 +110,9 @@ pub fn read(input: &Input) -> Result<Lock, Unreadable> {
                     .as_ref()
                     .map(|version| format!("=={version}"))
                     .unwrap_or_default();
-                let mut copies = lock.offered(&name, &range);
+                let mut copies = lock.matching(&name, &range);
                 if copies.is_empty() && !own.contains(&name) {
-                    copies.push(lock.lacking(
+                    copies.push(lock.add_placeholder(
                         package(&name),
                         &range,
                         input.at(entry.name.span().start),

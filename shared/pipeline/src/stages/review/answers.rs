@@ -1,11 +1,11 @@
-//! The shapes of the model's answers.
+//! The types of the model's answers.
 
 use domain::review::{Justification, Stance};
 use llm::Answer;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The prompts ask for fewer. Checking a claim can take a download.
+/// Bounded because checking a claim can need a download. The prompts ask for fewer.
 const MAX_CLAIMS: usize = 12;
 const MAX_FUNCTIONS: usize = 20;
 const JUSTIFICATIONS: [&str; 5] = [
@@ -18,7 +18,7 @@ const JUSTIFICATIONS: [&str; 5] = [
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Word {
+enum Applicability {
     Applies,
     DoesNotApply,
     Unsure,
@@ -36,21 +36,21 @@ pub(super) struct Citation {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct RelevanceOpinion {
     pub reason: String,
-    answer: Word,
+    answer: Applicability,
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Judgement {
     pub claims: Vec<Citation>,
     pub reason: String,
-    answer: Word,
+    answer: Applicability,
     #[schemars(with = "String", extend("enum" = JUSTIFICATIONS))]
-    justification: Option<Grounds>,
+    justification: Option<JustificationChoice>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Grounds {
+enum JustificationChoice {
     None,
     #[serde(untagged)]
     Given(Justification),
@@ -82,7 +82,7 @@ fn few(claims: &[Citation]) -> Result<(), &'static str> {
     (claims.len() <= MAX_CLAIMS).then_some(()).ok_or("it makes too many claims")
 }
 
-impl Word {
+impl Applicability {
     fn stance(self, justification: Justification) -> Stance {
         match self {
             Self::Applies => Stance::Applies,
@@ -103,7 +103,7 @@ impl Answer for RelevanceOpinion {}
 impl Judgement {
     pub fn stance(&self) -> Stance {
         self.answer.stance(match self.justification {
-            Some(Grounds::Given(justification)) => justification,
+            Some(JustificationChoice::Given(justification)) => justification,
             _ => Justification::CodeNotReachable,
         })
     }

@@ -1,4 +1,4 @@
-//! A model's choice of the vulnerable functions, where the advisory and the fix do not tell.
+//! Asks a model for the vulnerable functions when neither the advisory nor the fix identifies them.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -16,7 +16,8 @@ use sha2::{Digest, Sha256};
 use source::Checksummed;
 
 use super::answers::Functions;
-use super::library::{Library, Shelf};
+use super::citable_files::CitableFiles;
+use super::file_set::FileSet;
 use super::session::Session;
 use crate::stages::blocking;
 use crate::stages::step::Result;
@@ -31,34 +32,34 @@ pub(super) async fn choose(session: &mut Session, copy: usize) -> Result<()> {
     else {
         return Ok(());
     };
-    let is_placed =
+    let is_located =
         matches!(&search.targets, Targets::Functions(all) if all.iter().any(|t| t.certain));
-    if is_placed || search.reach == Reach::NoPath || session.has_outage() {
+    if is_located || search.reach == Reach::NoPath || session.has_outage() {
         return Ok(());
     }
-    let tools = session.research(Some(copy)).await?.of_the_package_alone();
+    let tools = session.research(Some(copy)).await?.package_only();
     let hunks =
         search.flaw.diff.iter().map(|it| format!("--- {}\n{}\n", it.file, it.lines.join("\n")));
     let mut hunks: String = hunks.collect();
     hunks.truncate(hunks.floor_char_boundary(LIST_BYTES));
     let fix = (search.flaw.commits.clone(), search.flaw.diff.clone());
-    let (library, label) = (tools.library.clone(), evidence.copies()[copy].label());
-    let Some(list) = blocking(move || candidates(&library, &search.targets, &advisory)).await
+    let (citable, label) = (tools.citable.clone(), evidence.copies()[copy].label());
+    let Some(list) = blocking(move || candidates(&citable, &search.targets, &advisory)).await
     else {
         return Ok(());
     };
-    let prompt = session.brief(move |brief| {
-        let mut prompt = brief.advisory().quote(format!("functions of {label}, by file"), list);
+    let prompt = session.build_prompt(move |context| {
+        let mut prompt = context.advisory().quote(format!("functions of {label}, by file"), list);
         if !hunks.is_empty() {
             prompt = prompt.quote("changes that hold the fix, perhaps among others", hunks);
         }
-        brief.guided(prompt).say("Which of the package's functions hold the flaw?")
+        context.with_guidance(prompt).say("Which of the package's functions hold the flaw?")
     });
     let prompt = prompt.await;
 
-    // The question names no project, so all that ask it in the same words share the answer. A
-    // copy in a project's own tree could say anything, and so speaks for that tree alone.
-    let in_tree = tools.library.subject().is_some_and(|copy| copy.files_at.is_some());
+    // The prompt names no project, so projects with the same prompt share the cached answer. A copy
+    // inside a project's tree may have been modified, so its answer is cached for that tree only.
+    let in_tree = tools.citable.subject().is_some_and(|copy| copy.files_at.is_some());
     let tree = evidence.snapshot.as_ref().filter(|_| in_tree).map(|snapshot| &snapshot.fingerprint);
     let instructions = session.model.instructions(Bundle::VulnerableFunctions);
     let asked = json!([session.model.endpoint().label(), instructions, prompt, tree]);
@@ -79,7 +80,7 @@ pub(super) async fn choose(session: &mut Session, copy: usize) -> Result<()> {
     }
     let Some(answer) = known else { return Ok(()) };
     let outcome = blocking(move || {
-        let mut choice = searched(&tools.library, copy, &answer);
+        let mut choice = search_chosen(&tools.citable, copy, &answer);
         for flaw in choice.iter_mut().map(|it| &mut it.search.flaw) {
             (flaw.commits, flaw.diff) = fix.clone();
         }
@@ -99,18 +100,18 @@ pub(super) async fn choose(session: &mut Session, copy: usize) -> Result<()> {
 }
 
 /// None unless a chosen function exists.
-fn searched(library: &Library, copy: usize, answer: &Functions) -> Option<Choice> {
-    let label = library.subject()?.label();
+fn search_chosen(citable: &CitableFiles, copy: usize, answer: &Functions) -> Option<Choice> {
+    let label = citable.subject()?.label();
     let names: Vec<String> =
         answer.functions.iter().map(|name| name.trim().trim_end_matches("()").into()).collect();
-    let copy_index = library.find(&label).ok()?;
+    let copy_index = citable.find(&label).ok()?;
     let is_defined = |name: &String| {
-        let search = library.search_for(copy_index, std::slice::from_ref(name));
+        let search = citable.search_for(copy_index, std::slice::from_ref(name));
         let Some(Targets::Functions(targets)) = search.map(|it| it.targets) else { return false };
         targets.iter().any(|target| target.certain && target.file.is_some())
     };
     let (functions, invented): (Vec<String>, Vec<String>) = names.into_iter().partition(is_defined);
-    let mut search: CodeEvidence = library.search_for(copy_index, &functions)?;
+    let mut search: CodeEvidence = citable.search_for(copy_index, &functions)?;
     let Targets::Functions(targets) = &mut search.targets else { return None };
     targets.iter_mut().for_each(|target| target.sources = vec![TargetSource::Model]);
     if !invented.is_empty() {
@@ -125,7 +126,7 @@ fn searched(library: &Library, copy: usize, answer: &Functions) -> Option<Choice
             "find the flawed function by hand",
         ));
     }
-    // A model's condition words the question, and changes no verdict.
+    // A condition from the model is shown to the reviewer, but never changes the verdict.
     let only_if = Some(answer.only_if.trim()).filter(|it| !it.is_empty());
     search.flaw.conditions.extend(only_if.map(|text| Condition {
         text: text.to_owned(),
@@ -141,17 +142,17 @@ fn searched(library: &Library, copy: usize, answer: &Functions) -> Option<Choice
     })
 }
 
-/// The suspects that the search has, or else the package's functions: first those of the files
-/// that share the most words with the advisory. None without the package's source.
-fn candidates(library: &Library, targets: &Targets, advisory: &Advisory) -> Option<String> {
+/// The functions to choose from: the search's uncertain targets, or else all in the package. Files
+/// that share the most words with the advisory come first. None without the package's source.
+fn candidates(citable: &CitableFiles, targets: &Targets, advisory: &Advisory) -> Option<String> {
     let mut files: Vec<(String, Vec<String>)> = match targets {
-        Targets::Functions(suspects) => (suspects.chunk_by(|a, b| a.file == b.file))
+        Targets::Functions(uncertain) => (uncertain.chunk_by(|a, b| a.file == b.file))
             .filter_map(|same| {
                 Some((same[0].file.clone()?, same.iter().map(|t| t.name.clone()).collect()))
             })
             .collect(),
         Targets::WholePackage { .. } => {
-            defined(&library.shelf(Some(&library.subject()?.label())).ok()?)
+            defined(&citable.file_set(Some(&citable.subject()?.label())).ok()?)
         }
     };
     let text = format!("{} {}", advisory.summary, advisory.details).to_lowercase();
@@ -173,8 +174,8 @@ fn candidates(library: &Library, targets: &Targets, advisory: &Advisory) -> Opti
     (!list.is_empty()).then_some(list)
 }
 
-/// Only a menu for the model: whether a name is a function is for the search to say.
-fn defined(shelf: &Shelf) -> Vec<(String, Vec<String>)> {
+/// Function names found by regex. The search later checks that a chosen name really is a function.
+fn defined(file_set: &FileSet) -> Vec<(String, Vec<String>)> {
     static DEFINITION: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let declared = r"\b(?:def|class|function\*?) +([\w$]+) *[(:{]";
         let assigned = r"([\w$]+) *[:=] *(?:async +)?(?:function\b|\([\w$, ]*\) *=>)";
@@ -187,7 +188,7 @@ fn defined(shelf: &Shelf) -> Vec<(String, Vec<String>)> {
             && !is_development_path(path)
             && !path.contains(".min.")
     };
-    let files = shelf.texts(is_code).filter_map(|(path, text)| {
+    let files = file_set.texts(is_code).filter_map(|(path, text)| {
         let found = DEFINITION.as_ref()?.captures_iter(&text);
         let names = found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
         let mut seen = HashSet::from(["if", "for", "while", "switch", "catch", "function"]);

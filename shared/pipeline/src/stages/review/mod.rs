@@ -1,17 +1,18 @@
 //! The model's part of four stages: which questions are asked, and when.
 //!
-//! A model is asked only about copies that the static evidence leaves open, or about the one with
-//! a resolved path. What its answers may change is the business of `domain::verdict`.
+//! A model is asked only about copies that the static evidence leaves undecided, or about the one
+//! with a resolved path. `domain::verdict` decides what its answers may change.
 
-mod addresses;
+mod allowed_urls;
 mod answers;
-mod brief;
+mod citable_files;
+mod file_set;
 mod functions;
-mod library;
-mod outside;
-mod reader;
-mod research;
+mod prompts;
+mod retest_tools;
 mod session;
+mod tools;
+mod web_tools;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,9 +27,9 @@ use llm::prompts::Bundle;
 use serde::{Deserialize, Serialize};
 
 use self::answers::{Explanation, FollowUpAnswer, Judgement, RelevanceOpinion};
-use self::outside::Outside;
-pub(super) use self::reader::Reader;
+pub(super) use self::retest_tools::RetestTools;
 use self::session::Session;
+use self::web_tools::WebTools;
 use super::step::{Result, Step, output};
 use crate::worker::{LogLine, Stage};
 
@@ -41,11 +42,11 @@ const STAGES: [Stage; 4] = [
     Stage::AggregateVerdict,
 ];
 
-/// The model switch, and what a model may look up.
+/// The model to use, and the web tools that it may call.
 #[derive(Clone)]
 pub struct Reviewer {
     pub(super) models: Models,
-    outside: Arc<Outside>,
+    web_tools: Arc<WebTools>,
 }
 
 /// A stage's own output, with its part of the review beside it.
@@ -60,11 +61,11 @@ pub(super) struct Reviewed<T> {
 impl Reviewer {
     /// Repositories that a model asks for are cloned below `clones_dir`.
     pub fn new(models: Models, clones_dir: PathBuf) -> reqwest::Result<Self> {
-        Ok(Self { outside: Arc::new(Outside::new(models.config(), clones_dir)?), models })
+        Ok(Self { web_tools: Arc::new(WebTools::new(models.config(), clones_dir)?), models })
     }
 }
 
-/// The parts that the stages have stored so far.
+/// Combines the parts of the review that the stages have stored so far.
 pub(super) fn joined(outputs: &Outputs) -> jobs::Result<Review> {
     /// Reading a [`Reviewed`] would copy the stage's own output too.
     #[derive(Deserialize)]
@@ -81,7 +82,7 @@ pub(super) fn joined(outputs: &Outputs) -> jobs::Result<Review> {
     Ok(review)
 }
 
-/// A stage that is nothing but review.
+/// A stage whose only output is its part of the review.
 pub(super) async fn model_stage(step: Step, stage: Stage) -> Result {
     let review = part(&step, stage).await?;
     let mut logs = logs(&review);
@@ -101,18 +102,18 @@ pub(super) fn logs(review: &Review) -> Vec<LogLine> {
 /// Empty when there is no model, or nothing to ask.
 pub(super) async fn part(step: &Step, stage: Stage) -> Result<Review> {
     let Some(mut session) = Session::open(step).await? else { return Ok(Review::default()) };
-    let copies = subjects(&session.evidence);
+    let copies = copies_to_review(&session.evidence);
     match stage {
-        Stage::LlmAnalyzeCode => analyze(&mut session, &copies).await?,
-        Stage::LlmDeepAnalyze => deepen(&mut session, &copies).await?,
-        Stage::CheckTransitivePaths => trace(&mut session, &copies).await?,
+        Stage::LlmAnalyzeCode => check_reachability(&mut session, &copies).await?,
+        Stage::LlmDeepAnalyze => check_exploitability(&mut session, &copies).await?,
+        Stage::CheckTransitivePaths => check_transitive(&mut session, &copies).await?,
         _ => conclude(&mut session).await?,
     }
     Ok(session.part)
 }
 
 /// The copies to ask about, the worst first. Earlier answers do not change the list.
-fn subjects(evidence: &Evidence) -> Vec<usize> {
+fn copies_to_review(evidence: &Evidence) -> Vec<usize> {
     if evidence.lookup.advisory.as_ref().is_none_or(Advisory::is_malicious) {
         return Vec::new();
     }
@@ -130,12 +131,12 @@ fn is_open(evidence: &Evidence, copy: usize) -> bool {
 }
 
 fn has_path(evidence: &Evidence, copy: usize) -> bool {
-    brief::search(evidence, copy).is_some_and(|code| code.reach != Reach::NoPath)
+    citable_files::search(evidence, copy).is_some_and(|code| code.reach != Reach::NoPath)
 }
 
-async fn analyze(session: &mut Session, copies: &[usize]) -> Result<()> {
+async fn check_reachability(session: &mut Session, copies: &[usize]) -> Result<()> {
     let Some(&first) = copies.first() else { return Ok(()) };
-    let prompt = session.brief(move |brief| brief.relevance(first)).await;
+    let prompt = session.build_prompt(move |context| context.relevance(first)).await;
     let asked = session.ask::<RelevanceOpinion>(
         Topic::Relevance,
         None,
@@ -144,13 +145,13 @@ async fn analyze(session: &mut Session, copies: &[usize]) -> Result<()> {
         None,
     );
     if let Some((answer, _)) = asked.await? {
-        session.note_words(Topic::Relevance, answer.stance(), answer.reason);
+        session.note_remark(Topic::Relevance, answer.stance(), answer.reason);
     }
     for &copy in copies {
         if is_open(&session.evidence, copy) {
             functions::choose(session, copy).await?;
         }
-        // With no path to an indirect copy, the chains are all there is to look at.
+        // An indirect copy without a call path is left to `check_transitive`.
         let is_direct = session.evidence.copies()[copy].direct;
         if is_open(&session.evidence, copy) && (is_direct || has_path(&session.evidence, copy)) {
             judge(session, Topic::Reachability, Bundle::CodeReachability, copy).await?;
@@ -159,7 +160,7 @@ async fn analyze(session: &mut Session, copies: &[usize]) -> Result<()> {
     Ok(())
 }
 
-async fn deepen(session: &mut Session, copies: &[usize]) -> Result<()> {
+async fn check_exploitability(session: &mut Session, copies: &[usize]) -> Result<()> {
     for &copy in copies {
         if has_path(&session.evidence, copy)
             && Proposal::of(&session.evidence.review, copy).is_none()
@@ -170,7 +171,7 @@ async fn deepen(session: &mut Session, copies: &[usize]) -> Result<()> {
     Ok(())
 }
 
-async fn trace(session: &mut Session, copies: &[usize]) -> Result<()> {
+async fn check_transitive(session: &mut Session, copies: &[usize]) -> Result<()> {
     for &copy in copies {
         if !session.evidence.copies()[copy].direct && is_open(&session.evidence, copy) {
             judge(session, Topic::Transitive, Bundle::TransitiveAnalysis, copy).await?;
@@ -183,7 +184,7 @@ async fn judge(session: &mut Session, topic: Topic, bundle: Bundle, copy: usize)
     if session.has_outage() {
         return Ok(());
     }
-    let prompt = session.brief(move |brief| brief.code(topic, copy)).await;
+    let prompt = session.build_prompt(move |context| context.code(topic, copy)).await;
     let tools = session.research(Some(copy)).await?;
     if let Some((answer, shortened)) =
         session.ask::<Judgement>(topic, Some(copy), bundle, prompt, Some(&tools)).await?
@@ -204,7 +205,7 @@ async fn judge(session: &mut Session, topic: Topic, bundle: Bundle, copy: usize)
 
 async fn conclude(session: &mut Session) -> Result<()> {
     if session.step.question.follow_up.is_some() {
-        let prompt = session.brief(|brief| brief.follow_up()).await;
+        let prompt = session.build_prompt(|context| context.follow_up()).await;
         let tools = session.research(decide(&session.evidence).deciding.copy).await?;
         let topic = Topic::FollowUp;
         let asked =
@@ -215,13 +216,13 @@ async fn conclude(session: &mut Session) -> Result<()> {
             session.note(Opinion { topic, copy: None, stance, summary, claims, shortened });
         }
     } else if !session.evidence.review.opinions.is_empty() {
-        let prompt = session.brief(|brief| brief.wording()).await;
+        let prompt = session.build_prompt(|context| context.wording()).await;
         let asked = session.ask::<Explanation>(Topic::Wording, None, Bundle::Verdict, prompt, None);
         match asked.await? {
             Some((answer, _))
                 if answer.verdict == decide(&session.evidence).verdict().to_string() =>
             {
-                session.note_words(Topic::Wording, Stance::Unsure, answer.explanation);
+                session.note_remark(Topic::Wording, Stance::Unsure, answer.explanation);
             }
             Some(_) => session.fail(
                 Topic::Wording,

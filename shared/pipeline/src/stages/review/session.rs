@@ -8,21 +8,21 @@ use llm::prompts::Bundle;
 use llm::tools::Tools;
 use llm::{Answer, Conversation, Model, Prompt, SwitchError, Task};
 
-use super::brief::Brief;
-use super::library::Library;
-use super::outside::Outside;
-use super::research::Research;
+use super::citable_files::CitableFiles;
+use super::prompts::PromptContext;
+use super::tools::ReviewTools;
+use super::web_tools::WebTools;
 use crate::stages::step::{Result, Step};
 use crate::stages::{assessment, blocking, dependencies, versions};
 
 pub(super) struct Session {
     pub step: Step,
     pub model: Model,
-    /// With the whole review so far.
+    /// Includes the review so far.
     pub evidence: Evidence,
     /// What this stage adds to the review.
     pub part: Review,
-    outside: Arc<Outside>,
+    web_tools: Arc<WebTools>,
     slots: u32,
     trusted: bool,
     slot: Option<jobs::Turn>,
@@ -48,7 +48,7 @@ impl Session {
             step: step.clone(),
             model,
             part: Review::default(),
-            outside: reviewer.outside.clone(),
+            web_tools: reviewer.web_tools.clone(),
             slots: config.limits.concurrent_calls,
             trusted: config.trust_clearing,
             slot: None,
@@ -56,23 +56,26 @@ impl Session {
         }))
     }
 
-    /// Writes a prompt, which can take reading files and downloading packages.
-    pub async fn brief(&self, write: impl FnOnce(&Brief) -> Prompt + Send + 'static) -> Prompt {
+    /// Builds a prompt off the async threads, since that may read files and download packages.
+    pub async fn build_prompt(
+        &self,
+        write: impl FnOnce(&PromptContext) -> Prompt + Send + 'static,
+    ) -> Prompt {
         let (step, evidence) = (self.step.clone(), self.evidence.clone());
-        blocking(move || write(&Brief { step: &step, evidence: &evidence })).await
+        blocking(move || write(&PromptContext { step: &step, evidence: &evidence })).await
     }
 
-    pub async fn research(&self, copy: Option<usize>) -> Result<Research> {
+    pub async fn research(&self, copy: Option<usize>) -> Result<ReviewTools> {
         let (step, evidence) = (self.step.clone(), self.evidence.clone());
-        let library = blocking(move || Library::open(&step, &evidence, copy)).await?;
-        Ok(Research::new(library, self.outside.clone()))
+        let citable = blocking(move || CitableFiles::open(&step, &evidence, copy)).await?;
+        Ok(ReviewTools::new(citable, self.web_tools.clone()))
     }
 
     pub fn has_outage(&self) -> bool {
         self.evidence.review.failures.iter().any(|failure| failure.outage)
     }
 
-    /// Whether an earlier run of this stage put the question.
+    /// Whether an earlier run of this stage already asked the question.
     pub async fn has_asked(&self, topic: Topic, copy: Option<usize>) -> Result<bool> {
         Ok(self.step.desk.note::<Conversation>(&note_name(topic, copy)).await?.is_some())
     }
@@ -120,7 +123,7 @@ impl Session {
     }
 
     /// An opinion that cites nothing and changes nothing.
-    pub fn note_words(&mut self, topic: Topic, stance: Stance, summary: String) {
+    pub fn note_remark(&mut self, topic: Topic, stance: Stance, summary: String) {
         self.note(Opinion {
             topic,
             copy: None,
@@ -151,8 +154,8 @@ fn note_name(topic: Topic, copy: Option<usize>) -> String {
     format!("{topic:?}{}", copy.map(|copy| format!("-{copy}")).unwrap_or_default())
 }
 
-/// What is known at this stage. The other branch's outputs are not at hand, so the two that a
-/// review needs are worked out again.
+/// The evidence so far. The version stages run in parallel and may not have finished, so the
+/// version checks and dependency chains are recomputed if missing.
 fn evidence(step: &Step) -> Result<Evidence> {
     let mut evidence = assessment(Question::clone(&step.question), &step.outputs)?.evidence;
     evidence.review.turns.clear();

@@ -1,6 +1,6 @@
-//! One snapshot of the source, with what has been read from it. All calls here block.
+//! One snapshot of the analysed source, with everything read from it. All calls here block.
 
-mod graph;
+mod completion;
 mod open;
 mod options;
 
@@ -9,41 +9,51 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use domain::archive::Archive;
 use domain::evidence::{Snapshot, SnapshotOrigin};
 use domain::{Gap, GapKind, Inventory};
-use packages::history::Past;
+use packages::history::HistoryCache;
 use source::Tree;
 use source::archives::{self, Expanded};
 use source::git::History;
 
 use crate::Services;
 
-pub(crate) use graph::GraphId;
-pub(crate) use open::Workspaces;
+pub(crate) use completion::CompletionId;
+pub(crate) use open::CodebaseCache;
 
 /// Shared by all jobs on the same snapshot.
-pub(crate) struct Workspace {
+pub(crate) struct Codebase {
     pub snapshot: Snapshot,
     services: Services,
-    packed: Tree,
+    unexpanded: Tree,
     options: options::Options,
     expanded: OnceLock<Expanded>,
     listed: OnceLock<Arc<Inventory>>,
-    graphs: graph::Graphs,
-    past: Mutex<Past>,
+    completions: completion::CompletionCache,
+    history_cache: Mutex<HistoryCache>,
     indexed: OnceLock<()>,
 }
 
-impl Workspace {
+impl Codebase {
     fn new(
         services: Services,
         snapshot: Snapshot,
-        packed: Tree,
+        unexpanded: Tree,
         options: options::Options,
     ) -> Self {
-        let (expanded, listed, graphs, past, indexed) = Default::default();
-        Self { snapshot, services, packed, options, expanded, listed, graphs, past, indexed }
+        let (expanded, listed, completions, history_cache, indexed) = Default::default();
+        Self {
+            snapshot,
+            services,
+            unexpanded,
+            options,
+            expanded,
+            listed,
+            completions,
+            history_cache,
+            indexed,
+        }
     }
 
-    /// With the files of its archives.
+    /// The tree, including the files inside its archives.
     pub fn tree(&self) -> &Tree {
         &self.expanded().tree
     }
@@ -52,8 +62,8 @@ impl Workspace {
         &self.expanded().archives
     }
 
-    /// Of all workers' first searches of this snapshot, one goes ahead and fills the cache. The
-    /// others wait for it, and then have nothing to parse.
+    /// Runs a search. The first search of a snapshot holds a lock across workers while it fills the
+    /// cache, so that the other workers need not parse the same files.
     pub fn search<T>(&self, search: impl FnOnce() -> T) -> T {
         let (cache, key) = (&self.services.cache, format!("indexed/{}", self.snapshot.fingerprint));
         let turn = self.indexed.set(()).ok().and_then(|()| cache.turn(&key));
@@ -65,7 +75,8 @@ impl Workspace {
         found
     }
 
-    /// What the tree's own files list. It takes no download, so every worker reads the same.
+    /// The inventory from the tree's own files. It needs no download, so it is the same on every
+    /// worker.
     pub fn listed(&self) -> &Arc<Inventory> {
         self.listed.get_or_init(|| {
             let mut inventory = packages::read(self.tree());
@@ -78,8 +89,8 @@ impl Workspace {
         })
     }
 
-    /// A tree with no project in it answers nothing.
-    pub fn lack_of_project(&self) -> Option<Gap> {
+    /// A gap if the tree has neither code nor a manifest.
+    pub fn no_project_gap(&self) -> Option<Gap> {
         let cause = "no project here: it holds neither code nor a manifest";
         let remedy = "give the folder that holds the project";
         let gap = || {
@@ -100,15 +111,15 @@ impl Workspace {
         Some(time.strftime("%F").to_string())
     }
 
-    pub fn past(&self) -> MutexGuard<'_, Past> {
-        self.past.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn history_cache(&self) -> MutexGuard<'_, HistoryCache> {
+        self.history_cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn expanded(&self) -> &Expanded {
         self.expanded.get_or_init(|| {
             let Services { archive_limits, cache, .. } = &self.services;
-            let rank = packages::packaged::rank(&self.packed);
-            archives::expand(&self.packed, archive_limits, &**cache, rank)
+            let rank = packages::packaged::rank(&self.unexpanded);
+            archives::expand(&self.unexpanded, archive_limits, &**cache, rank)
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Whether the ranges that hold a copy in place admit its fix.
+//! Checks whether the version ranges that require a copy allow its fixed version.
 
 use std::collections::HashMap;
 
@@ -8,17 +8,17 @@ use domain::inventory::{Dependency, Installed, Origin, Project, Version};
 use serde::Deserialize;
 use source::published::{Releases, VersionRequest};
 
-use crate::input::Files;
+use crate::files::Files;
 use crate::python::metadata;
 use crate::{lock, npm, version};
 
-const MAX_DEMANDS: usize = 10;
-/// For dependants whose ranges the lock file leaves out.
+const MAX_CONSTRAINTS: usize = 10;
+/// Limits the downloads of dependants whose ranges the lock file omits.
 const MAX_DOWNLOADS: usize = 5;
 
-/// What the project and each dependant ask of a copy: first those that exclude `fixed`, then
-/// those that may.
-pub fn demands(
+/// The ranges that the project and each dependant require of a copy: first those that exclude
+/// `fixed`, then those that may exclude it.
+pub fn fix_constraints(
     project: &Project,
     copy: usize,
     fixed: &str,
@@ -29,7 +29,7 @@ pub fn demands(
         .iter()
         .flat_map(|by| by.dependencies.iter().flatten().map(move |edge| (Some(by), edge)));
     let edges = project.direct().map(|edge| (None, edge)).chain(of_packages);
-    let (mut demands, mut downloads) = (Vec::new(), 0..MAX_DOWNLOADS);
+    let (mut fix_constraints, mut downloads) = (Vec::new(), 0..MAX_DOWNLOADS);
     for (by, edge) in edges.filter(|(_, edge)| edge.copy == copy) {
         let published = || published_range(by?, edge, downloads.next().map(|_| releases)?);
         let asked = edge.asked.clone().or_else(published);
@@ -41,14 +41,14 @@ pub fn demands(
             }
             None => (None, None),
         };
-        demands.push(Demand { by: by.map(Installed::label), range, admits });
+        fix_constraints.push(Demand { by: by.map(Installed::label), range, admits });
     }
-    demands.sort_by_key(|demand| {
+    fix_constraints.sort_by_key(|demand| {
         [Some(false), None].iter().position(|it| *it == demand.admits).unwrap_or(2)
     });
-    demands.dedup();
-    demands.truncate(MAX_DEMANDS);
-    demands
+    fix_constraints.dedup();
+    fix_constraints.truncate(MAX_CONSTRAINTS);
+    fix_constraints
 }
 
 fn published_range(by: &Installed, edge: &Dependency, releases: &dyn Releases) -> Option<Version> {
@@ -71,7 +71,7 @@ fn published_range(by: &Installed, edge: &Dependency, releases: &dyn Releases) -
         Ecosystem::PyPI => {
             let mut requirements = metadata::of_release(&fetch()?.tree).ok()?;
             requirements.retain(|requirement| requirement.name == edge.name);
-            // Several, for different platforms, have no one answer.
+            // Different ranges for different platforms cannot be reported as one.
             let range = &requirements.first()?.range;
             requirements.iter().all(|other| other.range == *range).then(|| lock::unresolved(range))
         }

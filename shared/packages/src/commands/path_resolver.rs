@@ -1,4 +1,4 @@
-//! From the words of a command to the tree's files.
+//! Resolves the words of a command to files in the tree.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -10,9 +10,9 @@ use source::{Tree, paths};
 
 use super::Command;
 
-/// Of the folders that one file's commands enter or copy.
+/// Limits the folders that one file's commands change into or copy.
 const MAX_FOLDERS: usize = 64;
-/// What a module's or a program's name may leave out.
+/// Suffixes that a command may omit from a module or program name.
 const ENDINGS: [&str; 9] =
     [".py", "/__main__.py", "/__init__.py", ".js", ".mjs", ".cjs", ".ts", "/index.js", "/main.go"];
 
@@ -28,37 +28,38 @@ pub struct Launched {
 }
 
 /// Resolves the paths in one file's commands, which run in a folder that is not known for sure.
-pub struct Places<'a> {
+pub struct PathResolver<'a> {
     tree: &'a Tree,
-    /// The file's own, those above it, and those that its commands enter or copy.
+    /// The file's folder, its ancestors, and the folders that its commands change into or copy.
     folders: IndexSet<String>,
     /// The file that was copied to each name.
     copies: HashMap<&'a str, String>,
     variables: HashMap<&'a str, &'a str>,
 }
 
-impl<'a> Places<'a> {
+impl<'a> PathResolver<'a> {
     pub fn new(tree: &'a Tree, commands: &'a [Command]) -> Self {
         let own = commands.first().map_or("", |command| paths::parent(&command.at.file));
         let words = commands.iter().flat_map(|command| &command.words);
-        let mut places = Self {
+        let mut resolver = Self {
             tree,
             folders: paths::ancestors(own).map(str::to_owned).collect(),
             copies: HashMap::new(),
             variables: words.filter_map(|word| word.split_once('=')).collect(),
         };
         for command in commands.iter().filter(|it| it.copies() || it.is_one_of("cd workdir")) {
-            let folders: Vec<_> = command.words.iter().filter_map(|it| places.folder(it)).collect();
-            let room = MAX_FOLDERS.saturating_sub(places.folders.len());
-            places.folders.extend(folders.into_iter().take(room));
+            let folders: Vec<_> =
+                command.words.iter().filter_map(|it| resolver.folder(it)).collect();
+            let room = MAX_FOLDERS.saturating_sub(resolver.folders.len());
+            resolver.folders.extend(folders.into_iter().take(room));
             if let [.., from, to] = &command.words[..]
-                && let Some(file) = places.file(from)
+                && let Some(file) = resolver.file(from)
             {
                 let is_folder = to.ends_with(['/', '.']) || !paths::file_name(to).contains('.');
-                places.copies.insert(paths::file_name(if is_folder { from } else { to }), file);
+                resolver.copies.insert(paths::file_name(if is_folder { from } else { to }), file);
             }
         }
-        places
+        resolver
     }
 
     pub fn file(&self, word: &str) -> Option<String> {
@@ -106,7 +107,7 @@ impl<'a> Places<'a> {
         let value = |found: &Captures| {
             let default = found.get(2).map(|it| it.as_str());
             let known = self.variables.get(&found[1]).copied().filter(|it| !it.contains('$'));
-            // What is not known is most often the folder that the tree is in.
+            // An unknown variable most often holds the tree's root folder.
             known.or(default).unwrap_or("/").to_owned()
         };
         VARIABLE.replace_all(word, value).into_owned()

@@ -1,4 +1,4 @@
-//! Inventories that were completed from their packages' published metadata and files.
+//! Completes an inventory with what only the packages' published metadata and files show.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use source::Memo;
 
-use super::Workspace;
+use super::Codebase;
 use crate::Services;
 use crate::worker::StageError;
 
@@ -19,32 +19,32 @@ const KEPT: usize = 8;
 const FRESH_FOR: Duration = Duration::from_mins(10);
 
 #[derive(Clone)]
-pub(crate) struct Graph {
-    pub id: GraphId,
+pub(crate) struct CompletedInventory {
+    pub id: CompletionId,
     pub inventory: Arc<Inventory>,
 }
 
-/// Downloads can end differently each time, so later stages ask for the very inventory that the
-/// dependency scan saw.
+/// Identifies one completed inventory. Downloads can give different results each time, so later
+/// stages use this id to get exactly the inventory that `scan_dependencies` saw.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct GraphId {
-    /// With its archives, which another worker could fail to open.
+pub(crate) struct CompletionId {
+    /// The fingerprint of the tree including its archives, which another worker could fail to open.
     tree: String,
     #[serde(flatten)]
-    work: Work,
-    /// Of the [`Completion`].
+    plan: Plan,
+    /// The digest of the [`Completion`].
     digest: String,
 }
 
-/// Projects, by their place in the inventory.
+/// Which projects to complete, by their index in the inventory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-struct Work {
-    /// Their dependencies were filled in.
+struct Plan {
+    /// Projects whose transitive dependencies are filled in.
     closed: Vec<usize>,
-    /// Their packages were searched for copies of others.
+    /// Projects whose packages are searched for embedded copies.
     #[serde(default)]
     inspected: Vec<usize>,
-    /// In those of the closed ones that have no lock file, ranges became versions.
+    /// Whether ranges are resolved to versions in the `closed` projects that have no lock file.
     #[serde(default)]
     picks: bool,
 }
@@ -52,69 +52,69 @@ struct Work {
 #[derive(Serialize, Deserialize)]
 struct Completion {
     closed: Vec<Project>,
-    /// The second installs of those with no lock file.
+    /// For projects without a lock file, today's install if it differs from the earlier one.
     further: Vec<Project>,
     added: Inventory,
 }
 
-pub(super) struct Graphs {
-    completed: Memo<Work, (Instant, Graph)>,
-    /// Each project as it was closed, by its place and by whether versions were picked.
+pub(super) struct CompletionCache {
+    completed: Memo<Plan, (Instant, CompletedInventory)>,
+    /// Each completed project, by its index and by whether ranges were resolved.
     closed: Memo<(usize, bool), (Instant, Vec<Project>)>,
-    digests: Memo<GraphId, String>,
+    digests: Memo<CompletionId, String>,
 }
 
-impl Default for Graphs {
+impl Default for CompletionCache {
     fn default() -> Self {
         Self { completed: Memo::new(KEPT), closed: Memo::new(usize::MAX), digests: Memo::new(KEPT) }
     }
 }
 
-impl Workspace {
-    /// The inventory, with the `closed` projects completed where their files leave something open,
-    /// and with the copies inside the packages of the `inspected` ones. With `picks`, an unlocked
-    /// project stands for its installs.
-    pub fn graph(
+impl Codebase {
+    /// The inventory with the missing dependencies of the `closed` projects, and the copies
+    /// embedded in the packages of the `inspected` ones. With `picks`, a project without a lock
+    /// file is replaced by the installs that a package manager would produce.
+    pub fn complete(
         &self,
         closed: impl Fn(&Project) -> bool,
         inspected: impl Fn(&Project) -> bool,
         picks: bool,
-    ) -> Graph {
+    ) -> CompletedInventory {
         let projects = &self.listed().projects;
-        let places = |chosen: &dyn Fn(&Project) -> bool| {
+        let indexes = |chosen: &dyn Fn(&Project) -> bool| {
             (0..projects.len()).filter(|it| chosen(&projects[*it])).collect()
         };
         let picks = picks && projects.iter().any(|it| installs::is_unlocked(it) && closed(it));
         let is_open =
             |it: &Project| packages::needs_closing(it) || (picks && installs::is_unlocked(it));
-        let work = Work {
+        let plan = Plan {
             picks,
-            closed: places(&|it| is_open(it) && closed(it)),
-            inspected: places(&|it| embedded::is_inspected(it) && inspected(it)),
+            closed: indexes(&|it| is_open(it) && closed(it)),
+            inspected: indexes(&|it| embedded::is_inspected(it) && inspected(it)),
         };
-        self.completed(&work, FRESH_FOR)
+        self.completed(&plan, FRESH_FOR)
     }
 
-    pub fn graph_again(&self, id: &GraphId) -> Result<Arc<Inventory>, StageError> {
-        let same = |graph: Graph| (graph.id == *id).then_some(graph.inventory);
-        (self.graphs.completed.get(&id.work).and_then(|(_, graph)| same(graph)))
+    pub fn restore_inventory(&self, id: &CompletionId) -> Result<Arc<Inventory>, StageError> {
+        let same = |graph: CompletedInventory| (graph.id == *id).then_some(graph.inventory);
+        (self.completions.completed.get(&id.plan).and_then(|(_, graph)| same(graph)))
             .or_else(|| self.stored(id))
-            .or_else(|| same(self.completed(&id.work, Duration::MAX)))
+            .or_else(|| same(self.completed(&id.plan, Duration::MAX)))
             .ok_or_else(|| {
                 StageError::fatal("the dependencies changed during the assessment; ask again")
             })
     }
 
-    /// Of the inventory that has this id. Unlike the id, it is the same in every checkout.
-    pub fn inventory_digest(&self, id: &GraphId, inventory: &Inventory) -> String {
+    /// The digest of the inventory with this id. Unlike the id, it is the same in every checkout.
+    pub fn inventory_digest(&self, id: &CompletionId, inventory: &Inventory) -> String {
         let hash = || digest(&serde_json::to_vec(inventory).expect("its maps have text keys"));
-        self.graphs.digests.get_or(id.clone(), hash)
+        self.completions.digests.get_or(id.clone(), hash)
     }
 
-    fn completed(&self, work: &Work, fresh_for: Duration) -> Graph {
-        if *work == Work::default() {
-            return Graph {
-                id: self.graph_id(work, String::new()),
+    fn completed(&self, plan: &Plan, fresh_for: Duration) -> CompletedInventory {
+        if *plan == Plan::default() {
+            return CompletedInventory {
+                id: self.completion_id(plan, String::new()),
                 inventory: self.listed().clone(),
             };
         }
@@ -122,17 +122,17 @@ impl Workspace {
             let Services { releases, cache, .. } = &self.services;
             let mut inventory = Inventory::clone(self.listed());
             let (mut closed, mut further, mut inspected) =
-                (Vec::new(), Vec::new(), work.inspected.clone());
-            for &index in &work.closed {
+                (Vec::new(), Vec::new(), plan.inspected.clone());
+            for &index in &plan.closed {
                 for (place, project) in
-                    self.closed(index, work.picks, fresh_for).into_iter().enumerate()
+                    self.closed(index, plan.picks, fresh_for).into_iter().enumerate()
                 {
                     if place == 0 {
                         inventory.projects[index] = project.clone();
                         closed.push(project);
                     } else {
                         inspected.extend(
-                            work.inspected.contains(&index).then_some(inventory.projects.len()),
+                            plan.inspected.contains(&index).then_some(inventory.projects.len()),
                         );
                         inventory.projects.push(project.clone());
                         further.push(project);
@@ -143,14 +143,14 @@ impl Workspace {
                 embedded::inspect(&inventory, &inspected, self.tree(), &**releases, &**cache);
             let completion = Completion { closed, further, added };
             let json = serde_json::to_vec(&completion).unwrap_or_default();
-            let id = self.graph_id(work, digest(&json));
+            let id = self.completion_id(plan, digest(&json));
             cache.put(&id.cache_key(), &json);
             inventory.extend(completion.added);
-            (Instant::now(), Graph { id, inventory: Arc::new(inventory) })
+            (Instant::now(), CompletedInventory { id, inventory: Arc::new(inventory) })
         };
-        self.graphs
+        self.completions
             .completed
-            .refreshed(work.clone(), |(made, _)| made.elapsed() > fresh_for, complete)
+            .refreshed(plan.clone(), |(made, _)| made.elapsed() > fresh_for, complete)
             .1
     }
 
@@ -167,22 +167,22 @@ impl Workspace {
             vec![project]
         };
         let is_stale = |(made, _): &(Instant, _)| made.elapsed() > fresh_for;
-        self.graphs.closed.refreshed((index, picks), is_stale, || (Instant::now(), close())).1
+        self.completions.closed.refreshed((index, picks), is_stale, || (Instant::now(), close())).1
     }
 
-    fn graph_id(&self, work: &Work, digest: String) -> GraphId {
-        GraphId { tree: self.tree().fingerprint().to_owned(), work: work.clone(), digest }
+    fn completion_id(&self, plan: &Plan, digest: String) -> CompletionId {
+        CompletionId { tree: self.tree().fingerprint().to_owned(), plan: plan.clone(), digest }
     }
 
-    fn stored(&self, id: &GraphId) -> Option<Arc<Inventory>> {
-        if id.work == Work::default() || id.tree != self.tree().fingerprint() {
+    fn stored(&self, id: &CompletionId) -> Option<Arc<Inventory>> {
+        if id.plan == Plan::default() || id.tree != self.tree().fingerprint() {
             return None;
         }
         let json =
             self.services.cache.get(&id.cache_key()).filter(|json| digest(json) == id.digest)?;
         let Completion { closed, further, added } = serde_json::from_slice(&json).ok()?;
         let mut inventory = Inventory::clone(self.listed());
-        for (&index, project) in id.work.closed.iter().zip(closed) {
+        for (&index, project) in id.plan.closed.iter().zip(closed) {
             *inventory.projects.get_mut(index)? = project;
         }
         inventory.projects.extend(further);
@@ -191,7 +191,7 @@ impl Workspace {
     }
 }
 
-impl GraphId {
+impl CompletionId {
     fn cache_key(&self) -> String {
         format!("graphs/v3/{}", self.digest)
     }

@@ -1,5 +1,5 @@
-//! Packages that one file asks for itself: in a script's header, LibMan's list, or the settings of
-//! a Maven plug-in. Python's script headers are projects of their own, in `python::script`.
+//! Packages that a single file requests: in a script's header, LibMan's list, or a Maven plug-in's
+//! settings. Python script headers are read in `python::script`.
 
 use std::sync::LazyLock;
 

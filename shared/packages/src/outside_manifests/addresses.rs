@@ -1,4 +1,5 @@
-//! The npm packages that pages, scripts and import maps load by address, known by its shape.
+//! The npm packages that pages, scripts and import maps load by URL, recognised by the URL's
+//! pattern.
 
 use std::sync::LazyLock;
 
@@ -28,7 +29,7 @@ const CONTEXT_BYTES: usize = 300;
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r#"["'`=]((?:https?:)?//[A-Za-z0-9.-]+(?::\d+)?/|npm:/?|jsr:/?)([^\s"'`<>?#]*)"#)
 });
-/// The end of text after which a string is a script's address.
+/// Matches the text that precedes a script's URL.
 static LOADS: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(concat!(
         r"(?i-u)(?:\b(?:from|import|require|importScripts|javascript_include_tag)\s*\(?",
@@ -124,7 +125,7 @@ pub fn names_in(path: &str) -> Vec<String> {
     scoped.chain(stems).collect()
 }
 
-/// The name in npm of a library as other hosts list it.
+/// The npm name of a library that another CDN lists under a different name.
 pub fn npm_name(written: &str) -> String {
     let written = written.to_ascii_lowercase();
     match (written.as_str(), written.trim_end_matches("js").trim_end_matches('.')) {

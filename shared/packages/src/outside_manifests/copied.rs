@@ -1,5 +1,5 @@
-//! Other people's files that were copied into the tree. One whose name gives a release is a copy;
-//! the rest are reported as not checked, and `unlisted` looks among them for a given package.
+//! Third-party files that were copied into the tree. A file whose name includes a version counts as
+//! a copy. The rest are reported as not checked, and `unlisted` searches them for a given package.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -10,7 +10,7 @@ use regex::Regex;
 use source::paths;
 
 use super::{Found, addresses, standalone};
-use crate::input::Files;
+use crate::files::Files;
 use crate::layout::{self, is_one_of};
 use crate::lock;
 
@@ -46,8 +46,10 @@ pub(super) fn read(files: &Files, own_paths: &[&str], projects: &[Project]) -> F
         {
             continue;
         }
-        let (ecosystem, at) =
-            (crate::read::ecosystem_of(path), FileLine { file: path.to_owned(), line: None });
+        let (ecosystem, at) = (
+            crate::source_files::ecosystem_of(path),
+            FileLine { file: path.to_owned(), line: None },
+        );
         if let Some((_, [name, version])) =
             RELEASE.captures(paths::file_name(path)).map(|it| it.extract())
         {

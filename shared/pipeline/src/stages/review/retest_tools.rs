@@ -9,10 +9,10 @@ use findings::Code;
 use llm::tools::{Arguments, Tool, Tools};
 
 use super::answers::Citation;
-use super::library::Library;
-use super::research::run;
+use super::citable_files::CitableFiles;
+use super::tools::run;
+use crate::codebase::Codebase;
 use crate::stages::{Stages, blocking};
-use crate::workspace::Workspace;
 
 const MAX_LISTED: usize = 150;
 const TOOLS: [Tool; 3] = [
@@ -21,53 +21,53 @@ const TOOLS: [Tool; 3] = [
     Tool::new("read_file", &["path", "line"], "80 lines of a file"),
 ];
 
-pub(crate) struct Reader {
-    library: Arc<Library>,
+pub(crate) struct RetestTools {
+    citable: Arc<CitableFiles>,
     snapshot: Snapshot,
 }
 
-impl Reader {
-    pub fn new(stages: Stages, workspace: &Workspace) -> Self {
-        let library = Arc::new(Library::of_project(stages, workspace.tree().clone()));
-        Self { library, snapshot: workspace.snapshot.clone() }
+impl RetestTools {
+    pub fn new(stages: Stages, codebase: &Codebase) -> Self {
+        let citable = Arc::new(CitableFiles::of_project(stages, codebase.tree().clone()));
+        Self { citable, snapshot: codebase.snapshot.clone() }
     }
 }
 
 #[async_trait]
-impl Tools for Reader {
+impl Tools for RetestTools {
     fn list(&self) -> Vec<Tool> {
         TOOLS.to_vec()
     }
 
     async fn call(&self, name: &str, arguments: &Arguments) -> Result<String, String> {
-        let (library, name, arguments) = (self.library.clone(), name.to_owned(), arguments.clone());
+        let (citable, name, arguments) = (self.citable.clone(), name.to_owned(), arguments.clone());
         blocking(move || match &*name {
-            "list_files" => Ok(listing(&library, arguments.required("text"))),
-            _ => run(&library, &name, &arguments, None),
+            "list_files" => Ok(listing(&citable, arguments.required("text"))),
+            _ => run(&citable, &name, &arguments, None),
         })
         .await
     }
 }
 
 #[async_trait]
-impl Code for Reader {
+impl Code for RetestTools {
     fn snapshot(&self) -> &Snapshot {
         &self.snapshot
     }
 
     async fn check(&self, claims: Vec<Claim>) -> Vec<Claim> {
-        let library = self.library.clone();
+        let citable = self.citable.clone();
         let check = move |Claim { statement, package, file, line, quote, .. }| {
-            library.check(Citation { statement, package, file, line: line.into(), quote }, true)
+            citable.check(Citation { statement, package, file, line: line.into(), quote }, true)
         };
         blocking(move || claims.into_iter().map(check).collect()).await
     }
 }
 
-fn listing(library: &Library, text: &str) -> String {
-    let (shelf, text) =
-        (library.project(), text.trim_start_matches("./").replace('*', "").to_lowercase());
-    let mut files = shelf.files();
+fn listing(citable: &CitableFiles, text: &str) -> String {
+    let (file_set, text) =
+        (citable.project(), text.trim_start_matches("./").replace('*', "").to_lowercase());
+    let mut files = file_set.files();
     files.retain(|path| text == "." || path.to_lowercase().contains(&text));
     format!("{} files:\n{}", files.len(), files[..files.len().min(MAX_LISTED)].join("\n"))
 }

@@ -9,20 +9,19 @@ use llm::{Config, Research};
 use source::git::{ADVERTISEMENT, ShallowClones};
 use url::Url;
 
-use super::addresses::Given;
-use super::library::Shelf;
-use super::research::{matches, overview};
+use super::allowed_urls::AllowedUrls;
+use super::file_set::{FileSet, matches, overview};
 use crate::fix_commits;
 use crate::stages::blocking;
 
-pub(super) struct Outside {
+pub(super) struct WebTools {
     /// None when offline.
     web: Option<Web>,
     clones: ShallowClones,
     settings: Research,
 }
 
-impl Outside {
+impl WebTools {
     pub fn new(config: &Config, clones_dir: PathBuf) -> reqwest::Result<Self> {
         let settings = config.research.clone();
         let guard = Guard::new(settings.trusted_origins.clone());
@@ -35,15 +34,26 @@ impl Outside {
         self.settings.any_address
     }
 
-    /// The operator's own origins are open too.
-    fn require(&self, web: &Web, url: &Url, given: &Given, is_given: bool) -> Result<(), String> {
+    /// Refuses a URL that the model invented, unless the operator trusts its origin or allows any.
+    fn require(
+        &self,
+        web: &Web,
+        url: &Url,
+        allowed_urls: &AllowedUrls,
+        is_given: bool,
+    ) -> Result<(), String> {
         let is_open = is_given || self.settings.any_address || web.guard().exempts(url);
-        is_open.then_some(()).ok_or_else(|| given.refusal())
+        is_open.then_some(()).ok_or_else(|| allowed_urls.refusal())
     }
 
-    async fn fetch(&self, web: &Web, address: &str, given: &Given) -> Result<String, String> {
+    async fn fetch(
+        &self,
+        web: &Web,
+        address: &str,
+        allowed_urls: &AllowedUrls,
+    ) -> Result<String, String> {
         let url = web.guard().parse(address).map_err(|refusal| refusal.to_string())?;
-        self.require(web, &url, given, given.has_page(&url))?;
+        self.require(web, &url, allowed_urls, allowed_urls.has_page(&url))?;
         web.fetch(address).await
     }
 
@@ -51,10 +61,10 @@ impl Outside {
         &self,
         web: &Web,
         arguments: &Arguments,
-        given: &Given,
+        allowed_urls: &AllowedUrls,
     ) -> Result<String, String> {
         let asked = self.allowed(web, arguments.required("repository_url"))?;
-        self.require(web, &asked, given, given.has_repository(&asked))?;
+        self.require(web, &asked, allowed_urls, allowed_urls.has_repository(&asked))?;
         // The clone follows no redirect, so those for a rename or for `.git` are followed here.
         let moved = web
             .destination(&format!("{}{ADVERTISEMENT}", asked.as_str().trim_end_matches('/')))
@@ -67,10 +77,10 @@ impl Outside {
             (self.clones.clone(), arguments.clone(), self.settings.clone_file_bytes);
         blocking(move || {
             let (commit, tree) = clones.open(&url, arguments.get("revision"))?;
-            let shelf = Shelf::new(tree, file_bytes);
+            let file_set = FileSet::new(tree, file_bytes);
             let found = arguments
                 .get("focus")
-                .map_or_else(|| overview(&shelf), |focus| matches(&shelf, focus));
+                .map_or_else(|| overview(&file_set), |focus| matches(&file_set, focus));
             Ok(format!("{url} at commit {commit}.\n{found}"))
         })
         .await
@@ -113,13 +123,13 @@ impl Outside {
         &self,
         name: &str,
         arguments: &Arguments,
-        given: &Given,
+        allowed_urls: &AllowedUrls,
     ) -> Result<String, String> {
         let web = self.web.as_ref().ok_or("offline mode forbids it")?;
         match name {
-            "fetch_url" => self.fetch(web, arguments.required("url"), given).await,
+            "fetch_url" => self.fetch(web, arguments.required("url"), allowed_urls).await,
             "search_web" => web.search(arguments.required("query")).await,
-            _ => self.clone_repository(web, arguments, given).await,
+            _ => self.clone_repository(web, arguments, allowed_urls).await,
         }
     }
 }
@@ -128,12 +138,12 @@ impl Outside {
 mod tests {
     use super::*;
 
-    fn outside(offline: bool, git_hosts: &str) -> Outside {
+    fn web_tools(offline: bool, git_hosts: &str) -> WebTools {
         let research = Research { git_hosts: vec![git_hosts.into()], ..Research::default() };
-        Outside::new(&Config { offline, research, ..Config::default() }, PathBuf::new()).unwrap()
+        WebTools::new(&Config { offline, research, ..Config::default() }, PathBuf::new()).unwrap()
     }
 
-    /// Nothing is dialled.
+    /// This test opens no connection.
     #[test]
     fn a_clone_needs_a_listed_public_https_host() {
         for (hosts, address, allowed) in [
@@ -146,14 +156,14 @@ mod tests {
             ("*", "https://10.0.0.1/a", false),
             ("*", "file:///a", false),
         ] {
-            let outside = outside(false, hosts);
+            let web_tools = web_tools(false, hosts);
             assert_eq!(
-                outside.allowed(outside.web.as_ref().unwrap(), address).is_ok(),
+                web_tools.allowed(web_tools.web.as_ref().unwrap(), address).is_ok(),
                 allowed,
                 "{address}"
             );
         }
-        assert!(outside(true, "*").list().is_empty());
+        assert!(web_tools(true, "*").list().is_empty());
     }
 
     /// The refusal comes before any name is resolved.
@@ -163,8 +173,10 @@ mod tests {
             r#"{"url": "https://a.example/b", "repository_url": "https://a.example/b"}"#,
         );
         for tool in ["fetch_url", "clone_repository"] {
-            let refusal =
-                outside(false, "*").call(tool, &arguments, &Given::default()).await.unwrap_err();
+            let refusal = web_tools(false, "*")
+                .call(tool, &arguments, &AllowedUrls::default())
+                .await
+                .unwrap_err();
             assert!(refusal.starts_with("only an address that the advisory"), "{refusal}");
         }
     }

@@ -1,4 +1,5 @@
-//! Reads a lock file around its damaged entries, so that each costs only itself and a gap.
+//! Skips the damaged entries of a lock file, so that the rest is still read. The damage becomes a
+//! gap.
 
 use std::ops::Range;
 
@@ -6,10 +7,10 @@ use source::paths;
 
 use crate::input::{Input, Unreadable};
 
-/// The file is read again for each. With more, none of it is used.
+/// The file is parsed again for each damaged entry. With more than this, none of it is used.
 const MAX_DAMAGED_ENTRIES: usize = 16;
 
-/// How a format sets its entries apart.
+/// How a format delimits its entries.
 #[derive(Clone, Copy)]
 enum Entries {
     /// The members of an object or a list this many brackets deep.
@@ -41,8 +42,8 @@ fn entries_of(path: &str) -> Option<Entries> {
     })
 }
 
-/// What could be read, and the first fault.
-pub fn read_around<T>(
+/// The part that could be read, and the first error.
+pub fn read_skipping_damage<T>(
     mut input: Input,
     mut reader: impl FnMut(&Input) -> Result<T, Unreadable>,
 ) -> (Option<T>, Option<Unreadable>) {

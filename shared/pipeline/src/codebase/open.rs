@@ -1,4 +1,4 @@
-//! From a question to its source.
+//! Opens the folder or commit that a question refers to.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,43 +6,43 @@ use std::sync::Arc;
 use domain::evidence::{Snapshot, SnapshotOrigin};
 use domain::question::Location;
 use domain::{CommitId, Gap, GapKind, Question};
-use packages::installs::Known;
+use packages::installs::KnownVersions;
 use source::git::{History, HistoryError};
 use source::repos::Remote;
 use source::tree::FolderError;
 use source::{Memo, Tree};
 
-use super::{Workspace, options};
+use super::{Codebase, options};
 use crate::Services;
 use crate::worker::StageError;
 
 const KEPT: usize = 8;
 
 /// Opens sources, and keeps the latest in memory.
-pub(crate) struct Workspaces {
+pub(crate) struct CodebaseCache {
     services: Services,
-    known: Arc<Known>,
-    kept: Memo<Snapshot, Arc<Workspace>>,
+    known: Arc<KnownVersions>,
+    opened: Memo<Snapshot, Arc<Codebase>>,
 }
 
-enum Place<'a> {
+enum SourceLocation<'a> {
     Folder(&'a Path),
     Git(Remote),
 }
 
-impl Workspaces {
+impl CodebaseCache {
     /// `known` are the versions that SBOMs list.
-    pub fn new(services: Services, known: Known) -> Self {
-        Self { services, known: known.into(), kept: Memo::new(KEPT) }
+    pub fn new(services: Services, known: KnownVersions) -> Self {
+        Self { services, known: known.into(), opened: Memo::new(KEPT) }
     }
 
     /// Whether the question names a source at all. Nothing is opened.
     pub fn check(&self, question: &Question) -> Result<(), Gap> {
-        self.place(question).map(drop)
+        self.locate(question).map(drop)
     }
 
     /// The source as it is now.
-    pub fn open(&self, question: &Question) -> Result<Arc<Workspace>, Gap> {
+    pub fn open(&self, question: &Question) -> Result<Arc<Codebase>, Gap> {
         self.open_at(question, question.commit.as_ref())
     }
 
@@ -51,26 +51,26 @@ impl Workspaces {
         &self,
         question: &Question,
         snapshot: &Snapshot,
-    ) -> Result<Arc<Workspace>, StageError> {
-        if let Some(workspace) = self.kept.get(snapshot) {
-            return Ok(workspace);
+    ) -> Result<Arc<Codebase>, StageError> {
+        if let Some(codebase) = self.opened.get(snapshot) {
+            return Ok(codebase);
         }
         let commit = match &snapshot.origin {
             SnapshotOrigin::Commit { commit, .. } => Some(commit),
             SnapshotOrigin::Folder(_) => None,
         };
-        let workspace = self.open_at(question, commit).map_err(StageError::retryable)?;
-        // Evidence from two states of a folder would add up to a verdict on neither.
-        if workspace.snapshot.fingerprint != snapshot.fingerprint {
+        let codebase = self.open_at(question, commit).map_err(StageError::retryable)?;
+        // Evidence from two states of a folder would give a verdict that is true of neither.
+        if codebase.snapshot.fingerprint != snapshot.fingerprint {
             return Err(StageError::fatal("the files changed during the assessment; ask again"));
         }
-        Ok(workspace)
+        Ok(codebase)
     }
 
     pub fn history(&self, question: &Question) -> Result<History, HistoryError> {
-        match self.place(question).map_err(|gap| HistoryError(gap.cause))? {
-            Place::Folder(path) => History::of_folder(&absolute(path)),
-            Place::Git(remote) => self.services.mirrors.history(&remote),
+        match self.locate(question).map_err(|gap| HistoryError(gap.cause))? {
+            SourceLocation::Folder(path) => History::of_folder(&absolute(path)),
+            SourceLocation::Git(remote) => self.services.mirrors.history(&remote),
         }
     }
 
@@ -78,13 +78,13 @@ impl Workspaces {
         &self,
         question: &Question,
         commit: Option<&CommitId>,
-    ) -> Result<Arc<Workspace>, Gap> {
-        let (origin, tree, remote) = match self.place(question)? {
-            Place::Folder(path) => {
+    ) -> Result<Arc<Codebase>, Gap> {
+        let (origin, tree, remote) = match self.locate(question)? {
+            SourceLocation::Folder(path) => {
                 let tree = Tree::folder(path).map_err(unopened)?;
                 (SnapshotOrigin::Folder(absolute(path)), tree, None)
             }
-            Place::Git(remote) => {
+            SourceLocation::Git(remote) => {
                 let (commit, tree) =
                     self.services.mirrors.checkout(&remote, commit).map_err(|error| {
                         Gap::new(
@@ -101,29 +101,29 @@ impl Workspaces {
                 )
             }
         };
-        let tree = options::narrowed(tree, question)?;
+        let tree = options::apply_exclusions(tree, question)?;
         let go_version = options::go_version(question)?;
         let options = options::Options { go_version, remote, known: self.known.clone() };
         let fingerprint = tree.fingerprint().to_owned();
         let snapshot = Snapshot { origin, fingerprint, files: tree.files().len() };
-        Ok(self.kept.get_or(snapshot.clone(), || {
-            Arc::new(Workspace::new(self.services.clone(), snapshot, tree, options))
+        Ok(self.opened.get_or(snapshot.clone(), || {
+            Arc::new(Codebase::new(self.services.clone(), snapshot, tree, options))
         }))
     }
 
-    fn place<'a>(&self, question: &'a Question) -> Result<Place<'a>, Gap> {
+    fn locate<'a>(&self, question: &'a Question) -> Result<SourceLocation<'a>, Gap> {
         let bad = |cause: &str, remedy: &str| {
             Gap::new(GapKind::BadRequest, &question.component, cause, remedy)
         };
         match &question.location {
             Some(Location::Folder(path)) if question.commit.is_some() => {
-                Ok(Place::Git(Remote::local(path)))
+                Ok(SourceLocation::Git(Remote::local(path)))
             }
-            Some(Location::Folder(path)) => Ok(Place::Folder(path)),
+            Some(Location::Folder(path)) => Ok(SourceLocation::Folder(path)),
             None => {
                 let component = (self.services.repos.lookup(&question.component))
                     .map_err(|unknown| bad(&unknown.cause, &unknown.remedy))?;
-                component.remote.map(Place::Git).ok_or_else(|| {
+                component.remote.map(SourceLocation::Git).ok_or_else(|| {
                     bad("it has no `url` in repos.yaml", "add one, or give a focus_path")
                 })
             }

@@ -1,4 +1,4 @@
-//! What a model is shown: the advisory, the search's findings, and the few functions that matter.
+//! Builds the prompts of a review from the advisory, the search results and code excerpts.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,8 @@ use domain::{Evidence, Question};
 use llm::Prompt;
 use triage::Assessment;
 
-use super::library::{Library, excerpt};
+use super::citable_files::{CitableFiles, search};
+use super::file_set::excerpt;
 use crate::stages::step::Step;
 
 const ADVISORY_BYTES: usize = 2500;
@@ -23,24 +24,19 @@ const LINES_AFTER: usize = 5;
 const TARGET_LINES: usize = 40;
 const USES: usize = 12;
 
-/// Its calls block.
-pub(super) struct Brief<'a> {
+/// The inputs of a prompt. Its methods block.
+pub(super) struct PromptContext<'a> {
     pub step: &'a Step,
     pub evidence: &'a Evidence,
 }
 
-/// The search that counts for a copy: the one for the model's choice of functions, if it made one.
-pub(super) fn search(evidence: &Evidence, copy: usize) -> Option<&CodeEvidence> {
-    evidence.review.choice(copy).map(|choice| &choice.search).or(evidence.code_of(copy))
-}
-
-impl Brief<'_> {
+impl PromptContext<'_> {
     pub fn relevance(&self, copy: usize) -> Prompt {
         let mut project = self.installed(copy);
         let manifests = self.evidence.presence.iter().flat_map(|presence| &presence.manifests);
-        project += &format!("\nManifests: {}", some(manifests.cloned()).join(", "));
+        project += &format!("\nManifests: {}", first_few(manifests.cloned()).join(", "));
         let prompt = self.advisory().quote("the project", project);
-        self.guided(prompt).say("Can this advisory concern this project?")
+        self.with_guidance(prompt).say("Can this advisory concern this project?")
     }
 
     pub fn code(&self, topic: Topic, copy: usize) -> Prompt {
@@ -49,13 +45,13 @@ impl Brief<'_> {
             format!("{}\n{}", self.installed(copy), search.map(findings).unwrap_or_default());
         let mut prompt = self.advisory().quote("what the static search found", found);
         let path = search.and_then(|search| search.reach.path());
-        if let Ok(library) = Library::open(self.step, self.evidence, Some(copy)) {
-            for (label, text) in path.into_iter().flat_map(|path| excerpts(&library, path)) {
+        if let Ok(citable) = CitableFiles::open(self.step, self.evidence, Some(copy)) {
+            for (label, text) in path.into_iter().flat_map(|path| excerpts(&citable, path)) {
                 prompt = prompt.quote(label, text);
             }
             if topic != Topic::Exploitability {
-                let names = self.entrances(copy);
-                let uses = library.project().search(
+                let names = self.direct_dependencies(copy);
+                let uses = citable.project().search(
                     &names.iter().map(String::as_str).collect::<Vec<_>>(),
                     USES,
                     0,
@@ -66,11 +62,11 @@ impl Brief<'_> {
         }
         let chains = &self.step.question.dependency_paths;
         if topic == Topic::Transitive && !chains.is_empty() {
-            let chains = some(chains.iter().map(|chain| chain.join(" > "))).join("\n");
+            let chains = first_few(chains.iter().map(|chain| chain.join(" > "))).join("\n");
             prompt = prompt
                 .quote("dependency chains that the caller knows of", clip(&chains, ADVISORY_BYTES));
         }
-        self.guided(prompt).say(match topic {
+        self.with_guidance(prompt).say(match topic {
             Topic::Exploitability => {
                 "Does this path run, and can an attacker trigger the flaw along it?"
             }
@@ -82,7 +78,7 @@ impl Brief<'_> {
     }
 
     pub fn wording(&self) -> Prompt {
-        self.guided(Prompt::default().quote("the result", self.result()))
+        self.with_guidance(Prompt::default().quote("the result", self.result()))
             .say("Explain this result.")
     }
 
@@ -91,7 +87,7 @@ impl Brief<'_> {
             self.step.question.follow_up.as_ref().map(|follow_up| follow_up.context.as_str());
         let prompt = Prompt::default().quote("the earlier result", earlier.unwrap_or_default());
         let prompt = prompt.quote("the result of assessing again just now", self.result());
-        self.guided(prompt).say("Answer the reviewer's question.")
+        self.with_guidance(prompt).say("Answer the reviewer's question.")
     }
 
     pub fn advisory(&self) -> Prompt {
@@ -103,7 +99,7 @@ impl Brief<'_> {
     }
 
     /// DTVP looks for this heading to see that its guidance was used.
-    pub fn guided(&self, prompt: Prompt) -> Prompt {
+    pub fn with_guidance(&self, prompt: Prompt) -> Prompt {
         let Question { guidance, follow_up, .. } = &*self.step.question;
         let question =
             follow_up.as_ref().map(|follow_up| ("the reviewer's question", &follow_up.question));
@@ -132,7 +128,7 @@ impl Brief<'_> {
     }
 
     /// The names of the direct dependencies that lead to the copy.
-    fn entrances(&self, copy: usize) -> Vec<String> {
+    fn direct_dependencies(&self, copy: usize) -> Vec<String> {
         let firsts = self
             .evidence
             .chains_of(copy)
@@ -146,7 +142,7 @@ impl Brief<'_> {
     }
 }
 
-fn some(items: impl Iterator<Item = String>) -> Vec<String> {
+fn first_few(items: impl Iterator<Item = String>) -> Vec<String> {
     items.take(MAX_ITEMS).collect()
 }
 
@@ -165,7 +161,7 @@ pub(super) fn findings(search: &CodeEvidence) -> String {
             let names = targets
                 .iter()
                 .map(|t| format!("{}{}", t.name, if t.certain { "" } else { " (perhaps)" }));
-            format!("Looked for {} functions: {}", targets.len(), some(names).join(", "))
+            format!("Looked for {} functions: {}", targets.len(), first_few(names).join(", "))
         }
     }];
     lines.push(match &search.reach {
@@ -183,7 +179,7 @@ pub(super) fn findings(search: &CodeEvidence) -> String {
         .enumerate()
         .filter(|(at, _)| *at < MAX_HOPS / 2 || at + MAX_HOPS / 2 >= hops.len());
     lines.extend(ends.map(|(at, hop)| {
-        let doubt = match hop.link {
+        let caveat = match hop.link {
             Some(Link::SameName) => " [uncertain: only the name of the next function matches]",
             Some(Link::Escapes) => " [uncertain: the next function is passed on as a value]",
             Some(Link::Computed) => " [uncertain: a computed name may pick the next function]",
@@ -194,43 +190,43 @@ pub(super) fn findings(search: &CodeEvidence) -> String {
             _ => "",
         };
         let (line, code) = (hop.line.unwrap_or(0), hop.code.as_deref().unwrap_or_default());
-        format!("{}. {} in {}, line {line}: {code}{doubt}", at + 1, hop.function, place(hop))
+        format!("{}. {} in {}, line {line}: {code}{caveat}", at + 1, hop.function, location(hop))
     }));
-    lines.extend(some(
+    lines.extend(first_few(
         search.gaps.iter().map(|gap| format!("Not searched: {}: {}", gap.subject, gap.cause)),
     ));
     lines.join("\n")
 }
 
-fn place(hop: &Hop) -> String {
+fn location(hop: &Hop) -> String {
     let owner =
         hop.package.as_ref().map_or("the project".into(), |package| format!("package {package}"));
     format!("file {} of {owner}", hop.file.as_deref().unwrap_or("(unknown)"))
 }
 
-/// The code around the hops that tell the most: the target, the doubtful steps, and the project's.
-fn excerpts(library: &Library, path: &CallPath) -> Vec<(String, String)> {
+/// The code around the most informative hops: the target, uncertain calls, and the project's own.
+fn excerpts(citable: &CitableFiles, path: &CallPath) -> Vec<(String, String)> {
     let mut hops: Vec<(usize, &Hop)> = path.hops.iter().enumerate().collect();
     hops.sort_by_key(|(_, hop)| (hop.link.is_some_and(Link::is_resolved), hop.package.is_some()));
     hops.truncate(MAX_EXCERPTS);
     hops.sort_by_key(|(at, _)| *at);
     let mut files: Vec<(String, BTreeMap<usize, String>)> = Vec::new();
     for (_, hop) in hops {
-        let read = |file| library.shelf(hop.package.as_deref()).ok()?.read(file).ok();
+        let read = |file| citable.file_set(hop.package.as_deref()).ok()?.read(file).ok();
         let (Some((_, text)), Some(line)) = (hop.file.as_deref().and_then(read), hop.line) else {
             continue;
         };
         let (first, last) = span(hop, &text, line as usize);
         let lines = (first..=last).map(|at| (at, excerpt(&text, at, at)));
-        match files.iter_mut().find(|(label, _)| *label == place(hop)) {
+        match files.iter_mut().find(|(label, _)| *label == location(hop)) {
             Some((_, shown)) => shown.extend(lines),
-            None => files.push((place(hop), lines.collect())),
+            None => files.push((location(hop), lines.collect())),
         }
     }
     files.into_iter().map(|(label, lines)| (label, lines.into_values().collect())).collect()
 }
 
-/// A target from its first line on, and any other hop from its function's start to its call.
+/// The lines to show: the start of a target, or for any other hop its function up to the call.
 fn span(hop: &Hop, text: &str, line: usize) -> (usize, usize) {
     if hop.link.is_none() {
         return (line, line + TARGET_LINES);
@@ -239,7 +235,7 @@ fn span(hop: &Hop, text: &str, line: usize) -> (usize, usize) {
         (hop.function.rsplit('.').next().unwrap_or_default(), line.saturating_sub(LINES_BEFORE));
     let above = text.lines().zip(1..=line).skip(highest);
     let start = above.filter(|(text, _)| text.contains(name)).map(|(_, at)| at).next();
-    // A decorator or a route's declaration stands just above. The project's imports tell too.
+    // Includes a decorator or route declaration above the function, and in the project the imports.
     let start = start.filter(|_| hop.package.is_some()).map_or(highest, |at| at.saturating_sub(2));
     (start.max(1), line + LINES_AFTER)
 }

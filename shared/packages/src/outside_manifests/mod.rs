@@ -1,5 +1,5 @@
-//! Packages that arrive outside the manifests: by a command, an address or a file's own header.
-//! Each such file is a project for each ecosystem that it adds packages to.
+//! Packages that are added outside the manifests: by a command, a URL or a file header. Each such
+//! file becomes one project for each ecosystem that it adds packages to.
 
 mod addresses;
 pub(crate) mod copied;
@@ -17,11 +17,12 @@ use rayon::prelude::*;
 
 pub(crate) use self::installs::requirement_files;
 use crate::commands::Commands;
-use crate::input::{Files, Input};
+use crate::files::Files;
+use crate::input::Input;
 use crate::lock::{self, edge};
 use crate::{gaps, layout};
 
-/// What readers find. A copy with unknown dependencies runs, and so may all that it brings.
+/// What the readers find. A copy with unknown dependencies is run, so its dependencies may run too.
 #[derive(Default)]
 struct Found {
     copies: Vec<Installed>,
@@ -71,7 +72,7 @@ fn in_file(files: &Files, path: &str) -> Option<Found> {
         // A POM's own reader reports it.
         Err(_) if path.ends_with(".xml") => {}
         Err(why) => found.unlisted.push(Unlisted {
-            ecosystem: crate::read::ecosystem_of(path),
+            ecosystem: crate::source_files::ecosystem_of(path),
             candidates: Candidates::Unshipped,
             gap: gaps::unread_code(path, &why),
         }),
@@ -79,7 +80,7 @@ fn in_file(files: &Files, path: &str) -> Option<Found> {
     Some(found)
 }
 
-/// One for each file and ecosystem. Each release is listed once.
+/// One project for each file and ecosystem. Each release is listed once.
 pub(crate) fn projects(copies: Vec<Installed>) -> Vec<Project> {
     let (mut projects, mut seen) = (BTreeMap::new(), HashSet::new());
     for copy in copies {
@@ -116,12 +117,12 @@ fn with_open_gap(mut project: Project) -> Project {
     project
 }
 
-/// A copy that brings no other package with it.
+/// A copy without dependencies.
 fn standalone(copy: Installed) -> Installed {
     Installed { dependencies: Some(Vec::new()), ..copy }
 }
 
-/// Why no search can clear a copy of this project, if it is one of these.
+/// For a project from this module, the reason why a call-path search cannot clear its copies.
 pub fn unsearchable(project: &Project) -> Option<Gap> {
     let file = lock::file_of(project)?;
     let (cause, remedy) = match project.ecosystem {

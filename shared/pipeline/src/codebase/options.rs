@@ -1,10 +1,10 @@
-//! What a question says about its source.
+//! The options of a question that affect how its source is read.
 
 use std::sync::Arc;
 
 use domain::{Gap, GapKind, Question};
 use globset::{GlobBuilder, GlobSetBuilder};
-use packages::installs::Known;
+use packages::installs::KnownVersions;
 use source::repos::Remote;
 use source::{Tree, paths};
 
@@ -13,11 +13,11 @@ pub struct Options {
     /// None for a folder.
     pub remote: Option<Remote>,
     /// The versions that the SBOMs list.
-    pub known: Arc<Known>,
+    pub known: Arc<KnownVersions>,
 }
 
-/// Without what the question excludes. The fingerprint differs for each set of options.
-pub fn narrowed(tree: Tree, question: &Question) -> Result<Tree, Gap> {
+/// Removes the excluded paths. The tree's fingerprint differs for each set of options.
+pub fn apply_exclusions(tree: Tree, question: &Question) -> Result<Tree, Gap> {
     if question.exclude.is_empty() && question.go_version.is_none() {
         return Ok(tree);
     }

@@ -1,5 +1,5 @@
-//! Files that hold packages in a form that no reader takes: programs, system packages, and
-//! installed folders with no project around them.
+//! Gaps for packages in forms that are not read: compiled programs, system packages, and installed
+//! folders outside any project.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -38,7 +38,7 @@ pub fn attach(tree: &Tree, own_paths: &[&str], inventory: &mut Inventory) {
 
     let programs = shipped.par_iter().filter_map(|path| {
         Some((
-            // One gap stands for all of an archive's programs.
+            // One gap covers all of an archive's programs.
             archive_of(path).unwrap_or(path),
             compiled_by(tree, path)?,
             "the packages that are compiled into it are not read",
@@ -52,7 +52,8 @@ pub fn attach(tree: &Tree, own_paths: &[&str], inventory: &mut Inventory) {
         is_own.then_some((dir, Ecosystem::Npm, "no manifest says what is installed in it"))
     });
     for (path, ecosystem, cause) in programs.collect::<Vec<_>>().into_iter().chain(modules) {
-        // Below a project of its ecosystem, it is what that project builds or installs.
+        // Inside a project of the same ecosystem, the file is that project's build output or
+        // install.
         let mut same = inventory.projects.iter().filter(|project| project.ecosystem == ecosystem);
         if !same.any(|project| paths::below(&project.dir, path).is_some()) {
             let mut project = lock::project(ecosystem, path);
@@ -91,10 +92,8 @@ fn system_packages(tree: &Tree, shipped: &[&str], inventory: &mut Inventory) {
         let gap = Gap::new(GapKind::UnsupportedFormat, *path, cause, remedy);
         // An image in a project's archive is no part of the program that the project builds.
         if has_project && archive_of(path).is_some() {
-            inventory.unlisted.extend(crate::read::ecosystems().map(|ecosystem| Unlisted {
-                ecosystem,
-                candidates: Candidates::Absent,
-                gap: gap.clone(),
+            inventory.unlisted.extend(crate::source_files::ecosystems().map(|ecosystem| {
+                Unlisted { ecosystem, candidates: Candidates::Absent, gap: gap.clone() }
             }));
         } else {
             inventory.gaps.push(gap);

@@ -1,4 +1,4 @@
-//! Joins what manifests ask for with what a lock holds, where a lock is looked up by name.
+//! Matches the requirements in manifests to the entries of a lock file that is indexed by name.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use crate::{gaps, scope};
 
 /// One dependency in a manifest.
 #[derive(Clone)]
-pub struct Want {
+pub struct Requirement {
     pub package: PackageId,
     /// The name that the project's code uses.
     pub name: String,
@@ -21,7 +21,7 @@ pub struct Want {
     pub at: FileLine,
 }
 
-impl Want {
+impl Requirement {
     pub fn new(package: PackageId, version: Version, scope: Scope, at: FileLine) -> Self {
         let name = package.name().to_owned();
         Self { package, name, version, scope, origin: Origin::Registry, at }
@@ -38,55 +38,67 @@ impl Want {
     }
 }
 
-pub struct Joiner {
+pub struct LockMatcher {
     pub lock: Lock,
     /// The copies below this index are the lock's.
     locked: usize,
     declared: HashMap<(PackageId, String), usize>,
 }
 
-impl Joiner {
-    /// The lock offers its copies under their names in lower case.
+impl LockMatcher {
+    /// The lock's copies must be registered under their lower-case names.
     pub fn new(lock: Lock) -> Self {
         Self { locked: lock.copies.len(), lock, declared: HashMap::new() }
     }
 
     /// The locked copies of a package, whatever their version.
     pub fn locked(&self, package: &PackageId) -> Vec<usize> {
-        self.lock.offered(&package.name().to_ascii_lowercase(), "")
+        self.lock.matching(&package.name().to_ascii_lowercase(), "")
     }
 
     /// Edges to the locked copies that fit, or else to a copy that is only declared.
-    pub fn meet(&mut self, want: &Want) -> Vec<Dependency> {
-        let mut copies = self.locked(&want.package);
-        copies.retain(|&copy| want.admits(&self.lock.copies[copy]));
-        self.link(want, copies)
+    pub fn satisfy(&mut self, requirement: &Requirement) -> Vec<Dependency> {
+        let mut copies = self.locked(&requirement.package);
+        copies.retain(|&copy| requirement.admits(&self.lock.copies[copy]));
+        self.link(requirement, copies)
     }
 
     /// Edges to `copies`, or if there are none to a copy that is only declared.
-    pub fn link(&mut self, want: &Want, mut copies: Vec<usize>) -> Vec<Dependency> {
+    pub fn link(&mut self, requirement: &Requirement, mut copies: Vec<usize>) -> Vec<Dependency> {
         if copies.is_empty() {
-            let key = (want.package.clone(), want.version.to_string());
+            let key = (requirement.package.clone(), requirement.version.to_string());
             copies.push(*self.declared.entry(key).or_insert_with(|| {
-                let copy =
-                    lock::installed(want.package.clone(), want.version.clone(), want.at.clone());
-                self.lock.add(Installed { origin: want.origin, listed_at: Vec::new(), ..copy })
+                let copy = lock::installed(
+                    requirement.package.clone(),
+                    requirement.version.clone(),
+                    requirement.at.clone(),
+                );
+                self.lock.add(Installed {
+                    origin: requirement.origin,
+                    listed_at: Vec::new(),
+                    ..copy
+                })
             }));
         }
         for &copy in &copies {
-            self.lock.copies[copy].listed_at.push(want.at.clone());
+            self.lock.copies[copy].listed_at.push(requirement.at.clone());
         }
-        let link = |copy| edge(&want.name, copy, want.scope).asking(Some(want.version.clone()));
+        let link = |copy| {
+            edge(&requirement.name, copy, requirement.scope)
+                .asking(Some(requirement.version.clone()))
+        };
         copies.into_iter().map(link).collect()
     }
 
-    /// Moves the copies into the project, derives their scope, and notes what the lock lacks.
-    /// A lock without edges cannot show that only development needs a copy, so its marks stand.
+    /// Moves the copies into the project, derives their scope, and adds gaps for what is not
+    /// locked. In a lock file without edges, copies marked as production stay so.
     pub fn finish(self, project: &mut Project) {
-        self.finish_keeping(project, |copy| copy.dependencies.is_none() && !lock::is_lacking(copy));
+        self.finish_keeping(project, |copy| {
+            copy.dependencies.is_none() && !lock::is_placeholder(copy)
+        });
     }
 
-    /// For a lock whose marks are the last word on what ships.
+    /// Like [`Self::finish`], for a lock file whose own scopes are authoritative.
     pub fn finish_as_marked(self, project: &mut Project) {
         self.finish_keeping(project, |_| true);
     }
@@ -100,6 +112,8 @@ impl Joiner {
             scope::infer_direct(project);
         }
         scope::derive(project, &shipped);
-        gaps::note_unlocked(project, |index, copy| index >= self.locked || lock::is_lacking(copy));
+        gaps::note_unlocked(project, |index, copy| {
+            index >= self.locked || lock::is_placeholder(copy)
+        });
     }
 }

@@ -4,11 +4,11 @@ use domain::inventory::{InventoryGap, Project};
 use domain::{Ecosystem, Gap, GapKind};
 use source::paths;
 
-use crate::input::Files;
+use crate::files::Files;
 use crate::layout::{self, is_one_of};
 use crate::lock;
 
-/// OSV's name, then the file names and the extensions that show it, in lower case.
+/// Each ecosystem's OSV name, then the file names and extensions that indicate it, in lower case.
 const SIGNS: &[(&str, &str, &str)] = &[
     ("Go", "gopkg.lock glide.lock godeps.json", ""),
     ("Maven", "ivy.xml deps.edn project.clj maven_install.json", "sbt jar war ear aar class"),
@@ -37,7 +37,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
         signs.extend(names.split_whitespace().map(|name| ((true, name), index)));
         signs.extend(extensions.split_whitespace().map(|extension| ((false, extension), index)));
     }
-    // The most telling file of each: one that ships, then a manifest, then the nearest the root.
+    // For each, the best file to report: shipped first, then manifests, then nearest the root.
     let mut found = [None; SIGNS.len()];
     for &path in own_paths {
         let name = paths::file_name(path).to_ascii_lowercase();
@@ -71,7 +71,7 @@ pub fn projects(files: &Files, own_paths: &[&str]) -> Vec<Project> {
     projects.collect()
 }
 
-/// A build's launcher, or what a build that is read has made from the packages that it lists.
+/// Whether a file is a build tool's wrapper, or the output of a build whose packages are listed.
 pub fn is_build_product(files: &Files, path: &str) -> bool {
     let is_output = |dir: &str| {
         let beside = |names: &str| {

@@ -1,4 +1,4 @@
-//! The packages and the requirements files that commands name to pip, npm and their like.
+//! The packages and requirements files that commands pass to pip, npm and similar installers.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ use crate::layout::is_one_of;
 use crate::lock::{self, edge};
 use crate::{gaps, python, standard_library};
 
-/// The word after one of these is no package.
+/// Options that take a value, which is therefore not a package.
 const VALUED_OPTIONS: &str = "-r --requirement --requirements -c --constraint -e --editable -t \
     --target -i --index-url --extra-index-url -f --find-links --prefix --root --cache-dir --cache \
     --python -p --no-binary --only-binary --platform --trusted-host --upgrade-strategy \
@@ -23,25 +23,25 @@ const VALUED_OPTIONS: &str = "-r --requirement --requirements -c --constraint -e
     --python-version --implementation --abi --wheel-dir --src --path --features --group --extra \
     --target-dir --bin -n --name --channel --file --include > >> <";
 const FILES: &str = "txt whl gz tgz zip gem toml json";
-/// They install or build the product, and are no part of it.
+/// Tools that install or build the product, but are not part of it.
 const INSTALLERS: &str = "pip setuptools wheel poetry poetry-core poetry-plugin-export pipenv uv pdm \
     pip-tools hatch virtualenv pipx build npm yarn pnpm bun corepack bundler";
 
-/// A name, perhaps with extras, and what is asked of its version.
+/// A name with optional extras and version constraint.
 static SPEC: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r"^((?:@[\w.-]+/)?[A-Za-z][\w.-]*)(\[[^\]]*\])?(?:(?:==?|@|:)([^/]*)|[<>~!].*)?$")
 });
 
-/// What a command gives an installer.
+/// The arguments of one installer command.
 struct Request<'c> {
     command: &'c Command,
     ecosystem: Ecosystem,
     packages: Vec<&'c str>,
     /// The value of `--version`, for the one package.
     version: Option<&'c str>,
-    /// They go into the environment that the project's own packages are in.
+    /// Whether the packages go into the project's own environment.
     is_shared: bool,
-    /// They go into an image that holds none of the tree's files, such as a mail server's.
+    /// Whether they go into an image that contains none of the tree's files, such as a mail server.
     is_elsewhere: bool,
 }
 
@@ -122,12 +122,12 @@ fn listed_files(command: &Command) -> Vec<&str> {
     values(rest, options).chain(synced).collect()
 }
 
-/// The requirements files that only a command shows to be such, each with the command's file.
+/// Requirements files that are identified only by a command, each with that command's file.
 pub fn requirement_files(tree: &Tree, commands: &Commands) -> Vec<(String, String)> {
     let mut found = Vec::new();
-    for (commands, places) in commands.with_places(tree) {
+    for (commands, resolver) in commands.with_resolvers(tree) {
         for command in commands.iter().filter(|it| it.role >= Role::Ci) {
-            let files = listed_files(command).into_iter().filter_map(|word| places.file(word));
+            let files = listed_files(command).into_iter().filter_map(|word| resolver.file(word));
             let unusual = files.filter(|path| python::formats::recognise(path).is_none());
             found.extend(unusual.map(|path| (path, command.at.file.clone())));
         }
@@ -140,7 +140,7 @@ pub(super) fn read(tree: &Tree, commands: &Commands, projects: &mut [Project]) -
     let mut found = Found::default();
     let deployed = commands.iter().filter(|it| it.role == Role::Deployed);
     let started: HashSet<&str> = deployed.flat_map(Command::programs).collect();
-    for (commands, places) in commands.with_places(tree) {
+    for (commands, resolver) in commands.with_resolvers(tree) {
         let has = |instructions| {
             commands.iter().any(|it| is_one_of(&it.words[0].to_ascii_lowercase(), instructions))
         };
@@ -153,7 +153,7 @@ pub(super) fn read(tree: &Tree, commands: &Commands, projects: &mut [Project]) -
             let is_usual = !word.contains("://") && python::formats::recognise(word).is_some();
             !is_usual
                 && !is_one_of(word, "- /dev/stdin")
-                && places.file(word).is_none()
+                && resolver.file(word).is_none()
                 && !is_written(word)
         };
         for command in commands.iter().filter(|it| it.role >= Role::Other) {
@@ -196,7 +196,7 @@ fn add(
     let twins =
         || projects.iter().flat_map(|it| &it.copies).filter(|it| it.package == copy.package);
     let is_pinned = copy.version.resolved().is_some();
-    // An installer that is given no version leaves what is there, and `npx` runs that.
+    // Without a version, an installer keeps the installed one, and `npx` runs that.
     let is_there = match is_pinned {
         true => {
             request.is_shared
@@ -232,7 +232,8 @@ fn add(
             project.copies.push(copy);
             gaps::note_unlocked(project, |other, _| other == index);
         }
-        // It runs with dependencies of its own. In a shared environment it has the project's.
+        // A tool that is started has its own dependencies, or the project's in a shared
+        // environment.
         _ if started.contains(paths::file_name(&name))
             && !request.is_shared
             && !request.is_elsewhere =>
