@@ -24,6 +24,7 @@ jobs:
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
       - run: make lint test test-console test-aws
+      - run: make check-accuracy
 
   image:
     needs: test
