@@ -3,20 +3,20 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { createBrowserRouter } from "react-router";
 import { RouterProvider } from "react-router/dom";
-import { ROOT, Refusal } from "./api/client";
+import { ROOT, ApiError } from "./api/client";
 import { routes } from "./routes";
 import "./styles/index.css";
 
 const queries: QueryClient = new QueryClient({
-  // The server may be on loopback, so a browser that is offline can still reach it.
+  // The server may be on loopback, which an offline browser can still reach.
   defaultOptions: {
     queries: {
       networkMode: "always",
-      retry: (failures, error) => failures < 2 && !(error instanceof Refusal && error.status < 500),
+      retry: (failures, error) => failures < 2 && !(error instanceof ApiError && error.status < 500),
     },
     mutations: { networkMode: "always" },
   },
-  // Almost any change moves a count on some other page.
+  // Almost every mutation changes a count on another page, so invalidate all queries.
   mutationCache: new MutationCache({
     onSuccess: (_data, _variables, _context, { meta }) => {
       if (meta?.readOnly) return;
@@ -24,7 +24,7 @@ const queries: QueryClient = new QueryClient({
     },
     // Somebody else has changed what the page shows.
     onError: (error) => {
-      if (error instanceof Refusal && error.status === 409) void queries.invalidateQueries();
+      if (error instanceof ApiError && error.status === 409) void queries.invalidateQueries();
     },
   }),
 });

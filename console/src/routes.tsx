@@ -14,7 +14,7 @@ import { NewReport } from "./reports/NewReport";
 import { Overview } from "./reports/Overview";
 import { Report } from "./reports/Report";
 import { Settings } from "./settings/Settings";
-import { Crashed, NotFound } from "./shell/Lost";
+import { ErrorPage, NotFound } from "./shell/ErrorPages";
 import { Shell } from "./shell/Shell";
 import { Alert } from "./triages/Alert";
 import { Triage } from "./triages/Triage";
@@ -48,5 +48,5 @@ const pages: RouteObject[] = [
 ];
 
 export const routes: RouteObject[] = [
-  { Component: Shell, children: [{ ErrorBoundary: Crashed, children: pages }] },
+  { Component: Shell, children: [{ ErrorBoundary: ErrorPage, children: pages }] },
 ];

@@ -1,7 +1,7 @@
 import type { APIRequestContext, Page } from "@playwright/test";
 import type { Schemas } from "../src/api/client";
 import { REACHED, UNREACHED } from "./shop";
-import { button, card, download, expect, expectSound, rows, test } from "./world";
+import { button, card, download, expect, expectAccessible, rows, test } from "./fixtures";
 
 async function assess(page: Page, advisory: string) {
   await page.goto("/assessments/new");
@@ -21,7 +21,7 @@ test("a triage leads to each result and its evidence", async ({ page }) => {
   await page.getByRole("link", { name: UNREACHED }).click();
   await expect(card(page, "No call path was found")).toContainText("stencil");
   await expect(card(page, "CVSS").getByRole("definition").last()).toHaveText("0.0");
-  await expectSound(page);
+  await expectAccessible(page);
 
   await page.getByRole("link", { name: "Triage of shop" }).click();
   await page.getByRole("link", { name: REACHED }).click();
@@ -76,7 +76,7 @@ test("stages run live, can be cancelled, and a follow-up is answered", async ({ 
   const release = model.hold();
   await assess(page, REACHED);
   await expect(page.locator("[data-state=running]", { hasText: "Model" })).toBeVisible();
-  await expectSound(page);
+  await expectAccessible(page);
   await button(page, "Cancel").click();
   await expect(page.getByText(/cancelled/i).first()).toBeVisible();
 
@@ -88,7 +88,7 @@ test("stages run live, can be cancelled, and a follow-up is answered", async ({ 
   await page.getByLabel("Ask a follow-up").fill("Who controls it?");
   await button(page, "Ask").click();
   await expect(card(page, "Follow-up")).toContainText("Whoever starts the program.");
-  await expectSound(page);
+  await expectAccessible(page);
 });
 
 async function submit(request: APIRequestContext, asked: object) {
@@ -124,7 +124,7 @@ test("a field that a caller made up is no follow-up", async ({ page, request }) 
 });
 
 test.describe(() => {
-  test.use({ refusals: [404] });
+  test.use({ expectedStatuses: [404] });
 
   test("a double click starts one triage, which can be run again and deleted", async ({
     page,

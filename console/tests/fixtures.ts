@@ -8,23 +8,23 @@ import { ADVISORIES, writeShop } from "./shop";
 
 export { expect };
 
-interface World {
+interface Fixtures {
   /** The server's variables. */
   settings: Record<string, string>;
-  /** Written over the shop's own. */
+  /** Files that replace or add to those of the sample project. */
   files: Record<string, string>;
-  /** The statuses of the refusals that a test provokes, which the browser logs as errors. */
-  refusals: number[];
-  /** It is running, but the server has not been told of it. */
-  spareModel: ScriptedModel;
+  /** The HTTP error statuses that a test expects, which the browser logs as errors. */
+  expectedStatuses: number[];
+  /** A running model that the server is not configured to use. */
+  unconfiguredModel: ScriptedModel;
   model: ScriptedModel;
 }
 
 /** Each test has an empty server, and fails on a browser error or a request to anywhere else. */
-export const test = base.extend<World>({
+export const test = base.extend<Fixtures>({
   settings: [{}, { option: true }],
   files: [{}, { option: true }],
-  refusals: [[], { option: true }],
+  expectedStatuses: [[], { option: true }],
 
   async baseURL({ settings, files }, use, { outputDir }) {
     writeShop(outputDir, files);
@@ -37,10 +37,10 @@ export const test = base.extend<World>({
     await server.stop();
   },
 
-  async page({ page, baseURL, refusals }, use) {
+  async page({ page, baseURL, expectedStatuses }, use) {
     const faults: string[] = [];
     page.on("console", (message) => {
-      const isProvoked = refusals.some((status) => message.text().includes(`status of ${status}`));
+      const isProvoked = expectedStatuses.some((status) => message.text().includes(`status of ${status}`));
       if (["error", "warning"].includes(message.type()) && !isProvoked) faults.push(message.text());
     });
     page.on("pageerror", (error) => faults.push(String(error)));
@@ -53,25 +53,25 @@ export const test = base.extend<World>({
   },
 
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from it
-  async spareModel({}, use) {
+  async unconfiguredModel({}, use) {
     const model = new ScriptedModel();
     await model.start();
     await use(model);
     model.stop();
   },
 
-  async model({ spareModel, request }, use) {
-    const data = { provider: "openai", model: "scripted", base_url: spareModel.url };
+  async model({ unconfiguredModel, request }, use) {
+    const data = { provider: "openai", model: "scripted", base_url: unconfiguredModel.url };
     await expect(await request.put("/api/settings", { data })).toBeOK();
-    await use(spareModel);
+    await use(unconfiguredModel);
   },
 });
 
 /** The page has loaded, has no serious accessibility fault, and does not scroll sideways. */
-export async function expectSound(page: Page) {
+export async function expectAccessible(page: Page) {
   await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
   await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
-  await expect(page.getByText("This page could not be drawn")).toHaveCount(0);
+  await expect(page.getByText("This page could not be displayed")).toHaveCount(0);
   // The other mode opens a page of its own for each check, which only frames need.
   const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");

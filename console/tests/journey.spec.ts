@@ -1,11 +1,11 @@
 import { OUT_OF_RANGE, REACHED, UNREACHED, grypeReport } from "./shop";
-import { button, card, download, expect, expectSound, rows, test } from "./world";
+import { button, card, download, expect, expectAccessible, rows, test } from "./fixtures";
 
 test("from an empty server to VEX, with no model", async ({ page }) => {
   await test.step("import", async () => {
     await page.goto("/");
     await expect(page.getByText("Find out which alerts are real")).toBeVisible();
-    await expectSound(page);
+    await expectAccessible(page);
     await page.getByRole("link", { name: "Add a report" }).click();
     await page.getByLabel("Drop a file here").setInputFiles(grypeReport());
     await page.getByLabel("Component").fill("shop");
@@ -59,7 +59,7 @@ test("from an empty server to VEX, with no model", async ({ page }) => {
     await button(page, "Record the decision").click();
     await expect(card(page, "Verdict")).toContainText("Decided by Équipe sécurité");
     await expect(page.getByText("The retest said Still open")).toBeVisible();
-    await expectSound(page);
+    await expectAccessible(page);
     const decided = await vex();
     expect(decided).toMatchObject({
       statements: expect.arrayContaining([statement(REACHED, "not_affected")]),

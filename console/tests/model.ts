@@ -31,7 +31,7 @@ export class ScriptedModel {
     this.server.close().closeAllConnections();
   }
 
-  /** Everything that it says breaks off halfway, until the returned function is called. */
+  /** Pauses every reply halfway until the returned function is called. */
   hold(): () => void {
     let release = () => {};
     this.gate = new Promise((resolve) => (release = resolve));

@@ -1,15 +1,15 @@
 import type { Page } from "@playwright/test";
 import { QUERY, grypeReport } from "./shop";
-import { button, card, enter, expect, expectSound, rows, test } from "./world";
+import { button, card, enter, expect, expectAccessible, rows, test } from "./fixtures";
 
 const TITLE = "SQL injection in the login form";
 const VECTOR = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H";
 
-test("a model is picked from the server's own list", async ({ page, spareModel }) => {
+test("a model is picked from the server's own list", async ({ page, unconfiguredModel }) => {
   await page.goto("/chat");
   await page.getByRole("link", { name: "Choose a model" }).click();
   await page.getByLabel("Provider").selectOption("openai");
-  await page.getByLabel("Address").fill(spareModel.url);
+  await page.getByLabel("Address").fill(unconfiguredModel.url);
   await page.getByLabel("API key").fill("a-secret");
   await button(page, "List the server's models").click();
   await button(page, "scripted-large").click();
@@ -18,7 +18,7 @@ test("a model is picked from the server's own list", async ({ page, spareModel }
   await page.reload();
   await expect(page.getByLabel("Model name")).toHaveValue("scripted-large");
   await expect(page.getByLabel("API key")).toBeEmpty();
-  await expectSound(page);
+  await expectAccessible(page);
   await button(page, "Use the environment's setting").click();
   await expect(page.getByRole("link", { name: "No model" })).toBeVisible();
 });
@@ -39,7 +39,7 @@ test("a chat's answer comes in pieces, as text, and is kept", async ({ page, req
   await expect(page.getByRole("navigation", { name: "Chats" })).toContainText("How many name SQL?");
   await page.reload();
   await expect(turns).toHaveText(["How many name SQL?", answer]);
-  await expectSound(page);
+  await expectAccessible(page);
   await button(page, "Delete this chat").click();
   await button(page, "Delete").click();
   await expect(page.getByText("How many name SQL?")).toHaveCount(0);
@@ -58,7 +58,7 @@ test("a session is stopped, steered, and confirmed", async ({ page, request, mod
   await page.getByRole("link", { name: "Set a goal" }).click();
   await button(page, "Draft with the model").click();
   await expect(page.getByRole("textbox", { name: "Goal" })).toHaveValue("Find the login query.");
-  await button(page, "Save and go on").click();
+  await button(page, "Save and continue").click();
 
   const release = model.hold();
   await button(page, "Start the retest").click();
@@ -74,14 +74,14 @@ test("a session is stopped, steered, and confirmed", async ({ page, request, mod
   await page.getByLabel("Steer the model").fill("Names are numbers.");
   await button(page, "Send").click();
   await expect(page.getByRole("log")).toContainText("Names are numbers.");
-  await expectSound(page);
+  await expectAccessible(page);
   release();
 
   await expect(card(page, "Verdict").getByRole("heading")).toHaveText("Inconclusive");
   await page.getByRole("link", { name: "Review and decide" }).click();
   await expect(card(page, "What the model cited")).toContainText(QUERY);
   await expect(card(page, "Decide")).toContainText("The model proposes Fixed");
-  await expectSound(page);
+  await expectAccessible(page);
   await page.getByLabel("Reason").fill("Checked.");
   await button(page, "Record the decision").click();
   await expect(card(page, "Verdict").getByRole("heading")).toHaveText("Fixed");
@@ -148,7 +148,7 @@ test("a drafted goal is only suggested beside a typed one", async ({ page, reque
 });
 
 test.describe(() => {
-  test.use({ refusals: [503] });
+  test.use({ expectedStatuses: [503] });
 
   test("a message that fails comes back above what was typed since", async ({ page, model }) => {
     const box = page.getByLabel("Ask a question");

@@ -1,6 +1,6 @@
 import type { Schemas } from "../src/api/client";
 import { REACHED } from "./shop";
-import { button, card, enter, expect, expectSound, rows, test } from "./world";
+import { button, card, enter, expect, expectAccessible, rows, test } from "./fixtures";
 
 const LOOKS = [
   { colorScheme: "light", viewport: { width: 1280, height: 800 } },
@@ -39,14 +39,14 @@ for (const look of LOOKS) {
         "/chat": "Ask about every report",
         [`/chat/${chat.id}`]: "The chat needs a model",
         "/settings": "Provider",
-        "/settings/nothing": "Nothing is at this address",
+        "/settings/nothing": "This page does not exist",
       };
       const writes: string[] = [];
       page.on("request", (sent) => sent.method() !== "GET" && writes.push(sent.url()));
       for (const [address, text] of Object.entries(shown)) {
         await page.goto(address);
         await expect(page.getByRole("main")).toContainText(text);
-        await expectSound(page);
+        await expectAccessible(page);
       }
       expect(writes).toEqual([]);
     });
@@ -128,7 +128,7 @@ test("display preferences outlive a reload", async ({ page }) => {
 });
 
 test.describe(() => {
-  test.use({ refusals: [400, 404] });
+  test.use({ expectedStatuses: [400, 404] });
 
   test("a wrong file and a wrong address say what to do", async ({ page }) => {
     await page.goto("/new");
@@ -143,7 +143,7 @@ test.describe(() => {
 
 test.describe(() => {
   const token = "the-right-token-of-sufficient-length";
-  test.use({ settings: { AGENTYZER_SERVICE_TOKEN: token }, refusals: [401] });
+  test.use({ settings: { AGENTYZER_SERVICE_TOKEN: token }, expectedStatuses: [401] });
 
   test("a server with a token asks for it", async ({ page }) => {
     const signIn = async (typed: string) => {
@@ -153,7 +153,7 @@ test.describe(() => {
     await page.goto("/settings");
     await signIn("another");
     await expect(page.getByRole("alert")).toHaveText("The server refused that token.");
-    await expectSound(page);
+    await expectAccessible(page);
     await signIn(token);
     await expect(card(page, "Server")).toContainText("shop");
     await page.reload();

@@ -1,9 +1,9 @@
 import type { APIRequestContext } from "@playwright/test";
 import type { Schemas } from "../src/api/client";
 import { REACHED, UNREACHED } from "./shop";
-import { button, card, enter, expect, test } from "./world";
+import { button, card, enter, expect, test } from "./fixtures";
 
-/** Enters a finding that the shop is clear of, starts its retest, and gives its address. */
+/** Enters a finding that does not affect the shop, starts its retest, and returns its URL. */
 async function retested(request: APIRequestContext) {
   const finding = `/findings/${await enter(request, { title: "Slots", vuln_ids: [UNREACHED] })}-1`;
   await expect(await request.post(`/api${finding}/retest`)).toBeOK();
@@ -40,7 +40,7 @@ test("a decision that is being typed outlives the end of a retest", async ({ pag
 });
 
 test.describe(() => {
-  test.use({ refusals: [409] });
+  test.use({ expectedStatuses: [409] });
 
   test("a finding can be decided when its proof does not load", async ({ page, request }) => {
     await page.route("**/view", (route) =>

@@ -1,12 +1,12 @@
 import type { Page } from "@playwright/test";
 import { REACHED, UNREACHED } from "./shop";
-import { button, card, enter, expect, expectSound, rows, test } from "./world";
+import { button, card, enter, expect, expectAccessible, rows, test } from "./fixtures";
 
 const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
 const stage = (page: Page, name: string) =>
   page.getByRole("navigation", { name: "Stages of this finding" }).getByRole("link", { name });
 
-test.use({ refusals: [400, 404, 409, 428, 500] });
+test.use({ expectedStatuses: [400, 404, 409, 428, 500] });
 
 test("what is typed outlives a switch of mode, Back, a reload and an error", async ({ page }) => {
   await page.goto("/new?from=manual");
@@ -44,7 +44,7 @@ test("a second editor is told, and keeps both changes", async ({ page, request }
   await stage(page, "Extract").click();
   await expect(await request.put(`/api${finding}`, { data: { title: "Theirs" } })).toBeOK();
   await button(page, "Save as a new version").click();
-  await button(page, "Take in their changes, and keep mine").click();
+  await button(page, "Merge their changes with mine").click();
   await button(page, "Save as a new version").click();
   await expect(card(page, "What was found")).toContainText("Mine.");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Theirs");
@@ -53,7 +53,7 @@ test("a second editor is told, and keeps both changes", async ({ page, request }
     "Slots",
     "Theirs",
   ]);
-  await expectSound(page);
+  await expectAccessible(page);
 });
 
 test("a change warns first, a lapse is renewed in one step, and a failed retest is shown", async ({
@@ -75,9 +75,9 @@ test("a change warns first, a lapse is renewed in one step, and a failed retest 
   await button(page, "Change it anyway").click();
   await page.getByRole("link", { name: "Review and renew" }).click();
   await page.getByRole("link", { name: "Slots" }).click();
-  await expectSound(page);
+  await expectAccessible(page);
   await button(page, "Renew the decision").click();
-  await page.getByRole("link", { name: "Verdict The determination" }).click();
+  await page.getByRole("link", { name: "Verdict The outcome" }).click();
   await expect(card(page, "Verdict")).toContainText("Patched.");
 
   await page.goto(`/reports/${report}`);

@@ -1,11 +1,11 @@
 import createClient from "openapi-fetch";
 import { credentials, identity, tokenRefused } from "./credentials";
-import { labelled } from "./labels";
+import { withUiLabels } from "./labels";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
 
-/** The server's root, with any gateway stage or proxy prefix. Read once: the base is relative. */
+/** The server's root, with any gateway stage or proxy prefix. Read once, because `<base>` is relative. */
 export const ROOT = new URL(document.baseURI);
 
 export const api = createClient<paths>({ baseUrl: ROOT.href });
@@ -19,7 +19,7 @@ api.use({
     if (name) request.headers.set("X-Agentyzer-Actor", encodeURIComponent(name));
   },
   onResponse({ request, response }) {
-    // The refusal of an earlier token can arrive after a new one was typed.
+    // A 401 for an earlier token can arrive after a new one was typed.
     const { token } = credentials.get();
     const isCurrent = !token || request.headers.get("Authorization") === `Bearer ${token}`;
     if (response.status === 401 && isCurrent) tokenRefused.set(true);
@@ -36,12 +36,12 @@ function asHeaderBytes(text: string): string {
   return String.fromCharCode(...new TextEncoder().encode(text));
 }
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor(
     readonly status: number,
     body: unknown,
   ) {
-    super(labelled(describe(body) ?? `The server answered with status ${status}.`));
+    super(withUiLabels(describe(body) ?? `The server answered with status ${status}.`));
   }
 }
 
@@ -52,11 +52,11 @@ function describe(body: unknown): string | undefined {
   return detail.map(({ loc, msg }) => [...loc.slice(1), msg].join(": ")).join("; ");
 }
 
-/** A call's data, or its refusal as an exception. */
+/** Returns the response's data, or throws an `ApiError`. */
 export async function ok<T>(
   call: Promise<{ data?: T; error?: unknown; response: Response }>,
 ): Promise<T> {
   const { data, error, response } = await call;
-  if (!response.ok) throw new Refusal(response.status, error);
+  if (!response.ok) throw new ApiError(response.status, error);
   return data as T;
 }

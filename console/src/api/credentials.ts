@@ -1,9 +1,9 @@
-import { savedStore, store } from "../ui/store";
+import { persistentStore, store } from "../ui/store";
 
 /** Kept for this tab only, so that closing it signs out. */
-export const credentials = savedStore(sessionStorage, { token: "", owner: "" });
+export const credentials = persistentStore(sessionStorage, { token: "", owner: "" });
 
 export const tokenRefused = store(false);
 
-/** The name that the trail records. */
-export const identity = savedStore(localStorage, { name: "" });
+/** The name recorded as the actor in the audit trail. */
+export const identity = persistentStore(localStorage, { name: "" });

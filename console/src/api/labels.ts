@@ -1,4 +1,4 @@
-/** The server speaks of its API's fields and its variables. These are the console's words for them. */
+/** Replacements for the API field names and environment variables in the server's messages. */
 const LABELS: Record<string, string> = {
   "give a focus_path": "give a folder",
   "submit one without vuln_id": "start a triage",
@@ -25,6 +25,6 @@ const LABELS: Record<string, string> = {
 
 const NAMES = new RegExp(`\\b(?:${Object.keys(LABELS).join("|")})\\b`, "g");
 
-export function labelled(message: string): string {
+export function withUiLabels(message: string): string {
   return message.replace(NAMES, (name) => LABELS[name] ?? name);
 }

@@ -7,7 +7,7 @@ export function useService() {
     queryFn: () => ok(api.GET("/health")),
     staleTime: 30_000,
     refetchInterval: 30_000,
-    // Almost every page uses it, and each would ask a failing server again.
+    // Almost every page mounts this query, and each would call a failing server again.
     retryOnMount: false,
   });
 }

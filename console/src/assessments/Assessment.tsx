@@ -3,36 +3,36 @@ import { RotateCw } from "lucide-react";
 import { Link, useNavigate } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
 import { useHasModel } from "../api/service";
-import { Proof } from "../result/Proof";
+import { ResultDetails } from "../result/ResultDetails";
 import { Verdict } from "../result/Verdict";
-import { Points } from "../result/evidence";
+import { BulletList } from "../result/evidence";
 import { Field, Form } from "../ui/Form";
 import { Card, Page } from "../ui/Page";
 import { ALL_FORMATS, CopyButton, DeleteButton, DownloadMenu, SubmitButton } from "../ui/actions";
-import { useAddressId } from "../ui/address";
+import { useRouteId } from "../ui/urlState";
 import { Badge } from "../ui/badges";
-import { Failure, Loaded, NeedsModel } from "../ui/states";
-import { Time } from "../ui/words";
+import { ErrorNotice, Loaded, NeedsModel } from "../ui/states";
+import { Time } from "../ui/format";
 import { Log, Progress, Stages } from "./Stages";
-import { type Job, TRAIL, asked, isActive, ofJob, useJob } from "./jobs";
+import { type Job, BREADCRUMBS, requestOf, isActive, jobParams, useJob } from "./jobs";
 
 export function Assessment() {
   return (
-    <Loaded query={useJob(useAddressId())}>{(job) => <OfJob key={job.job_id} job={job} />}</Loaded>
+    <Loaded query={useJob(useRouteId())}>{(job) => <JobPage key={job.job_id} job={job} />}</Loaded>
   );
 }
 
-function OfJob({ job }: { job: Job }) {
+function JobPage({ job }: { job: Job }) {
   const navigate = useNavigate();
   const id = job.job_id;
   const query = useQuery({
     queryKey: ["view", id],
-    queryFn: () => ok(api.GET("/jobs/{job_id}/view", ofJob(id))),
+    queryFn: () => ok(api.GET("/jobs/{job_id}/view", jobParams(id))),
     enabled: job.status === "completed",
     staleTime: "static",
   });
   const view = query.data;
-  const request = asked(job);
+  const request = requestOf(job);
   const [advisory, component] = [view?.vuln_id ?? request.vuln_id, request.component_name ?? ""];
   const again = new URLSearchParams({ like: id, vuln: advisory ?? "" });
   const report = (format: string) =>
@@ -45,7 +45,7 @@ function OfJob({ job }: { job: Job }) {
   return (
     <Page
       title={`${advisory ?? "Known advisories"} in ${component}`}
-      trail={TRAIL}
+      breadcrumbs={BREADCRUMBS}
       lead={
         <>
           {view?.advisory?.title && `${view.advisory.title} · `}
@@ -74,7 +74,7 @@ function OfJob({ job }: { job: Job }) {
             <DeleteButton
               what="assessment"
               consequence="Its result can no longer be read, here or by DTVP."
-              remove={() => ok(api.DELETE("/jobs/{job_id}", ofJob(id)))}
+              remove={() => ok(api.DELETE("/jobs/{job_id}", jobParams(id)))}
               onDeleted={() => navigate("/assessments", { replace: true })}
             />
           </>
@@ -91,13 +91,13 @@ function OfJob({ job }: { job: Job }) {
 }
 
 function Result({ job, view }: { job: Job; view: Schemas["View"] }) {
-  const { question, parent_job_id: parent } = asked(job);
+  const { question, parent_job_id: parent } = requestOf(job);
   return (
     <>
       {view.is_follow_up && (
         <Card
           title="Follow-up"
-          className="said"
+          className="model-text"
           aside={parent && <Link to={`/assessments/${parent}`}>The earlier result</Link>}
         >
           <blockquote className="prose">{question}</blockquote>
@@ -109,9 +109,9 @@ function Result({ job, view }: { job: Job; view: Schemas["View"] }) {
         </Card>
       )}
       <Verdict view={view} />
-      <Proof view={view}>
+      <ResultDetails view={view}>
         <FollowUp id={job.job_id} />
-      </Proof>
+      </ResultDetails>
       <Card title="Stages">
         <Stages job={job} steps={view.steps} />
         <details>
@@ -120,7 +120,7 @@ function Result({ job, view }: { job: Job; view: Schemas["View"] }) {
             {view.steps.map(({ step, title, evidence }) => (
               <li key={step}>
                 <h3>{title}</h3>
-                <Points of={evidence} />
+                <BulletList of={evidence} />
               </li>
             ))}
           </ul>
@@ -136,7 +136,7 @@ function FollowUp({ id }: { id: string }) {
   const hasModel = useHasModel();
   const ask = useMutation({
     mutationFn: (question: string) =>
-      ok(api.POST("/jobs/{job_id}/follow-up", { ...ofJob(id), body: { question } })),
+      ok(api.POST("/jobs/{job_id}/follow-up", { ...jobParams(id), body: { question } })),
     onSuccess: ({ job_id }) => navigate(`/assessments/${job_id}`),
   });
   if (hasModel === false) return <NeedsModel>A follow-up question needs a model.</NeedsModel>;
@@ -144,7 +144,7 @@ function FollowUp({ id }: { id: string }) {
     <Form
       className="card"
       draft={`${id}/follow-up/`}
-      onSubmit={(typed) => ask.mutateAsync(typed("question") ?? "")}
+      onSubmit={(field) => ask.mutateAsync(field("question") ?? "")}
     >
       <Field
         label="Ask a follow-up"
@@ -157,7 +157,7 @@ function FollowUp({ id }: { id: string }) {
           placeholder="Can outside input reach this call?"
         />
       </Field>
-      <Failure of={ask} />
+      <ErrorNotice of={ask} />
       <div className="row">
         <SubmitButton busy={ask.isPending}>Ask</SubmitButton>
       </div>

@@ -6,12 +6,12 @@ import { Triages } from "../triages/Triages";
 import { useTriages } from "../triages/queries";
 import { Page } from "../ui/Page";
 import { type Column, RowTitle, Table } from "../ui/Table";
-import { useAddressState } from "../ui/address";
-import { Badge, LookBadge, VERDICTS } from "../ui/badges";
-import { Filter, NoMatch, Older, SearchBox, mentions, sorted } from "../ui/filters";
+import { useUrlState } from "../ui/urlState";
+import { Badge, StatusBadge, VERDICTS } from "../ui/badges";
+import { Filter, NoMatch, LoadOlder, SearchBox, matchesSearch, sorted } from "../ui/filters";
 import { Empty, Loaded, Spinner } from "../ui/states";
-import { Time, capital } from "../ui/words";
-import { asked, isActive } from "./jobs";
+import { Time, capitalize } from "../ui/format";
+import { requestOf, isActive } from "./jobs";
 
 type Job = Schemas["ListedJob"];
 
@@ -22,14 +22,14 @@ export function rank(verdict?: string | null): number {
 }
 
 function title(job: Job): string {
-  return asked(job).vuln_id ?? "The most severe advisory";
+  return requestOf(job).vuln_id ?? "The most severe advisory";
 }
 
 function Outcome({ job }: { job: Job }) {
-  if (job.verdict) return <LookBadge look={VERDICTS[job.verdict]} />;
+  if (job.verdict) return <StatusBadge status={VERDICTS[job.verdict]} />;
   return (
     <Badge tone={isActive(job) ? "info" : job.status === "failed" ? "danger" : "neutral"}>
-      {isActive(job) && <Spinner />} {capital(job.status)}
+      {isActive(job) && <Spinner />} {capitalize(job.status)}
     </Badge>
   );
 }
@@ -42,7 +42,7 @@ const COLUMNS: Column<Job>[] = [
       <RowTitle
         to={`/assessments/${job.job_id}`}
         title={title(job)}
-        below={[asked(job).component_name, asked(job).question].filter(Boolean).join(" · ")}
+        below={[requestOf(job).component_name, requestOf(job).question].filter(Boolean).join(" · ")}
       />
     ),
   },
@@ -57,9 +57,9 @@ const COLUMNS: Column<Job>[] = [
 ];
 
 export function Assessments() {
-  const [text] = useAddressState("q");
-  const [verdict] = useAddressState("verdict");
-  const sorting = useAddressState("sort");
+  const [text] = useUrlState("q");
+  const [verdict] = useUrlState("verdict");
+  const sorting = useUrlState("sort");
   const query = useInfiniteQuery({
     queryKey: ["jobs"],
     queryFn: ({ pageParam: cursor }) => ok(api.GET("/jobs", { params: { query: { cursor } } })),
@@ -86,11 +86,11 @@ export function Assessments() {
     const matching = jobs.filter(
       (job) =>
         !triages.data?.items.some(({ id }) => id === job.job_id) &&
-        mentions(
+        matchesSearch(
           text,
           title(job),
-          asked(job).component_name,
-          asked(job).question,
+          requestOf(job).component_name,
+          requestOf(job).question,
           job.verdict ?? job.status,
         ) &&
         (!verdict || job.verdict === verdict),
@@ -111,7 +111,7 @@ export function Assessments() {
         ) : (
           <NoMatch />
         )}
-        <Older query={query} loaded={jobs.length} />
+        <LoadOlder query={query} loaded={jobs.length} />
       </div>
     );
   };

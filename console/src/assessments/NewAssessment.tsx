@@ -1,27 +1,27 @@
 import { useMutation } from "@tanstack/react-query";
 import { useNavigate, useSearchParams } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
-import { Field, Form, Segments, type Typed, listed } from "../ui/Form";
+import { Field, Form, SegmentedControl, type FieldReader, splitList } from "../ui/Form";
 import { Page } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
-import { useAddressState } from "../ui/address";
-import { Failure, Loaded } from "../ui/states";
+import { useUrlState } from "../ui/urlState";
+import { ErrorNotice, Loaded } from "../ui/states";
 import { SourceFields } from "./SourceFields";
-import { type Asked, TRAIL, asked, useJob } from "./jobs";
+import { type JobRequest, BREADCRUMBS, requestOf, useJob } from "./jobs";
 
 /** `?like=` names a job whose request fills the form. */
 export function NewAssessment() {
   const like = useSearchParams()[0].get("like");
-  return like ? <Like id={like} /> : <Ask like="" earlier={{}} />;
+  return like ? <PrefilledForm id={like} /> : <AssessmentForm like="" earlier={{}} />;
 }
 
-function Like({ id }: { id: string }) {
+function PrefilledForm({ id }: { id: string }) {
   return (
-    <Loaded query={useJob(id)}>{(job) => <Ask key={id} like={id} earlier={asked(job)} />}</Loaded>
+    <Loaded query={useJob(id)}>{(job) => <AssessmentForm key={id} like={id} earlier={requestOf(job)} />}</Loaded>
   );
 }
 
-function Ask({ like, earlier }: { like: string; earlier: Asked }) {
+function AssessmentForm({ like, earlier }: { like: string; earlier: JobRequest }) {
   const navigate = useNavigate();
   const given = {
     component: earlier.component_name?.trim(),
@@ -32,23 +32,23 @@ function Ask({ like, earlier }: { like: string; earlier: Asked }) {
   const { project_versions: versions, cvss_vector: vector, user_guidance: guidance } = earlier;
   // eslint-disable-next-line @typescript-eslint/no-deprecated -- older callers still send it
   const releases = (versions?.length ? versions : earlier.affected_product_versions)?.join(", ");
-  const [scope, setScope] = useAddressState("scope", "one");
+  const [scope, setScope] = useUrlState("scope", "one");
   const triage = scope === "all";
   const start = useMutation({
-    mutationFn: async (typed: Typed) => {
-      // The form has no fields for these, and they hold only for the same question.
+    mutationFn: async (field: FieldReader) => {
+      // The form has no fields for these. Reuse them only for the same component and advisory.
       const { assessment_scope, dependency_paths, model, project_name } = earlier;
-      const isSame = typed("component") === given.component && typed("vuln") === given.vuln;
+      const isSame = field("component") === given.component && field("vuln") === given.vuln;
       const body = {
         ...(isSame && { assessment_scope, dependency_paths, model, project_name }),
-        component_name: typed("component") ?? "",
-        focus_path: typed("folder"),
-        source_commit: typed("commit")?.toLowerCase(),
-        vuln_id: typed("vuln"),
-        project_versions: listed(typed("releases")),
-        cvss_vector: typed("vector"),
-        user_guidance: typed("guidance"),
-      } satisfies Asked;
+        component_name: field("component") ?? "",
+        focus_path: field("folder"),
+        source_commit: field("commit")?.toLowerCase(),
+        vuln_id: field("vuln"),
+        project_versions: splitList(field("releases")),
+        cvss_vector: field("vector"),
+        user_guidance: field("guidance"),
+      } satisfies JobRequest;
       if (triage) return `/triage/${(await ok(api.POST("/triages", { body }))).id}`;
       return `/assessments/${((await ok(api.POST("/assess", { body }))) as Schemas["Submitted"]).job_id}`;
     },
@@ -57,12 +57,12 @@ function Ask({ like, earlier }: { like: string; earlier: Asked }) {
   return (
     <Page
       title="New assessment"
-      trail={TRAIL}
+      breadcrumbs={BREADCRUMBS}
       lead="Find out whether a code base is really affected, and see the proof."
       narrow
     >
       <Form className="card" draft={`new assessment like ${like}/`} onSubmit={start.mutateAsync}>
-        <Segments
+        <SegmentedControl
           label="What to assess"
           options={{ one: "One advisory", all: "Every advisory of a component" }}
           value={scope}
@@ -90,7 +90,7 @@ function Ask({ like, earlier }: { like: string; earlier: Asked }) {
             </Field>
           </div>
         </details>
-        <Failure of={start} />
+        <ErrorNotice of={start} />
         <div className="row">
           <SubmitButton busy={start.isPending}>
             {triage ? "Start the triage" : "Assess"}

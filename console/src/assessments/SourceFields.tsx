@@ -8,7 +8,7 @@ const WHOLE_COMMIT = { pattern: "\\s*[0-9a-fA-F]{40}\\s*", title: "40 hexadecima
 /** Which code to read: the fields `component`, `folder` and `commit`. */
 export function SourceFields(props: {
   optional?: boolean;
-  /** Whether a branch or a tag will do for the commit. */
+  /** Whether the commit field also accepts a branch or a tag. */
   anyRevision?: boolean;
   defaults?: Partial<Record<"component" | "folder" | "commit", string | null>>;
 }) {
@@ -46,7 +46,7 @@ export function SourceFields(props: {
         <Field
           label={props.anyRevision ? "Commit, branch or tag" : "Commit"}
           optional
-          hint="The default branch otherwise."
+          hint="Leave blank for the default branch."
         >
           <input
             name="commit"

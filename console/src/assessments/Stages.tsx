@@ -2,10 +2,10 @@ import { useMutation } from "@tanstack/react-query";
 import { Circle, CircleCheck, CircleMinus, CircleX, Square } from "lucide-react";
 import { type Schemas, api, ok } from "../api/client";
 import { Card } from "../ui/Page";
-import { Failure, Notice, Spinner } from "../ui/states";
-import { type Job, isActive, ofJob } from "./jobs";
+import { ErrorNotice, Notice, Spinner } from "../ui/states";
+import { type Job, isActive, jobParams } from "./jobs";
 
-/** Phases run in turn, and the branches of one phase side by side. */
+/** Phases run in order. The branches of one phase run in parallel. */
 const PHASES: Record<string, Record<string, string>>[] = [
   {
     Advisory: {
@@ -32,7 +32,7 @@ const PHASES: Record<string, Record<string, string>>[] = [
   { Verdict: { check_transitive_paths: "Trace chains", aggregate_verdict: "Decide" } },
 ];
 
-const MARKS = {
+const STATE_ICONS = {
   waiting: <Circle />,
   running: <Spinner />,
   completed: <CircleCheck />,
@@ -40,7 +40,7 @@ const MARKS = {
   skipped: <CircleMinus />,
 };
 
-function stateOf(job: Job, stage: string, steps: Schemas["Step"][]): keyof typeof MARKS {
+function stateOf(job: Job, stage: string, steps: Schemas["Step"][]): keyof typeof STATE_ICONS {
   const status = job.progress.step_statuses[stage];
   if (steps.some((step) => step.step === stage && step.status === "skipped")) return "skipped";
   if (status === "completed" || status === "failed") return status;
@@ -62,7 +62,7 @@ export function Stages({ job, steps = [] }: { job: Job; steps?: Schemas["Step"][
                   return (
                     <li key={stage} data-state={state}>
                       <span role="img" aria-label={state} title={state}>
-                        {MARKS[state]}
+                        {STATE_ICONS[state]}
                       </span>
                       {label}
                     </li>
@@ -77,13 +77,13 @@ export function Stages({ job, steps = [] }: { job: Job; steps?: Schemas["Step"][
   );
 }
 
-/** A job without a result: one that is under way, or that ended early. */
+/** Shows a job that has no result: pending, running, failed or cancelled. */
 export function Progress({ job }: { job: Job }) {
   const cancel = useMutation({
     mutationFn: async () => {
-      // The same route removes a job that has finished since the last poll.
-      const now = await ok(api.GET("/jobs/{job_id}", ofJob(job.job_id)));
-      if (isActive(now)) await ok(api.DELETE("/jobs/{job_id}", ofJob(job.job_id)));
+      // Check first, because `DELETE` would remove a job that finished since the last poll.
+      const now = await ok(api.GET("/jobs/{job_id}", jobParams(job.job_id)));
+      if (isActive(now)) await ok(api.DELETE("/jobs/{job_id}", jobParams(job.job_id)));
     },
   });
   const { completed_steps, total_steps, active_agents } = job.progress;
@@ -93,7 +93,7 @@ export function Progress({ job }: { job: Job }) {
       {job.error && (
         <Notice tone={job.status === "failed" ? "danger" : "neutral"}>{job.error}</Notice>
       )}
-      <Failure of={cancel} />
+      <ErrorNotice of={cancel} />
       <Card
         title="Stages"
         aside={

@@ -4,13 +4,13 @@ import { Link, NavLink, useNavigate } from "react-router";
 import { api, ok } from "../api/client";
 import { Page } from "../ui/Page";
 import { DeleteButton } from "../ui/actions";
-import { useAddressId } from "../ui/address";
-import { Time } from "../ui/words";
-import { Talk } from "./Talk";
-import { ofChat } from "./stream";
+import { useRouteId } from "../ui/urlState";
+import { Time } from "../ui/format";
+import { Conversation } from "./Conversation";
+import { chatParams } from "./stream";
 
 export function Chat() {
-  const id = useAddressId();
+  const id = useRouteId();
   const navigate = useNavigate();
   const threads = useQuery({
     queryKey: ["chats"],
@@ -29,8 +29,8 @@ export function Chat() {
             <DeleteButton
               key={id}
               what="chat"
-              consequence="Its questions and answers go with it."
-              remove={() => ok(api.DELETE("/api/chats/{chat_id}", ofChat(id)))}
+              consequence="Its questions and answers are deleted too."
+              remove={() => ok(api.DELETE("/api/chats/{chat_id}", chatParams(id)))}
               onDeleted={() => navigate("/chat", { replace: true })}
             />
           </>
@@ -48,7 +48,7 @@ export function Chat() {
             </NavLink>
           ))}
         </nav>
-        <Talk key={id} id={id} />
+        <Conversation key={id} id={id} />
       </div>
     </Page>
   );

@@ -2,7 +2,7 @@ import { SendHorizontal } from "lucide-react";
 import { Form } from "../ui/Form";
 import { readDraft, useDraft } from "../ui/drafts";
 
-/** Enter sends. A message that could not be sent comes back, so that it is not lost. */
+/** A message box. Enter sends, and the text is restored if sending fails. */
 export function Composer(props: {
   label: string;
   draft: string;

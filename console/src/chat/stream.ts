@@ -2,16 +2,16 @@ import { EventSourceParserStream } from "eventsource-parser/stream";
 import { api, ok } from "../api/client";
 import { store } from "../ui/store";
 
-export const ofChat = (chat_id: string) => ({ params: { path: { chat_id } } });
+export const chatParams = (chat_id: string) => ({ params: { path: { chat_id } } });
 
-/** The answers that are being written, by their threads. */
+/** The partial answers that are being streamed, by chat id. */
 export const answers = store<Record<string, string | undefined>>({});
 
 /** Returns once the question is stored. `ended` settles when the answer's stream does. */
 export async function ask(id: string, text: string) {
   const bytes = await ok(
     api.POST("/api/chats/{chat_id}/messages/stream", {
-      ...ofChat(id),
+      ...chatParams(id),
       body: { text },
       parseAs: "stream",
     }),
@@ -29,6 +29,6 @@ export async function ask(id: string, text: string) {
       answers.set({ ...answers.get(), [id]: answer });
     }
   };
-  // The stored thread has the outcome, also of a stream that broke off.
+  // Ignore a broken stream: the stored thread has the outcome.
   return { ended: follow().catch(() => undefined) };
 }

@@ -1,14 +1,14 @@
 import { useMutation } from "@tanstack/react-query";
 import { type Schemas, api, ok } from "../api/client";
 import { identity } from "../api/credentials";
-import { Field, Form, Options, Segments, type Typed } from "../ui/Form";
-import { Objection, checks } from "../ui/Objection";
+import { Field, Form, Options, SegmentedControl, type FieldReader } from "../ui/Form";
+import { SaveError, saveGuards } from "../ui/SaveError";
 import { Card } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 import { useDraft } from "../ui/drafts";
 import { Notice } from "../ui/states";
-import { OUTCOMES } from "./looks";
-import { lastEvent, ofFinding, useStageFinding } from "./queries";
+import { OUTCOMES } from "./statusBadges";
+import { lastEvent, findingParams, useStageFinding } from "./queries";
 
 const VERDICTS: Record<Schemas["FindingVerdict"], string> = {
   still_open: OUTCOMES.still_open.label,
@@ -33,7 +33,7 @@ interface Draft {
   verdict: Schemas["FindingVerdict"];
   justification: string;
   reason: string;
-  /** The finding's last event when it was begun. */
+  /** The number of the finding's last event when the draft was started. */
   seen: number;
 }
 
@@ -41,7 +41,7 @@ export function Decision() {
   const finding = useStageFinding();
   const { id, decision, result, proposed } = finding;
   const proposal = proposed ? result?.proposal : undefined;
-  // From the first touch on, a retest that ends changes nothing in the form.
+  // Once a draft exists, a retest that finishes no longer changes the form.
   const [draft, setDraft] = useDraft<Draft>(`${id}/decision/`);
   const shown = draft ?? {
     verdict: (decision ?? proposal ?? result)?.verdict ?? "still_open",
@@ -52,25 +52,25 @@ export function Decision() {
   const { verdict } = shown;
   const change = (part: Partial<Draft>) => setDraft({ ...shown, ...part });
   const decide = useMutation({
-    mutationFn: (typed: Typed) => {
-      identity.set({ name: typed("name") ?? "" });
-      const justification = typed("justification") as Schemas["VexJustification"] | undefined;
-      const body = { verdict, justification, reason: typed("reason") ?? "" };
+    mutationFn: (field: FieldReader) => {
+      identity.set({ name: field("name") ?? "" });
+      const justification = field("justification") as Schemas["VexJustification"] | undefined;
+      const body = { verdict, justification, reason: field("reason") ?? "" };
       const params = {
         path: { finding_id: id },
-        query: checks(typed, shown.seen, lastEvent(finding)),
+        query: saveGuards(field, shown.seen, lastEvent(finding)),
       };
       return ok(api.POST("/api/findings/{finding_id}/decision", { params, body }));
     },
     onSuccess: () => scrollTo({ top: 0 }),
   });
   const withdraw = useMutation({
-    mutationFn: () => ok(api.DELETE("/api/findings/{finding_id}/decision", ofFinding(id))),
+    mutationFn: () => ok(api.DELETE("/api/findings/{finding_id}/decision", findingParams(id))),
   });
   return (
     <Card
       title="Decide"
-      aside={<small>Your decision wins; the retest's result is kept beside it</small>}
+      aside={<small>Your decision overrides the retest, whose result is kept</small>}
     >
       {proposal && (
         <Notice tone="model">
@@ -79,7 +79,7 @@ export function Decision() {
         </Notice>
       )}
       <Form draft={`${id}/decision/`} onSubmit={decide.mutateAsync}>
-        <Segments
+        <SegmentedControl
           label="Your verdict"
           options={VERDICTS}
           value={verdict}
@@ -97,7 +97,7 @@ export function Decision() {
             </select>
           </Field>
         )}
-        <Field label="Reason" hint="It goes into the trail, and into VEX.">
+        <Field label="Reason" hint="It is recorded in the audit trail and in VEX.">
           <textarea
             name="reason"
             rows={2}
@@ -117,7 +117,7 @@ export function Decision() {
             </button>
           )}
         </div>
-        <Objection
+        <SaveError
           of={{ error: decide.error ?? withdraw.error }}
           isStale={shown.seen < lastEvent(finding)}
         />

@@ -2,15 +2,15 @@ import { useMutation } from "@tanstack/react-query";
 import { ArrowRight, Pencil } from "lucide-react";
 import { Link } from "react-router";
 import { api, ok } from "../api/client";
-import { Form, type Typed } from "../ui/Form";
-import { Objection, checks } from "../ui/Objection";
+import { Form, type FieldReader } from "../ui/Form";
+import { SaveError, saveGuards } from "../ui/SaveError";
 import { Card, Facts } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 import { Inferred, Score } from "../ui/badges";
 import { discardDrafts, useDraft } from "../ui/drafts";
-import { FindingFields, proseOf, typedFinding } from "./FindingFields";
+import { FindingFields, textSections, findingFromForm } from "./FindingFields";
 import { Versions } from "./Versions";
-import { Severity, packageLabel } from "./looks";
+import { Severity, packageLabel } from "./statusBadges";
 import { lastEvent, useStageFinding } from "./queries";
 
 export function Extract() {
@@ -19,7 +19,7 @@ export function Extract() {
   const { cvss, attack } = content;
   // The finding's last event when the editor was opened.
   const [seen, setSeen] = useDraft<number>(`${finding.id}/edit/`);
-  const prose = proseOf(content);
+  const prose = textSections(content);
   return (
     <div className="columns">
       {seen !== undefined ? (
@@ -82,17 +82,17 @@ export function Extract() {
   );
 }
 
-/** Only the fields that were typed in are drafts, so a new editor has somebody else's changes too. */
+/** Only edited fields are drafts, so remounting the editor merges in another person's changes. */
 function Editor({ seen, onMerge }: { seen: number; onMerge: () => void }) {
   const finding = useStageFinding();
   const { id, content } = finding;
   const draft = `${id}/edit/`;
   const edit = useMutation({
-    mutationFn: (typed: Typed) =>
+    mutationFn: (field: FieldReader) =>
       ok(
         api.PUT("/api/findings/{finding_id}", {
-          params: { path: { finding_id: id }, query: checks(typed, seen, seen) },
-          body: typedFinding(typed, "", content),
+          params: { path: { finding_id: id }, query: saveGuards(field, seen, seen) },
+          body: findingFromForm(field, "", content),
         }),
       ),
   });
@@ -105,7 +105,7 @@ function Editor({ seen, onMerge }: { seen: number; onMerge: () => void }) {
           Discard
         </button>
       </div>
-      <Objection of={edit} isStale={seen < lastEvent(finding)} onMerge={onMerge} />
+      <SaveError of={edit} isStale={seen < lastEvent(finding)} onMerge={onMerge} />
     </Form>
   );
 }

@@ -2,10 +2,10 @@ import { Check } from "lucide-react";
 import { NavLink, Navigate, Outlet } from "react-router";
 import type { Schemas } from "../api/client";
 import { Page } from "../ui/Page";
-import { useAddressId } from "../ui/address";
+import { useRouteId } from "../ui/urlState";
 import { Loaded } from "../ui/states";
-import { Cautions } from "./Cautions";
-import { Severity, Standing, packageLabel } from "./looks";
+import { FindingWarnings } from "./FindingWarnings";
+import { Severity, FindingStatus, packageLabel } from "./statusBadges";
 import { useFinding, useStageFinding } from "./queries";
 
 function stages(finding: Schemas["FindingDetail"]) {
@@ -18,17 +18,17 @@ function stages(finding: Schemas["FindingDetail"]) {
       done: Boolean(finding.goal ?? finding.advisory),
     },
     { to: "retest", label: "Retest", note: "Against the code", done: Boolean(finding.result) },
-    { to: "verdict", label: "Verdict", note: "The determination", done: Boolean(finding.verdict) },
+    { to: "verdict", label: "Verdict", note: "The outcome", done: Boolean(finding.verdict) },
   ];
 }
 
 export function Finding() {
   return (
-    <Loaded query={useFinding(useAddressId())}>
+    <Loaded query={useFinding(useRouteId())}>
       {(finding) => (
         <Page
           title={finding.title}
-          trail={[
+          breadcrumbs={[
             { to: "/", label: "Overview" },
             { to: `/reports/${finding.report_id}`, label: finding.report_name },
           ]}
@@ -38,7 +38,7 @@ export function Finding() {
               {[finding.advisory, packageLabel(finding)].map((part) => part && ` · ${part}`)}
             </>
           }
-          actions={<Standing of={finding} />}
+          actions={<FindingStatus of={finding} />}
         >
           <nav className="stepper" aria-label="Stages of this finding">
             {stages(finding).map(({ to, label, note, done }, index) => (
@@ -52,7 +52,7 @@ export function Finding() {
               </NavLink>
             ))}
           </nav>
-          <Cautions finding={finding} />
+          <FindingWarnings finding={finding} />
           <Outlet key={finding.id} context={finding} />
         </Page>
       )}

@@ -1,10 +1,10 @@
 import type { Schemas } from "../api/client";
-import { Field, Options, type Typed, listed } from "../ui/Form";
-import { SEVERITY_OPTIONS } from "./looks";
+import { Field, Options, type FieldReader, splitList } from "../ui/Form";
+import { SEVERITY_OPTIONS } from "./statusBadges";
 
 type Content = Schemas["FindingContent"];
 
-const PROSE = {
+const TEXT_FIELDS = {
   description: "Description",
   impact: "Impact",
   steps: "Steps to reproduce",
@@ -13,7 +13,7 @@ const PROSE = {
 
 const ESTIMATE = "The model's estimate. It stays marked as one unless you change it.";
 
-/** Several can share a form, each under its own prefix. */
+/** A finding's fields. Several findings can share a form if each has its own `prefix`. */
 export function FindingFields({ prefix = "", of }: { prefix?: string; of?: Content }) {
   const [cvss, attack] = [of?.cvss, of?.attack];
   const field = (name: string, value?: string | number | null) => ({
@@ -35,7 +35,7 @@ export function FindingFields({ prefix = "", of }: { prefix?: string; of?: Conte
           <input {...field("ids", of?.vuln_ids.join(", "))} />
         </Field>
       </div>
-      <Field label={PROSE.description} optional>
+      <Field label={TEXT_FIELDS.description} optional>
         <textarea {...field("description", of?.description)} rows={3} />
       </Field>
       <div className="pair">
@@ -71,7 +71,7 @@ export function FindingFields({ prefix = "", of }: { prefix?: string; of?: Conte
             <textarea {...field("locations", of?.locations.join("\n"))} rows={2} />
           </Field>
           {(["impact", "steps", "remediation"] as const).map((name) => (
-            <Field key={name} label={PROSE[name]}>
+            <Field key={name} label={TEXT_FIELDS[name]}>
               <textarea {...field(name, of?.[name])} rows={2} />
             </Field>
           ))}
@@ -81,32 +81,32 @@ export function FindingFields({ prefix = "", of }: { prefix?: string; of?: Conte
   );
 }
 
-export function typedFinding(form: Typed, prefix = "", before?: Content): Schemas["FindingInput"] {
-  const typed: Typed = (name) => form(prefix + name);
-  const [name, version, score] = [typed("package"), typed("version"), typed("score")];
+export function findingFromForm(form: FieldReader, prefix = "", before?: Content): Schemas["FindingInput"] {
+  const field: FieldReader = (name) => form(prefix + name);
+  const [name, version, score] = [field("package"), field("version"), field("score")];
   const old = before?.package;
   const isSame = old?.name === name && (old?.version ?? undefined) === version;
   return {
-    title: typed("title") ?? "",
-    severity: typed("severity"),
-    description: typed("description"),
-    impact: typed("impact"),
-    steps: typed("steps"),
-    remediation: typed("remediation"),
-    vuln_ids: listed(typed("ids")),
+    title: field("title") ?? "",
+    severity: field("severity"),
+    description: field("description"),
+    impact: field("impact"),
+    steps: field("steps"),
+    remediation: field("remediation"),
+    vuln_ids: splitList(field("ids")),
     package:
       (name ?? version)
         ? { name: name ?? "", version: version ?? null, purl: (isSame && old?.purl) || null }
         : null,
-    cwes: typed("cwes")?.match(/\d+/g)?.map(Number),
-    locations: typed("locations")?.split(/\s*\n\s*/),
-    cvss_vector: typed("vector"),
+    cwes: field("cwes")?.match(/\d+/g)?.map(Number),
+    locations: field("locations")?.split(/\s*\n\s*/),
+    cvss_vector: field("vector"),
     cvss_score: score ? Number(score) : undefined,
-    attack_techniques: listed(typed("attack")),
+    attack_techniques: splitList(field("attack")),
   };
 }
 
-export function proseOf(content: Content): [string, string][] {
-  const names = Object.keys(PROSE) as (keyof typeof PROSE)[];
-  return names.filter((name) => content[name]).map((name) => [PROSE[name], content[name]]);
+export function textSections(content: Content): [string, string][] {
+  const names = Object.keys(TEXT_FIELDS) as (keyof typeof TEXT_FIELDS)[];
+  return names.filter((name) => content[name]).map((name) => [TEXT_FIELDS[name], content[name]]);
 }

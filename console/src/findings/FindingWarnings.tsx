@@ -1,33 +1,33 @@
 import { useMutation } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
-import { labelled } from "../api/labels";
-import { Failure, Notice } from "../ui/states";
-import { OUTCOMES } from "./looks";
-import { ofFinding } from "./queries";
+import { withUiLabels } from "../api/labels";
+import { ErrorNotice, Notice } from "../ui/states";
+import { OUTCOMES } from "./statusBadges";
+import { findingParams } from "./queries";
 
-interface Of {
+interface Props {
   finding: Schemas["FindingDetail"];
 }
 
-/** What keeps a finding's verdict from being what somebody would expect. */
-export function Cautions({ finding }: Of) {
+/** Warns of a lapsed or blocked decision, and of a failed or outdated retest. */
+export function FindingWarnings({ finding }: Props) {
   const latest = finding.retests.at(-1);
   return (
     <>
-      <Lapse finding={finding} />
+      <LapsedDecision finding={finding} />
       {finding.retest_failed && !finding.retesting && (
         <Notice tone="warn">
-          The last retest failed, and changed nothing. {labelled(latest?.result?.reason ?? "")}
+          The last retest failed, and changed nothing. {withUiLabels(latest?.result?.reason ?? "")}
         </Notice>
       )}
       {!finding.result && !finding.retesting && latest?.outdated && (
         <Notice>The finding or the report's code has changed, so its retests are outdated.</Notice>
       )}
-      {finding.blocked_by.map((twin) => (
-        <Notice key={twin} tone="warn">
-          This decision does not reach the VEX, since{" "}
-          <Link to={`/findings/${twin}/verdict`}>a duplicate of this finding</Link> is open. Decide
+      {finding.blocked_by.map((duplicate) => (
+        <Notice key={duplicate} tone="warn">
+          This decision is left out of the VEX, because{" "}
+          <Link to={`/findings/${duplicate}/verdict`}>a duplicate of this finding</Link> is open. Decide
           that one too.
         </Notice>
       ))}
@@ -35,12 +35,12 @@ export function Cautions({ finding }: Of) {
   );
 }
 
-function Lapse({ finding: { id, lapsed_decision } }: Of) {
+function LapsedDecision({ finding: { id, lapsed_decision } }: Props) {
   const renew = useMutation({
-    mutationFn: () => ok(api.POST("/api/findings/{finding_id}/decision/renew", ofFinding(id))),
+    mutationFn: () => ok(api.POST("/api/findings/{finding_id}/decision/renew", findingParams(id))),
   });
   const drop = useMutation({
-    mutationFn: () => ok(api.DELETE("/api/findings/{finding_id}/decision", ofFinding(id))),
+    mutationFn: () => ok(api.DELETE("/api/findings/{finding_id}/decision", findingParams(id))),
   });
   if (!lapsed_decision) return null;
   const { decision, cause } = lapsed_decision;
@@ -55,10 +55,10 @@ function Lapse({ finding: { id, lapsed_decision } }: Of) {
           Renew the decision
         </button>
         <button className="button" disabled={drop.isPending} onClick={() => drop.mutate()}>
-          Let it go
+          Withdraw it
         </button>
       </div>
-      <Failure of={{ error: renew.error ?? drop.error }} />
+      <ErrorNotice of={{ error: renew.error ?? drop.error }} />
     </Notice>
   );
 }

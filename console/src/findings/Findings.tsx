@@ -5,27 +5,27 @@ import { Link } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
 import { Page } from "../ui/Page";
 import { type Column, RowTitle, Table } from "../ui/Table";
-import { useAddressState } from "../ui/address";
+import { useUrlState } from "../ui/urlState";
 import { Inferred, Score } from "../ui/badges";
 import { Filter, NoMatch, SearchBox } from "../ui/filters";
 import { Empty, Loaded } from "../ui/states";
-import { count } from "../ui/words";
+import { countOf } from "../ui/format";
 import {
   NEEDS_ACTION,
   OUTCOMES,
   SEVERITY_OPTIONS,
   Severity,
-  Standing,
+  FindingStatus,
   entriesOf,
   packageLabel,
-} from "./looks";
+} from "./statusBadges";
 
 type Row = Schemas["FindingRow"];
 
-/** Three blocks are at hand: the one in sight, and its neighbours. */
+/** Rows in a block. Three blocks are loaded: the visible one and its neighbours. */
 const BLOCK = 100;
 
-/** Each is a filter of its own on the server. */
+/** Each of these is a separate query parameter. */
 const FLAGS = {
   proposed: "Awaits a decision",
   lapsed: "Decision lapsed",
@@ -38,10 +38,10 @@ const VERDICT_OPTIONS = {
   ...Object.fromEntries(entriesOf(OUTCOMES).map(([key, { label }]) => [key, label])),
 };
 
-function columns(namesReport: boolean): Column<Row>[] {
+function columns(showsReportName: boolean): Column<Row>[] {
   const below = (row: Row) => [
     ...[row.advisory, packageLabel(row)].filter((it) => it && !row.title.includes(it)),
-    namesReport && row.report_name,
+    showsReportName && row.report_name,
   ];
   return [
     {
@@ -80,7 +80,7 @@ function columns(namesReport: boolean): Column<Row>[] {
         </>
       ),
     },
-    { title: "Verdict", sort: "verdict", width: 10.5, cell: (row) => <Standing of={row} /> },
+    { title: "Verdict", sort: "verdict", width: 10.5, cell: (row) => <FindingStatus of={row} /> },
   ];
 }
 
@@ -92,12 +92,12 @@ export function Findings() {
   );
 }
 
-/** Fetches the rows around those in sight, and again whenever `revision` changes. */
+/** Fetches the rows around the visible ones, and again whenever `revision` changes. */
 export function FindingList({ report, revision }: { report?: string; revision?: string }) {
-  const [q] = useAddressState("q");
-  const [severity] = useAddressState("severity");
-  const [verdict] = useAddressState("verdict");
-  const sorting = useAddressState("sort", "severity");
+  const [q] = useUrlState("q");
+  const [severity] = useUrlState("severity");
+  const [verdict] = useUrlState("verdict");
+  const sorting = useUrlState("sort", "severity");
   const sort = sorting[0].replace(/^-/, "");
   const filters = {
     report_id: report,
@@ -135,7 +135,7 @@ export function FindingList({ report, revision }: { report?: string; revision?: 
         <SearchBox label="Search findings" />
         <Filter name="severity" label="Severity" options={SEVERITY_OPTIONS} />
         <Filter name="verdict" label="Verdict" options={VERDICT_OPTIONS} />
-        <small role="status">{total !== undefined && count(total, "finding")}</small>
+        <small role="status">{total !== undefined && countOf(total, "finding")}</small>
       </div>
       <Loaded query={query}>
         {({ items, total, offset }) =>

@@ -2,16 +2,16 @@ import { useMutation } from "@tanstack/react-query";
 import { ArrowRight, Sparkles } from "lucide-react";
 import { Link, useNavigate } from "react-router";
 import { api, ok } from "../api/client";
-import { labelled } from "../api/labels";
+import { withUiLabels } from "../api/labels";
 import { useHasModel } from "../api/service";
-import { Field, Form, type Typed } from "../ui/Form";
-import { Objection, checks } from "../ui/Objection";
+import { Field, Form, type FieldReader } from "../ui/Form";
+import { SaveError, saveGuards } from "../ui/SaveError";
 import { Card } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 import { Badge } from "../ui/badges";
 import { useDraft } from "../ui/drafts";
-import { Failure, Notice, Spinner } from "../ui/states";
-import { lastEvent, ofFinding, useStageFinding } from "./queries";
+import { ErrorNotice, Notice, Spinner } from "../ui/states";
+import { lastEvent, findingParams, useStageFinding } from "./queries";
 
 export function Goal() {
   const finding = useStageFinding();
@@ -22,25 +22,26 @@ export function Goal() {
   const seen = unsaved?.seen ?? lastEvent(finding);
   const shown = unsaved?.text ?? goal?.text ?? "";
   const draft = useMutation({
-    mutationFn: () => ok(api.POST("/api/findings/{finding_id}/goal/draft", ofFinding(id))),
+    mutationFn: () => ok(api.POST("/api/findings/{finding_id}/goal/draft", findingParams(id))),
   });
   const save = useMutation({
-    mutationFn: (typed: Typed) => {
-      const params = { path: { finding_id: id }, query: checks(typed, seen, lastEvent(finding)) };
+    mutationFn: (field: FieldReader) => {
+      const params = { path: { finding_id: id }, query: saveGuards(field, seen, lastEvent(finding)) };
       return ok(
-        api.PUT("/api/findings/{finding_id}/goal", { params, body: { text: typed("goal") ?? "" } }),
+        api.PUT("/api/findings/{finding_id}/goal", { params, body: { text: field("goal") ?? "" } }),
       );
     },
     onSuccess: () => navigate("../retest"),
   });
-  // A finding with no goal takes the draft as its goal, which somebody may be typing over.
+  // If there was no goal, the server saves the draft as the goal. Still offer it as a suggestion,
+  // because unsaved text may be hiding it.
   const suggested = suggestion?.text ?? (goal?.drafted && draft.isSuccess ? goal.text : undefined);
   const isDrafting = draft.isPending || suggestion?.pending === true;
   if (advisory) {
     return (
       <Card title="What to verify">
         <p>
-          Whether shipped code reaches the flaw of {advisory}. An advisory sets its own goal, so
+          Whether shipped code reaches the flaw of {advisory}. The advisory defines the goal, so
           there is nothing to write.
         </p>
         <div className="row">
@@ -90,12 +91,12 @@ export function Goal() {
             </div>
           </Notice>
         )}
-        <Failure of={draft} />
+        <ErrorNotice of={draft} />
         {suggestion?.error && !draft.error && !isDrafting && (
-          <Notice tone="warn">{labelled(suggestion.error)}</Notice>
+          <Notice tone="warn">{withUiLabels(suggestion.error)}</Notice>
         )}
         <div className="row">
-          <SubmitButton busy={save.isPending}>Save and go on</SubmitButton>
+          <SubmitButton busy={save.isPending}>Save and continue</SubmitButton>
           {hasModel && (
             <button
               type="button"
@@ -107,7 +108,7 @@ export function Goal() {
             </button>
           )}
         </div>
-        <Objection of={save} isStale={seen < lastEvent(finding)} />
+        <SaveError of={save} isStale={seen < lastEvent(finding)} />
       </Form>
     </Card>
   );

@@ -5,12 +5,12 @@ import { api, ok } from "../api/client";
 import { useHasModel } from "../api/service";
 import { TargetForm } from "../reports/Target";
 import { Card } from "../ui/Page";
-import { LookBadge } from "../ui/badges";
-import { Failure, Loaded, NeedsModel } from "../ui/states";
-import { Time, capital } from "../ui/words";
+import { StatusBadge } from "../ui/badges";
+import { ErrorNotice, Loaded, NeedsModel } from "../ui/states";
+import { Time, capitalize } from "../ui/format";
 import { Session } from "./Session";
-import { OUTCOMES, targetLabel } from "./looks";
-import { ofFinding, useReport, useSession, useStageFinding } from "./queries";
+import { OUTCOMES, targetLabel } from "./statusBadges";
+import { findingParams, useReport, useSession, useStageFinding } from "./queries";
 
 export function Retest() {
   const finding = useStageFinding();
@@ -31,9 +31,9 @@ export function Retest() {
                       {targetLabel(target)} · <Time at={started_at} />
                     </Link>
                     {result && !outdated && !failed ? (
-                      <LookBadge look={OUTCOMES[result.verdict]} />
+                      <StatusBadge status={OUTCOMES[result.verdict]} />
                     ) : (
-                      <small>{failed ? "Failed" : outdated ? "Outdated" : capital(status)}</small>
+                      <small>{failed ? "Failed" : outdated ? "Outdated" : capitalize(status)}</small>
                     )}
                   </div>
                 </li>
@@ -55,7 +55,7 @@ function Start() {
   const hasModel = useHasModel();
   const lacksModel = hasModel === false && !advisory;
   const start = useMutation({
-    mutationFn: () => ok(api.POST("/api/findings/{finding_id}/retest", ofFinding(id))),
+    mutationFn: () => ok(api.POST("/api/findings/{finding_id}/retest", findingParams(id))),
   });
   if (lacksModel) {
     return (
@@ -86,7 +86,7 @@ function Start() {
                 <Play /> {retests.length ? "Retest again" : "Start the retest"}
               </button>
             </div>
-            <Failure of={start} />
+            <ErrorNotice of={start} />
           </div>
         ) : (
           <TargetForm report={report} />

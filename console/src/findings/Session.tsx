@@ -2,52 +2,52 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { ArrowRight, Square } from "lucide-react";
 import { Link } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
-import { labelled } from "../api/labels";
+import { withUiLabels } from "../api/labels";
 import { Stages } from "../assessments/Stages";
-import { ofJob } from "../assessments/jobs";
+import { jobParams } from "../assessments/jobs";
 import { Composer } from "../chat/Composer";
 import { Citations } from "../result/ModelReview";
-import { Proof } from "../result/Proof";
+import { ResultDetails } from "../result/ResultDetails";
 import { Banner } from "../result/Verdict";
 import { Card, Page } from "../ui/Page";
-import { useAddressId } from "../ui/address";
+import { useRouteId } from "../ui/urlState";
 import { Badge } from "../ui/badges";
 import { useDraft } from "../ui/drafts";
-import { Failure, Loaded, Notice, Spinner } from "../ui/states";
-import { Time } from "../ui/words";
-import { OUTCOMES, targetLabel } from "./looks";
-import { ofRetest, useProof, useSession } from "./queries";
+import { ErrorNotice, Loaded, Notice, Spinner } from "../ui/states";
+import { Time } from "../ui/format";
+import { OUTCOMES, targetLabel } from "./statusBadges";
+import { retestParams, useRetestResult, useSession } from "./queries";
 
-interface Of {
+interface Props {
   session: Schemas["RetestSession"];
 }
 
 export function SessionPage() {
-  const query = useSession(useAddressId());
-  const proof = useProof(query.data);
+  const query = useSession(useRouteId());
+  const proof = useRetestResult(query.data);
   return (
     <Loaded query={query}>
       {(session) => (
         <Page
           title={`Retest of ${targetLabel(session.target)}`}
-          trail={[{ to: `/findings/${session.finding_id}/retest`, label: session.finding_title }]}
+          breadcrumbs={[{ to: `/findings/${session.finding_id}/retest`, label: session.finding_title }]}
           lead={<Time at={session.started_at} />}
         >
           <Session session={session} />
           {session.has_assessment && (
-            <Loaded query={proof}>{(view) => <Proof view={view} />}</Loaded>
+            <Loaded query={proof}>{(view) => <ResultDetails view={view} />}</Loaded>
           )}
-          {session.kind === "session" && <Cited result={session.result} />}
+          {session.kind === "session" && <SessionCitations result={session.result} />}
         </Page>
       )}
     </Loaded>
   );
 }
 
-export function Session({ session }: Of) {
+export function Session({ session }: Props) {
   const { id, status, result, outdated, failed } = session;
   const stop = useMutation({
-    mutationFn: () => ok(api.POST("/api/retest-sessions/{retest_id}/stop", ofRetest(id))),
+    mutationFn: () => ok(api.POST("/api/retest-sessions/{retest_id}/stop", retestParams(id))),
   });
   const stopButton = status === "running" && (
     <button className="button" disabled={stop.isPending} onClick={() => stop.mutate()}>
@@ -61,7 +61,7 @@ export function Session({ session }: Of) {
       )}
       {result && failed && (
         <Notice tone="warn">
-          This retest failed, and changed nothing. {labelled(result.reason)}
+          This retest failed, and changed nothing. {withUiLabels(result.reason)}
         </Notice>
       )}
       {result && outdated && !failed && (
@@ -72,7 +72,7 @@ export function Session({ session }: Of) {
       )}
       {result && !outdated && !failed && (
         <Banner
-          look={OUTCOMES[result.verdict]}
+          status={OUTCOMES[result.verdict]}
           reason={result.reason}
           tags={
             <Link to={`/findings/${session.finding_id}/verdict`}>
@@ -81,7 +81,7 @@ export function Session({ session }: Of) {
           }
         />
       )}
-      <Failure of={stop} />
+      <ErrorNotice of={stop} />
       {session.kind === "session" ? (
         <Card title="Session" aside={stopButton}>
           <Transcript session={session} />
@@ -98,17 +98,17 @@ export function Session({ session }: Of) {
 }
 
 function LiveStages({ job }: { job: string }) {
-  // The job does not exist until its turn in the batch has come.
+  // The job does not exist until the batch starts it.
   const { data } = useQuery({
     queryKey: ["job", job],
-    queryFn: () => ok(api.GET("/jobs/{job_id}", ofJob(job))),
+    queryFn: () => ok(api.GET("/jobs/{job_id}", jobParams(job))),
     enabled: Boolean(job),
     refetchInterval: 1000,
   });
-  return data ? <Stages job={data} /> : <Working>Waiting for its turn</Working>;
+  return data ? <Stages job={data} /> : <BusyStatus>Waiting to start</BusyStatus>;
 }
 
-export function Working({ children }: { children: string }) {
+export function BusyStatus({ children }: { children: string }) {
   return (
     <p className="muted" role="status">
       <Spinner /> {children}
@@ -116,14 +116,14 @@ export function Working({ children }: { children: string }) {
   );
 }
 
-function Transcript({ session }: Of) {
+function Transcript({ session }: Props) {
   const [isRunning, draft] = [session.status === "running", `${session.finding_id}/message`];
   const [unsent] = useDraft<string>(draft);
   const steer = useMutation({
     mutationFn: (text: string) =>
       ok(
         api.POST("/api/retest-sessions/{retest_id}/messages", {
-          ...ofRetest(session.id),
+          ...retestParams(session.id),
           body: { text },
         }),
       ),
@@ -152,11 +152,11 @@ function Transcript({ session }: Of) {
           ),
         )}
       </div>
-      {isRunning && <Working>The model is reading the code</Working>}
+      {isRunning && <BusyStatus>The model is reading the code</BusyStatus>}
       {!isRunning && unsent && (
-        <Notice>The session has ended. This message is kept for the next.</Notice>
+        <Notice>The session has ended. Your message is kept for the next session.</Notice>
       )}
-      <Failure of={steer} />
+      <ErrorNotice of={steer} />
       {(isRunning || unsent) && (
         <Composer
           label="Steer the model"
@@ -169,13 +169,13 @@ function Transcript({ session }: Of) {
   );
 }
 
-/** What a session's verdict rests on. */
-export function Cited({ result }: { result?: Schemas["RetestResult"] | null }) {
+/** The citations behind a session's verdict. */
+export function SessionCitations({ result }: { result?: Schemas["RetestResult"] | null }) {
   if (!result?.citations.length) return null;
   return (
     <Card
       title="What the model cited"
-      className="said"
+      className="model-text"
       aside={result.model && <Badge tone="model">{result.model}</Badge>}
     >
       <Citations of={result.citations} />

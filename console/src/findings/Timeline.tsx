@@ -1,4 +1,4 @@
-import { Time } from "../ui/words";
+import { Time } from "../ui/format";
 
 export function Timeline({ events }: { events: { at: string; actor: string; summary: string }[] }) {
   return (

@@ -1,19 +1,19 @@
 import { CircleDashed } from "lucide-react";
 import { Link } from "react-router";
 import type { Schemas } from "../api/client";
-import { Proof } from "../result/Proof";
-import { Banner, Ladder } from "../result/Verdict";
+import { ResultDetails } from "../result/ResultDetails";
+import { Banner, KeyFacts } from "../result/Verdict";
 import { VexMenu } from "../reports/VexMenu";
 import { Card } from "../ui/Page";
 import { CopyButton } from "../ui/actions";
 import { Badge } from "../ui/badges";
 import { Empty, Loaded, Notice } from "../ui/states";
-import { words } from "../ui/words";
+import { humanize } from "../ui/format";
 import { Decision } from "./Decision";
-import { Cited } from "./Session";
+import { SessionCitations } from "./Session";
 import { Timeline } from "./Timeline";
-import { OUTCOMES } from "./looks";
-import { useProof, useStageFinding } from "./queries";
+import { OUTCOMES } from "./statusBadges";
+import { useRetestResult, useStageFinding } from "./queries";
 
 export function Verdict() {
   const finding = useStageFinding();
@@ -21,18 +21,18 @@ export function Verdict() {
   const retest = finding.retests.findLast(
     (retest) => retest.result && !retest.outdated && !retest.failed,
   );
-  const proof = useProof(retest);
+  const proof = useRetestResult(retest);
   const view = proof.data;
   return (
     <>
       {decision && (
         <Banner
-          look={OUTCOMES[decision.verdict]}
+          status={OUTCOMES[decision.verdict]}
           reason={decision.reason}
           tags={
             <>
               <Badge>Decided by {decision.actor}</Badge>
-              {decision.justification && <Badge>{words(decision.justification)}</Badge>}
+              {decision.justification && <Badge>{humanize(decision.justification)}</Badge>}
             </>
           }
         />
@@ -44,12 +44,12 @@ export function Verdict() {
       )}
       {result && !decision && (
         <Banner
-          look={OUTCOMES[result.verdict]}
+          status={OUTCOMES[result.verdict]}
           reason={result.reason}
           nextStep={view?.assessment.next_step}
           tags={retest?.kind === "session" && <Badge tone="model">From a model's reading</Badge>}
         >
-          {view && <Ladder of={view.assessment} />}
+          {view && <KeyFacts of={view.assessment} />}
         </Banner>
       )}
       {(result ?? decision) ? (
@@ -71,11 +71,11 @@ export function Verdict() {
         </Empty>
       )}
       {retest?.has_assessment ? (
-        <Loaded query={proof}>{(view) => <Proof view={view} />}</Loaded>
+        <Loaded query={proof}>{(view) => <ResultDetails view={view} />}</Loaded>
       ) : (
-        <Cited result={result} />
+        <SessionCitations result={result} />
       )}
-      {/* Outside the proof, which comes and goes while someone types. */}
+      {/* Not inside `ResultDetails`, which can remount while someone types. */}
       <div className="columns">
         <Decision />
         <Card title="Trail">
@@ -86,7 +86,7 @@ export function Verdict() {
   );
 }
 
-/** The retest's ticket knows nothing of a decision, which may say the opposite. */
+/** Puts the decision before the retest's ticket text, which it may contradict. */
 function ticket(view: Schemas["View"], decision: Schemas["FindingDecision"] | null): string {
   if (!decision) return view.ticket;
   return [

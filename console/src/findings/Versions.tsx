@@ -1,26 +1,26 @@
 import type { Schemas } from "../api/client";
 import { Card, Facts } from "../ui/Page";
-import { Time, capital, words } from "../ui/words";
-import { proseOf } from "./FindingFields";
+import { Time, capitalize, humanize } from "../ui/format";
+import { textSections } from "./FindingFields";
 
 type Content = Schemas["FindingContent"];
 
 function fieldsOf(content: Content): Record<string, string> {
   return {
     Title: content.title,
-    Severity: capital(content.severity),
+    Severity: capitalize(content.severity),
     "Advisory ids": content.vuln_ids.join(", "),
     Package: [content.package?.name, content.package?.version].filter(Boolean).join(" "),
     CVSS: [content.cvss?.score, content.cvss?.vector].filter((it) => it != null).join(" "),
     "ATT&CK techniques": content.attack?.techniques.join(", ") ?? "",
     CWEs: content.cwes.map((cwe) => `CWE-${cwe}`).join(", "),
     Locations: content.locations.join("\n"),
-    ...Object.fromEntries(proseOf(content)),
+    ...Object.fromEntries(textSections(content)),
   };
 }
 
-/** All of a version, with what it replaced struck out. */
-function Compared({ now, before }: { now: Content; before: Content }) {
+/** Shows every field of a version, with the previous values struck out. */
+function VersionDiff({ now, before }: { now: Content; before: Content }) {
   const [fields, earlier] = [fieldsOf(now), fieldsOf(before)];
   const shown = Object.keys({ ...fields, ...earlier }).map((label) => {
     const [text = "", old = ""] = [fields[label], earlier[label]];
@@ -42,9 +42,9 @@ export function Versions({ of }: { of: Schemas["FindingVersion"][] }) {
           <li key={number}>
             <details>
               <summary>
-                Version {number}: {words(origin).toLowerCase()}
+                Version {number}: {humanize(origin).toLowerCase()}
               </summary>
-              <Compared now={content} before={of[number - 2]?.content ?? content} />
+              <VersionDiff now={content} before={of[number - 2]?.content ?? content} />
             </details>
             <small>
               {actor} · <Time at={at} />

@@ -9,11 +9,11 @@ import {
   UserX,
 } from "lucide-react";
 import type { Schemas } from "../api/client";
-import { Badge, type Look, LookBadge, type Tone } from "../ui/badges";
+import { Badge, type StatusStyle, StatusBadge, type Tone } from "../ui/badges";
 import { Spinner } from "../ui/states";
-import { capital } from "../ui/words";
+import { capitalize } from "../ui/format";
 
-export const OUTCOMES: Record<Schemas["FindingVerdict"] | "untested", Look> = {
+export const OUTCOMES: Record<Schemas["FindingVerdict"] | "untested", StatusStyle> = {
   still_open: { label: "Still open", tone: "danger", Icon: ShieldAlert },
   inconclusive: { label: "Inconclusive", tone: "warn", Icon: CircleHelp },
   untested: { label: "Not retested", tone: "neutral", Icon: CircleDashed },
@@ -31,7 +31,7 @@ export const SEVERITIES: Record<Schemas["FindingSeverity"], Tone> = {
 };
 
 export const SEVERITY_OPTIONS = Object.fromEntries(
-  Object.keys(SEVERITIES).map((severity) => [severity, capital(severity)]),
+  Object.keys(SEVERITIES).map((severity) => [severity, capitalize(severity)]),
 );
 
 /** The filter for what is neither fixed nor cleared. */
@@ -44,12 +44,12 @@ export function entriesOf<K extends string, V>(record: Record<K, V>): [K, V][] {
 export function Severity({ of }: { of: Schemas["FindingSeverity"] }) {
   return (
     <span>
-      <span className={`dot ${SEVERITIES[of]}`} /> {capital(of)}
+      <span className={`dot ${SEVERITIES[of]}`} /> {capitalize(of)}
     </span>
   );
 }
 
-export function Standing({ of }: { of: Schemas["FindingRow"] }) {
+export function FindingStatus({ of }: { of: Schemas["FindingRow"] }) {
   if (of.retesting) {
     return (
       <Badge tone="info">
@@ -60,7 +60,7 @@ export function Standing({ of }: { of: Schemas["FindingRow"] }) {
   if (of.proposed) return <Badge tone="model">Awaits a decision</Badge>;
   return (
     <>
-      <LookBadge look={OUTCOMES[of.verdict ?? "untested"]} />{" "}
+      <StatusBadge status={OUTCOMES[of.verdict ?? "untested"]} />{" "}
       {of.decided && <UserCheck className="muted" role="img" aria-label="A person decided" />}
       {of.lapsed && <UserX className="muted" role="img" aria-label="A decision has lapsed" />}
       {of.retest_failed && (

@@ -4,8 +4,8 @@ import { Link } from "react-router";
 import { api, ok } from "../api/client";
 import { Card } from "../ui/Page";
 import { save } from "../ui/actions";
-import { Failure, Notice, Spinner } from "../ui/states";
-import { count, words } from "../ui/words";
+import { ErrorNotice, Notice, Spinner } from "../ui/states";
+import { countOf, humanize } from "../ui/format";
 
 export function Audit() {
   const audit = useMutation({
@@ -36,17 +36,17 @@ export function Audit() {
         </div>
       }
     >
-      <Failure of={{ error: audit.error ?? download.error }} />
+      <ErrorNotice of={{ error: audit.error ?? download.error }} />
       {found && (
         <Notice tone={found.discrepancies.length ? "warn" : "good"}>
-          {found.reproduced} of {count(found.total, "verdict")} derived again from the trail.
+          {found.reproduced} of {countOf(found.total, "verdict")} derived again from the trail.
           <ul>
             {found.discrepancies
               .slice(0, 100)
               .map(({ kind, detail, finding_id, report_id }, index) => (
                 <li key={index}>
                   <Link to={finding_id ? `/findings/${finding_id}` : `/reports/${report_id}`}>
-                    {words(kind)}
+                    {humanize(kind)}
                   </Link>
                   : {detail}
                 </li>

@@ -5,72 +5,72 @@ import { useNavigate } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
 import { useHasModel } from "../api/service";
 import { SourceFields } from "../assessments/SourceFields";
-import { FindingFields, typedFinding } from "../findings/FindingFields";
-import { Field, Form, Segments, type Typed } from "../ui/Form";
+import { FindingFields, findingFromForm } from "../findings/FindingFields";
+import { Field, Form, SegmentedControl, type FieldReader } from "../ui/Form";
 import { Page } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
-import { useAddressState } from "../ui/address";
+import { useUrlState } from "../ui/urlState";
 import { discardDrafts, useDraft } from "../ui/drafts";
-import { Failure, NeedsModel } from "../ui/states";
-import { typedTarget } from "./Target";
+import { ErrorNotice, NeedsModel } from "../ui/states";
+import { targetFromForm } from "./Target";
 import { importFindings, uploadPdf } from "./upload";
 
-const DOORS = { import: "Scanner report", pdf: "PDF report", manual: "Type it in" };
+const SOURCES = { import: "Scanner report", pdf: "PDF report", manual: "Type it in" };
 const DRAFT = "new report/";
 
 export function NewReport() {
-  const [chosen, setDoor] = useAddressState("from", "import");
-  const door = Object.hasOwn(DOORS, chosen) ? (chosen as keyof typeof DOORS) : "import";
+  const [chosen, setSource] = useUrlState("from", "import");
+  const source = Object.hasOwn(SOURCES, chosen) ? (chosen as keyof typeof SOURCES) : "import";
   return (
     <Page
       title="Add a report"
-      trail={[{ to: "/", label: "Overview" }]}
+      breadcrumbs={[{ to: "/", label: "Overview" }]}
       lead="Bring findings in, then retest each against the code."
       narrow
     >
-      <Segments
+      <SegmentedControl
         label="Where the findings come from"
-        options={DOORS}
-        value={door}
-        onChange={setDoor}
+        options={SOURCES}
+        value={source}
+        onChange={setSource}
       />
-      <ReportForm key={door} door={door} />
+      <ReportForm key={source} source={source} />
     </Page>
   );
 }
 
-function ReportForm({ door }: { door: keyof typeof DOORS }) {
+function ReportForm({ source }: { source: keyof typeof SOURCES }) {
   const navigate = useNavigate();
   const hasModel = useHasModel();
-  const [file, setFile] = useDraft<File>(`${DRAFT}${door} file`, true);
+  const [file, setFile] = useDraft<File>(`${DRAFT}${source} file`, true);
   const [slots = [0], setSlots] = useDraft<number[]>(`${DRAFT}slots`);
-  const stopper = useRef<AbortController>(null);
+  const abortController = useRef<AbortController>(null);
   const add = useMutation({
-    mutationFn: async (typed: Typed): Promise<Schemas["Imported"]> => {
-      const [name, target, enrich] = [typed("name"), typedTarget(typed), Boolean(typed("enrich"))];
+    mutationFn: async (field: FieldReader): Promise<Schemas["Imported"]> => {
+      const [name, target, enrich] = [field("name"), targetFromForm(field), Boolean(field("enrich"))];
       if (!file) {
-        const findings = slots.map((slot) => typedFinding(typed, `${slot}.`));
+        const findings = slots.map((slot) => findingFromForm(field, `${slot}.`));
         return ok(
           api.POST("/api/reports/manual", { body: { name: name ?? "", target, findings, enrich } }),
         );
       }
-      stopper.current = new AbortController();
-      const upload = { file, name, target, signal: stopper.current.signal };
-      if (door !== "pdf") return importFindings(upload, enrich);
+      abortController.current = new AbortController();
+      const upload = { file, name, target, signal: abortController.current.signal };
+      if (source !== "pdf") return importFindings(upload, enrich);
       return { report: await uploadPdf(upload), enrichment: null };
     },
     onSuccess: ({ report, enrichment }) => navigate(`/reports/${report.id}`, { state: enrichment }),
   });
-  const lacksModel = door === "pdf" && hasModel === false;
+  const lacksModel = source === "pdf" && hasModel === false;
   return (
     <Form className="card" draft={DRAFT} onSubmit={add.mutateAsync}>
       {lacksModel && <NeedsModel>A model reads the findings out of a PDF.</NeedsModel>}
-      {door !== "manual" && (
+      {source !== "manual" && (
         <label className="drop">
           {file ? <FileCheck /> : <Upload />}
           <strong>{file?.name ?? "Drop a file here, or choose one"}</strong>
           <small>
-            {door === "pdf"
+            {source === "pdf"
               ? "A penetration test or audit report, with selectable text"
               : "JSON from DefectDojo, Dependency-Track, Trivy, Grype or osv-scanner"}
           </small>
@@ -81,12 +81,12 @@ function ReportForm({ door }: { door: keyof typeof DOORS }) {
           />
         </label>
       )}
-      <Field label="Report's name" optional={door !== "manual"}>
-        <input name="name" required={door === "manual"} placeholder={file?.name} />
+      <Field label="Report's name" optional={source !== "manual"}>
+        <input name="name" required={source === "manual"} placeholder={file?.name} />
       </Field>
       <SourceFields optional anyRevision />
-      {door === "manual" && <Slots slots={slots} onChange={setSlots} />}
-      {door !== "pdf" && (
+      {source === "manual" && <ManualFindings slots={slots} onChange={setSlots} />}
+      {source !== "pdf" && (
         <label className="check">
           <input type="checkbox" role="switch" name="enrich" disabled={!hasModel} />
           <span>
@@ -99,13 +99,13 @@ function ReportForm({ door }: { door: keyof typeof DOORS }) {
           </span>
         </label>
       )}
-      {add.error?.name !== "AbortError" && <Failure of={add} />}
+      {add.error?.name !== "AbortError" && <ErrorNotice of={add} />}
       <div className="row">
         <SubmitButton busy={add.isPending} disabled={lacksModel}>
-          {{ import: "Import", pdf: "Upload", manual: "Create the report" }[door]}
+          {{ import: "Import", pdf: "Upload", manual: "Create the report" }[source]}
         </SubmitButton>
         {add.isPending && file && (
-          <button type="button" className="button" onClick={() => stopper.current?.abort()}>
+          <button type="button" className="button" onClick={() => abortController.current?.abort()}>
             <Square /> Stop
           </button>
         )}
@@ -114,7 +114,7 @@ function ReportForm({ door }: { door: keyof typeof DOORS }) {
   );
 }
 
-function Slots({ slots, onChange }: { slots: number[]; onChange: (slots: number[]) => void }) {
+function ManualFindings({ slots, onChange }: { slots: number[]; onChange: (slots: number[]) => void }) {
   return (
     <>
       {slots.map((slot, index) => (

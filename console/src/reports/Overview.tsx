@@ -2,16 +2,16 @@ import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Inbox, Plus, Waypoints } from "lucide-react";
 import { Link } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
-import { NEEDS_ACTION, OUTCOMES, SEVERITIES, entriesOf, targetLabel } from "../findings/looks";
+import { NEEDS_ACTION, OUTCOMES, SEVERITIES, entriesOf, targetLabel } from "../findings/statusBadges";
 import { isBusy } from "../findings/queries";
-import { Bars, Meter } from "../ui/Funnel";
+import { BarChart, StackedBar } from "../ui/charts";
 import { Card, Page } from "../ui/Page";
 import { type Column, RowTitle, Table } from "../ui/Table";
-import { useAddressState } from "../ui/address";
+import { useUrlState } from "../ui/urlState";
 import { Badge } from "../ui/badges";
-import { NoMatch, Older, SearchBox, mentions, sorted } from "../ui/filters";
+import { NoMatch, LoadOlder, SearchBox, matchesSearch, sorted } from "../ui/filters";
 import { Empty, Loaded, Notice, Spinner } from "../ui/states";
-import { Time, capital, count } from "../ui/words";
+import { Time, capitalize, countOf } from "../ui/format";
 import { Audit } from "./Audit";
 import { FORMATS } from "./Report";
 import { RiskFunnel } from "./RiskFunnel";
@@ -45,7 +45,7 @@ function State({ report }: { report: Report }) {
   if (status !== "ready")
     return (
       <Badge tone={status === "failed" ? "danger" : "neutral"}>
-        {report.damaged ? "Damaged" : capital(status)}
+        {report.damaged ? "Damaged" : capitalize(status)}
       </Badge>
     );
   return (
@@ -79,7 +79,7 @@ const COLUMNS: Column<Report>[] = [
     title: "Verdicts",
     width: 14,
     minor: true,
-    cell: (it) => <Meter shares={verdictShares(it.findings)} />,
+    cell: (it) => <StackedBar shares={verdictShares(it.findings)} />,
   },
   { title: "Need action", sort: "open", width: 9, cell: (it) => <State report={it} /> },
 ];
@@ -104,18 +104,18 @@ export function Overview() {
             <>
               {findings.proposed > 0 && (
                 <Notice tone="model">
-                  The model proposes to clear {count(findings.proposed, "finding")}.{" "}
+                  The model proposes to clear {countOf(findings.proposed, "finding")}.{" "}
                   <Link to="/findings?verdict=proposed">Review and decide</Link>
                 </Notice>
               )}
               {findings.lapsed > 0 && (
                 <Notice tone="warn">
-                  {count(findings.lapsed, "decision")} lapsed.{" "}
+                  {countOf(findings.lapsed, "decision")} lapsed.{" "}
                   <Link to="/findings?verdict=lapsed">Review and renew</Link>
                 </Notice>
               )}
               <RiskFunnel of={findings} list="/findings" />
-              <Profile of={findings} />
+              <FindingCharts of={findings} />
               <Reports />
               <Audit />
             </>
@@ -139,9 +139,9 @@ export function Overview() {
   );
 }
 
-function Profile({ of }: { of: Schemas["FindingCounts"] }) {
+function FindingCharts({ of }: { of: Schemas["FindingCounts"] }) {
   const severities = entriesOf(SEVERITIES).map(([severity, tone]) => ({
-    label: capital(severity),
+    label: capitalize(severity),
     tone,
     value: of.open_by_severity[severity],
     to: `/findings?severity=${severity}&verdict=${NEEDS_ACTION}`,
@@ -149,18 +149,18 @@ function Profile({ of }: { of: Schemas["FindingCounts"] }) {
   return (
     <div className="halves">
       <Card title="Need action, by severity">
-        <Bars shares={severities.filter(({ value }, index) => value > 0 || index < 5)} />
+        <BarChart shares={severities.filter(({ value }, index) => value > 0 || index < 5)} />
       </Card>
       <Card title="All findings, by verdict">
-        <Bars shares={verdictShares(of)} />
+        <BarChart shares={verdictShares(of)} />
       </Card>
     </div>
   );
 }
 
 function Reports() {
-  const [text] = useAddressState("q");
-  const sorting = useAddressState("sort", "age");
+  const [text] = useUrlState("q");
+  const sorting = useUrlState("sort", "age");
   const query = useInfiniteQuery({
     queryKey: ["reports"],
     queryFn: ({ pageParam: offset }) =>
@@ -173,7 +173,7 @@ function Reports() {
   });
   const table = (reports: Report[]) => {
     const matching = reports.filter((it) =>
-      mentions(text, it.name, FORMATS[it.format], it.target && targetLabel(it.target)),
+      matchesSearch(text, it.name, FORMATS[it.format], it.target && targetLabel(it.target)),
     );
     const rows = sorted(matching, sorting[0], {
       name: (it) => it.name,
@@ -187,7 +187,7 @@ function Reports() {
         ) : (
           <NoMatch />
         )}
-        <Older query={query} loaded={reports.length} />
+        <LoadOlder query={query} loaded={reports.length} />
       </>
     );
   };

@@ -2,22 +2,22 @@ import { useMutation } from "@tanstack/react-query";
 import { FileX, Pencil, Play, Sparkles, Square } from "lucide-react";
 import { Link, useLocation, useNavigate } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
-import { labelled } from "../api/labels";
+import { withUiLabels } from "../api/labels";
 import { useHasModel } from "../api/service";
 import { FindingList } from "../findings/Findings";
-import { targetLabel } from "../findings/looks";
-import { isBusy, ofReport, useReport } from "../findings/queries";
+import { targetLabel } from "../findings/statusBadges";
+import { isBusy, reportParams, useReport } from "../findings/queries";
 import { Card, Page } from "../ui/Page";
 import { DeleteButton } from "../ui/actions";
-import { useAddressId } from "../ui/address";
+import { useRouteId } from "../ui/urlState";
 import { useDraft } from "../ui/drafts";
-import { Empty, Failure, Loaded, Notice, Spinner } from "../ui/states";
-import { Time, count } from "../ui/words";
+import { Empty, ErrorNotice, Loaded, Notice, Spinner } from "../ui/states";
+import { Time, countOf } from "../ui/format";
 import { RiskFunnel } from "./RiskFunnel";
 import { TargetForm } from "./Target";
 import { VexMenu } from "./VexMenu";
 
-interface Of {
+interface Props {
   report: Schemas["Report"];
 }
 
@@ -35,23 +35,23 @@ export const FORMATS: Record<Schemas["Report"]["format"], string> = {
 
 export function Report() {
   return (
-    <Loaded query={useReport(useAddressId())}>
-      {(report) => <OfReport key={report.id} report={report} />}
+    <Loaded query={useReport(useRouteId())}>
+      {(report) => <ReportPage key={report.id} report={report} />}
     </Loaded>
   );
 }
 
-function OfReport({ report }: Of) {
+function ReportPage({ report }: Props) {
   const { id, status, target, findings, metadata } = report;
   const navigate = useNavigate();
   const hasModel = useHasModel();
   const [isEditing = false, setEditing] = useDraft<boolean>(`${id}/target/`);
   const retest = useMutation({
     mutationFn: () =>
-      ok(api.POST("/api/reports/{report_id}/retest", { ...ofReport(id), body: {} })),
+      ok(api.POST("/api/reports/{report_id}/retest", { ...reportParams(id), body: {} })),
   });
   const enrich = useMutation({
-    mutationFn: () => ok(api.POST("/api/reports/{report_id}/enrich", ofReport(id))),
+    mutationFn: () => ok(api.POST("/api/reports/{report_id}/enrich", reportParams(id))),
   });
   const atImport = useLocation().state as Schemas["Enriched"] | null;
   const enriched = enrich.data ?? atImport;
@@ -66,7 +66,7 @@ function OfReport({ report }: Of) {
   return (
     <Page
       title={report.name}
-      trail={[{ to: "/", label: "Overview" }]}
+      breadcrumbs={[{ to: "/", label: "Overview" }]}
       lead={
         <>
           {about.filter(Boolean).join(" · ")} · <Time at={report.created_at} />
@@ -109,14 +109,14 @@ function OfReport({ report }: Of) {
           )}
           <DeleteButton
             what="report"
-            consequence="Its findings, their verdicts and the decisions on them go with it."
-            remove={() => ok(api.DELETE("/api/reports/{report_id}", ofReport(id)))}
+            consequence="Its findings, their verdicts and the decisions on them are deleted too."
+            remove={() => ok(api.DELETE("/api/reports/{report_id}", reportParams(id)))}
             onDeleted={() => navigate("/", { replace: true })}
           />
         </>
       }
     >
-      <Failure of={{ error: retest.error ?? enrich.error }} />
+      <ErrorNotice of={{ error: retest.error ?? enrich.error }} />
       {unread.length > 0 && (
         <Notice tone="warn">
           Findings may be missing: these pages hold no text, so they were not read:{" "}
@@ -125,32 +125,32 @@ function OfReport({ report }: Of) {
       )}
       {findings.retest_failed > 0 && !isBusy(report) && (
         <Notice tone="warn">
-          The last retest of {count(findings.retest_failed, "finding")} failed, and changed nothing.{" "}
+          The last retest of {countOf(findings.retest_failed, "finding")} failed, and changed nothing.{" "}
           <Link to="?verdict=retest_failed">See why</Link>
         </Notice>
       )}
       {findings.lapsed > 0 && (
         <Notice tone="warn">
-          {count(findings.lapsed, "decision")} lapsed.{" "}
+          {countOf(findings.lapsed, "decision")} lapsed.{" "}
           <Link to="?verdict=lapsed">Review and renew</Link>
         </Notice>
       )}
       {enriched && (
         <Notice tone={enriched.failed ? "warn" : "model"}>
-          The model enriched {enriched.enriched} of {count(enriched.attempted, "finding")}.{" "}
+          The model enriched {enriched.enriched} of {countOf(enriched.attempted, "finding")}.{" "}
           {enriched.error}
         </Notice>
       )}
       {Boolean(retest.data?.need_session) && (
         <Notice>
-          Left out: {count(retest.data?.need_session ?? 0, "finding")} without an advisory. Open
+          Left out: {countOf(retest.data?.need_session ?? 0, "finding")} without an advisory. Open
           each to retest it with the model.
         </Notice>
       )}
       {(isEditing || (isReady && !target)) && (
         <TargetForm report={report} onDone={() => setEditing(false)} />
       )}
-      {isBusy(report) && <UnderWay report={report} />}
+      {isBusy(report) && <ProgressCard report={report} />}
       {isReady && <RiskFunnel of={findings} list={`/reports/${id}`} />}
       {isReady && <FindingList report={id} revision={JSON.stringify(findings)} />}
       {(status === "failed" || status === "cancelled") && (
@@ -160,7 +160,7 @@ function OfReport({ report }: Of) {
             status === "failed" ? "The report could not be read" : "The extraction was stopped"
           }
         >
-          <p>{labelled(report.error ?? "Nothing of it was kept.")}</p>
+          <p>{withUiLabels(report.error ?? "Nothing of it was kept.")}</p>
           {!report.damaged && <Link to="/new?from=pdf">Upload it again</Link>}
         </Empty>
       )}
@@ -168,9 +168,9 @@ function OfReport({ report }: Of) {
   );
 }
 
-function UnderWay({ report: { id, status, progress, findings } }: Of) {
+function ProgressCard({ report: { id, status, progress, findings } }: Props) {
   const stop = useMutation({
-    mutationFn: () => ok(api.POST("/api/reports/{report_id}/cancel", ofReport(id))),
+    mutationFn: () => ok(api.POST("/api/reports/{report_id}/cancel", reportParams(id))),
   });
   const isExtracting = status === "extracting";
   const { done, total } = isExtracting
@@ -184,7 +184,7 @@ function UnderWay({ report: { id, status, progress, findings } }: Of) {
       title={
         isExtracting
           ? "The model is reading the report"
-          : `Retesting ${count(findings.retesting, "finding")}`
+          : `Retesting ${countOf(findings.retesting, "finding")}`
       }
       aside={
         <button className="button" disabled={stop.isPending} onClick={() => stop.mutate()}>
@@ -194,9 +194,9 @@ function UnderWay({ report: { id, status, progress, findings } }: Of) {
     >
       <progress value={done} max={total} aria-label="Progress" />
       <p className="muted">
-        <Spinner /> This goes on if you leave the page.
+        <Spinner /> This continues if you leave the page.
       </p>
-      <Failure of={stop} />
+      <ErrorNotice of={stop} />
     </Card>
   );
 }

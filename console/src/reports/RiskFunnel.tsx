@@ -1,6 +1,6 @@
 import type { Schemas } from "../api/client";
-import { NEEDS_ACTION } from "../findings/looks";
-import { Funnel } from "../ui/Funnel";
+import { NEEDS_ACTION } from "../findings/statusBadges";
+import { Funnel } from "../ui/charts";
 
 /** `list` is the address of the list that the steps filter. */
 export function RiskFunnel({ of, list }: { of: Schemas["FindingCounts"]; list: string }) {
@@ -21,14 +21,14 @@ export function RiskFunnel({ of, list }: { of: Schemas["FindingCounts"]; list: s
             label: "Need action",
             value: still_open + inconclusive + untested,
             tone: "warn",
-            note: `after ${figure(not_affected)} not affected and ${figure(fixed)} fixed`,
+            note: `excluding ${figure(not_affected)} not affected and ${figure(fixed)} fixed`,
             to: `${list}?verdict=${NEEDS_ACTION}`,
           },
           {
             label: "Still open",
             value: still_open,
             tone: "danger",
-            note: `beside ${figure(inconclusive)} inconclusive and ${figure(untested)} not retested`,
+            note: `excluding ${figure(inconclusive)} inconclusive and ${figure(untested)} not retested`,
             to: `${list}?verdict=still_open`,
           },
         ]}

@@ -2,32 +2,32 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Schemas, api, ok } from "../api/client";
 import { SourceFields } from "../assessments/SourceFields";
-import { Field, Form, type Typed } from "../ui/Form";
-import { Objection, checks } from "../ui/Objection";
+import { Field, Form, type FieldReader } from "../ui/Form";
+import { SaveError, saveGuards } from "../ui/SaveError";
 import { Card } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 
 /** A folder without a component is named after its last part. */
-export function typedTarget(typed: Typed): Schemas["ReportTarget"] | undefined {
-  const folder = typed("folder");
-  const component = typed("component") ?? folder?.split(/[/\\]/).findLast(Boolean);
-  if (!component && typed("commit")) throw new Error("Name the component that has this revision.");
-  return component ? { component, revision: typed("commit"), focus_path: folder } : undefined;
+export function targetFromForm(field: FieldReader): Schemas["ReportTarget"] | undefined {
+  const folder = field("folder");
+  const component = field("component") ?? folder?.split(/[/\\]/).findLast(Boolean);
+  if (!component && field("commit")) throw new Error("Name the component that has this revision.");
+  return component ? { component, revision: field("commit"), focus_path: folder } : undefined;
 }
 
 export function TargetForm({ report, onDone }: { report: Schemas["Report"]; onDone?: () => void }) {
   const { id, target, last_event } = report;
   const [seen] = useState(last_event);
   const save = useMutation({
-    mutationFn: (typed: Typed) => {
-      const body = { name: typed("name"), target: typedTarget(typed) };
-      const params = { path: { report_id: id }, query: checks(typed, seen, last_event) };
+    mutationFn: (field: FieldReader) => {
+      const body = { name: field("name"), target: targetFromForm(field) };
+      const params = { path: { report_id: id }, query: saveGuards(field, seen, last_event) };
       return ok(api.PUT("/api/reports/{report_id}", { params, body }));
     },
     onSuccess: onDone,
   });
   return (
-    <Card title="Which code is this report about?" aside={<small>A retest reads it</small>}>
+    <Card title="Which code is this report about?" aside={<small>Retests read this code</small>}>
       <Form draft={`${id}/target/`} onSubmit={save.mutateAsync}>
         <SourceFields
           anyRevision
@@ -45,7 +45,7 @@ export function TargetForm({ report, onDone }: { report: Schemas["Report"]; onDo
         <div className="row">
           <SubmitButton busy={save.isPending}>Save</SubmitButton>
         </div>
-        <Objection of={save} isStale={seen < last_event} />
+        <SaveError of={save} isStale={seen < last_event} />
       </Form>
     </Card>
   );

@@ -8,19 +8,19 @@ interface Upload {
 }
 
 export async function importFindings(upload: Upload, enrich: boolean) {
-  const { query, ...request } = await carry(upload);
+  const { query, ...request } = await prepareUpload(upload);
   return ok(
     api.POST("/api/findings/import", { ...request, params: { query: { ...query, enrich } } }),
   );
 }
 
 export async function uploadPdf(upload: Upload) {
-  const { query, ...request } = await carry(upload);
+  const { query, ...request } = await prepareUpload(upload);
   return ok(api.POST("/api/reports", { ...request, params: { query } }));
 }
 
-/** The file goes in the request, or ahead of it to storage where a gateway would refuse it. */
-async function carry({ file, name, target, signal }: Upload) {
+/** Puts the file in the request body, or uploads it to S3 first if it exceeds the gateway's limit. */
+async function prepareUpload({ file, name, target, signal }: Upload) {
   const limits = await ok(api.GET("/api/uploads", { signal }));
   if (file.size > limits.max_bytes) {
     throw new Error(`The file is over the limit of ${Math.floor(limits.max_bytes / 2 ** 20)} MiB.`);

@@ -1,16 +1,16 @@
 import { FileCode, FolderGit2, Package } from "lucide-react";
 import type { Schemas } from "../api/client";
 import { Card } from "../ui/Page";
-import { useAddressState } from "../ui/address";
+import { useUrlState } from "../ui/urlState";
 import { Badge } from "../ui/badges";
-import { moveFocus } from "../ui/keys";
+import { moveFocus } from "../ui/keyboard";
 import { Notice } from "../ui/states";
-import { count, place } from "../ui/words";
+import { countOf, fileAndLine } from "../ui/format";
 import { Code } from "./Code";
 
 type Hop = Schemas["Hop"];
 
-const CERTAIN: Record<string, string | undefined> = {
+const RESOLVED: Record<string, string | undefined> = {
   call: "calls",
   import: "imports",
   implicit: "runs through a property or decorator",
@@ -26,13 +26,13 @@ const POSSIBLE: Record<string, string | undefined> = {
 
 export function CallPath({ view, path }: { view: Schemas["View"]; path: Schemas["CallPath"] }) {
   const { hops, resolved } = path;
-  // Where the project's own code ends is what its engineer can change.
-  const handover = Math.max(
+  // Open the last hop in the project's own code, since that is the call the reader can change.
+  const lastOwnHop = Math.max(
     hops.findLastIndex((hop) => !hop.package),
     0,
   );
-  const [chosen, choose] = useAddressState("hop", String(handover + 1));
-  const open = hops[Number(chosen) - 1] ? Number(chosen) - 1 : handover;
+  const [chosen, choose] = useUrlState("hop", String(lastOwnHop + 1));
+  const open = hops[Number(chosen) - 1] ? Number(chosen) - 1 : lastOwnHop;
   const omitted = view.assessment.omitted.hops;
   const knowsFunction = view.assessment.vulnerable_functions.length > 0;
   return (
@@ -42,7 +42,7 @@ export function CallPath({ view, path }: { view: Schemas["View"]; path: Schemas[
       aside={
         <div className="row">
           <small>
-            {count(hops.length + omitted, "step")} from {view.entry}
+            {countOf(hops.length + omitted, "step")} from {view.entry}
             {omitted > 0 && `; ${omitted} in the middle are left out`}
           </small>
           <Badge tone={resolved ? "danger" : "warn"}>
@@ -83,7 +83,7 @@ export function CallPath({ view, path }: { view: Schemas["View"]; path: Schemas[
                           )}
                         </span>
                         <small>
-                          {[place(hop.file, hop.line), linkWords(hop)].filter(Boolean).join(" · ")}
+                          {[fileAndLine(hop.file, hop.line), linkLabel(hop)].filter(Boolean).join(" · ")}
                         </small>
                       </button>
                     </li>
@@ -99,11 +99,11 @@ export function CallPath({ view, path }: { view: Schemas["View"]; path: Schemas[
   );
 }
 
-function linkWords({ link }: Hop) {
-  return link && (CERTAIN[link] ?? POSSIBLE[link]);
+function linkLabel({ link }: Hop) {
+  return link && (RESOLVED[link] ?? POSSIBLE[link]);
 }
 
-/** The runs of hops that lie in one package. */
+/** Groups consecutive hops that are in the same package. */
 function lanes(hops: Hop[]) {
   const starts = [...hops.keys()].filter(
     (index) => index === 0 || hops[index]?.package !== hops[index - 1]?.package,
@@ -118,7 +118,7 @@ function HopSource({ hop, excerpt }: { hop: Hop; excerpt?: Schemas["SourceExcerp
       <figure aria-label="Source of the chosen step">
         <figcaption>
           <FileCode />
-          <code>{place(hop.file, hop.line) || hop.function}</code>
+          <code>{fileAndLine(hop.file, hop.line) || hop.function}</code>
           {hop.package && <small>{hop.package}</small>}
         </figcaption>
         {lines ? (
@@ -130,7 +130,7 @@ function HopSource({ hop, excerpt }: { hop: Hop; excerpt?: Schemas["SourceExcerp
           />
         ) : (
           <p className="muted">
-            No source text is at hand for this step: the package is compiled, or was not downloaded.
+            No source is available for this step: the package is compiled, or was not downloaded.
           </p>
         )}
         {hop.doubts.map((doubt) => (

@@ -1,6 +1,6 @@
 import type { Schemas } from "../api/client";
 import { Card } from "../ui/Page";
-import { place } from "../ui/words";
+import { fileAndLine } from "../ui/format";
 import { Code } from "./Code";
 
 /** The flaw's conditions, its code and its fix. */
@@ -19,7 +19,7 @@ export function Flaw({ view }: { view: Schemas["View"] }) {
           <li>
             <div className="row">
               <code>{code.function}</code>
-              <small>{place(code.file, code.first_line)}</small>
+              <small>{fileAndLine(code.file, code.first_line)}</small>
             </div>
             <Code file={code.file} lines={code.lines} first={code.first_line} />
           </li>

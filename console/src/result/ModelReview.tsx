@@ -3,10 +3,10 @@ import type { Schemas } from "../api/client";
 import { Card } from "../ui/Page";
 import { Badge } from "../ui/badges";
 import { Notice } from "../ui/states";
-import { place, words } from "../ui/words";
+import { fileAndLine, humanize } from "../ui/format";
 import { Code } from "./Code";
 
-/** A model's words stand apart from what the code proved. */
+/** The model's review, styled differently from the static evidence. */
 export function ModelReview({ view }: { view: Schemas["View"] }) {
   const review = view.assessment.model_review;
   if (!review) return <p className="muted">{view.model_part}</p>;
@@ -14,7 +14,7 @@ export function ModelReview({ view }: { view: Schemas["View"] }) {
   return (
     <Card
       title="What the model said"
-      className="said"
+      className="model-text"
       aside={
         <Badge tone="model">
           <Sparkles /> {review.model}
@@ -32,7 +32,7 @@ export function ModelReview({ view }: { view: Schemas["View"] }) {
         {review.opinions.map((opinion, index) => (
           <li key={index}>
             <div className="row">
-              <h3>{words(opinion.topic)}</h3>
+              <h3>{humanize(opinion.topic)}</h3>
               {opinion.copy && <Badge>{stance(opinion)}</Badge>}
               {!opinion.counted && <small>Not counted in the verdict</small>}
             </div>
@@ -42,7 +42,7 @@ export function ModelReview({ view }: { view: Schemas["View"] }) {
         ))}
         {explanation && (
           <li>
-            <h3>Its summary, unchecked</h3>
+            <h3>The model's summary (not checked)</h3>
             <p>{explanation}</p>
           </li>
         )}
@@ -70,10 +70,10 @@ export function Citations({ of }: { of: Citation[] }) {
   return of.map(({ file, line, quote, statement, dropped, package: within }, index) => (
     <figure key={index} className="citation">
       <figcaption>
-        <code>{place(file, line)}</code>
+        <code>{fileAndLine(file, line)}</code>
         {within && <small>{within}</small>}
         <Badge tone={dropped ? "warn" : "good"}>
-          {dropped ? `Dropped: ${words(dropped).toLowerCase()}` : "Matches the source"}
+          {dropped ? `Dropped: ${humanize(dropped).toLowerCase()}` : "Matches the source"}
         </Badge>
       </figcaption>
       {!dropped && quote && <Code file={file} lines={quote.split("\n")} first={line ?? 1} />}

@@ -3,11 +3,11 @@ import type { Schemas } from "../api/client";
 import { CallPath } from "./CallPath";
 import { Flaw } from "./Flaw";
 import { ModelReview } from "./ModelReview";
-import { About, Cvss, Fix } from "./context";
+import { About, Cvss, Fix } from "./sidebar";
 import { Copies, Functions, Gaps, Releases, Search } from "./evidence";
 
-/** Everything behind a verdict. The children end its main column. */
-export function Proof({ view, children }: { view: Schemas["View"]; children?: ReactNode }) {
+/** The evidence behind a verdict. `children` go at the end of the main column. */
+export function ResultDetails({ view, children }: { view: Schemas["View"]; children?: ReactNode }) {
   const { call_path, gaps } = view.assessment;
   const isBlocked = gaps.some((gap) => gap.blocking);
   return (

@@ -1,29 +1,29 @@
 import type { ReactNode } from "react";
 import type { Schemas } from "../api/client";
-import { labelled } from "../api/labels";
-import { Badge, type Look, type Tone, VERDICTS } from "../ui/badges";
+import { withUiLabels } from "../api/labels";
+import { Badge, type StatusStyle, type Tone, VERDICTS } from "../ui/badges";
 
 export function Banner(props: {
-  look: Look;
+  status: StatusStyle;
   tags?: ReactNode;
   reason: string;
   nextStep?: string | null;
   children?: ReactNode;
 }) {
-  const { look } = props;
+  const { status } = props;
   return (
-    <section className={`banner ${look.tone}`} aria-label="Verdict">
+    <section className={`banner ${status.tone}`} aria-label="Verdict">
       <div className="banner-main">
-        <look.Icon />
+        <status.Icon />
         <div>
           <div className="row">
-            <h2>{look.label}</h2>
+            <h2>{status.label}</h2>
             {props.tags}
           </div>
-          <p>{labelled(props.reason)}</p>
+          <p>{withUiLabels(props.reason)}</p>
           {props.nextStep && (
             <p className="next">
-              <strong>To decide:</strong> {labelled(props.nextStep)}
+              <strong>To decide:</strong> {withUiLabels(props.nextStep)}
             </p>
           )}
         </div>
@@ -37,7 +37,7 @@ export function Verdict({ view }: { view: Schemas["View"] }) {
   const { verdict, confidence, next_step } = view.assessment;
   return (
     <Banner
-      look={VERDICTS[verdict]}
+      status={VERDICTS[verdict]}
       reason={view.reason}
       nextStep={next_step}
       tags={
@@ -47,23 +47,23 @@ export function Verdict({ view }: { view: Schemas["View"] }) {
         </>
       }
     >
-      <Ladder of={view.assessment} />
+      <KeyFacts of={view.assessment} />
     </Banner>
   );
 }
 
-type Rung = [answer: string, tone: Tone];
+type Fact = [answer: string, tone: Tone];
 
-/** The three facts that an Affected verdict takes. */
-export function Ladder({ of }: { of: Schemas["Conclusion"] }) {
-  const rungs = {
+/** The three facts that an Affected verdict requires. */
+export function KeyFacts({ of }: { of: Schemas["Conclusion"] }) {
+  const facts = {
     Installed: installed(of),
     "In the affected range": inRange(of),
     "Reached from shipped code": reached(of),
   };
   return (
-    <dl className="ladder">
-      {Object.entries(rungs).map(([question, [answer, tone]]) => (
+    <dl className="key-facts">
+      {Object.entries(facts).map(([question, [answer, tone]]) => (
         <div key={question}>
           <dt>{question}</dt>
           <dd>
@@ -75,14 +75,14 @@ export function Ladder({ of }: { of: Schemas["Conclusion"] }) {
   );
 }
 
-function installed({ copies: [copy], verdict }: Schemas["Conclusion"]): Rung {
+function installed({ copies: [copy], verdict }: Schemas["Conclusion"]): Fact {
   if (!copy) return verdict === "Not Affected" ? ["No", "good"] : ["Not seen", "neutral"];
   const how = [copy.direct ? "direct" : "transitive", copy.scope === "development" && copy.scope];
   const label = `${copy.package} ${copy.version ?? copy.declared ?? ""}`;
   return [`Yes: ${label}, ${how.filter(Boolean).join(", ")}`, "danger"];
 }
 
-function inRange({ copies: [copy], version_analysis }: Schemas["Conclusion"]): Rung {
+function inRange({ copies: [copy], version_analysis }: Schemas["Conclusion"]): Fact {
   if (!copy) return ["No version to compare", "neutral"];
   if (copy.in_range == null) return ["Unknown", "warn"];
   const ranges = version_analysis.affected_ranges_summary;
@@ -90,7 +90,7 @@ function inRange({ copies: [copy], version_analysis }: Schemas["Conclusion"]): R
   return [ranges.length === 1 ? `Yes: ${ranges.join()}` : "Yes", "danger"];
 }
 
-function reached({ call_path, code_coverage, rule }: Schemas["Conclusion"]): Rung {
+function reached({ call_path, code_coverage, rule }: Schemas["Conclusion"]): Fact {
   if (call_path)
     return call_path.resolved ? ["Yes, by resolved calls", "danger"] : ["Possibly", "warn"];
   if (rule === "development_only") return ["No: only development uses it", "good"];

@@ -1,17 +1,17 @@
 import { ArrowRight } from "lucide-react";
 import { Fragment } from "react";
 import type { Schemas } from "../api/client";
-import { labelled } from "../api/labels";
+import { withUiLabels } from "../api/labels";
 import { Card } from "../ui/Page";
-import { Badge, LookBadge, VERDICTS } from "../ui/badges";
-import { capital, count, place } from "../ui/words";
+import { Badge, StatusBadge, VERDICTS } from "../ui/badges";
+import { capitalize, countOf, fileAndLine } from "../ui/format";
 
-interface Of {
+interface Props {
   view: Schemas["View"];
 }
 
-/** What a claim that no path exists rests on. */
-export function Search({ view }: Of) {
+/** What was searched and assumed when no call path was found. */
+export function Search({ view }: Props) {
   const { entry_points, files, functions, packages, assumptions } = view.assessment.code_coverage;
   if (!view.searched) return null;
   const figures = { "Entry points": entry_points, Files: files, Functions: functions };
@@ -27,12 +27,12 @@ export function Search({ view }: Of) {
       </dl>
       {packages.length > 0 && <p className="muted">With the source of {packages.join(", ")}.</p>}
       {assumptions.length > 0 && <h3>The search assumes</h3>}
-      <Points of={assumptions} />
+      <BulletList of={assumptions} />
     </Card>
   );
 }
 
-export function Points({ of }: { of: string[] }) {
+export function BulletList({ of }: { of: string[] }) {
   if (!of.length) return null;
   return (
     <ul className="points">
@@ -43,17 +43,17 @@ export function Points({ of }: { of: string[] }) {
   );
 }
 
-export function Functions({ view }: Of) {
+export function Functions({ view }: Props) {
   const { vulnerable_functions: functions, omitted } = view.assessment;
   if (!functions.length) return null;
   const item = (target: Schemas["VulnerableFunction"], index: number) => (
     <li key={index}>
       <div className="row">
         <code>{target.name}</code>
-        <small>{place(target.file, target.line)}</small>
+        <small>{fileAndLine(target.file, target.line)}</small>
         {!target.certain && <Badge tone="warn">May not hold the flaw</Badge>}
       </div>
-      <small>{capital(target.sources.join("; "))}</small>
+      <small>{capitalize(target.sources.join("; "))}</small>
     </li>
   );
   return (
@@ -69,13 +69,13 @@ export function Functions({ view }: Of) {
   );
 }
 
-export function Copies({ view }: Of) {
+export function Copies({ view }: Props) {
   const { copies } = view.assessment;
   if (!copies.length) return null;
   return (
     <Card
       title="Dependency chain"
-      aside={<small>{count(copies.length, "installed copy", "installed copies")}</small>}
+      aside={<small>{countOf(copies.length, "installed copy", "installed copies")}</small>}
     >
       <ul className="items">
         {copies.map((copy, index) => (
@@ -98,7 +98,7 @@ export function Copies({ view }: Of) {
             </small>
             {copies.length > 1 && (
               <p>
-                <LookBadge look={VERDICTS[copy.verdict]} /> {copy.reason}
+                <StatusBadge status={VERDICTS[copy.verdict]} /> {copy.reason}
               </p>
             )}
           </li>
@@ -122,10 +122,10 @@ export function Gaps({ gaps, title = "Gaps" }: { gaps: Schemas["Gap"][]; title?:
         {some.map((gap, index) => (
           <li key={index}>
             <p>
-              <code>{gap.subject}</code>: {labelled(gap.cause)}
+              <code>{gap.subject}</code>: {withUiLabels(gap.cause)}
             </p>
             <p className="remedy">
-              <ArrowRight /> {capital(labelled(gap.remedy))}
+              <ArrowRight /> {capitalize(withUiLabels(gap.remedy))}
             </p>
           </li>
         ))}
@@ -133,11 +133,11 @@ export function Gaps({ gaps, title = "Gaps" }: { gaps: Schemas["Gap"][]; title?:
     );
   const blocking = gaps.length - harmless.length;
   return (
-    <Card title={title} aside={blocking > 0 && <Badge tone="warn">{blocking} to close</Badge>}>
+    <Card title={title} aside={blocking > 0 && <Badge tone="warn">{blocking} blocking</Badge>}>
       {list(gaps.filter((gap) => gap.blocking))}
       {harmless.length > 0 && (
         <details>
-          <summary>{count(harmless.length, "gap")} that cannot change the verdict</summary>
+          <summary>{countOf(harmless.length, "gap")} that cannot change the verdict</summary>
           {list(harmless)}
         </details>
       )}
@@ -145,7 +145,7 @@ export function Gaps({ gaps, title = "Gaps" }: { gaps: Schemas["Gap"][]; title?:
   );
 }
 
-export function Releases({ view }: Of) {
+export function Releases({ view }: Props) {
   const { checked_versions: rows, affected_ranges_summary: ranges } =
     view.assessment.version_analysis;
   if (!rows.length) return null;

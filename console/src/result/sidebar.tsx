@@ -2,14 +2,14 @@ import { ArrowRight } from "lucide-react";
 import type { Schemas } from "../api/client";
 import { Card, Facts } from "../ui/Page";
 import { scoreTone } from "../ui/badges";
-import { OutsideLink } from "../ui/words";
-import { Points } from "./evidence";
+import { ExternalLink } from "../ui/format";
+import { BulletList } from "./evidence";
 
-interface Of {
+interface Props {
   view: Schemas["View"];
 }
 
-export function Fix({ view }: Of) {
+export function Fix({ view }: Props) {
   const [copy] = view.assessment.copies;
   if (!copy?.fix) return null;
   const isCleared = view.assessment.verdict === "Not Affected";
@@ -27,7 +27,7 @@ export function Fix({ view }: Of) {
   );
 }
 
-export function Cvss({ view }: Of) {
+export function Cvss({ view }: Props) {
   const cvss = view.assessment.adjusted_cvss;
   if (!cvss) return null;
   const published = new Set(cvss.original_vector.split("/"));
@@ -55,12 +55,12 @@ export function Cvss({ view }: Of) {
           </span>
         ))}
       </code>
-      <Points of={cvss.reasons} />
+      <BulletList of={cvss.reasons} />
     </Card>
   );
 }
 
-export function About({ view }: Of) {
+export function About({ view }: Props) {
   const { advisory, assessment } = view;
   const epss = advisory?.epss;
   return (
@@ -87,7 +87,7 @@ export function About({ view }: Of) {
           <ul className="points">
             {advisory.references.map((to) => (
               <li key={to}>
-                <OutsideLink to={to} />
+                <ExternalLink to={to} />
               </li>
             ))}
           </ul>

@@ -1,14 +1,14 @@
 import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
 import { RefreshCw } from "lucide-react";
 import { type Schemas, api, ok } from "../api/client";
-import { labelled } from "../api/labels";
-import { Field, Form, Options, type Typed, typedIn } from "../ui/Form";
+import { withUiLabels } from "../api/labels";
+import { Field, Form, Options, type FieldReader, fieldReader } from "../ui/Form";
 import { Card } from "../ui/Page";
 import { SubmitButton } from "../ui/actions";
 import { Badge } from "../ui/badges";
 import { discardDrafts, useDraft } from "../ui/drafts";
-import { Failure, Loaded, Notice, Spinner } from "../ui/states";
-import { count } from "../ui/words";
+import { ErrorNotice, Loaded, Notice, Spinner } from "../ui/states";
+import { countOf } from "../ui/format";
 
 const PROVIDERS = {
   none: "No model",
@@ -38,7 +38,7 @@ export function Model() {
     },
     enabled: isInUse,
   });
-  // An earlier answer may be about another key or name.
+  // During a refetch, the old status may be for another key or model.
   const live = isInUse && status.isSuccess && !status.isFetching ? status.data : undefined;
   return (
     <Card
@@ -54,10 +54,9 @@ export function Model() {
       }
     >
       <p className="muted">
-        Verdicts on advisories need no model. One adds a review of open cases, PDF reports, retests
-        of other findings, and the chat.
+        Verdicts on advisories need no model. A model adds a review of undecided alerts, PDF import, retests of findings without an advisory, and the chat.
       </p>
-      {live?.error && <Notice tone="warn">{labelled(live.error)}</Notice>}
+      {live?.error && <Notice tone="warn">{withUiLabels(live.error)}</Notice>}
       <Loaded query={settings}>
         {(saved) => (
           <ModelForm key={JSON.stringify(saved)} saved={saved} offered={status.data?.models} />
@@ -67,14 +66,14 @@ export function Model() {
   );
 }
 
-function change(typed: Typed): Schemas["SettingsChange"] {
-  const provider = typed("provider");
+function change(field: FieldReader): Schemas["SettingsChange"] {
+  const provider = field("provider");
   if (provider === "none") return { provider };
   return {
     provider,
-    base_url: typed("address") ?? "",
-    api_key: typed("key"),
-    model: typed("model"),
+    base_url: field("address") ?? "",
+    api_key: field("key"),
+    model: field("model"),
   };
 }
 
@@ -83,11 +82,11 @@ function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offere
   const kept = provider === saved.provider ? saved : undefined;
   const [model = saved.model ?? "", setModel] = useDraft<string>(`${DRAFT}model`);
   const probe = useMutation({
-    mutationFn: (typed: Typed) => ok(api.POST("/api/settings/probe", { body: change(typed) })),
+    mutationFn: (field: FieldReader) => ok(api.POST("/api/settings/probe", { body: change(field) })),
     meta: { readOnly: true },
   });
   const save = useMutation({
-    mutationFn: (typed: Typed) => ok(api.PUT("/api/settings", { body: change(typed) })),
+    mutationFn: (field: FieldReader) => ok(api.PUT("/api/settings", { body: change(field) })),
   });
   const forget = useMutation({
     mutationFn: () => ok(api.DELETE("/api/settings")),
@@ -104,7 +103,7 @@ function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offere
           name="provider"
           value={provider}
           onChange={({ target }) => {
-            // A key is for one provider alone.
+            // Discard the typed API key, which was meant for the previous provider.
             discardDrafts(DRAFT);
             setProvider(target.value);
             setModel("");
@@ -117,13 +116,13 @@ function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offere
       {provider !== "none" && (
         <div key={provider} className="form">
           <div className="pair">
-            <Field label="Address" optional hint="The provider's usual one otherwise.">
+            <Field label="Address" optional hint="Leave blank for the provider's default.">
               <input name="address" type="url" defaultValue={kept?.base_url ?? ""} />
             </Field>
             <Field
               label="API key"
               optional
-              hint={kept?.api_key_set && "A key is set. It stays as long as the address does."}
+              hint={kept?.api_key_set && "A key is set. It is removed if you change the address."}
             >
               <input name="key" type="password" autoComplete="off" />
             </Field>
@@ -140,16 +139,16 @@ function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offere
             <button
               type="button"
               className="button"
-              onClick={({ currentTarget: { form } }) => form && probe.mutate(typedIn(form))}
+              onClick={({ currentTarget: { form } }) => form && probe.mutate(fieldReader(form))}
             >
               {probe.isPending ? <Spinner /> : <RefreshCw />} List the server's models
             </button>
             {(probe.data?.reachable ?? models.length > 0) && (
-              <small role="status">It offers {count(models.length, "model")}.</small>
+              <small role="status">It offers {countOf(models.length, "model")}.</small>
             )}
           </div>
           {models.length > 0 && (
-            <div className="chips" role="group" aria-label="Models on offer">
+            <div className="chips" role="group" aria-label="Available models">
               {models.map((name) => (
                 <button
                   key={name}
@@ -162,10 +161,10 @@ function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offere
               ))}
             </div>
           )}
-          {probe.data?.error && <Notice tone="warn">{labelled(probe.data.error)}</Notice>}
+          {probe.data?.error && <Notice tone="warn">{withUiLabels(probe.data.error)}</Notice>}
         </div>
       )}
-      <Failure of={{ error: save.error ?? forget.error ?? removeKey.error ?? probe.error }} />
+      <ErrorNotice of={{ error: save.error ?? forget.error ?? removeKey.error ?? probe.error }} />
       <div className="row">
         <SubmitButton busy={save.isPending}>Save</SubmitButton>
         {kept?.api_key_set && (

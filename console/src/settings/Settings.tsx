@@ -2,7 +2,7 @@ import { LogOut } from "lucide-react";
 import { credentials } from "../api/credentials";
 import { useService } from "../api/service";
 import { preferences } from "../shell/preferences";
-import { Segments } from "../ui/Form";
+import { SegmentedControl } from "../ui/Form";
 import { Card, Facts, Page } from "../ui/Page";
 import { discardDrafts } from "../ui/drafts";
 import { useStore } from "../ui/store";
@@ -30,7 +30,7 @@ export function Settings() {
         {DISPLAY.map(({ key, label, options }) => (
           <div key={key} className="row spread">
             {label}
-            <Segments<string>
+            <SegmentedControl<string>
               label={label}
               options={options}
               value={chosen[key]}

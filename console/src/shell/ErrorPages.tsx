@@ -6,18 +6,18 @@ import { Empty } from "../ui/states";
 export function NotFound() {
   return (
     <Page title="No such page">
-      <Empty Icon={Compass} title="Nothing is at this address">
+      <Empty Icon={Compass} title="This page does not exist">
         <Link to="/">Go to the overview</Link>
       </Empty>
     </Page>
   );
 }
 
-export function Crashed() {
+export function ErrorPage() {
   const error = useRouteError();
   return (
     <Page title="Something went wrong">
-      <Empty Icon={TriangleAlert} title="This page could not be drawn">
+      <Empty Icon={TriangleAlert} title="This page could not be displayed">
         <p>{String(error)}</p>
         <p>If the server was upgraded, reload the page.</p>
       </Empty>

@@ -12,7 +12,7 @@ import { tokenRefused } from "../api/credentials";
 import { useService } from "../api/service";
 import { Notice } from "../ui/states";
 import { useStore } from "../ui/store";
-import { count } from "../ui/words";
+import { countOf } from "../ui/format";
 import { TokenPrompt } from "./TokenPrompt";
 import logo from "./logo.svg";
 import "./preferences";
@@ -25,7 +25,7 @@ const SECTIONS = [
   { to: "/settings", label: "Settings", Icon: Settings },
 ];
 
-/** The page stays behind the prompt for a token, with whatever was typed into it. */
+/** The page stays mounted behind the token prompt, so that unsaved input is kept. */
 export function Shell() {
   const isRefused = useStore(tokenRefused);
   return (
@@ -74,13 +74,13 @@ function Frame() {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        {/* One refused request is enough to ask for the token. */}
+        {/* Mount no page before the first response, so that only one request gets a 401. */}
         {service.error && !isLockedOut && (
           <Notice tone="warn">The server's state could not be read. {service.error.message}</Notice>
         )}
         {damaged.length > 0 && (
           <Notice tone="warn">
-            The server could not read {count(damaged.length, "stored record")}, and has set{" "}
+            The server could not read {countOf(damaged.length, "stored record")}, and has set{" "}
             {damaged.length === 1 ? "it" : "them"} aside: {damaged.slice(0, 10).join(", ")}
           </Notice>
         )}

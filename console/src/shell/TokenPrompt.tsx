@@ -11,13 +11,13 @@ export function TokenPrompt() {
   // A modal dialog on the hidden page would leave this form inert.
   useEffect(() => document.querySelector<HTMLDialogElement>("dialog[open]")?.close(), []);
   return (
-    <main className="gate">
+    <main className="sign-in">
       <title>Sign in · Agentyzer</title>
       <Form
         className="card"
-        onSubmit={(typed) => {
-          credentials.set({ token: typed("token") ?? "", owner: typed("owner") ?? "" });
-          // Nothing of one owner's page may stay for another.
+        onSubmit={(field) => {
+          credentials.set({ token: field("token") ?? "", owner: field("owner") ?? "" });
+          // Reload, so that the new owner sees none of the previous owner's data.
           if (credentials.get().owner !== owner) {
             location.reload();
             return;

@@ -1,6 +1,6 @@
-import { savedStore } from "../ui/store";
+import { persistentStore } from "../ui/store";
 
-export const preferences = savedStore(localStorage, {
+export const preferences = persistentStore(localStorage, {
   theme: "system",
   density: "comfortable",
   times: "relative",

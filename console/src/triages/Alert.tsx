@@ -1,21 +1,21 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { api, ok } from "../api/client";
-import { TRAIL } from "../assessments/jobs";
-import { Proof } from "../result/Proof";
+import { BREADCRUMBS } from "../assessments/jobs";
+import { ResultDetails } from "../result/ResultDetails";
 import { Verdict } from "../result/Verdict";
 import { Page } from "../ui/Page";
 import { CopyButton } from "../ui/actions";
-import { useAddressId, useAddressState } from "../ui/address";
+import { useRouteId, useUrlState } from "../ui/urlState";
 import { Loaded } from "../ui/states";
 import { useTriage } from "./queries";
 
 /** One row of a work list: the proof for that version of the package alone. */
 export function Alert() {
-  const id = useAddressId();
-  const [vuln_id] = useAddressState("vuln_id");
-  const [name] = useAddressState("package");
-  const [list] = useAddressState("list");
+  const id = useRouteId();
+  const [vuln_id] = useUrlState("vuln_id");
+  const [name] = useUrlState("package");
+  const [list] = useUrlState("list");
   const component = useTriage(id).data?.component ?? "";
   const params = { path: { triage_id: id }, query: { vuln_id, package: name } };
   const query = useQuery({
@@ -27,8 +27,8 @@ export function Alert() {
       {({ view, job_id }) => (
         <Page
           title={`${vuln_id} in ${name}`}
-          trail={[
-            ...TRAIL,
+          breadcrumbs={[
+            ...BREADCRUMBS,
             {
               to: `/triage/${id}?${new URLSearchParams(list).toString()}`,
               label: `Triage of ${component}`,
@@ -47,7 +47,7 @@ export function Alert() {
           }
         >
           <Verdict view={view} />
-          <Proof view={view} />
+          <ResultDetails view={view} />
         </Page>
       )}
     </Loaded>

@@ -2,34 +2,34 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { RotateCw, Square } from "lucide-react";
 import { useNavigate } from "react-router";
 import { api, ok } from "../api/client";
-import { labelled } from "../api/labels";
-import { TRAIL } from "../assessments/jobs";
+import { withUiLabels } from "../api/labels";
+import { BREADCRUMBS } from "../assessments/jobs";
 import { Card, Page } from "../ui/Page";
 import { ALL_FORMATS, DeleteButton, DownloadMenu } from "../ui/actions";
-import { useAddressId } from "../ui/address";
-import { Failure, Loaded, Notice } from "../ui/states";
-import { Time } from "../ui/words";
+import { useRouteId } from "../ui/urlState";
+import { ErrorNotice, Loaded, Notice } from "../ui/states";
+import { Time } from "../ui/format";
 import { WorkList } from "./WorkList";
-import { type Run, isRunning, ofTriage, useTriage } from "./queries";
+import { type Run, isRunning, triageParams, useTriage } from "./queries";
 
 export function Triage() {
   return (
-    <Loaded query={useTriage(useAddressId())}>{(run) => <OfRun key={run.id} run={run} />}</Loaded>
+    <Loaded query={useTriage(useRouteId())}>{(run) => <TriagePage key={run.id} run={run} />}</Loaded>
   );
 }
 
-function OfRun({ run }: { run: Run }) {
+function TriagePage({ run }: { run: Run }) {
   const { id, component } = run;
   const navigate = useNavigate();
   const hasList = !isRunning(run) && run.advisories !== null;
   const list = useQuery({
     queryKey: ["work-list", id],
-    queryFn: () => ok(api.GET("/triages/{triage_id}/view", ofTriage(id))),
+    queryFn: () => ok(api.GET("/triages/{triage_id}/view", triageParams(id))),
     enabled: hasList,
     staleTime: "static",
   });
   const rerun = useMutation({
-    mutationFn: () => ok(api.POST("/triages/{triage_id}/rerun", ofTriage(id))),
+    mutationFn: () => ok(api.POST("/triages/{triage_id}/rerun", triageParams(id))),
     onSuccess: (next) => navigate(`/triage/${next.id}`),
   });
   const report = (format: string) =>
@@ -42,7 +42,7 @@ function OfRun({ run }: { run: Run }) {
   return (
     <Page
       title={`Triage of ${component}`}
-      trail={TRAIL}
+      breadcrumbs={BREADCRUMBS}
       lead={<Time at={run.created_at} />}
       actions={
         <>
@@ -58,27 +58,27 @@ function OfRun({ run }: { run: Run }) {
           )}
           <DeleteButton
             what="triage"
-            consequence="Its work list and its assessments go with it."
-            remove={() => ok(api.DELETE("/triages/{triage_id}", ofTriage(id)))}
+            consequence="Its work list and its assessments are deleted too."
+            remove={() => ok(api.DELETE("/triages/{triage_id}", triageParams(id)))}
             onDeleted={() => navigate("/assessments", { replace: true })}
           />
         </>
       }
     >
-      <Failure of={rerun} />
-      {run.error && <Notice tone="danger">The triage failed. {labelled(run.error)}</Notice>}
+      <ErrorNotice of={rerun} />
+      {run.error && <Notice tone="danger">The triage failed. {withUiLabels(run.error)}</Notice>}
       {run.status === "cancelled" && (
         <Notice>The triage was cancelled. What it had not assessed is Inconclusive.</Notice>
       )}
-      {isRunning(run) && <UnderWay run={run} />}
+      {isRunning(run) && <ProgressCard run={run} />}
       {hasList && <Loaded query={list}>{(list) => <WorkList list={list} />}</Loaded>}
     </Page>
   );
 }
 
-function UnderWay({ run: { id, advisories, assessed } }: { run: Run }) {
+function ProgressCard({ run: { id, advisories, assessed } }: { run: Run }) {
   const cancel = useMutation({
-    mutationFn: () => ok(api.POST("/triages/{triage_id}/cancel", ofTriage(id))),
+    mutationFn: () => ok(api.POST("/triages/{triage_id}/cancel", triageParams(id))),
   });
   return (
     <Card
@@ -91,10 +91,10 @@ function UnderWay({ run: { id, advisories, assessed } }: { run: Run }) {
     >
       <progress value={assessed} max={advisories ?? 1} aria-label="Assessed" />
       <p className="muted" role="status">
-        {advisories !== null && `${assessed} of ${advisories} done. `}This goes on if you leave the
+        {advisories !== null && `${assessed} of ${advisories} done. `}This continues if you leave the
         page.
       </p>
-      <Failure of={cancel} />
+      <ErrorNotice of={cancel} />
     </Card>
   );
 }

@@ -3,7 +3,7 @@ import { Link } from "react-router";
 import { Card } from "../ui/Page";
 import { Badge } from "../ui/badges";
 import { Spinner } from "../ui/states";
-import { Time, capital } from "../ui/words";
+import { Time, capitalize } from "../ui/format";
 import { type Run, isRunning } from "./queries";
 
 const FIRST_SHOWN = 5;
@@ -30,7 +30,7 @@ export function Triages({ of }: { of: Run[] }) {
                 Triage of {run.component} · <Time at={run.created_at} />
               </Link>
               <Badge tone={isRunning(run) ? "info" : run.error ? "danger" : "neutral"}>
-                {isRunning(run) && <Spinner />} {capital(run.status)}
+                {isRunning(run) && <Spinner />} {capitalize(run.status)}
               </Badge>
             </div>
           </li>

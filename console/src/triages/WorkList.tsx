@@ -3,20 +3,20 @@ import { useLocation } from "react-router";
 import type { Schemas } from "../api/client";
 import { VERDICT_OPTIONS, rank } from "../assessments/Assessments";
 import { Gaps } from "../result/evidence";
-import { Funnel } from "../ui/Funnel";
+import { Funnel } from "../ui/charts";
 import { Card } from "../ui/Page";
 import { type Column, RowTitle, Table } from "../ui/Table";
-import { useAddressState } from "../ui/address";
-import { Badge, LookBadge, Score, VERDICTS } from "../ui/badges";
-import { Filter, NoMatch, SearchBox, mentions, sorted } from "../ui/filters";
+import { useUrlState } from "../ui/urlState";
+import { Badge, StatusBadge, Score, VERDICTS } from "../ui/badges";
+import { Filter, NoMatch, SearchBox, matchesSearch, sorted } from "../ui/filters";
 import { Empty } from "../ui/states";
-import { count } from "../ui/words";
+import { countOf } from "../ui/format";
 
 type Item = Schemas["WorkItem"];
 
 export function WorkList({ list }: { list: Schemas["WorkList"] }) {
   const { items, upgrades, gaps } = list;
-  const checked = count(list.packages_checked ?? 0, "package");
+  const checked = countOf(list.packages_checked ?? 0, "package");
   const tally = (holds: (item: Item) => boolean) => items.filter(holds).length;
   const absent = tally(({ grounds }) => grounds === "code_not_present");
   const open = tally(({ verdict }) => verdict !== "Not Affected");
@@ -58,7 +58,7 @@ export function WorkList({ list }: { list: Schemas["WorkList"] }) {
                     <code>
                       {from} <ArrowRight aria-label="to" role="img" /> {to}
                     </code>
-                    <small title={fixes.join(", ")}>fixes {count(fixes.length, "alert")}</small>
+                    <small title={fixes.join(", ")}>fixes {countOf(fixes.length, "alert")}</small>
                   </li>
                 ))}
               </ul>
@@ -72,9 +72,9 @@ export function WorkList({ list }: { list: Schemas["WorkList"] }) {
 }
 
 function Alerts({ items }: { items: Item[] }) {
-  const [text] = useAddressState("q");
-  const [verdict] = useAddressState("verdict");
-  const sorting = useAddressState("sort");
+  const [text] = useUrlState("q");
+  const [verdict] = useUrlState("verdict");
+  const sorting = useUrlState("sort");
   const { search: list } = useLocation();
   const page = (item: Item) =>
     `alert?${new URLSearchParams({ vuln_id: item.vuln_id, package: item.package, list }).toString()}`;
@@ -124,12 +124,12 @@ function Alerts({ items }: { items: Item[] }) {
       title: "Verdict",
       sort: "verdict",
       width: 10.5,
-      cell: (item) => <LookBadge look={VERDICTS[item.verdict]} />,
+      cell: (item) => <StatusBadge status={VERDICTS[item.verdict]} />,
     },
   ];
   const matching = items.filter(
     (item) =>
-      mentions(
+      matchesSearch(
         text,
         item.vuln_id,
         item.title,

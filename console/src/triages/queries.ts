@@ -3,7 +3,7 @@ import { type Schemas, api, ok } from "../api/client";
 
 export type Run = Schemas["TriageRun"];
 
-export const ofTriage = (triage_id: string) => ({ params: { path: { triage_id } } });
+export const triageParams = (triage_id: string) => ({ params: { path: { triage_id } } });
 
 export function isRunning({ finished_at }: Run): boolean {
   return finished_at === null;
@@ -12,7 +12,7 @@ export function isRunning({ finished_at }: Run): boolean {
 export function useTriage(id: string) {
   return useQuery({
     queryKey: ["triage", id],
-    queryFn: () => ok(api.GET("/triages/{triage_id}", ofTriage(id))),
+    queryFn: () => ok(api.GET("/triages/{triage_id}", triageParams(id))),
     refetchInterval: ({ state }) => state.data !== undefined && isRunning(state.data) && 700,
   });
 }

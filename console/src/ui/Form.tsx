@@ -9,12 +9,12 @@ import {
 } from "react";
 import { discardDrafts, readDraft, writeDraft } from "./drafts";
 
-/** What was typed into the field of that name, trimmed; undefined when blank. */
-export type Typed = (name: string) => string | undefined;
+/** Returns the trimmed value of the named field, or undefined if it is blank. */
+export type FieldReader = (name: string) => string | undefined;
 
 const DraftName = createContext<string | undefined>(undefined);
 
-export function typedIn(form: HTMLFormElement, submitter?: HTMLElement | null): Typed {
+export function fieldReader(form: HTMLFormElement, submitter?: HTMLElement | null): FieldReader {
   const data = new FormData(form, submitter);
   return (name) => {
     const value = data.get(name);
@@ -23,24 +23,24 @@ export function typedIn(form: HTMLFormElement, submitter?: HTMLElement | null): 
 }
 
 /**
- * It is not sent again while `onSubmit` is at work. Its fields are kept as drafts, named `draft`
- * and their own name, until `onSubmit` succeeds.
+ * A form that ignores further submits while `onSubmit` runs. Each field is kept as a draft, named
+ * `draft` plus the field's name, until `onSubmit` succeeds.
  */
 export function Form(props: {
-  onSubmit: (typed: Typed) => unknown;
+  onSubmit: (field: FieldReader) => unknown;
   draft?: string;
   className?: string;
   children: ReactNode;
 }) {
   const { draft } = props;
   const isSending = useRef(false);
-  const send = async (typed: Typed) => {
+  const send = async (field: FieldReader) => {
     isSending.current = true;
     try {
-      await props.onSubmit(typed);
+      await props.onSubmit(field);
       if (draft) discardDrafts(draft);
     } catch {
-      // The page shows the failure of its own request.
+      // The caller displays the error.
     } finally {
       isSending.current = false;
     }
@@ -51,13 +51,13 @@ export function Form(props: {
       onSubmit={(event) => {
         event.preventDefault();
         if (!isSending.current)
-          void send(typedIn(event.currentTarget, event.nativeEvent.submitter));
+          void send(fieldReader(event.currentTarget, event.nativeEvent.submitter));
       }}
       onChange={({ target }) => {
         const { name, value, type } = target as unknown as HTMLInputElement;
         if (draft && name) writeDraft(draft + name, value, type === "password");
       }}
-      // A browser cannot point to a field in a closed section.
+      // The browser cannot show a validation message inside a closed `<details>`.
       onInvalidCapture={({ target }) =>
         (target as Element).closest("details")?.setAttribute("open", "")
       }
@@ -85,7 +85,7 @@ export function Field(props: {
   const hint = props.hint ? `${id}-hint` : undefined;
   const { name, value } = props.children.props;
   const draft = use(DraftName);
-  const typed = draft && name && value === undefined ? readDraft(draft + name) : undefined;
+  const draftValue = draft && name && value === undefined ? readDraft(draft + name) : undefined;
   return (
     <div className="field">
       <div>
@@ -95,7 +95,7 @@ export function Field(props: {
       {cloneElement(props.children, {
         id,
         "aria-describedby": hint,
-        ...(typed !== undefined && { defaultValue: typed }),
+        ...(draftValue !== undefined && { defaultValue: draftValue }),
       })}
       {hint && <small id={hint}>{props.hint}</small>}
     </div>
@@ -110,7 +110,7 @@ export function Options({ of }: { of: Record<string, string> }) {
   ));
 }
 
-export function Segments<T extends string>(props: {
+export function SegmentedControl<T extends string>(props: {
   label: string;
   options: Record<T, string>;
   value: string;
@@ -134,7 +134,7 @@ export function Segments<T extends string>(props: {
   );
 }
 
-/** A comma- or space-separated list. */
-export function listed(text?: string): string[] {
+/** Splits a list at commas, semicolons and spaces. */
+export function splitList(text?: string): string[] {
   return text?.split(/[\s,;]+/).filter(Boolean) ?? [];
 }

@@ -2,14 +2,14 @@ import { ChevronRight } from "lucide-react";
 import { type ReactNode, useId } from "react";
 import { Link } from "react-router";
 
-export interface Crumb {
+export interface Breadcrumb {
   to: string;
   label: string;
 }
 
 export function Page(props: {
   title: string;
-  trail?: Crumb[];
+  breadcrumbs?: Breadcrumb[];
   lead?: ReactNode;
   actions?: ReactNode;
   narrow?: boolean;
@@ -20,9 +20,9 @@ export function Page(props: {
       <title>{`${props.title} · Agentyzer`}</title>
       <div className="page-head">
         <div>
-          {props.trail && (
-            <nav aria-label="Breadcrumb" className="trail">
-              {props.trail.map(({ to, label }) => (
+          {props.breadcrumbs && (
+            <nav aria-label="Breadcrumb" className="breadcrumbs">
+              {props.breadcrumbs.map(({ to, label }) => (
                 <Link key={to} to={to}>
                   <span className="clip">{label}</span> <ChevronRight />
                 </Link>

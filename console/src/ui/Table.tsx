@@ -10,30 +10,30 @@ import {
 } from "react";
 import { Link } from "react-router";
 import { preferences } from "../shell/preferences";
-import { moveFocus, useKeys } from "./keys";
-import { usePlace } from "./place";
+import { moveFocus, useKeys } from "./keyboard";
+import { useScrollPosition } from "./scrollPosition";
 import { useStore } from "./store";
 
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ReactNode;
-  /** In rem. The column without one takes the rest. */
+  /** In rem. The column without a width takes the remaining space. */
   width?: number;
-  /** The key that sorts by it. */
+  /** The column's sort key. */
   sort?: string;
   /** Left out on a narrow screen. */
   minor?: boolean;
 }
 
-/** A key, with `-` before it for the reverse order. */
+/** The sort key and its setter. A leading `-` reverses the order. */
 export type Sorting = [string, (sort: string) => void];
 
-/** Draws only the rows in sight, so its length costs nothing. */
+/** A virtualised table: only the visible rows are rendered. */
 export function Table<Row>(props: {
   label: string;
   columns: Column<Row>[];
   rows: Row[];
-  /** For `rows` that are a part of a longer list. `onScroll` is told the first row that is drawn. */
+  /** Set if `rows` is part of a longer list. `onScroll` gets the first rendered row's index. */
   part?: { offset: number; total: number; onScroll: (first: number) => void };
   sorting?: Sorting;
 }) {
@@ -55,13 +55,13 @@ export function Table<Row>(props: {
     watcher.observe(document.body);
     return () => watcher.disconnect();
   }, []);
-  usePlace(body);
+  useScrollPosition(body);
   useKeys((key) => Boolean(moveFocus(key, [...(body.current?.querySelectorAll("a") ?? [])])));
 
   const shown = virtual.getVirtualItems().map(({ index }) => index);
   const [first, last] = [shown[0] ?? 0, shown.at(-1) ?? -1];
-  const tell = useEffectEvent((first: number) => part?.onScroll(first));
-  useEffect(() => tell(first), [first]);
+  const reportScroll = useEffectEvent((first: number) => part?.onScroll(first));
+  useEffect(() => reportScroll(first), [first]);
 
   return (
     <table className="list" aria-label={props.label} aria-rowcount={total + 1}>

@@ -1,7 +1,7 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { Check, ChevronDown, Copy, Download, Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef } from "react";
-import { Failure, Spinner } from "./states";
+import { ErrorNotice, Spinner } from "./states";
 
 export function SubmitButton(props: { busy: boolean; disabled?: boolean; children: ReactNode }) {
   return (
@@ -40,7 +40,7 @@ export const ALL_FORMATS = [
 
 type Format = (typeof ALL_FORMATS)[number];
 
-/** A plain link could not carry the token. */
+/** Saves fetched content as a file, because a plain download link cannot send the token. */
 export function save(name: string, content: Blob) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(content);
@@ -80,7 +80,7 @@ export function DownloadMenu(props: {
             {format.label}
           </button>
         ))}
-        <Failure of={download} />
+        <ErrorNotice of={download} />
       </div>
     </details>
   );
@@ -104,7 +104,8 @@ export function DeleteButton(props: {
       return props.onDeleted();
     },
   });
-  // Back must find nothing of it in memory. Until its page has gone, that would ask for it again.
+  // Clear the query cache, so that Back cannot show the deleted item. Wait for the unmount, because
+  // a mounted page would fetch the item again.
   useEffect(() => {
     const forget = () =>
       void queries.resetQueries({ predicate: ({ queryKey }) => queryKey[0] !== "service" });
@@ -126,10 +127,10 @@ export function DeleteButton(props: {
         <div className="form">
           <h2 id={heading}>Delete this {props.what}?</h2>
           <p>{props.consequence}</p>
-          <Failure of={removal} />
+          <ErrorNotice of={removal} />
           <div className="row end">
             <button className="button" onClick={() => dialog.current?.close()}>
-              Keep it
+              Cancel
             </button>
             <button
               className="button destructive"

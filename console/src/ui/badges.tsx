@@ -11,14 +11,14 @@ import type { Schemas } from "../api/client";
 
 export type Tone = "danger" | "high" | "warn" | "good" | "info" | "model" | "neutral";
 
-export interface Look {
+export interface StatusStyle {
   label: string;
   tone: Tone;
   Icon: LucideIcon;
 }
 
 /** The worst first. */
-export const VERDICTS: Record<Schemas["Verdict"], Look> = {
+export const VERDICTS: Record<Schemas["Verdict"], StatusStyle> = {
   Affected: { label: "Affected", tone: "danger", Icon: ShieldAlert },
   "Probably Affected": { label: "Probably Affected", tone: "warn", Icon: TriangleAlert },
   Inconclusive: { label: "Inconclusive", tone: "neutral", Icon: CircleHelp },
@@ -33,10 +33,10 @@ export function Badge(props: { tone?: Tone; title?: string; children: ReactNode 
   );
 }
 
-export function LookBadge({ look }: { look: Look }) {
+export function StatusBadge({ status }: { status: StatusStyle }) {
   return (
-    <Badge tone={look.tone}>
-      <look.Icon /> {look.label}
+    <Badge tone={status.tone}>
+      <status.Icon /> {status.label}
     </Badge>
   );
 }
@@ -49,7 +49,7 @@ export function Inferred() {
   );
 }
 
-/** CVSS's own bands. */
+/** Uses the severity bands of the CVSS specification. */
 export function scoreTone(score: number): Tone {
   if (score >= 9) return "danger";
   if (score >= 7) return "high";

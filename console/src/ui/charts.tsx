@@ -1,7 +1,7 @@
 import { Link } from "react-router";
 import type { Tone } from "./badges";
 
-export interface Share {
+export interface ChartValue {
   label: string;
   value: number;
   tone: Tone;
@@ -9,10 +9,10 @@ export interface Share {
   to?: string;
 }
 
-/** Each step as a share of the first. */
-export function Funnel({ steps }: { steps: Share[] }) {
+/** Draws each step as a fraction of the first. */
+export function Funnel({ steps }: { steps: ChartValue[] }) {
   const whole = Math.max(steps[0]?.value ?? 0, 1);
-  const height = (step?: Share) => (step?.value ? Math.max((100 * step.value) / whole, 3) : 0);
+  const height = (step?: ChartValue) => (step?.value ? Math.max((100 * step.value) / whole, 3) : 0);
   return (
     <ol className="funnel">
       {steps.map((step, index) => {
@@ -33,8 +33,8 @@ export function Funnel({ steps }: { steps: Share[] }) {
   );
 }
 
-/** The parts of a whole, on one bar. */
-export function Meter({ shares }: { shares: Share[] }) {
+/** A stacked bar. */
+export function StackedBar({ shares }: { shares: ChartValue[] }) {
   const present = shares.filter(({ value }) => value > 0);
   const label = present.map(({ label, value }) => `${value} ${label}`).join(", ") || "Nothing";
   return (
@@ -46,7 +46,7 @@ export function Meter({ shares }: { shares: Share[] }) {
   );
 }
 
-export function Bars({ shares }: { shares: Share[] }) {
+export function BarChart({ shares }: { shares: ChartValue[] }) {
   const most = Math.max(1, ...shares.map(({ value }) => value));
   return (
     <ul className="bars">

@@ -18,7 +18,7 @@ export function readDraft(name: string): unknown {
   return drafts.get(key);
 }
 
-/** It outlives a reload of this tab, unless it is a secret or a file and so stays `inMemory`. */
+/** A draft survives a reload unless it is `inMemory`, which is for secrets and files. */
 export function writeDraft(name: string, value: unknown, inMemory = false) {
   const key = keyOf(name);
   drafts.set(key, value);
@@ -27,13 +27,13 @@ export function writeDraft(name: string, value: unknown, inMemory = false) {
   changes.set(changes.get() + 1);
 }
 
-/** State that holds what was typed and not yet saved, wherever the person goes meanwhile. */
+/** State for unsaved input, which survives navigation to other pages. */
 export function useDraft<T>(name: string, inMemory = false) {
   const value = useSyncExternalStore(changes.subscribe, () => readDraft(name) as T | undefined);
   return [value, (next: T | undefined) => writeDraft(name, next, inMemory)] as const;
 }
 
-/** Those whose names start with this. */
+/** Discards the drafts whose names begin with `start`. */
 export function discardDrafts(start: string) {
   const prefix = keyOf(start).slice(0, -'"]'.length);
   for (const key of [...drafts.keys(), ...Object.keys(sessionStorage)]) {

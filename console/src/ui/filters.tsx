@@ -2,12 +2,12 @@ import { Search, SearchX } from "lucide-react";
 import { useRef } from "react";
 import { Link } from "react-router";
 import { Options } from "./Form";
-import { useAddressState } from "./address";
-import { useKeys } from "./keys";
+import { useUrlState } from "./urlState";
+import { useKeys } from "./keyboard";
 import { Empty } from "./states";
 
 export function SearchBox({ label }: { label: string }) {
-  const [text, setText] = useAddressState("q");
+  const [text, setText] = useUrlState("q");
   const input = useRef<HTMLInputElement>(null);
   useKeys((key) => {
     if (key === "/") input.current?.focus();
@@ -31,7 +31,7 @@ export function SearchBox({ label }: { label: string }) {
 }
 
 export function Filter(props: { name: string; label: string; options: Record<string, string> }) {
-  const [value, setValue] = useAddressState(props.name);
+  const [value, setValue] = useUrlState(props.name);
   return (
     <select
       aria-label={props.label}
@@ -53,7 +53,7 @@ export function NoMatch() {
   );
 }
 
-export function mentions(query: string, ...texts: (string | null | undefined)[]): boolean {
+export function matchesSearch(query: string, ...texts: (string | null | undefined)[]): boolean {
   const all = texts.join(" ").toLowerCase();
   return query
     .toLowerCase()
@@ -63,7 +63,7 @@ export function mentions(query: string, ...texts: (string | null | undefined)[])
 
 const COLLATOR = new Intl.Collator(undefined, { numeric: true });
 
-/** Sorts rows that are all at hand. An unknown key leaves them in the server's order. */
+/** Sorts rows in the browser. An unknown key leaves them in the server's order. */
 export function sorted<Row>(
   rows: Row[],
   sort: string,
@@ -79,8 +79,8 @@ export function sorted<Row>(
   });
 }
 
-/** The foot of a list that is filtered and sorted here, while the server has more. */
-export function Older(props: {
+/** The footer of a list that is filtered and sorted in the browser and has more pages to load. */
+export function LoadOlder(props: {
   query: { hasNextPage: boolean; fetchNextPage: () => unknown };
   loaded: number;
 }) {

@@ -2,20 +2,20 @@ import { preferences } from "../shell/preferences";
 import { useStore } from "./store";
 
 /** Like `1 file` or `2,000 files`. */
-export function count(number: number, one: string, many = `${one}s`): string {
+export function countOf(number: number, one: string, many = `${one}s`): string {
   return `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 }
 
-export function capital(text: string): string {
+export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /** `code_not_reachable` as `Code not reachable`. */
-export function words(key: string): string {
-  return capital(key.toLowerCase().replaceAll("_", " "));
+export function humanize(key: string): string {
+  return capitalize(key.toLowerCase().replaceAll("_", " "));
 }
 
-export function place(file?: string | null, line?: number | null): string {
+export function fileAndLine(file?: string | null, line?: number | null): string {
   return [file, line].filter(Boolean).join(":");
 }
 
@@ -44,7 +44,7 @@ export function Time({ at }: { at: string }) {
 }
 
 /** Only web addresses become links. */
-export function OutsideLink({ to }: { to: string }) {
+export function ExternalLink({ to }: { to: string }) {
   if (!/^https?:\/\//i.test(to)) return <span>{to}</span>;
   return (
     <a href={to} target="_blank" rel="noreferrer">

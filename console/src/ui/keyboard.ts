@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent } from "react";
 
-/** Handles keys that are pressed outside any field. The handler says whether it used the key. */
+/** Handles keys that are pressed outside any field. `handle` returns true if it used the key. */
 export function useKeys(handle: (key: string) => boolean) {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const { target, key, ctrlKey, metaKey, altKey } = event;

@@ -1,28 +1,28 @@
 import { type RefObject, useEffect, useLayoutEffect, useRef } from "react";
 import { useLocation } from "react-router";
 
-/** By the entry in the browser's history. */
-const places = new Map<string, number>();
+/** Scroll positions by the key of their history entry. */
+const positions = new Map<string, number>();
 
 /**
- * Back returns to the same place in a list, although its rows arrive later than its page. Another
- * filter or order starts at the top.
+ * Restores a list's scroll position after Back, although the rows load later than the page.
+ * A change of filter or order scrolls to the top.
  */
-export function usePlace(list: RefObject<HTMLElement | null>) {
+export function useScrollPosition(list: RefObject<HTMLElement | null>) {
   const { key, search } = useLocation();
   const shown = useRef(search);
   useLayoutEffect(() => {
-    const [place, isOther] = [places.get(key), shown.current !== search];
+    const [position, searchChanged] = [positions.get(key), shown.current !== search];
     const isScrolledPast = (list.current?.getBoundingClientRect().top ?? 0) < 0;
     shown.current = search;
-    if (place === undefined && isOther && isScrolledPast) scrollTo({ top: 0 });
-    // After the router, which would put it where the page ended before the rows came.
-    const frame = requestAnimationFrame(() => place && scrollTo({ top: place }));
+    if (position === undefined && searchChanged && isScrolledPast) scrollTo({ top: 0 });
+    // Run after the router, which restores the position before the rows have loaded.
+    const frame = requestAnimationFrame(() => position && scrollTo({ top: position }));
     return () => cancelAnimationFrame(frame);
   }, [key, search, list]);
   useEffect(() => {
-    const note = () => list.current?.isConnected && places.set(key, scrollY);
-    addEventListener("scroll", note);
-    return () => removeEventListener("scroll", note);
+    const onScroll = () => list.current?.isConnected && positions.set(key, scrollY);
+    addEventListener("scroll", onScroll);
+    return () => removeEventListener("scroll", onScroll);
   }, [key, list]);
 }

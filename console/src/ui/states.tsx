@@ -2,7 +2,7 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { Info, LoaderCircle, type LucideIcon, SearchX, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { Refusal } from "../api/client";
+import { ApiError } from "../api/client";
 import type { Tone } from "./badges";
 
 export function Empty(props: { Icon: LucideIcon; title: string; children?: ReactNode }) {
@@ -24,7 +24,7 @@ export function Notice({ tone = "neutral", children }: { tone?: Tone; children: 
   );
 }
 
-export function Failure({ of }: { of: { error: Error | null } }) {
+export function ErrorNotice({ of }: { of: { error: Error | null } }) {
   return of.error && <Notice tone="danger">{of.error.message}</Notice>;
 }
 
@@ -40,13 +40,13 @@ export function Spinner() {
   return <LoaderCircle className="spin" />;
 }
 
-/** A query's data, or what stands in for it. Data that a refresh could not replace stays. */
+/** Renders a query's data, a placeholder or an error. After a failed refresh the old data stays. */
 export function Loaded<T>(props: {
   query: Pick<UseQueryResult<T>, "data" | "error"> & { refetch: () => unknown };
   children: (data: T) => ReactNode;
 }) {
   const { data, error, refetch } = props.query;
-  const isGone = error instanceof Refusal && error.status === 404;
+  const isGone = error instanceof ApiError && error.status === 404;
   if (data !== undefined && !isGone) {
     return (
       <>

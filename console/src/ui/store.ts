@@ -21,12 +21,12 @@ export function store<T>(value: T): Store<T> {
   };
 }
 
-/** A store of text fields that outlives the page, each field under a key of its own. */
-export function savedStore<T extends Record<string, string>>(storage: Storage, defaults: T) {
+/** A store of text fields that is persisted in `storage`, one key for each field. */
+export function persistentStore<T extends Record<string, string>>(storage: Storage, defaults: T) {
   const key = (field: string) => `agentyzer.v1.${field}`;
-  const read = Object.entries(defaults).map(([field, otherwise]) => [
+  const read = Object.entries(defaults).map(([field, fallback]) => [
     field,
-    storage.getItem(key(field)) ?? otherwise,
+    storage.getItem(key(field)) ?? fallback,
   ]);
   const saved = store(Object.fromEntries(read) as T);
   saved.subscribe(() => {

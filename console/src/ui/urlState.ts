@@ -1,18 +1,18 @@
 import { useParams, useSearchParams } from "react-router";
 
-/** A piece of a page's state that lives in its address. Its default is left out there. */
-export function useAddressState(name: string, otherwise = ""): [string, (value: string) => void] {
+/** State stored in the URL's query string. The default value is omitted from the URL. */
+export function useUrlState(name: string, fallback = ""): [string, (value: string) => void] {
   const [query, setQuery] = useSearchParams();
   const set = (value: string) => {
-    // The address itself, since two changes may come between two renders.
+    // Read `location`, because `query` is stale if there are two changes between renders.
     const next = new URLSearchParams(location.search);
-    if (value === otherwise) next.delete(name);
+    if (value === fallback) next.delete(name);
     else next.set(name, value);
     setQuery(next, { replace: true, preventScrollReset: true, flushSync: true });
   };
-  return [query.get(name) ?? otherwise, set];
+  return [query.get(name) ?? fallback, set];
 }
 
-export function useAddressId(): string {
+export function useRouteId(): string {
   return useParams().id ?? "";
 }
