@@ -1,4 +1,4 @@
-# docs/container.md describes the image and its build arguments.
+# docs/deploying.md describes the image and its build arguments.
 
 FROM debian:trixie-slim AS base
 # ssh serves repositories with an ssh address. Git itself is not needed.

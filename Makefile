@@ -108,7 +108,7 @@ check-shared:
 	AGENTYZER_TEST_DATA=$(abspath $(SHARED))/data cargo test --locked --workspace -- --ignored shared_data
 	for check in $(wildcard tests/shared-data/*.sh); do bash $$check $(abspath $(BIN)) $(abspath $(SHARED)) || exit 1; done
 
-# AWS: see docs/aws.md.
+# AWS: see docs/deploying.md.
 
 CARGO ?= cargo
 STACK ?= agentyzer

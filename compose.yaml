@@ -1,4 +1,4 @@
-# Settings come from your shell or from .env; docs/container.md has the steps.
+# Settings come from your shell or from .env; docs/deploying.md has the steps.
 services:
   analyzer:
     build:

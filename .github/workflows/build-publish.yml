@@ -19,7 +19,7 @@ jobs:
       - name: Install the tools
         run: |
           apt-get update
-          apt-get install --yes --no-install-recommends chromium default-jdk-headless nodejs npm python3-venv shellcheck
+          apt-get install --yes --no-install-recommends chromium default-jdk-headless golang-go nodejs npm python3-venv shellcheck
           rustup component add clippy rustfmt
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4

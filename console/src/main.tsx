@@ -12,7 +12,8 @@ const queries: QueryClient = new QueryClient({
   defaultOptions: {
     queries: {
       networkMode: "always",
-      retry: (failures, error) => failures < 2 && !(error instanceof ApiError && error.status < 500),
+      retry: (failures, error) =>
+        failures < 2 && !(error instanceof ApiError && error.status < 500),
     },
     mutations: { networkMode: "always" },
   },

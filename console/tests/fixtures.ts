@@ -40,7 +40,9 @@ export const test = base.extend<Fixtures>({
   async page({ page, baseURL, expectedStatuses }, use) {
     const faults: string[] = [];
     page.on("console", (message) => {
-      const isProvoked = expectedStatuses.some((status) => message.text().includes(`status of ${status}`));
+      const isProvoked = expectedStatuses.some((status) =>
+        message.text().includes(`status of ${status}`),
+      );
       if (["error", "warning"].includes(message.type()) && !isProvoked) faults.push(message.text());
     });
     page.on("pageerror", (error) => faults.push(String(error)));

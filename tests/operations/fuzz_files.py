@@ -200,7 +200,7 @@ def classes():
 
 def settings():
     """The YAML examples of the manual, as each kind of file that a user writes."""
-    pages = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("repositories", "triage", "advisories"))
+    pages = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("repositories", "scanning", "advisories"))
     repos, decisions, functions = ([("", it.encode())] for it in re.findall(r"```yaml\n(.*?)```", pages, re.S))
 
     def fill(work):

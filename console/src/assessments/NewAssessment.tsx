@@ -17,7 +17,9 @@ export function NewAssessment() {
 
 function PrefilledForm({ id }: { id: string }) {
   return (
-    <Loaded query={useJob(id)}>{(job) => <AssessmentForm key={id} like={id} earlier={requestOf(job)} />}</Loaded>
+    <Loaded query={useJob(id)}>
+      {(job) => <AssessmentForm key={id} like={id} earlier={requestOf(job)} />}
+    </Loaded>
   );
 }
 

@@ -81,7 +81,11 @@ export function FindingFields({ prefix = "", of }: { prefix?: string; of?: Conte
   );
 }
 
-export function findingFromForm(form: FieldReader, prefix = "", before?: Content): Schemas["FindingInput"] {
+export function findingFromForm(
+  form: FieldReader,
+  prefix = "",
+  before?: Content,
+): Schemas["FindingInput"] {
   const field: FieldReader = (name) => form(prefix + name);
   const [name, version, score] = [field("package"), field("version"), field("score")];
   const old = before?.package;

@@ -27,8 +27,8 @@ export function FindingWarnings({ finding }: Props) {
       {finding.blocked_by.map((duplicate) => (
         <Notice key={duplicate} tone="warn">
           This decision is left out of the VEX, because{" "}
-          <Link to={`/findings/${duplicate}/verdict`}>a duplicate of this finding</Link> is open. Decide
-          that one too.
+          <Link to={`/findings/${duplicate}/verdict`}>a duplicate of this finding</Link> is open.
+          Decide that one too.
         </Notice>
       ))}
     </>

@@ -26,7 +26,10 @@ export function Goal() {
   });
   const save = useMutation({
     mutationFn: (field: FieldReader) => {
-      const params = { path: { finding_id: id }, query: saveGuards(field, seen, lastEvent(finding)) };
+      const params = {
+        path: { finding_id: id },
+        query: saveGuards(field, seen, lastEvent(finding)),
+      };
       return ok(
         api.PUT("/api/findings/{finding_id}/goal", { params, body: { text: field("goal") ?? "" } }),
       );

@@ -33,7 +33,9 @@ export function Retest() {
                     {result && !outdated && !failed ? (
                       <StatusBadge status={OUTCOMES[result.verdict]} />
                     ) : (
-                      <small>{failed ? "Failed" : outdated ? "Outdated" : capitalize(status)}</small>
+                      <small>
+                        {failed ? "Failed" : outdated ? "Outdated" : capitalize(status)}
+                      </small>
                     )}
                   </div>
                 </li>

@@ -30,7 +30,9 @@ export function SessionPage() {
       {(session) => (
         <Page
           title={`Retest of ${targetLabel(session.target)}`}
-          breadcrumbs={[{ to: `/findings/${session.finding_id}/retest`, label: session.finding_title }]}
+          breadcrumbs={[
+            { to: `/findings/${session.finding_id}/retest`, label: session.finding_title },
+          ]}
           lead={<Time at={session.started_at} />}
         >
           <Session session={session} />

@@ -47,7 +47,11 @@ function ReportForm({ source }: { source: keyof typeof SOURCES }) {
   const abortController = useRef<AbortController>(null);
   const add = useMutation({
     mutationFn: async (field: FieldReader): Promise<Schemas["Imported"]> => {
-      const [name, target, enrich] = [field("name"), targetFromForm(field), Boolean(field("enrich"))];
+      const [name, target, enrich] = [
+        field("name"),
+        targetFromForm(field),
+        Boolean(field("enrich")),
+      ];
       if (!file) {
         const findings = slots.map((slot) => findingFromForm(field, `${slot}.`));
         return ok(
@@ -114,7 +118,13 @@ function ReportForm({ source }: { source: keyof typeof SOURCES }) {
   );
 }
 
-function ManualFindings({ slots, onChange }: { slots: number[]; onChange: (slots: number[]) => void }) {
+function ManualFindings({
+  slots,
+  onChange,
+}: {
+  slots: number[];
+  onChange: (slots: number[]) => void;
+}) {
   return (
     <>
       {slots.map((slot, index) => (

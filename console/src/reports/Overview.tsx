@@ -2,7 +2,13 @@ import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Inbox, Plus, Waypoints } from "lucide-react";
 import { Link } from "react-router";
 import { type Schemas, api, ok } from "../api/client";
-import { NEEDS_ACTION, OUTCOMES, SEVERITIES, entriesOf, targetLabel } from "../findings/statusBadges";
+import {
+  NEEDS_ACTION,
+  OUTCOMES,
+  SEVERITIES,
+  entriesOf,
+  targetLabel,
+} from "../findings/statusBadges";
 import { isBusy } from "../findings/queries";
 import { BarChart, StackedBar } from "../ui/charts";
 import { Card, Page } from "../ui/Page";

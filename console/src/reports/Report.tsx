@@ -125,8 +125,8 @@ function ReportPage({ report }: Props) {
       )}
       {findings.retest_failed > 0 && !isBusy(report) && (
         <Notice tone="warn">
-          The last retest of {countOf(findings.retest_failed, "finding")} failed, and changed nothing.{" "}
-          <Link to="?verdict=retest_failed">See why</Link>
+          The last retest of {countOf(findings.retest_failed, "finding")} failed, and changed
+          nothing. <Link to="?verdict=retest_failed">See why</Link>
         </Notice>
       )}
       {findings.lapsed > 0 && (

@@ -83,7 +83,9 @@ export function CallPath({ view, path }: { view: Schemas["View"]; path: Schemas[
                           )}
                         </span>
                         <small>
-                          {[fileAndLine(hop.file, hop.line), linkLabel(hop)].filter(Boolean).join(" · ")}
+                          {[fileAndLine(hop.file, hop.line), linkLabel(hop)]
+                            .filter(Boolean)
+                            .join(" · ")}
                         </small>
                       </button>
                     </li>

@@ -54,7 +54,8 @@ export function Model() {
       }
     >
       <p className="muted">
-        Verdicts on advisories need no model. A model adds a review of undecided alerts, PDF import, retests of findings without an advisory, and the chat.
+        Verdicts on advisories need no model. A model adds a review of undecided alerts, PDF import,
+        retests of findings without an advisory, and the chat.
       </p>
       {live?.error && <Notice tone="warn">{withUiLabels(live.error)}</Notice>}
       <Loaded query={settings}>
@@ -82,7 +83,8 @@ function ModelForm({ saved, offered }: { saved: Schemas["ModelSettings"]; offere
   const kept = provider === saved.provider ? saved : undefined;
   const [model = saved.model ?? "", setModel] = useDraft<string>(`${DRAFT}model`);
   const probe = useMutation({
-    mutationFn: (field: FieldReader) => ok(api.POST("/api/settings/probe", { body: change(field) })),
+    mutationFn: (field: FieldReader) =>
+      ok(api.POST("/api/settings/probe", { body: change(field) })),
     meta: { readOnly: true },
   });
   const save = useMutation({

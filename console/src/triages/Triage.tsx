@@ -14,7 +14,9 @@ import { type Run, isRunning, triageParams, useTriage } from "./queries";
 
 export function Triage() {
   return (
-    <Loaded query={useTriage(useRouteId())}>{(run) => <TriagePage key={run.id} run={run} />}</Loaded>
+    <Loaded query={useTriage(useRouteId())}>
+      {(run) => <TriagePage key={run.id} run={run} />}
+    </Loaded>
   );
 }
 
@@ -91,8 +93,8 @@ function ProgressCard({ run: { id, advisories, assessed } }: { run: Run }) {
     >
       <progress value={assessed} max={advisories ?? 1} aria-label="Assessed" />
       <p className="muted" role="status">
-        {advisories !== null && `${assessed} of ${advisories} done. `}This continues if you leave the
-        page.
+        {advisories !== null && `${assessed} of ${advisories} done. `}This continues if you leave
+        the page.
       </p>
       <ErrorNotice of={cancel} />
     </Card>

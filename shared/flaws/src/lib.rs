@@ -1,4 +1,4 @@
-//! Where a flaw lies in an installed release. `docs/flaws.md` is the specification.
+//! Where a flaw lies in an installed release. `docs/analysis.md` is the specification.
 //!
 //! `advisory` reads what the advisory lists, says and links. `fix` finds what the fix changed, and
 //! `places` the code that stands for that in the installed `package`. `derive` weighs them into one

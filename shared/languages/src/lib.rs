@@ -16,7 +16,7 @@ const MAX_NAME_BYTES: usize = 120;
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     Source,
-    /// It may use the names that `docs/platform-models.md` lists.
+    /// It may use the names that `docs/solver.md` lists.
     Model,
     /// So may this, whose variables are the global ones.
     Builtins,

@@ -1,4 +1,4 @@
-//! What the models of all languages share. `docs/platform-models.md` describes their form.
+//! What the models of all languages share. `docs/solver.md` describes their form.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};

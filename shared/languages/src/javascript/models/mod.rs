@@ -1,4 +1,4 @@
-//! Models of the built-ins and of Node.js. `docs/platform-models.md` describes their form.
+//! Models of the built-ins and of Node.js. `docs/solver.md` describes their form.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};

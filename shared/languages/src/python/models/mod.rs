@@ -1,4 +1,4 @@
-//! Models of the built-ins, the standard library and frameworks. `docs/platform-models.md` describes their form.
+//! Models of the built-ins, the standard library and frameworks. `docs/solver.md` describes their form.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
