@@ -12,6 +12,7 @@ mod local;
 mod registries;
 mod scan;
 mod serve;
+mod server_lock;
 mod settings;
 mod stop;
 mod wiring;

@@ -41,7 +41,7 @@ pub fn run(command: Command, settings: &Settings) -> Result<ExitCode> {
     };
     let mut text = String::new();
     if let Some(target) = target {
-        let spare = if crate::serve::is_running(settings) { IN_USE } else { Duration::ZERO };
+        let spare = if crate::server_lock::is_held(settings) { IN_USE } else { Duration::ZERO };
         text = format!("Freed {}.\n", HumanBytes(caches.prune(target, spare, keep_fetched)?));
         if caches.bytes() > target && keep_fetched {
             text +=

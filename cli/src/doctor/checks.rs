@@ -48,7 +48,7 @@ pub fn storage(settings: &Settings) -> Vec<Check> {
         let written = try_writing(folder).context(remedy);
         Check::of(subject, Failure, written.map(|()| format!("{} is writable", folder.display())))
     };
-    let records = records(settings).map(|_| match serve::is_running(settings) {
+    let records = records(settings).map(|_| match crate::server_lock::is_held(settings) {
         true => "readable, and in use by a server",
         false if settings.records_file().exists() => "readable",
         false => "none yet",

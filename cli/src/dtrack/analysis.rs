@@ -1,6 +1,6 @@
 //! A finding's analysis, and whose it is.
 //!
-//! Ours end in a seal over their content. One that anybody has changed no longer fits its seal.
+//! Ours end in a checksum of their content, which shows whether a person has changed them.
 
 use std::fmt;
 
@@ -10,9 +10,9 @@ use sha2::{Digest, Sha256};
 use triage::Entry;
 
 const NOT_SET: &str = "NOT_SET";
-/// How the name starts under which a vulnerability policy writes into the trail.
+/// How the name starts under which a vulnerability policy writes audit comments.
 const POLICY: &str = "[Policy{";
-const SEAL: &str = "Assessed by Agentyzer, seal ";
+const CHECKSUM_LABEL: &str = "Assessed by Agentyzer, seal ";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,7 +28,7 @@ pub struct Analysis {
     #[serde(rename = "isSuppressed")]
     suppressed: bool,
     #[serde(rename = "analysisComments", skip_serializing)]
-    trail: Option<Vec<Comment>>,
+    comments: Option<Vec<Comment>>,
 }
 
 #[derive(Deserialize)]
@@ -54,7 +54,7 @@ impl Analysis {
         // The server refuses invisible characters.
         let is_taken = |c: char| c.is_ascii_graphic() || c.is_alphanumeric() || " \n→…".contains(c);
         let text = report::export::detail(entry).replace(|c| !is_taken(c), "?") + "\n\n";
-        analysis.details = Some(format!("{text}{SEAL}{}", analysis.seal(&text)));
+        analysis.details = Some(format!("{text}{CHECKSUM_LABEL}{}", analysis.checksum(&text)));
         analysis
     }
 
@@ -62,13 +62,15 @@ impl Analysis {
         self.details == other.details
     }
 
-    pub fn is_a_persons(&self) -> bool {
+    pub fn is_set_by_a_person(&self) -> bool {
         let details = self.details.as_deref().unwrap_or_default();
-        let is_ours = details.rsplit_once(SEAL).is_some_and(|(text, seal)| self.seal(text) == seal);
-        // Setting a state back is a decision too, and only the trail shows it.
+        let is_ours = details
+            .rsplit_once(CHECKSUM_LABEL)
+            .is_some_and(|(text, stated)| self.checksum(text) == stated);
+        // Setting a state back is a decision too, and only the audit comments show it.
         let is_policys =
             |it: &&Comment| it.commenter.as_ref().is_some_and(|by| by.starts_with(POLICY));
-        let mut by_people = self.trail.iter().flatten().filter(|it| !is_policys(it));
+        let mut by_people = self.comments.iter().flatten().filter(|it| !is_policys(it));
         let was_set = by_people.any(|it| it.comment.starts_with("Analysis: "));
         let is_untouched = [&self.state, &self.justification].iter().all(|it| set(it) == NOT_SET)
             && details.trim().is_empty()
@@ -76,7 +78,7 @@ impl Analysis {
         set(&self.response) != NOT_SET || !(is_ours || is_untouched)
     }
 
-    fn seal(&self, text: &str) -> String {
+    fn checksum(&self, text: &str) -> String {
         let (state, why) = (set(&self.state), set(&self.justification));
         hex::encode(&Sha256::digest(format!("{state} {why} {} {text}", self.suppressed))[..6])
     }

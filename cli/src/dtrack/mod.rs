@@ -58,7 +58,7 @@ pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
         let entry = entries.get(alert).with_context(|| format!("{} was not assessed", alert.id))?;
         let (now, wanted) = (client.analysis(&project, finding).await?, Analysis::of(entry));
         let label = printable(&format!("{} in {}", alert.id, entry.label()));
-        if now.is_a_persons() {
+        if now.is_set_by_a_person() {
             kept += 1;
             let verdict = entry.verdict();
             output
@@ -82,7 +82,7 @@ pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
         let stopped =
             || format!("stopped at {label}, with {written} written; run it again to go on");
         // The API has no conditional write, so look again just before each.
-        if client.analysis(&project, finding).await.with_context(stopped)?.is_a_persons() {
+        if client.analysis(&project, finding).await.with_context(stopped)?.is_set_by_a_person() {
             output.write(&format!("keep    {label}: a person has just decided it\n"))?;
             continue;
         }

@@ -74,7 +74,7 @@ fn replace(file: &Path, text: &str) -> io::Result<bool> {
     Ok(draft.persist(file).is_ok())
 }
 
-/// Gives the draft the old file's owner and mode. Hard links cannot be handed on.
+/// Gives the temporary file the old file's owner and mode. Hard links cannot be handed on.
 fn stands_in(draft: &File, old: &Metadata) -> bool {
     #[cfg(unix)]
     {

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use domain::untrusted::printable;
 use domain::{Verdict, VulnId};
 use jiff::Timestamp;
-use report::export::{self, Format, Issue};
+use report::export::{self, Format, RenderOptions};
 
 pub use self::assess::{Inputs, Subject, assess_all, stages};
 use crate::local::Output;
@@ -64,16 +64,16 @@ pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
         None if args.vulns.is_empty() => Subject::Project,
         None => Subject::Ids(args.vulns),
     };
-    // For a named advisory, Inconclusive says it all unless a gate would pass over that.
+    // For a named advisory, an unread record is only an Inconclusive result, unless a gate is set.
     let needs_all_advisories = args.fail_on.is_some() || !matches!(subject, Subject::Ids(_));
     let mut triage = args.inputs.triage(subject, settings).await?;
     if let Some(baseline) = &baseline {
         triage.compare(baseline, args.trust_new_decisions);
     }
 
-    let issue = Issue { at: Timestamp::now(), colour: true };
+    let options = RenderOptions { at: Timestamp::now(), colour: true };
     for (format, output) in outputs {
-        output.write(&export::render(&triage, format, issue))?;
+        output.write(&export::render(&triage, format, options))?;
     }
     if let Some(gap) = triage.unread_advisories().first().filter(|_| needs_all_advisories) {
         bail!("an advisory that may match could not be read: {}", printable(&gap.to_string()));

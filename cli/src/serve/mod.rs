@@ -4,14 +4,13 @@ mod access;
 mod timers;
 mod tuning;
 
-use std::fs::{File, TryLockError};
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use findings::Findings;
 use jobs::Jobs;
 use pipeline::Stages;
@@ -27,7 +26,6 @@ pub use self::tuning::Tuning;
 use crate::settings::{Env, Settings};
 use crate::wiring;
 
-const LOCK: &str = "server.lock";
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
@@ -57,7 +55,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         format!("cannot listen on port {} of {host}; choose another with --port", args.port)
     })?;
     let folder = &settings.data_dir;
-    let _only_server = lock(&settings)?;
+    let _only_server = crate::server_lock::take(&settings)?;
     let jobs = Jobs::new(Stores::local(folder)?, policy);
     let advisories = wiring::advisories(&settings, None).await?;
     let services =
@@ -97,7 +95,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         _ = stop => tracing::info!("stopping; unfinished jobs go on at the next start"),
     }
     worker.stop();
-    // Past the grace the stop is a crash, which jobs survive as well.
+    // After the grace period the process just exits, which jobs survive too.
     let _ = tokio::time::timeout(SHUTDOWN_GRACE, working).await;
     Ok(ExitCode::SUCCESS)
 }
@@ -111,28 +109,6 @@ fn start_log(level: Level) {
         .with_ansi(std::io::stderr().is_terminal())
         .with_target(false);
     tracing_subscriber::registry().with(lines).with(targets).init();
-}
-
-/// A starting server takes over every running job, so two must not share a folder.
-fn lock(settings: &Settings) -> Result<File> {
-    let folder = &settings.data_dir;
-    let unusable = || format!("cannot write to {}; set AGENTYZER_DATA_DIR", folder.display());
-    let file = settings.create_data_dir().and_then(|()| File::create(folder.join(LOCK)));
-    let file = file.with_context(unusable)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::Error(error)) => Err(error).with_context(unusable),
-        Err(TryLockError::WouldBlock) => bail!(
-            "another server keeps its jobs in {}; stop it, or set another AGENTYZER_DATA_DIR",
-            folder.display()
-        ),
-    }
-}
-
-/// Whether a server is using the data folder.
-pub fn is_running(settings: &Settings) -> bool {
-    let held = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-    File::open(settings.data_dir.join(LOCK)).is_ok_and(held)
 }
 
 fn describe(

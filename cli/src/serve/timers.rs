@@ -1,4 +1,4 @@
-//! The server's periodic work. Each starts with a pass.
+//! The server's periodic work. Each timer also runs once at the start.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -57,7 +57,7 @@ pub enum Targets {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Target {
     pub name: String,
-    /// Within the package; none when its source was not at hand.
+    /// Within the package; none when its source was not available.
     pub file: Option<String>,
     pub line: Option<u32>,
     pub sources: Vec<TargetSource>,
@@ -127,7 +127,7 @@ pub struct Hop {
     pub function: String,
     /// Like `lodash 4.17.20`; none for the project's own code.
     pub package: Option<String>,
-    /// In the tree, or within the package. None for a package whose source was not at hand.
+    /// In the tree, or within the package. None for a package whose source was not available.
     pub file: Option<String>,
     /// The line that leads to the next hop; on the last hop, the function's first line.
     pub line: Option<u32>,
@@ -163,7 +163,7 @@ pub enum Link {
     Escapes,
     /// A computed lookup or import can name it.
     Computed,
-    /// The language may call it unasked, as it does to print or compare an object.
+    /// The language may call it implicitly, as it does to print or compare an object.
     Special,
 }
 

@@ -23,7 +23,7 @@ pub struct Unlisted {
     pub gap: Gap,
 }
 
-/// The packages whose clearing an [`Unlisted`] blocks.
+/// The packages that an [`Unlisted`] keeps from being cleared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Candidates {
     Named(Vec<String>),
@@ -61,7 +61,7 @@ pub struct Project {
     pub lock_files: Vec<String>,
     /// Every installed copy. [`Dependency::copy`] indexes this list.
     pub copies: Vec<Installed>,
-    /// Why `copies` may lack something. With none, the list is complete.
+    /// Why `copies` may be incomplete. With none, the list is complete.
     pub gaps: Vec<InventoryGap>,
     /// Set where no lock file gave the versions, so that they were chosen as an installer does.
     #[serde(default, skip_serializing_if = "Option::is_none")]

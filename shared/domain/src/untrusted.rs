@@ -38,7 +38,7 @@ pub fn indented(line: &str) -> String {
     line[..line.len() - text.len()].to_owned() + &printable(text)
 }
 
-/// Whether it may be made a link as it stands.
+/// Whether it is safe to make a link of it without escaping.
 pub fn is_plain_address(address: &str) -> bool {
     address.starts_with("https://")
         && address.chars().all(|c| c.is_ascii_alphanumeric() || ":/._-".contains(c))

@@ -1,4 +1,4 @@
-//! Markdown, in which foreign text stays text: no links, images, HTML or structure come from it.
+//! Markdown, in which untrusted text stays text: no links, images, HTML or structure come from it.
 
 use crate::outline::{self, Outline, Path, Row};
 use crate::wording::facts;

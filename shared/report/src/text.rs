@@ -21,11 +21,6 @@ pub(crate) fn plain(assessments: &[Assessment]) -> String {
     lay_out(assessments, Paint { colour: false })
 }
 
-/// A verdict with its sign and colour, like `✓ Not Affected`.
-pub fn badge(verdict: Verdict) -> String {
-    Paint { colour: true }.badge(verdict)
-}
-
 pub(crate) fn lay_out(assessments: &[Assessment], paint: Paint) -> String {
     let outlines = Outline::of_all(assessments);
     let mut blocks: Vec<Vec<String>> = outlines.iter().map(|one| block(one, paint)).collect();

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use domain::{Gap, GapKind, Question};
 use jiff::Timestamp;
 use jobs::{Batch, EntryState, Job, Stage, Status};
-use report::export::{self, Format, Issue};
+use report::export::{self, Format, RenderOptions};
 use report::view::View;
 use triage::{Assessment, Concluded};
 use triage::{Scope, Triage};
@@ -80,7 +80,7 @@ pub fn format(query: &Query) -> Result<Format> {
 }
 
 pub fn respond(triage: &Triage, format: Format, at: Timestamp) -> Response {
-    let text = export::render(triage, format, Issue { at, colour: false });
+    let text = export::render(triage, format, RenderOptions { at, colour: false });
     ([(header::CONTENT_TYPE, format.media_type())], text).into_response()
 }
 

@@ -1,4 +1,4 @@
-//! What a model said, and how much of it the source bears out.
+//! What a model said, and which of its citations match the source.
 
 mod transcript;
 
@@ -14,7 +14,7 @@ pub use transcript::{Durations, Message, Role, ToolCall, Turn, Usage};
 pub struct Review {
     /// Like `ollama:mistral`.
     pub model: Option<String>,
-    /// Whether the operator let a proposal stand. Stored, so that the verdict can be derived again.
+    /// Whether the operator lets a model clear alerts. Stored, so that the verdict can be derived again.
     pub trusted: bool,
     pub opinions: Vec<Opinion>,
     pub choices: Vec<Choice>,
@@ -142,8 +142,8 @@ impl Opinion {
         self.claims.iter().filter(|claim| claim.dropped.is_none())
     }
 
-    /// Whether its citations carry it. A raising must show the project's own code. A clearing is
-    /// an argument, which falls with any one of its claims.
+    /// Whether its citations support it. "Affected" must cite the project's own code. "Not affected"
+    /// is discarded if any one of its citations is false.
     pub fn counts(&self) -> bool {
         match self.stance {
             Stance::Applies => self.verified().any(|claim| claim.package.is_none()),

@@ -1,4 +1,4 @@
-//! What a model's review may do to a copy's finding: raise an open one, or propose to clear it.
+//! What a model's review may do to an undecided copy: make it Affected, or propose to clear it.
 
 use super::{Finding, Rule};
 use crate::code::Reach;
@@ -6,7 +6,7 @@ use crate::evidence::RangeStatus;
 use crate::review::{Choice, Justification, Opinion, Review, Stance};
 use crate::{Evidence, GapKind};
 
-/// A model's case for clearing a copy.
+/// A model's reason for clearing a copy.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Proposal<'a> {
     Argued(&'a Opinion, Justification),
@@ -44,7 +44,7 @@ pub(super) fn apply(evidence: &Evidence, finding: Finding) -> Finding {
     let Some(proposal) = Proposal::of(review, copy) else {
         return if confirmed && in_range { decided(Rule::ModelConfirmed) } else { finding };
     };
-    // A choice of functions closes the one gap that is about not knowing them.
+    // The model's choice of functions closes only the gap that says they are unknown.
     let no_gap = match choice {
         Some(choice) => {
             choice.search.gaps.is_empty()
@@ -53,7 +53,7 @@ pub(super) fn apply(evidence: &Evidence, finding: Finding) -> Finding {
         None => finding.gaps.is_empty() && finding.rule == Rule::PossiblePath,
     };
     let saw_all = !matches!(proposal, Proposal::Argued(opinion, _) if opinion.shortened);
-    // Even an uncited "it applies" is doubt enough to leave the clearing to a person.
+    // If the model also said that the flaw applies, even with no citation, a person must decide.
     let disputed = confirmed || review.about(copy).any(|opinion| opinion.stance == Stance::Applies);
     match review.trusted && in_range && no_gap && saw_all && !disputed {
         true => decided(Rule::ModelCleared),

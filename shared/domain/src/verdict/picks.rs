@@ -1,4 +1,4 @@
-//! An unlocked project has two installs, and a verdict stands only if both give it.
+//! An unlocked project has two installs, and gets a definite verdict only if both give it.
 
 use super::{Finding, Rule, Verdict};
 use crate::evidence::FoundCopy;

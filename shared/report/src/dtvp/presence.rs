@@ -7,7 +7,7 @@ use domain::{Ecosystem, PackageId, Verdict};
 use indexmap::IndexSet;
 
 use super::proof::{MAX_COPIES, MAX_RELEASES};
-use super::releases::{self, Standing};
+use super::releases::{self, VersionStatus};
 use super::text::{label, labels, texts};
 use super::{
     AdvisoryRelevance, CheckedVersion, ComparisonInputs, DependencyPresence, PresenceBasis, Text,
@@ -106,9 +106,9 @@ fn locked_version(copy: &FoundCopy) -> Option<Text> {
 }
 
 pub(super) fn version_analysis(assessment: &Assessment) -> VersionAnalysis {
-    let standings = releases::standings(assessment);
-    let versions = |counts: fn(&Standing) -> bool| -> Vec<Text> {
-        standings
+    let version_statuses = releases::version_statuses(assessment);
+    let versions = |counts: fn(&VersionStatus) -> bool| -> Vec<Text> {
+        version_statuses
             .iter()
             .filter(|it| counts(it))
             .take(MAX_RELEASES)
@@ -116,10 +116,10 @@ pub(super) fn version_analysis(assessment: &Assessment) -> VersionAnalysis {
             .collect()
     };
     let mut checked_versions = workspace_rows(assessment);
-    checked_versions.extend(releases::rows(assessment, &standings));
+    checked_versions.extend(releases::rows(assessment, &version_statuses));
     let affected = workspace_affected(assessment);
     VersionAnalysis {
-        context: version_context(assessment, &standings),
+        context: version_context(assessment, &version_statuses),
         current_workspace_affected: affected,
         workspace_note: workspace_note(affected).into(),
         checked_versions,
@@ -136,7 +136,7 @@ pub(super) fn version_analysis(assessment: &Assessment) -> VersionAnalysis {
         verified_unaffected_project_versions: versions(|it| it.affected == Some(false)),
         unknown_project_versions: versions(|it| it.affected.is_none()),
         unmatched_project_versions: versions(|it| !it.is_matched()),
-        project_version_refs: releases::refs(&standings),
+        project_version_refs: releases::refs(&version_statuses),
         affected_product_versions: versions(|it| it.affected == Some(true)),
     }
 }
@@ -149,7 +149,7 @@ fn workspace_note(affected: Option<bool>) -> &'static str {
     }
 }
 
-fn version_context(assessment: &Assessment, standings: &[Standing]) -> VersionContext {
+fn version_context(assessment: &Assessment, version_statuses: &[VersionStatus]) -> VersionContext {
     let worst = assessment.worst_copy();
     let copy = assessment.copy(worst);
     let package = copy.map(|copy| &copy.package).or_else(|| assessment.packages().first().copied());
@@ -166,7 +166,9 @@ fn version_context(assessment: &Assessment, standings: &[Standing]) -> VersionCo
         affected: match assessment.evidence.history().affected().next() {
             Some(_) => Some(true),
             // A clean tree says nothing about releases that were asked about and are unknown.
-            None => here.filter(|&here| here || standings.iter().all(|it| it.affected.is_some())),
+            None => {
+                here.filter(|&here| here || version_statuses.iter().all(|it| it.affected.is_some()))
+            }
         },
         note: format!("{} {}", workspace_note(here), coverage(assessment)).into(),
         comparison_inputs: ComparisonInputs {

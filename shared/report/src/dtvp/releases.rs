@@ -15,14 +15,14 @@ pub(super) const MAX_REFS: usize = 200;
 const MAX_REFS_OF_A_VERSION: usize = 3;
 
 /// One of the caller's `project_versions`.
-pub(crate) struct Standing<'a> {
+pub(crate) struct VersionStatus<'a> {
     pub version: &'a str,
     refs: Vec<&'a Release>,
     /// None if unknown.
     pub affected: Option<bool>,
 }
 
-pub(crate) fn standings(assessment: &Assessment) -> Vec<Standing<'_>> {
+pub(crate) fn version_statuses(assessment: &Assessment) -> Vec<VersionStatus<'_>> {
     let mut refs: HashMap<&str, Vec<(&Release, Option<bool>)>> = HashMap::new();
     for release in assessment.evidence.history().releases() {
         // A branch that is fixed now says nothing about what it was at an earlier version.
@@ -34,49 +34,47 @@ pub(crate) fn standings(assessment: &Assessment) -> Vec<Standing<'_>> {
         }
     }
     let versions: IndexSet<&String> = assessment.question.project_versions.iter().collect();
-    let standing = versions.into_iter().map(|version| {
+    let status = versions.into_iter().map(|version| {
         let (refs, answers): (Vec<_>, Vec<_>) =
             refs.remove(version.as_str()).unwrap_or_default().into_iter().unzip();
         let affected = match answers.contains(&Some(true)) {
             true => Some(true),
             false => (!answers.is_empty() && !answers.contains(&None)).then_some(false),
         };
-        Standing { version, refs, affected }
+        VersionStatus { version, refs, affected }
     });
-    standing.collect()
+    status.collect()
 }
 
-impl Standing<'_> {
+impl VersionStatus<'_> {
     pub fn is_matched(&self) -> bool {
         !self.refs.is_empty()
     }
 }
 
-pub(super) fn refs(standings: &[Standing]) -> IndexMap<Text, Vec<Text>> {
-    let names = |standing: &Standing| {
-        standing
-            .refs
-            .iter()
-            .take(MAX_REFS_OF_A_VERSION)
-            .map(|release| label(&release.name))
-            .collect()
+pub(super) fn refs(version_statuses: &[VersionStatus]) -> IndexMap<Text, Vec<Text>> {
+    let names = |status: &VersionStatus| {
+        status.refs.iter().take(MAX_REFS_OF_A_VERSION).map(|release| label(&release.name)).collect()
     };
-    let matched = standings.iter().filter(|standing| standing.is_matched()).take(MAX_REFS);
-    matched.map(|standing| (label(standing.version), names(standing))).collect()
+    let matched = version_statuses.iter().filter(|status| status.is_matched()).take(MAX_REFS);
+    matched.map(|status| (label(status.version), names(status))).collect()
 }
 
 /// Past the limit, the affected ones are the last to be left out.
-pub(super) fn rows(assessment: &Assessment, standings: &[Standing]) -> Vec<CheckedVersion> {
+pub(super) fn rows(
+    assessment: &Assessment,
+    version_statuses: &[VersionStatus],
+) -> Vec<CheckedVersion> {
     let history = assessment.evidence.history();
     let mut read: Vec<&Release> = history.releases().iter().collect();
     if read.len() > MAX_REFS {
         read.sort_by_key(|release| release.affected() != Some(true));
     }
-    let unmatched =
-        standings.iter().filter(|standing| !standing.is_matched()).map(|standing| CheckedVersion {
-            r#ref: label(standing.version),
+    let unmatched = version_statuses.iter().filter(|status| !status.is_matched()).map(|status| {
+        CheckedVersion {
+            r#ref: label(status.version),
             ref_type: "product-version".into(),
-            product_version: Some(label(standing.version)),
+            product_version: Some(label(status.version)),
             version: None,
             source: Some("dtvp".into()),
             affected: None,
@@ -84,7 +82,8 @@ pub(super) fn rows(assessment: &Assessment, standings: &[Standing]) -> Vec<Check
                 History::Read(_) => "No tag or branch matches this release.".into(),
                 _ => "Not checked: release history was not read.".into(),
             },
-        });
+        }
+    });
     read.into_iter().take(MAX_REFS).map(row).chain(unmatched.take(MAX_RELEASES)).collect()
 }
 

@@ -30,7 +30,6 @@ pub fn result(assessment: &Assessment) -> AssessResponse {
     }
 }
 
-/// One entry for each assessment, in the order given.
 pub fn scan_entry(assessment: &Assessment) -> ScanEntry {
     let typed = assessment.question.vuln_id.as_deref().or(assessment.id());
     let result = result(assessment);

@@ -55,7 +55,7 @@ pub(super) fn proposal(assessment: &Assessment) -> Option<Proposal> {
                 Justification::ProtectedByMitigatingControl
             }
         },
-        reason: sentence(&wording::review::grounds(proposal)).into(),
+        reason: sentence(&wording::review::why_cleared(proposal)).into(),
         citations: match proposal {
             verdict::Proposal::Argued(opinion, _) => opinion.claims.iter().map(citation).collect(),
             verdict::Proposal::Unreached(_) => Vec::new(),

@@ -238,7 +238,7 @@ fn exploitability(assessment: &Assessment) -> Outcome {
     reviewed(assessment, &[Topic::Exploitability], ["confirmed", "not_confirmed"])
 }
 
-/// An answer that the source does not bear out reads `unknown`, and none at all `skipped`.
+/// An answer whose citations do not match the source reads `unknown`, and none at all `skipped`.
 fn reviewed(assessment: &Assessment, topics: &[Topic], [yes, no]: [&str; 2]) -> Outcome {
     let review = &assessment.evidence.review;
     let opinions = review.opinions.iter().filter(|opinion| topics.contains(&opinion.topic));

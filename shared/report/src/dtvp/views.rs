@@ -1,4 +1,4 @@
-//! The result as told to a manager, a researcher, whoever fixes it, and an auditor.
+//! The result's summaries for a manager, a researcher, a developer and an auditor.
 
 use domain::Verdict;
 use domain::code::Reach;

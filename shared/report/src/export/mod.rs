@@ -68,16 +68,16 @@ impl FromStr for Format {
 
 /// What a rendering needs beyond the evidence.
 #[derive(Clone, Copy)]
-pub struct Issue {
+pub struct RenderOptions {
     pub at: Timestamp,
     /// Whether text carries colour codes.
     pub colour: bool,
 }
 
-pub fn render(triage: &Triage, format: Format, issue: Issue) -> String {
-    let at = issue.at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+pub fn render(triage: &Triage, format: Format, options: RenderOptions) -> String {
+    let at = options.at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let document = match format {
-        Format::Text => return listing::text(triage, issue.colour),
+        Format::Text => return listing::text(triage, options.colour),
         Format::Markdown => return listing::markdown(triage),
         Format::Html => return html::page(triage, &at),
         Format::Json => return json::text(triage),

@@ -1,4 +1,4 @@
-//! What the three VEX formats say, and the one place where their vocabularies meet.
+//! What the three VEX formats say, and the mapping between their terms.
 
 use std::collections::HashMap;
 
@@ -29,7 +29,7 @@ pub(super) enum Status {
 }
 
 /// Consumers disagree on which of two statements counts, so for each id and product only the
-/// worst entry speaks.
+/// worst entry gets a statement.
 pub(super) fn all(triage: &Triage) -> Vec<Statement<'_>> {
     let mut statements: Vec<Statement> = (triage.entries.iter())
         .map(|entry| Statement {
@@ -38,20 +38,20 @@ pub(super) fn all(triage: &Triage) -> Vec<Statement<'_>> {
             products: Product::all_of(entry),
         })
         .collect();
-    let mut speakers: HashMap<(&str, String), (Verdict, usize)> = HashMap::new();
+    let mut worst: HashMap<(&str, String), (Verdict, usize)> = HashMap::new();
     for (index, Statement { entry, ids, products }) in statements.iter().enumerate() {
         for (id, product) in ids.iter().flat_map(|id| products.iter().map(move |it| (*id, it))) {
             let own = (entry.verdict(), index);
-            let speaker = speakers.entry((id, product.id.clone())).or_insert(own);
-            if own.0 > speaker.0 {
-                *speaker = own;
+            let kept = worst.entry((id, product.id.clone())).or_insert(own);
+            if own.0 > kept.0 {
+                *kept = own;
             }
         }
     }
     for (index, Statement { ids, products, .. }) in statements.iter_mut().enumerate() {
-        let speaks = |id, product: &Product| speakers[&(id, product.id.clone())].1 == index;
-        ids.retain(|id| speaks(*id, &products[0]));
-        products.retain(|product| ids.iter().all(|id| speaks(*id, product)));
+        let is_worst = |id, product: &Product| worst[&(id, product.id.clone())].1 == index;
+        ids.retain(|id| is_worst(*id, &products[0]));
+        products.retain(|product| ids.iter().all(|id| is_worst(*id, product)));
     }
     statements.retain(|statement| !statement.ids.is_empty());
     statements

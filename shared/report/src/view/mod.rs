@@ -35,7 +35,7 @@ pub struct View {
     pub commit: Option<String>,
     /// Where the call path starts, to follow "from".
     pub entry: Option<String>,
-    /// One for each hop of `assessment.call_path`; null where the source was not at hand.
+    /// One for each hop of `assessment.call_path`; null where the source was not available.
     pub excerpts: Vec<Option<SourceExcerpt>>,
     /// What a search that found no path covered.
     pub searched: Option<String>,

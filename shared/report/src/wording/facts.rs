@@ -207,9 +207,9 @@ pub(crate) fn unanswered(assessment: &Assessment) -> Vec<String> {
     });
     let unread = matches!(assessment.evidence.history(), History::Unavailable(_))
         .then(|| releases::coverage(assessment));
-    let standings = crate::dtvp::releases::standings(assessment);
+    let version_statuses = crate::dtvp::releases::version_statuses(assessment);
     let unknown =
-        listing(standings.iter().filter(|it| it.affected.is_none()).map(|it| it.version), 5);
+        listing(version_statuses.iter().filter(|it| it.affected.is_none()).map(|it| it.version), 5);
     let unknown = (!unknown.is_empty())
         .then(|| sentence(&format!("it is not known what {unknown} installed")));
     follow_up.into_iter().chain(unread).chain(unknown).collect()

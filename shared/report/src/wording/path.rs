@@ -141,7 +141,7 @@ fn of_end(path: &CallPath, targets: &Targets) -> Option<Doubt> {
     })
 }
 
-/// The hops with their indexes. A long path keeps its two ends, which tell the most.
+/// The hops with their indexes. Of a long path, only the two ends are kept.
 pub(crate) fn ends(path: &CallPath, most: usize) -> impl Iterator<Item = (usize, &Hop)> {
     let tail = path.hops.len().saturating_sub(most / 2);
     path.hops.iter().enumerate().filter(move |(index, _)| *index < most / 2 || *index >= tail)

@@ -32,7 +32,7 @@ pub(crate) fn part(assessment: &Assessment) -> String {
 }
 
 /// Why the model would clear a copy, as a clause.
-pub(crate) fn grounds(proposal: Proposal) -> String {
+pub(crate) fn why_cleared(proposal: Proposal) -> String {
     match proposal {
         Proposal::Argued(_, why) => justification(why).to_owned(),
         Proposal::Unreached(choice) => {

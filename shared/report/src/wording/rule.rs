@@ -23,7 +23,8 @@ pub(crate) fn reason(assessment: &Assessment, finding: &Finding) -> String {
     let end = (code.and_then(|code| code.reach.path()?.hops.last()))
         .map_or_else(|| package.clone(), |hop| name(&hop.function));
     let pick = copy.and_then(|copy| copy.pick.as_ref());
-    let grounds = || review::proposal(assessment, finding).map(review::grounds).unwrap_or_default();
+    let why_cleared =
+        || review::proposal(assessment, finding).map(review::why_cleared).unwrap_or_default();
     match &finding.rule {
         Rule::Unassessable(obstacle) => unassessable(obstacle),
         Rule::NoAdvisoryApplies => format!("No advisory matches {}.", checked(assessment)),
@@ -99,8 +100,10 @@ pub(crate) fn reason(assessment: &Assessment, finding: &Finding) -> String {
             "A model's review finds that shipped code reaches the flaw in {label}, and the source \
              bears it out."
         ),
-        Rule::ModelProposal => format!("A model proposes to clear {label}: {}.", grounds()),
-        Rule::ModelCleared => format!("A trusted model's review clears {label}: {}.", grounds()),
+        Rule::ModelProposal => format!("A model proposes to clear {label}: {}.", why_cleared()),
+        Rule::ModelCleared => {
+            format!("A trusted model's review clears {label}: {}.", why_cleared())
+        }
     }
 }
 
