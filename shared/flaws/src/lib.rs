@@ -1,8 +1,11 @@
-//! Where a flaw lies in an installed release. `docs/analysis.md` is the specification.
+//! Locates a flaw in an installed release. `docs/analysis.md` is the specification.
 //!
-//! `advisory` reads what the advisory lists, says and links. `fix` finds what the fix changed, and
-//! `places` the code that stands for that in the installed `package`. `derive` weighs them into one
-//! `record`.
+//! `advisory` reads the advisory's symbols, text and links. `fix` finds what the fix changed, and
+//! `places` finds the corresponding code in the installed `package`. `derive` combines them into
+//! one `record`.
+//!
+//! A *place* is code that may hold the flaw. Reaching any place prevents "not affected", and
+//! reaching a *proving* place makes the project affected.
 
 mod advisory;
 mod derive;
@@ -16,12 +19,12 @@ pub use derive::{Derivation, Subject, from_list, without_source};
 pub use package::{Catalog, Entry, FunctionKey, Kind, Language, Outline, Release, Releases};
 pub use record::{Guard, Place, Record, Scope};
 
-/// For patterns that are written in the source.
+/// Compiles a constant pattern, and panics if it is invalid.
 fn regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("a valid pattern")
 }
 
-/// `list` is separated by white space.
+/// Whether `list`, which is separated by white space, contains the word.
 fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == word)
 }

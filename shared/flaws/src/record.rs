@@ -1,4 +1,4 @@
-//! What is known of one flaw in one installed release.
+//! The result of this crate: where one flaw lies in one installed release.
 
 use domain::Gap;
 use domain::advisory::StatedCondition;
@@ -11,27 +11,28 @@ use crate::{FunctionKey, Named};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub places: Vec<Place>,
-    /// A clause saying why the flaw may lie anywhere else in the package too.
+    /// Set if the flaw may also lie anywhere else in the package: a clause that says why.
     pub unplaced: Option<String>,
     /// Settings such as `verify=False` that the advisory's text gives as a condition.
     pub settings: Vec<(String, String)>,
     /// Why the flaw may lie outside the package's code.
     pub gaps: Vec<Gap>,
-    /// Its fix, for a reader.
+    /// The fix's commits and diff, for display.
     pub flaw: Flaw,
 }
 
-/// Reaching any place forbids a clearing.
+/// Code that may hold the flaw. Reaching any place prevents "not affected".
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Place {
     pub name: String,
     pub file: Option<String>,
     pub line: Option<u32>,
     pub scope: Scope,
-    /// Reaching it makes the project affected.
+    /// Whether reaching the place makes the project affected.
     pub proves: bool,
     pub sources: Vec<TargetSource>,
-    /// For each changed statement, the branches that it lies in. Empty if one lies in none.
+    /// For each changed statement, the branches that contain it. Empty if any statement is
+    /// unconditional.
     pub guards: Vec<Vec<Guard>>,
     pub only_if: Option<StatedCondition>,
 }
@@ -53,7 +54,7 @@ pub enum Scope {
         named: Named,
         is_exact: bool,
     },
-    /// It lies in a part of the package that the project does not have.
+    /// Code in a part of the package that the project does not have.
     NotBuiltIn,
 }
 
@@ -90,7 +91,7 @@ impl Place {
         }
     }
 
-    /// Those that every changed statement lies in.
+    /// The guards that contain every changed statement.
     pub fn common_guards(&self) -> impl Iterator<Item = &Guard> {
         let first = self.guards.first().into_iter().flatten();
         first.filter(|guard| self.guards.iter().all(|other| other.contains(guard)))

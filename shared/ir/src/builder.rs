@@ -1,4 +1,5 @@
-//! Builds a module statement by statement, and derives what follows from the whole of it.
+//! Builds a module statement by statement, and decides which functions are context-sensitive and
+//! which variables are tested.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +12,9 @@ use crate::{
 };
 
 /// A function with more variables is analysed once for all its callers.
-const MAX_GENERIC_SLOTS: u32 = 80;
-/// So small a function is generic if it returns what a call makes of its parameter.
+const MAX_CONTEXT_SENSITIVE_SLOTS: u32 = 80;
+/// A function this small is context-sensitive if it passes a parameter to a call and returns the
+/// result.
 const MAX_WRAPPER_SLOTS: u32 = 20;
 
 pub struct Builder {
@@ -24,7 +26,7 @@ pub struct Builder {
     /// The variables that a guard or a key depends on.
     tested: FxHashSet<Var>,
     /// The variables whose value decides what their function calls or returns.
-    passed_on: FxHashSet<Var>,
+    forwarded: FxHashSet<Var>,
     /// The variables that a number is assigned to.
     counters: FxHashSet<Var>,
     pub line: u32,
@@ -32,12 +34,12 @@ pub struct Builder {
 
 struct Open {
     id: FunctionId,
-    /// Its body, and those of the guards that are being built in it.
+    /// The function's body, followed by the bodies of the guards that are being built in it.
     blocks: Vec<Vec<Statement>>,
 }
 
 impl Default for Builder {
-    /// It starts in the module's body.
+    /// Starts in the module's body.
     fn default() -> Self {
         let mut builder = Self {
             names: IndexSet::default(),
@@ -45,7 +47,7 @@ impl Default for Builder {
             functions: Vec::new(),
             open: Vec::new(),
             tested: FxHashSet::default(),
-            passed_on: FxHashSet::default(),
+            forwarded: FxHashSet::default(),
             counters: FxHashSet::default(),
             line: 1,
         };
@@ -85,7 +87,7 @@ impl Builder {
         self.variable_in(self.function())
     }
 
-    /// Of this function, or of one around it.
+    /// A new variable of this function, or of an enclosing one.
     pub fn variable_in(&mut self, function: FunctionId) -> Var {
         Var::Local { function, slot: self.slot(function) }
     }
@@ -118,9 +120,9 @@ impl Builder {
         Var::Local { function, slot }
     }
 
-    /// Says that a nested function or class uses a variable of one around it.
+    /// Records that a nested function or class uses a variable of an enclosing function.
     pub fn capture(&mut self, variable: Var) {
-        self.passed_on.insert(variable);
+        self.forwarded.insert(variable);
     }
 
     pub fn emit(&mut self, operation: Operation) {
@@ -143,10 +145,10 @@ impl Builder {
             }
             Operation::GetProperty { object, key: Property::Computed(key), .. }
             | Operation::SetProperty { object, key: Property::Computed(key), .. }
-                // A loop over a list is no reason to tell callers apart.
+                // A loop over a list is no reason to distinguish callers.
                 if !self.counters.contains(&key) && !matches!(key, Var::Constant(Constant::Scalar))
                 => {
-                    self.passed_on.extend([object, key]);
+                    self.forwarded.extend([object, key]);
                 }
             Operation::Copy { to, from } if to == self.result() => self.capture(from),
             Operation::Copy { to, from: Var::Constant(Constant::Scalar) } => {
@@ -160,7 +162,7 @@ impl Builder {
         }
     }
 
-    /// Emits an operation that assigns a new variable, and gives that.
+    /// Emits an operation that assigns a new variable, and returns that variable.
     pub fn define(&mut self, operation: impl FnOnce(Var) -> Operation) -> Var {
         let to = self.variable();
         self.emit(operation(to));
@@ -198,17 +200,18 @@ impl Builder {
         self.functions.push(Function { name, line, offset, slots, ..Function::default() });
     }
 
-    /// A method's receiver does not make it generic.
+    /// Ends the current function. Forwarding only a method's receiver does not make it
+    /// context-sensitive.
     pub fn end_function(&mut self, has_receiver: bool) -> FunctionId {
         let (function, body) = (self.function(), self.blocks().pop().unwrap_or_default());
         self.open.pop();
         let built = &mut self.functions[function as usize];
         built.body = body;
-        if built.slots <= MAX_GENERIC_SLOTS {
-            trace_back(built, &mut self.passed_on);
+        if built.slots <= MAX_CONTEXT_SENSITIVE_SLOTS {
+            trace_back(built, &mut self.forwarded);
             let mut parameters = built.parameters.iter().skip(usize::from(has_receiver));
-            built.is_generic = parameters
-                .any(|it| self.passed_on.contains(&Var::Local { function, slot: it.slot }));
+            built.is_context_sensitive = parameters
+                .any(|it| self.forwarded.contains(&Var::Local { function, slot: it.slot }));
         }
         function
     }
@@ -233,20 +236,20 @@ impl Builder {
     }
 }
 
-/// Adds the variables that those which are passed on are copied from.
-fn trace_back(function: &Function, passed_on: &mut FxHashSet<Var>) {
+/// Adds to `forwarded` the variables that forwarded ones are copied from.
+fn trace_back(function: &Function, forwarded: &mut FxHashSet<Var>) {
     for statement in function.statements().collect::<Vec<_>>().into_iter().rev() {
         match statement.operation {
             Operation::Copy { to, from }
             | Operation::GetProperty { to, object: from, key: Property::Index(_), .. }
-                if passed_on.contains(&to) =>
+                if forwarded.contains(&to) =>
             {
-                passed_on.insert(from);
+                forwarded.insert(from);
             }
             Operation::Call { to, ref arguments, .. }
             | Operation::Invoke { to, ref arguments, .. } => {
-                let is_wrapper = function.slots <= MAX_WRAPPER_SLOTS && passed_on.contains(&to);
-                passed_on.extend(arguments.iter().filter_map(|it| match it {
+                let is_wrapper = function.slots <= MAX_WRAPPER_SLOTS && forwarded.contains(&to);
+                forwarded.extend(arguments.iter().filter_map(|it| match it {
                     Argument::Spread(all) => Some(*all),
                     Argument::Positional(value) if is_wrapper => Some(*value),
                     _ => None,
@@ -257,8 +260,8 @@ fn trace_back(function: &Function, passed_on: &mut FxHashSet<Var>) {
     }
 }
 
-/// Only constants decide a test. Whatever else is assigned counts as varying too, so that a value
-/// which the analysis lacks cuts no branch.
+/// Only constants decide a test. Any other assignment also adds `Varying`, so that a value which
+/// the analysis misses removes no branch.
 fn widen_tested(body: &mut Vec<Statement>, tested: &FxHashSet<Var>) {
     let mut added = Vec::new();
     for Statement { line, operation } in body.iter_mut() {

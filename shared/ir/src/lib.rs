@@ -1,7 +1,7 @@
-//! What a source file does, in a form that no longer depends on its syntax.
+//! The intermediate representation (IR) that source files are lowered to for the solver.
 //!
 //! A function is a list of statements on variables. Their order has no meaning, but a statement
-//! inside a guard counts only once the guard's test can come out that way.
+//! inside a guard counts only once the guard's test can have that outcome.
 
 mod builder;
 mod operation;
@@ -30,11 +30,11 @@ pub const MODULE_BODY: FunctionId = 0;
 pub mod hidden {
     pub const BASES: &str = "<bases>";
     pub const SUBCLASSES: &str = "<subclasses>";
-    /// The module that a module lies in.
+    /// The package module that contains a module.
     pub const PARENT: &str = "<parent>";
     /// True in a module that is started as a program.
     pub const IS_MAIN: &str = "<main>";
-    /// What a default import of a module gives.
+    /// The result of a default import of a module.
     pub const DEFAULT: &str = "<default>";
 
     pub fn is_hidden(name: &str) -> bool {
@@ -46,34 +46,36 @@ pub mod hidden {
 pub struct Module {
     pub names: Vec<String>,
     pub functions: Vec<Function>,
-    /// The members that it surely binds itself.
+    /// The members that the module binds on every path.
     pub declared: Vec<Name>,
-    /// The words in its strings, which code that is made from text can use.
+    /// The words in the module's strings, which evaluated code can use.
     pub words: Vec<Name>,
     /// The members that only an import binds.
     pub imported: Vec<Name>,
-    /// A syntax error kept some of it from being lowered, so only its words are known of that.
+    /// Whether a syntax error kept part of the file from being lowered. Only the words of that part
+    /// are known.
     pub is_partial: bool,
-    /// Each with the first line outside functions that has it.
+    /// The string constants, each with its first line outside functions.
     strings: Vec<(Name, Option<u32>)>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Function {
-    /// Qualified within the module, like `Lexer.get_tokens`.
+    /// The name qualified within the module, like `Lexer.get_tokens`.
     pub name: String,
     pub line: u32,
-    /// A byte of the file that is in this function, and in none that it holds.
+    /// A byte offset that is in this function, and in no nested one.
     pub offset: u32,
     pub parameters: Vec<Parameter>,
-    /// The slot of `this`, where that is no parameter.
+    /// The slot of `this`, in languages where the receiver is not a parameter.
     pub receiver: Option<u32>,
-    /// How many variables it has.
+    /// The number of variables.
     pub slots: u32,
     pub body: Vec<Statement>,
-    /// It passes on what it is given, so each call site gets its own copy of it.
-    pub is_generic: bool,
-    /// It imports by a computed name, so its variables hold as many strings as a table does.
+    /// Whether the function forwards its arguments, so that each call site gets its own frame.
+    pub is_context_sensitive: bool,
+    /// Whether the function imports by a computed name, so that its variables get a collection's
+    /// higher limit.
     pub imports_by_name: bool,
 }
 
@@ -82,9 +84,10 @@ pub struct Parameter {
     pub name: Name,
     pub slot: u32,
     pub kind: ParameterKind,
-    /// A variable of the enclosing function.
+    /// The default value, as a variable of the enclosing function.
     pub default: Option<Var>,
-    /// A guard or a key depends on it, so an argument that is no constant selects both branches.
+    /// Whether a guard or a key depends on the parameter. An argument that is not a constant then
+    /// selects both branches.
     pub is_tested: bool,
 }
 
@@ -107,7 +110,7 @@ pub struct Statement {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Var {
-    /// Of this function, or of one around it.
+    /// A variable of this function, or of an enclosing one.
     Local {
         function: FunctionId,
         slot: u32,
@@ -131,16 +134,16 @@ pub enum Constant {
     True,
     /// A model's default for an argument that was left out.
     Omitted,
-    /// Any value that cannot lead to code, and is no name.
+    /// Any value that cannot lead to code, and is not a name.
     Scalar,
     /// Any string.
     Text,
     String(Name),
-    /// The name of a member, as listing an object gives it.
+    /// Any member name that listing an object yields.
     Key(Listing),
     /// Any string that has escaped.
     EscapedString,
-    /// Stands beside the values of a tested variable that is not constant.
+    /// Added to a tested variable that is not constant, so that a guard selects both branches.
     Varying,
     Unknown,
     /// A value of the platform that has no model.
@@ -158,15 +161,17 @@ pub enum Returns {
     Unknown,
 }
 
+/// Which members an enumeration of an object's names yields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Listing {
     Own,
     Inherited,
-    /// The name does not come from a listing, and may be any.
+    /// The name does not come from a listing, and may be any name.
     None,
     /// A package lists the members of its own function or prototype, to copy or wrap each under its name.
     Copied,
-    /// The object is a class or a prototype, and the members are those that its heirs get from it.
+    /// The object is a class or a prototype, and the members are those that other objects inherit
+    /// from it.
     Holder,
 }
 
@@ -187,7 +192,7 @@ impl Module {
 }
 
 impl Function {
-    /// Whether what it does can depend on who calls it.
+    /// Whether the function's effect can depend on its caller.
     pub fn follows_values(&self) -> bool {
         let is_plain = |it: &Statement| {
             matches!(
@@ -198,7 +203,7 @@ impl Function {
         !self.statements().all(is_plain)
     }
 
-    /// With those inside guards, in the order of the source.
+    /// All statements in source order, including those inside guards.
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
         let mut blocks = vec![self.body.iter()];
         std::iter::from_fn(move || {
@@ -220,11 +225,11 @@ pub struct ImportStatement<'m> {
     pub line: u32,
     pub specifier: &'m str,
     pub need: Need,
-    /// What it takes from the module.
+    /// The names that the statement takes from the module.
     pub members: Vec<&'m str>,
 }
 
-/// What the source says, whether or not it can run.
+/// Queries on the source as written, whether or not it can run.
 impl Module {
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
         self.functions.iter().flat_map(Function::statements)
@@ -245,7 +250,7 @@ impl Module {
                         need,
                         members: Vec::new(),
                     });
-                    if need != Need::Guessed {
+                    if need != Need::Speculative {
                         module = Some((to, found.len() - 1));
                     }
                 }
@@ -260,12 +265,12 @@ impl Module {
         found
     }
 
-    /// Its string constants that could be names.
+    /// The string constants that could be names.
     pub fn strings(&self) -> impl Iterator<Item = &str> {
         self.strings.iter().map(|(name, _)| self.name(*name))
     }
 
-    /// Those outside functions, each with its line.
+    /// The string constants outside functions, each with its line.
     pub fn top_level_strings(&self) -> impl Iterator<Item = (u32, &str)> {
         self.strings.iter().filter_map(|(name, line)| Some(((*line)?, self.name(*name))))
     }

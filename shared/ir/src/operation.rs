@@ -10,7 +10,8 @@ pub enum Operation {
         to: Var,
         from: Var,
     },
-    /// For a model whose result depends on whether it is given a number or a function.
+    /// Copies `from` if `test` is a simple value. For a model whose result depends on whether it is
+    /// given a number or a function.
     CopyIfScalar {
         to: Var,
         test: Var,
@@ -21,18 +22,19 @@ pub enum Operation {
         function: FunctionId,
     },
     Class(Box<Class>),
-    /// A class that is made at run time, of a mapping of members.
+    /// Creates a class at run time from a mapping of members.
     ClassOf {
         to: Var,
         bases: Var,
         members: Var,
     },
-    /// A parameter of the project that is given an unknown value gets an instance of its declared class.
+    /// A type hint. A parameter of the project that is given an unknown value gets an instance of
+    /// its declared class.
     Hint {
         parameter: Var,
         class: Var,
     },
-    /// An instance whose constructor does not run.
+    /// Creates an instance without running its constructor.
     Allocate {
         to: Var,
         class: Var,
@@ -41,12 +43,12 @@ pub enum Operation {
         to: Var,
         kind: Collection,
     },
-    /// A string of these parts.
+    /// Concatenates the parts into a string.
     Template {
         to: Var,
         parts: Vec<Var>,
     },
-    /// What stands before or after the last separator in a constant string.
+    /// The text before or after the last separator in a constant string.
     Part {
         to: Var,
         from: Var,
@@ -58,7 +60,7 @@ pub enum Operation {
         object: Var,
         name: Name,
     },
-    /// A member of what comes after `class` in the receiver's order of bases.
+    /// Loads a member from the class after `class` in the receiver's method resolution order.
     LoadSuper {
         to: Var,
         class: Var,
@@ -102,7 +104,7 @@ pub enum Operation {
         into: Var,
         from: Var,
     },
-    /// This module gets the members of another.
+    /// This module gets the members of another, as by a star import.
     Inherit {
         from: Var,
     },
@@ -143,7 +145,7 @@ pub enum Operation {
     Handle {
         value: Var,
     },
-    /// The value goes where it is not followed.
+    /// The value flows to code that is not tracked.
     Escape {
         value: Var,
     },
@@ -157,7 +159,7 @@ pub enum Operation {
     },
 
     // The rest are for languages whose objects have prototypes.
-    /// With the properties that it surely has.
+    /// An object literal, with the properties that it surely has.
     Object {
         to: Var,
         declared: Vec<Name>,
@@ -179,7 +181,7 @@ pub enum Operation {
         from: Var,
         kind: Accessor,
     },
-    /// The functions of accessors.
+    /// Extracts the function of an accessor.
     Unwrap {
         to: Var,
         from: Var,
@@ -200,7 +202,8 @@ pub enum Operation {
     },
 }
 
-/// A class. The lists have the properties that it and its prototype surely have.
+/// A JavaScript class. `statics` and `methods` are the properties that it and its prototype surely
+/// have.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Constructor {
     pub to: Var,
@@ -234,7 +237,7 @@ pub enum Callee {
         key: Property,
     },
     Constructor(Var),
-    /// It is not called, but bound to the first argument and given the others.
+    /// The function is not called, but bound to the first argument and given the others.
     Bound(Var),
     /// A getter that the language runs whenever it copies or prints the receiver.
     Implicit {
@@ -251,13 +254,13 @@ pub struct Class {
     pub metaclass: Option<Var>,
     pub keywords: Vec<Argument>,
     pub members: Vec<(Name, Var)>,
-    /// The members that it surely binds, which hide those of its bases.
+    /// The members that the class surely binds, which hide those of its bases.
     pub declared: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Collection {
-    /// Also a set or an iterator.
+    /// A list, a set or an iterator.
     Sequence,
     /// A sequence that cannot change.
     Tuple,
@@ -267,11 +270,11 @@ pub enum Collection {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Key {
     Value(Var),
-    /// A place in a sequence whose order cannot change.
+    /// A position in a sequence whose order cannot change.
     Index(u32),
-    /// The same, when the object is unpacked.
+    /// A position in an object that is unpacked.
     Unpacked(u32),
-    /// Reads every item, or writes one at an unknown place.
+    /// Reads every item, or writes one at an unknown position.
     Any,
     Slice,
     /// The items of a sequence, or any other value itself.
@@ -282,9 +285,9 @@ pub enum Key {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Access {
-    /// A class may define what it means.
+    /// A class may override the access with a special method.
     Overridable,
-    /// The stored items, as a model of a collection reaches them.
+    /// Accesses the stored items, as a model of a collection does.
     Direct,
 }
 
@@ -292,10 +295,10 @@ pub enum Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Need {
     Required,
-    /// The code handles its absence.
+    /// The code handles the module's absence.
     Optional,
-    /// The specifier is only one of those that the code may mean.
-    Guessed,
+    /// The specifier is only one of several that the code may mean, so it need not resolve.
+    Speculative,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -308,9 +311,9 @@ pub enum Argument {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Special {
-    /// Any receiver gives a result, and an unknown one may keep the arguments.
+    /// Any receiver yields a result, and an unknown one may keep the arguments.
     Always,
-    /// Only a receiver that is followed, and whose class defines it, does anything.
+    /// The call has an effect only on a tracked receiver whose class defines the method.
     IfDefined,
 }
 
@@ -322,7 +325,7 @@ pub enum Test {
 }
 
 impl Operation {
-    /// The variable that it assigns.
+    /// The variable that the operation assigns.
     pub fn target(&self) -> Option<Var> {
         match self {
             Self::Copy { to, .. }

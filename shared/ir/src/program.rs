@@ -1,4 +1,4 @@
-//! The modules of a program, as the solver asks for them.
+//! The trait through which the solver reads a program's modules and entry points.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ pub type PackageId = u32;
 /// The package of the project's own code.
 pub const PROJECT: PackageId = 0;
 
-/// In a pattern, it stands for any text.
+/// Matches any text in a pattern.
 pub const WILDCARD: char = '*';
 
 pub trait Program {
@@ -22,13 +22,14 @@ pub trait Program {
     /// The members, other than special ones, that the platform calls on objects that it is given.
     fn protocol_members(&self) -> Vec<&'static str>;
 
-    /// In an order that does not depend on how files are listed, since a limit keeps the values
-    /// that come first.
+    /// The entry points. Their order must not depend on how files are listed, since a full
+    /// points-to set keeps its earliest values.
     fn entries(&self) -> Vec<Entry>;
 
     fn source(&self, module: ModuleId) -> Source;
 
-    /// Several where the build or the runtime chooses. None where it leads nowhere.
+    /// Resolves an import. The result has several entries if the build or the runtime chooses, and
+    /// none if it is unresolved.
     fn resolve(&self, from: ModuleId, specifier: &str) -> Vec<Import>;
 
     /// The modules that a specifier with wildcards can name.
@@ -37,7 +38,7 @@ pub trait Program {
     /// The modules that an import of unknown name loads, if the name is made of this string.
     fn named_by(&self, from: ModuleId, string: &str) -> Vec<ModuleId>;
 
-    /// The modules that may give a member which a package makes up when it is asked for it.
+    /// The modules that may define a member which a package creates on demand.
     fn definers(&self, package: ModuleId, name: &str) -> Vec<ModuleId>;
 }
 
@@ -51,19 +52,19 @@ pub enum ObjectModel {
     Prototypes,
 }
 
-/// Something that happens from outside the program.
+/// An entry point: something that outside code does with the program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Entry {
     Load(ModuleId),
-    /// It is started as a program.
+    /// The module is started as a program.
     Run(ModuleId),
-    /// The project's functions and classes that it offers are called.
+    /// The project's functions and classes that the module exports are called.
     CallExports(ModuleId),
-    /// This member of it is called, as a server calls an application.
+    /// This member of the module is called, as a server calls an application.
     CallMember(ModuleId, String),
-    /// It may be loaded or started, and all that it offers may be used.
+    /// The module may be loaded or started, and all its exports may be used.
     Open(ModuleId),
-    /// The same for one of its members.
+    /// The module may be loaded, and this member may be used.
     OpenMember(ModuleId, String),
     /// A word in settings, which may name a member or a module.
     Word(String),
@@ -74,26 +75,26 @@ pub enum Entry {
 #[derive(Clone)]
 pub struct Source {
     pub code: Code,
-    /// What the module knows itself by: a dotted name, or an absolute path.
+    /// The module's own name: a dotted name, or an absolute path.
     pub name: String,
-    /// None for a model.
+    /// `None` for a model.
     pub package: Option<PackageId>,
-    /// The module that is loaded before it, and has it as a member.
+    /// The module that is loaded before this one, and has it as a member.
     pub parent: Option<ModuleId>,
-    /// Modules that are loaded with it: models of what a framework does.
+    /// Modules that are loaded with this one: models of what a framework does.
     pub companions: Vec<ModuleId>,
-    /// The members that its package's templates read.
+    /// The members that the package's templates read.
     pub template_members: Vec<String>,
-    /// What it imports is part of what it offers, as in the front module of a library.
-    pub offers_imports: bool,
+    /// Whether the module's imports count as its exports, as in a library's `__init__.py`.
+    pub exports_imports: bool,
 }
 
 #[derive(Clone)]
 pub enum Code {
     Lowered(Arc<Module>),
-    /// With a clause that says why.
+    /// The file cannot be read, with a clause that says why.
     Unreadable(String),
-    /// It has no source, as a binary has none.
+    /// The module has no source, like a binary.
     Opaque,
 }
 
@@ -106,7 +107,7 @@ pub enum Import {
     Data,
 }
 
-/// Whether a pattern says too little to select names by.
+/// Whether a pattern has too little constant text to select names.
 pub fn is_unconstrained(pattern: &str) -> bool {
     pattern.contains(WILDCARD)
         && pattern.split(|it: char| !it.is_alphanumeric()).all(|word| word.len() < 2)
@@ -114,7 +115,7 @@ pub fn is_unconstrained(pattern: &str) -> bool {
 
 pub fn matches(pattern: &str, text: &str) -> bool {
     let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
-    // `retry` is where to go on if the last wildcard takes one more byte.
+    // `retry` is where to continue if the last wildcard takes one more byte.
     let (mut at, mut read, mut retry) = (0, 0, None);
     while read < text.len() {
         (at, read) = match (pattern.get(at), retry) {

@@ -10,19 +10,19 @@ use models::{Model, model_constant, model_intrinsic};
 
 /// Deeper code makes a file unreadable, since lowering recurses.
 const MAX_NESTING: u32 = 1000;
-/// A longer string is no name.
+/// A longer string is not treated as a name.
 const MAX_NAME_BYTES: usize = 120;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     Source,
-    /// It may use the names that `docs/solver.md` lists.
+    /// A model, which may use the intrinsics that `docs/solver.md` lists.
     Model,
-    /// So may this, whose variables are the global ones.
+    /// The model of the built-ins, whose variables are the global ones.
     Builtins,
 }
 
-/// A guard's variable and test, and how that must come out.
+/// A guard's variable, its test, and the required outcome.
 type Condition = (Var, Test, bool);
 
 fn end_guards(out: &mut Builder, conditions: Vec<Condition>) {
@@ -35,11 +35,13 @@ fn too_deep() -> String {
     format!("it nests more than {MAX_NESTING} levels deep")
 }
 
-/// The parsers recurse as deep as the text nests, which is at most once for each byte.
+/// Runs `work` with enough stack to parse the text. The parsers recurse as deep as the text nests,
+/// which is at most once for each byte.
 fn with_stack_for<T>(text: &str, work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     const BYTES_PER_LEVEL: usize = 4 << 10;
     const MAX_LEVELS: usize = 250_000;
-    // These end an expression, unless a bracket is open.
+    // Estimates the nesting. A comma or a semicolon ends an expression within the innermost
+    // bracket.
     let (mut open, mut level, mut deepest) = (Vec::new(), 0, 0);
     for byte in text.bytes() {
         match byte {

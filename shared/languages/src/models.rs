@@ -1,4 +1,4 @@
-//! What the models of all languages share. `docs/solver.md` describes their form.
+//! The parts that the models of all languages share. `docs/solver.md` describes their form.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -7,14 +7,14 @@ use ir::{Access, Builder, Constant, Key, Listing, Module, Operation, Returns, Va
 
 /// A section of a file of models. It is lowered on first use.
 pub struct Model {
-    /// The first of the modules that it stands for.
+    /// The first of the modules that the model stands for.
     pub name: &'static str,
     text: &'static str,
     lowered: OnceLock<Arc<Module>>,
 }
 
 impl Model {
-    /// By each of the names that follow a heading.
+    /// Splits a file into models, keyed by each name that follows a heading.
     pub fn sections(all: &'static str, heading: &str) -> BTreeMap<&'static str, Arc<Self>> {
         let mut models = BTreeMap::new();
         for (names, text) in all.split(heading).skip(1).filter_map(|it| it.split_once('\n')) {
@@ -76,10 +76,10 @@ pub fn model_intrinsic(
     })
 }
 
-/// Each function that passes anything on gets a frame for each call site.
+/// Finishes a model. Each of its functions that forwards anything gets a frame for each call site.
 pub fn finished(lowered: Result<Module, String>) -> Arc<Module> {
     let mut model = lowered.expect("a model is valid");
     assert!(!model.is_partial, "a model is valid");
-    model.functions.iter_mut().for_each(|it| it.is_generic = it.follows_values());
+    model.functions.iter_mut().for_each(|it| it.is_context_sensitive = it.follows_values());
     Arc::new(model)
 }

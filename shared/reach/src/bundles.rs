@@ -1,5 +1,5 @@
-//! Committed output of a bundler. Its source is analysed instead, and its list of modules says which
-//! packages ship.
+//! Finds bundler output that is committed to the tree. The bundled source is analysed instead, and
+//! the bundle's module list shows which packages ship.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -30,7 +30,7 @@ static RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct Bundles {
     files: BTreeSet<String>,
-    /// By name, the first bundle that holds each.
+    /// The first bundle that contains each package, by package name.
     packages: BTreeMap<String, String>,
 }
 
@@ -49,7 +49,8 @@ impl Bundles {
         let found: Vec<_> =
             scripts.filter_map(|path| Some((path, packages_in(tree, project, path)?))).collect();
         let mut bundles = Self::default();
-        // With none of the project's own modules in any, they were built elsewhere and copied in.
+        // If no bundle has any of the project's own modules, they were built elsewhere and copied
+        // in.
         if found.iter().any(|(_, (_, has_own))| *has_own) {
             for (path, (packages, _)) in found {
                 bundles.files.insert(path.clone());
@@ -72,7 +73,7 @@ impl Bundles {
         ))
     }
 
-    /// For a copy that no source imports.
+    /// The gap for a copy that a bundle contains but no source imports.
     pub fn gap(&self, copy: &Installed) -> Option<Gap> {
         let cause = format!("it holds {}, which no source imports", copy.package);
         let remedy = "build it again, or check what adds that package";
@@ -85,8 +86,9 @@ impl Bundles {
     }
 }
 
-/// With whether it holds any of the project's own modules. None unless the file lists its modules,
-/// and each is shipped source in the tree or is of a package of the project.
+/// The packages in a bundle, and whether it has any of the project's own modules. Returns `None`
+/// unless the file lists its modules, and each is shipped source or belongs to a package of the
+/// project.
 fn packages_in(tree: &Tree, project: &Project, path: &str) -> Option<(BTreeSet<String>, bool)> {
     let (mut packages, mut has_own) = (BTreeSet::new(), false);
     for module in Some(modules(tree, path)?).filter(|it| !it.is_empty())? {
@@ -111,7 +113,7 @@ fn packages_in(tree: &Tree, project: &Project, path: &str) -> Option<(BTreeSet<S
 
 fn modules(tree: &Tree, path: &str) -> Option<Vec<String>> {
     let map = tree.read(&format!("{path}.map")).ok();
-    // The map of a file that was only compiled names one source.
+    // A source map with only one source belongs to a compiled file, not to a bundle.
     if let Some(SourceMap { sources }) = map.and_then(|it| serde_json::from_slice(&it).ok()) {
         return Some(sources).filter(|it| it.len() > 1);
     }

@@ -1,4 +1,4 @@
-//! The analysis' requests for releases and fix commits, and a log of those whose answers may change.
+//! Downloads releases and fix commits, and logs the requests whose outcome may change.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -14,18 +14,18 @@ use url::Url;
 pub struct Downloads {
     releases: Arc<dyn Releases>,
     commits: Arc<dyn Commits>,
-    log: Mutex<IndexSet<Answered>>,
+    log: Mutex<IndexSet<LoggedRequest>>,
 }
 
-/// A request, and its answer in brief.
+/// A request and a short description of its outcome.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Answered(Request, String);
+pub struct LoggedRequest(Request, String);
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Request {
     Release(Published),
     Commits(Url, CommitQuery),
-    /// Commits were found there. They never change, but a mirror can be taken away.
+    /// A repository in which commits were found. Commits never change, but a mirror can be removed.
     Repository(Url),
 }
 
@@ -41,23 +41,24 @@ impl Downloads {
         Self { releases, commits, log: Mutex::default() }
     }
 
-    /// From the same sources, with an empty log.
-    pub fn fresh(&self) -> Self {
+    /// A downloader with the same sources and an empty log.
+    pub fn with_empty_log(&self) -> Self {
         Self::new(self.releases.clone(), self.commits.clone())
     }
 
-    pub fn log(&self) -> MutexGuard<'_, IndexSet<Answered>> {
+    pub fn log(&self) -> MutexGuard<'_, IndexSet<LoggedRequest>> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The release that a project has installed.
+    /// Downloads the release that a project has installed.
     pub fn installed(&self, wanted: Published) -> Result<Release, Unavailable> {
         let is_final = matches!(&wanted.want, VersionRequest::Exact { version, .. } if !version.ends_with("SNAPSHOT"))
             && !wanted.package.is_go_library();
         self.release(wanted, is_final)
     }
 
-    /// A release that is compared with the installed one. A later one in its range shows the same fix.
+    /// Downloads a release to compare with the installed one. A success is not logged, because a
+    /// later release in the same range shows the same fix.
     pub fn compared(
         &self,
         package: &PackageId,
@@ -73,7 +74,7 @@ impl Downloads {
         let release = self.fetch(&wanted);
         if !is_final || release.is_err() {
             let answer = describe_release(&wanted, &release);
-            self.log().insert(Answered(Request::Release(wanted), answer));
+            self.log().insert(LoggedRequest(Request::Release(wanted), answer));
         }
         release
     }
@@ -89,9 +90,9 @@ impl Downloads {
 
     /// A result that [`Self::keep`] has kept, if each request that it rests on gives the same answer now.
     pub fn kept<T: DeserializeOwned>(&self, cache: &dyn Cache, key: &str) -> Option<T> {
-        let (log, result): (Vec<Answered>, T) =
+        let (log, result): (Vec<LoggedRequest>, T) =
             serde_json::from_slice(&cache.get_checksummed(key)?).ok()?;
-        log.iter().all(|it| self.still_gives(it)).then(|| {
+        log.iter().all(|it| self.is_unchanged(it)).then(|| {
             self.log().extend(log);
             result
         })
@@ -103,7 +104,7 @@ impl Downloads {
         json.inspect(|json| cache.put_checksummed(key, json)).ok();
     }
 
-    fn still_gives(&self, Answered(request, answer): &Answered) -> bool {
+    fn is_unchanged(&self, LoggedRequest(request, answer): &LoggedRequest) -> bool {
         *answer
             == match request {
                 Request::Release(Published { package, want, .. }) if package.is_go_library() => {
@@ -120,8 +121,8 @@ impl Commits for Downloads {
     fn find(&self, repository: &Url, wanted: &CommitQuery) -> Result<Vec<Commit>, String> {
         let found = self.commits.find(repository, wanted);
         self.log().insert(match found.as_ref().is_ok_and(|it| !it.is_empty()) {
-            true => Answered(Request::Repository(repository.clone()), true.to_string()),
-            false => Answered(
+            true => LoggedRequest(Request::Repository(repository.clone()), true.to_string()),
+            false => LoggedRequest(
                 Request::Commits(repository.clone(), wanted.clone()),
                 describe_commits(&found),
             ),
@@ -136,7 +137,7 @@ impl Commits for Downloads {
 
 fn describe_release(wanted: &Published, release: &Result<Release, Unavailable>) -> String {
     match release {
-        // An installed Go has another fingerprint on each machine.
+        // A local Go installation has a different fingerprint on each machine.
         Ok(release) if wanted.package.is_go_library() => release.version.clone(),
         Ok(release) => format!("{} {}", release.version, release.tree.fingerprint()),
         Err(why) => why.to_string(),

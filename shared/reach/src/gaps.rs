@@ -1,4 +1,4 @@
-//! What could hide a path to the flaw in one copy.
+//! Finds the gaps that could hide a path to the flaw in one copy.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -10,7 +10,7 @@ use source::paths;
 use source::tree::Skip;
 
 use crate::graph::Graph;
-use crate::index::{Index, PROJECT, UnitId, World, is_shipped, unit_for};
+use crate::index::{Index, PROJECT, ProjectView, UnitId, is_shipped, unit_for};
 use crate::spawned;
 
 pub fn unreadable(path: &str, cause: &dyn Display) -> Gap {
@@ -23,18 +23,19 @@ pub fn unreadable(path: &str, cause: &dyn Display) -> Gap {
     )
 }
 
-/// What the linked program lacks. `declared` are the copy and those that depend on it.
+/// The gaps for code that is missing from the graph. `declared` are the copy and its dependants,
+/// and `between` are the packages that a path to the copy can pass through.
 pub fn in_graph(
     index: &Index,
-    world: &World,
+    view: &ProjectView,
     graph: &Graph,
     unit: UnitId,
     declared: &BTreeSet<UnitId>,
     between: &BTreeSet<UnitId>,
 ) -> Vec<Gap> {
     let mut gaps = Vec::new();
-    for &entered in graph.extent.units.keys().filter(|it| between.contains(it)) {
-        let copy = world.installed(entered);
+    for &entered in graph.summary.units.keys().filter(|it| between.contains(it)) {
+        let copy = view.installed(entered);
         let code = match index.code(entered) {
             Ok(code) => code,
             Err(gap) => {
@@ -70,14 +71,14 @@ pub fn in_graph(
     gaps.extend(partial.map(|it| {
         unreadable(&it.path.path, &"it has a syntax error, which may hide the flawed function")
     }));
-    let copy = world.installed(unit);
+    let copy = view.installed(unit);
     if graph.truncated {
         let cause = "the code that leads to it is too large to link";
         let remedy = "scan each program of the project from its own folder";
         gaps.push(Gap::new(GapKind::AnalysisLimit, copy.label(), cause, remedy));
     }
-    if world.shipped_files().is_empty()
-        && world.project().scope == Scope::Production
+    if view.shipped_files().is_empty()
+        && view.project().scope == Scope::Production
         && copy.scope == Scope::Production
     {
         let cause =
@@ -85,17 +86,17 @@ pub fn in_graph(
         let remedy = "scan the tree that holds the application";
         gaps.push(Gap::new(GapKind::SourceUnavailable, copy.label(), cause, remedy));
     }
-    gaps.extend(unlisted(world));
+    gaps.extend(unlisted(view));
     gaps
 }
 
-/// How a shipped copy that is asked for, but that nothing imports, may still run.
-pub fn without_import(index: &Index, world: &World, unit: UnitId) -> Option<Gap> {
+/// The gap for a shipped copy that is declared and never imported, but may still run.
+pub fn without_import(index: &Index, view: &ProjectView, unit: UnitId) -> Option<Gap> {
     let copy = Some(index.installed(unit)).filter(|it| it.scope == Scope::Production)?;
     let gap = |cause: &str, remedy| Gap::new(GapKind::AnalysisLimit, copy.label(), cause, remedy);
     let may_be_linked = match index.code(unit) {
         Ok(code) => index.language.links_unimported(code),
-        // Cargo's convention for a crate that only carries a library's source.
+        // By Cargo's convention, such a crate only carries a native library's source.
         Err(_) => copy.package.name().ends_with("-src"),
     };
     if may_be_linked {
@@ -106,13 +107,13 @@ pub fn without_import(index: &Index, world: &World, unit: UnitId) -> Option<Gap>
         let cause = "its files hold no code that is read, so an import of it would not be seen";
         return Some(gap(cause, "check where its code is published, and what uses that"));
     }
-    let other = world.is_direct(unit).then(|| world.language().called_by_macros(world, unit))??;
-    let cause = format!("macros of {} may write calls to it", world.installed(other).label());
+    let other = view.is_direct(unit).then(|| view.language().called_by_macros(view, unit))??;
+    let cause = format!("macros of {} may write calls to it", view.installed(other).label());
     Some(gap(&cause, "read the expanded code"))
 }
 
-/// A shipped package that depends on the copy, and may start it as a program.
-pub fn started_by_dependant(index: &Index, world: &World, unit: UnitId) -> Option<Gap> {
+/// The gap for a copy that a shipped dependant may start as a program.
+pub fn started_by_dependant(index: &Index, view: &ProjectView, unit: UnitId) -> Option<Gap> {
     let copy = Some(index.installed(unit)).filter(|it| it.scope == Scope::Production)?;
     let needs_it = |other: &usize| {
         let other = &index.project.copies[*other];
@@ -122,7 +123,7 @@ pub fn started_by_dependant(index: &Index, world: &World, unit: UnitId) -> Optio
     };
     let mut dependants = (0..index.project.copies.len()).filter(needs_it).map(unit_for).peekable();
     dependants.peek().filter(|_| index.language.traits().reflective)?;
-    let commands = Some(index.language.commands(world, unit)).filter(|it| !it.is_empty())?;
+    let commands = Some(index.language.commands(view, unit)).filter(|it| !it.is_empty())?;
     dependants.find_map(|other| {
         let file = spawned::starter(index.code(other).ok()?, &commands)?;
         let cause =
@@ -131,17 +132,17 @@ pub fn started_by_dependant(index: &Index, world: &World, unit: UnitId) -> Optio
     })
 }
 
-/// Parts of the shipped tree that may hold code, but are not files.
-fn unlisted(world: &World) -> Vec<Gap> {
-    let skipped = world.tree().skipped().iter();
+/// The gaps for symbolic links, submodules and unreadable entries that may hide shipped code.
+fn unlisted(view: &ProjectView) -> Vec<Gap> {
+    let skipped = view.tree().skipped().iter();
     let shipped = skipped.filter(|entry| {
-        is_shipped(&world.selection().owners, &entry.path) && !is_installed_path(&entry.path)
+        is_shipped(&view.selection().owners, &entry.path) && !is_installed_path(&entry.path)
     });
     let may_be_code =
-        |path: &str| world.language().is_source(path) || !paths::file_name(path).contains('.');
+        |path: &str| view.language().is_source(path) || !paths::file_name(path).contains('.');
     let gap = |entry: &source::tree::Skipped| {
         let (cause, remedy) = match &entry.why {
-            Skip::Symlink { .. } => crate::symlinks::hidden_by(world, &entry.path)?,
+            Skip::Symlink { .. } => crate::symlinks::hidden_by(view, &entry.path)?,
 
             Skip::Submodule => (
                 "it is a submodule, whose files are not in the commit".to_owned(),

@@ -1,4 +1,4 @@
-//! The linked program: what runs, and what makes it run.
+//! The call graph that both the linker and the solver produce.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -8,35 +8,35 @@ use rustc_hash::FxHashSet;
 
 use crate::facts::{FileFacts, FunctionId, MODULE_BODY};
 use crate::index::{Code, FileRef, PROJECT, UnitId};
-use crate::search::Routes;
+use crate::search::ShortestPaths;
 
 pub type NodeId = u32;
 /// Indexes [`Graph::files`].
 pub type FileId = u32;
 
-/// Every node can be reached from a root, at least over possible edges.
+/// A call graph. Every node is reachable from a root, at least over possible edges.
 #[derive(Default)]
 pub struct Graph {
     pub files: Vec<(FileRef, Arc<FileFacts>)>,
-    /// The files that the solver has linked.
+    /// The files that the solver analysed. `files` has those that the linker analysed.
     pub lowered: Vec<LoweredFile>,
     pub nodes: Vec<Node>,
-    /// The handlers that seem to ask for a login.
+    /// The handlers that seem to require a login.
     pub behind_login: FxHashSet<NodeId>,
     /// Files that are loaded but could not be read, with the cause.
     pub unreadable: Vec<(FileRef, String)>,
-    /// Linking stopped at its limit, so edges are missing.
+    /// Whether linking stopped at its step limit, so that edges are missing.
     pub truncated: bool,
-    pub extent: Extent,
-    pub routes: Routes,
+    pub summary: GraphSummary,
+    pub shortest_paths: ShortestPaths,
     callers: OnceLock<Vec<Vec<(NodeId, Edge)>>>,
-    /// For the nodes of lowered files.
+    /// The constant arguments and dead branches of the nodes of lowered files.
     pub constants: solver::Constants,
 }
 
-/// What every question asks about the whole graph.
+/// Figures about the whole graph that every query needs, computed once.
 #[derive(Default)]
-pub struct Extent {
+pub struct GraphSummary {
     /// The nodes of each package that has any.
     pub units: BTreeMap<UnitId, Vec<NodeId>>,
     pub functions: usize,
@@ -47,7 +47,8 @@ pub struct LoweredFile {
     pub path: FileRef,
     code: Arc<Code>,
     pub module: Arc<ir::Module>,
-    /// Its definitions, and the one that each of its functions is. Few files are asked for these.
+    /// The file's outline, and the definition in the outline for each lowered function. Computed on
+    /// first use, since few files need it.
     outline: OnceLock<(Arc<FileFacts>, Vec<FunctionId>)>,
 }
 
@@ -77,23 +78,24 @@ pub struct Node {
     pub edges: Vec<Edge>,
 }
 
+/// What a node stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
-    /// Its edges lead to the entry points of one kind.
+    /// A root, whose edges lead to the entry points of one kind.
     Root(EntryKind),
     /// A project file that is not code but names some: configuration, a launch script, a template.
     Mention(String),
-    /// One function can have several nodes, one for each context that it is followed in.
+    /// A function in a file that the linker analysed. It has one node for each calling context.
     Function { file: FileId, function: FunctionId },
-    /// The same for a file that the solver has linked.
+    /// A function in a file that the solver analysed.
     Lowered { file: FileId, function: ir::FunctionId },
-    /// The making of an instance of a lowered file's class.
+    /// The creation of an instance of a class in a lowered file.
     Instances { file: FileId, class: String, line: u32 },
-    /// A function of the platform. A path does not show it.
+    /// A function of the language or its standard library. Reported paths omit it.
     Platform,
-    /// Joins the places where a value escapes, or a name is read, to what may then run.
+    /// Connects the sites where a value escapes, or a name is read, to the code that may then run.
     Junction,
-    /// Something in a package that cannot be read. The name is empty for the package itself.
+    /// A member of a package whose source cannot be read. The name is empty for the package itself.
     Opaque { unit: UnitId, name: String },
 }
 
@@ -105,7 +107,7 @@ pub struct Edge {
 }
 
 impl Graph {
-    pub fn measured(self) -> Self {
+    pub fn with_summary(self) -> Self {
         let (mut functions, mut entry_points) = (FxHashSet::default(), FxHashSet::default());
         for node in &self.nodes {
             match node.subject {
@@ -132,15 +134,16 @@ impl Graph {
         for id in self.ids().filter(|id| self.unit_of(*id) != PROJECT) {
             units.entry(self.unit_of(id)).or_default().push(id);
         }
-        let extent = Extent { units, functions: functions.len(), entry_points: entry_points.len() };
-        Self { extent, ..self }
+        let summary =
+            GraphSummary { units, functions: functions.len(), entry_points: entry_points.len() };
+        Self { summary, ..self }
     }
 
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id as usize]
     }
 
-    /// The edges that lead to a node, each with the node that it leaves.
+    /// The edges that lead to a node, each with its source node.
     pub fn callers(&self, id: NodeId) -> &[(NodeId, Edge)] {
         let all = self.callers.get_or_init(|| {
             let mut callers = vec![Vec::new(); self.nodes.len()];
@@ -194,7 +197,7 @@ impl Graph {
         }
     }
 
-    /// For a function: its file's facts, and which of their functions it is.
+    /// For a function's node: the facts of its file, and its id in them.
     pub fn definition(&self, id: NodeId) -> Option<(&FileFacts, FunctionId)> {
         match self.node(id).subject {
             Subject::Function { file, function } => Some((&self.file(file).1, function)),
@@ -209,7 +212,7 @@ impl Graph {
         self.definition(id).is_some_and(|(facts, _)| facts.minified)
     }
 
-    /// Whether it only passes on the edges that lead to it.
+    /// Whether the node only connects edges, and is omitted from reported paths.
     pub fn is_hidden(&self, id: NodeId) -> bool {
         matches!(self.node(id).subject, Subject::Platform | Subject::Junction)
     }

@@ -1,4 +1,4 @@
-//! Packages whose code a framework or a compiler puts into what ships, so that no import names
+//! Finds packages whose code a framework or a compiler adds to the shipped program. No import names
 //! them, and often only `devDependencies` lists them.
 
 use std::collections::HashSet;
@@ -14,7 +14,7 @@ use crate::index::{Index, UnitId};
 use crate::language::syntax::listed;
 
 /// A framework's packages, and the files that show it to be in use: extensions, or names up to
-/// their last dot. With no such list, asking for it is enough. A final `*` stands for any ending.
+/// their last dot. With no files, a direct dependency is enough. A final `*` matches any ending.
 const FRAMEWORKS: [(&str, &str); 14] = [
     ("@sveltejs/kit @sveltejs/adapter-* sapper", "svelte svelte.config"),
     ("svelte", "svelte"),
@@ -31,8 +31,8 @@ const FRAMEWORKS: [(&str, &str); 14] = [
     ("electron nw react-native expo", ""),
     ("vite-plugin-pwa workbox-webpack-plugin workbox-build", ""),
 ];
-/// Helpers that a compiler adds imports of: if the project asks for them, or if one of the packages
-/// beside them is installed.
+/// Runtime helpers, and the compilers that add imports of them. A helper counts if it is a direct
+/// dependency or if one of its compilers is installed.
 const HELPERS: [(&str, &str); 4] = [
     (
         "@babel/runtime @babel/runtime-corejs* babel-runtime regenerator-runtime",
@@ -42,12 +42,12 @@ const HELPERS: [(&str, &str); 4] = [
     ("tslib", "@angular/compiler-cli @rollup/plugin-typescript rollup-plugin-typescript2"),
     ("@swc/helpers @oxc-project/runtime", "parcel @rsbuild/core"),
 ];
-/// A framework needs these only to build.
+/// Dependencies of frameworks that are needed only to build.
 const BUILD_TOOLS: &str = "vite vite-node rollup esbuild webpack webpack-* typescript postcss terser \
     eslint prettier @babel/core @babel/preset-* @babel/plugin-* @sveltejs/vite-plugin-* @vitejs/* \
     @rollup/* @types/* @electron/get extract-zip @nuxt/devtools @nuxt/cli nuxi metro metro-* @expo/cli";
 
-/// An advisory that says this is about a tool's output, which ships although the tool does not.
+/// Matches an advisory about a tool's output, which ships although the tool does not.
 static ABOUT_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(concat!(
         r"(?i)\b(?:generated|compiled|bundled|transpiled|emitted|minified) (?:\w+ )?(?:code|output|scripts?|bundles?)\b",
@@ -55,10 +55,11 @@ static ABOUT_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// Why a copy may ship although nothing imports it.
+/// The gap for a copy that may ship although nothing imports it.
 pub fn gap(index: &Index, unit: UnitId, advisory: &Advisory) -> Option<Gap> {
     let copy = Some(index.installed(unit)).filter(|_| index.project.scope == Scope::Production)?;
-    let carrier = index.language.traits().runs_in_pages.then(|| carrier(index, unit as usize - 1));
+    let carrier =
+        index.language.traits().runs_in_browser.then(|| carrier(index, unit as usize - 1));
     let cause = match carrier.flatten() {
         Some(by) if by.package == copy.package => {
             "a build puts its code into what ships".to_owned()
@@ -98,9 +99,9 @@ fn carrier(index: &Index, copy: usize) -> Option<&Installed> {
 
 fn is_injected(index: &Index, copy: usize) -> bool {
     let (project, installed) = (&index.project, &index.project.copies[copy]);
-    // The linker loads these itself.
+    // Servers are already entry points of the call graph.
     let is_server = installed.scope == Scope::Production
-        && listed(index.language.traits().loaded_unnamed, installed.package.name());
+        && listed(index.language.traits().loaded_without_import, installed.package.name());
     let is_framework = |(packages, signs): &(&str, &str)| {
         is_among(project, copy, packages)
             && project.is_direct(copy)

@@ -1,13 +1,21 @@
-//! Code facts, the linker and the search for a path to a flaw.
+//! Decides whether a project's shipped code can reach a flaw in one of its packages.
 //!
-//! A `language` reduces each file to `facts`. The `index` holds those of a project and its packages,
-//! `link` turns them into a `graph`, `flaw` finds the nodes with the flaw, and `search` the
-//! path between. `question` puts these together.
+//! The `index` holds the files of a project and its packages, and a `language` parses them and
+//! resolves their imports. The call `graph` is built by `program` for Python and JavaScript, which
+//! use the `solver` crate, and by `link` from the `facts` of the other languages. `flaw` finds the
+//! nodes that hold the flaw, `search` finds a path to those nodes, and `query` combines these steps
+//! into the evidence.
+//!
+//! A *copy* is one installed version of a package. A *unit* is a copy or the project's own code.
+//! Code *ships* if it runs in production. A *gap* is something that could not be analysed, and that
+//! forbids "not affected". A *resolved* edge is a call that is proven, and a *possible* edge is one
+//! that cannot be ruled out.
 
 mod bundles;
-mod cached;
-mod copied;
+mod call_sites;
+mod copied_assets;
 mod downloads;
+mod evidence_cache;
 mod facts;
 mod flaw;
 mod gaps;
@@ -15,15 +23,14 @@ mod graph;
 mod index;
 mod injected;
 mod language;
+mod launched;
 mod link;
 mod other_files;
 mod program;
-mod question;
+mod query;
 mod search;
-mod shelf;
-mod sites;
+mod shared_caches;
 mod spawned;
-mod started;
 mod symlinks;
 mod templates;
 mod tooling;
@@ -44,26 +51,27 @@ use source::published::Releases;
 use source::{Cache, Memo, Tree};
 
 use crate::downloads::Downloads;
-use crate::index::{FileRef, Index, Owners, PROJECT, Selection, World};
+use crate::index::{FileRef, Index, Owners, PROJECT, ProjectView, Selection};
 use crate::language::Missing;
-use crate::question::Question;
-use crate::shelf::Shelf;
+use crate::query::Query;
+use crate::shared_caches::SharedCaches;
 use crate::unresolved::Unresolved;
 
 const INDEXES_KEPT: usize = 16;
-/// How long a failed download stands before the project is read afresh.
+/// How long a failed download is remembered before the project is indexed again.
 const RETRY_AFTER: Duration = Duration::from_secs(300);
 
-/// Answers questions about code. Its calls block, and may come from many threads.
+/// The entry point of the analysis. Its methods block, and may be called from many threads.
 #[derive(Clone)]
 pub struct Analyzer {
-    shelf: Arc<Shelf>,
+    shared: Arc<SharedCaches>,
     downloads: Arc<Downloads>,
     indexes: Arc<Indexes>,
-    importers: Arc<undeclared::Known>,
+    importers: Arc<undeclared::ImporterCache>,
 }
 
-/// By the tree's fingerprint and the project's place in the inventory.
+/// Each index with its creation time, by the tree's fingerprint and the project's position in the
+/// inventory.
 type Indexes = Memo<(String, usize), (Arc<Index>, Instant)>;
 
 impl Analyzer {
@@ -73,16 +81,16 @@ impl Analyzer {
         cache: Arc<dyn Cache>,
     ) -> Self {
         Self {
-            shelf: Arc::new(Shelf::new(cache)),
+            shared: Arc::new(SharedCaches::new(cache)),
             downloads: Arc::new(Downloads::new(releases, commits)),
             indexes: Memo::new(INDEXES_KEPT).into(),
             importers: Memo::new(INDEXES_KEPT).into(),
         }
     }
 
-    /// The first listener hears of each long piece of work as it starts.
+    /// Sets the listener that is told when a long step starts. Only the first call has an effect.
     pub fn report_to(&self, listener: impl Fn(String) + Send + Sync + 'static) {
-        self.shelf.listener.get_or_init(|| Box::new(listener));
+        self.shared.listener.get_or_init(|| Box::new(listener));
     }
 
     /// Whether shipped code can reach the flaw in one installed copy.
@@ -95,7 +103,7 @@ impl Analyzer {
         fix: &Fix,
     ) -> CodeEvidence {
         let answer = |index: &Index| {
-            Question::new(index, inventory, copy.1, advisory).answer(fix, &self.downloads)
+            Query::new(index, inventory, copy.1, advisory).answer(fix, &self.downloads)
         };
         (self.with_index(tree, inventory, copy.0, answer))
             .unwrap_or_else(|| not_analysed(&inventory.installed(copy).package))
@@ -111,7 +119,7 @@ impl Analyzer {
     ) -> CodeEvidence {
         let (project, host) = embedded.host;
         let answer =
-            |index: &Index| Question::new(index, inventory, host, advisory).answer_for(embedded);
+            |index: &Index| Query::new(index, inventory, host, advisory).answer_embedded(embedded);
         (self.with_index(tree, inventory, project, answer))
             .unwrap_or_else(|| not_analysed(&embedded.package))
     }
@@ -123,7 +131,7 @@ impl Analyzer {
         inventory: &Inventory,
         is_wanted: impl Fn(&Ecosystem) -> bool,
     ) -> Vec<Gap> {
-        // Compilers refuse such an import, and a project with no manifest has its own gap.
+        // Compilers reject such an import, and a project with no manifest has its own gap.
         let counts = |(_, project): &(usize, &Project)| {
             matches!(project.ecosystem, Ecosystem::Npm | Ecosystem::PyPI)
                 && is_wanted(&project.ecosystem)
@@ -132,12 +140,12 @@ impl Analyzer {
                 && !(project.manifests.is_empty() && project.copies.is_empty())
         };
         let mut gaps = IndexSet::new();
-        for (place, project) in inventory.projects.iter().enumerate().filter(counts) {
-            let imports = self.with_index(tree, inventory, place, |index| {
+        for (project_index, project) in inventory.projects.iter().enumerate().filter(counts) {
+            let imports = self.with_index(tree, inventory, project_index, |index| {
                 let owners = Owners::of_project(inventory, project);
-                let world = World::new(index, Selection { packages: BTreeSet::new(), owners });
-                let files = world.shipped_files().iter().map(|path| FileRef::new(PROJECT, path));
-                unresolved::among(index, inventory, &world, &files.collect::<Vec<_>>())
+                let view = ProjectView::new(index, Selection { packages: BTreeSet::new(), owners });
+                let files = view.shipped_files().iter().map(|path| FileRef::new(PROJECT, path));
+                unresolved::among(index, inventory, &view, &files.collect::<Vec<_>>())
             });
             let imports = imports.unwrap_or_default();
             let unlisted = imports.iter().filter(|it| matches!(it.missing, Missing::Package(_)));
@@ -146,29 +154,29 @@ impl Analyzer {
         gaps.into_iter().collect()
     }
 
-    /// None for a language that is not analysed.
+    /// Runs `work` on the project's index. Returns `None` for a language that is not analysed.
     fn with_index<T: Send>(
         &self,
         tree: &Tree,
         inventory: &Inventory,
-        place: usize,
+        project_index: usize,
         work: impl FnOnce(&Index) -> T + Send,
     ) -> Option<T> {
-        let project = &inventory.projects[place];
+        let project = &inventory.projects[project_index];
         let language = language::of(&project.ecosystem)?;
         let is_stale = |(index, made): &(Arc<Index>, Instant)| {
             index.project != *project || (made.elapsed() > RETRY_AFTER && index.lacks_source())
         };
         let open = || (Arc::new(Index::new(self, language, tree, project)), Instant::now());
         let (index, _) =
-            self.indexes.refreshed((tree.fingerprint().to_owned(), place), is_stale, open);
+            self.indexes.refreshed((tree.fingerprint().to_owned(), project_index), is_stale, open);
         let result = on_deep_stack(|| work(&index));
-        // An earlier question may have made the requests that this one rests on.
+        // This query may depend on downloads that an earlier query made for the same index.
         self.downloads.log().extend(index.downloads.log().iter().cloned());
         Some(result)
     }
 
-    /// Signs that shipped code uses one of the packages where no manifest lists it.
+    /// Gaps for shipped code that imports one of the packages although no manifest lists it.
     pub fn undeclared(
         &self,
         tree: &Tree,
@@ -214,7 +222,7 @@ fn not_analysed(package: &PackageId) -> CodeEvidence {
     }
 }
 
-/// For patterns that are written in the source.
+/// Compiles a constant pattern, and panics if it is invalid.
 fn regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("a valid pattern")
 }

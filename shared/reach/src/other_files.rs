@@ -1,4 +1,5 @@
-//! What a project's files that are not source say about its code.
+//! Finds names of code in a project's settings, templates, scripts and other files that are not
+//! parsed as source.
 
 use std::collections::HashSet;
 use std::io;
@@ -8,7 +9,7 @@ use packages::commands::{self, Command};
 use regex::Regex;
 use source::paths;
 
-use crate::index::World;
+use crate::index::ProjectView;
 use crate::language::syntax::listed;
 use crate::spawned::Spawner;
 use crate::templates;
@@ -18,7 +19,7 @@ const MAX_BYTES: u64 = 32 << 20;
 
 const LAUNCHERS: &str = "sh bash bat cmd ps1 service";
 const SETTINGS: &str = "ini cfg conf toml yaml yml json env properties xml tf";
-/// They list packages and configure tools, which is no sign of use.
+/// Files that list packages or configure tools, which is no sign of use.
 const LISTINGS: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml tox.ini pytest.ini mypy.ini \
     environment.yml environment.yaml renovate.json tsconfig.json jsconfig.json mkdocs.yml";
 
@@ -30,7 +31,7 @@ static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LATER_KEY: LazyLock<Regex> = LazyLock::new(|| crate::regex(r#"[,{]\s*"[^"]*"\s*:"#));
 
-/// By file.
+/// Each file's path, with its mentions or the reason why it cannot be read.
 pub type Mentions = Vec<(String, io::Result<Vec<Mention>>)>;
 
 pub struct Mention {
@@ -41,22 +42,22 @@ pub struct Mention {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
-    /// Part of code that is not parsed: it may be imported or called.
+    /// A token of code that is not parsed, which may be an import or a call.
     Code,
-    /// It may name a member, a module or a plug-in.
+    /// A word that may name a member, a module or a plug-in.
     Name,
     /// A member that a template reads.
     Member,
     /// A word of a command that may start a package's program.
     Command,
-    /// The same where the product is deployed, so that it can start a development package too.
+    /// A word of a command that runs in deployment, and so can start a development package too.
     DeployedCommand,
 }
 
 /// The files that may mention anything, each with its distinct mentions.
-pub fn mentions(world: &World) -> Mentions {
+pub fn mentions(view: &ProjectView) -> Mentions {
     let read = |path: &String| {
-        let found = in_file(world, path)?;
+        let found = in_file(view, path)?;
         (!found.as_ref().is_ok_and(Vec::is_empty)).then(|| (path.clone(), found))
     };
     let spawned = |spawner: &Spawner| {
@@ -76,19 +77,19 @@ pub fn mentions(world: &World) -> Mentions {
         (command.at.file.clone(), Ok(words.collect()))
     };
     let counts = |command: &&Command| {
-        let is_run = command.role >= commands::Role::Setup && world.would_ship(&command.at.file);
-        world.language().traits().reflective
-            && (is_run || world.ships(&command.at.file))
+        let is_run = command.role >= commands::Role::Setup && view.would_ship(&command.at.file);
+        view.language().traits().reflective
+            && (is_run || view.ships(&command.at.file))
             && command.programs().next().is_some()
     };
-    let commands = world.commands().0.iter().filter(counts).map(run);
-    let named = world.other_files().iter().filter_map(read);
-    named.chain(world.spawners().map(spawned)).chain(commands).collect()
+    let commands = view.commands().0.iter().filter(counts).map(run);
+    let named = view.other_files().iter().filter_map(read);
+    named.chain(view.spawners().map(spawned)).chain(commands).collect()
 }
 
-fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
+fn in_file(view: &ProjectView, path: &str) -> Option<io::Result<Vec<Mention>>> {
     let (name, extension) = (paths::file_name(path), paths::extension(path).to_ascii_lowercase());
-    let traits = world.language().traits();
+    let traits = view.language().traits();
     let is_code = listed(traits.embedding_extensions, &extension);
     let is_launcher = listed(LAUNCHERS, &extension)
         || ["Dockerfile", "Containerfile", "Procfile"].iter().any(|kind| name.contains(kind));
@@ -101,13 +102,13 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
     if !(is_code || is_launcher || is_setting || is_template) {
         return None;
     }
-    if world.tree().file(path)?.size > MAX_BYTES {
+    if view.tree().file(path)?.size > MAX_BYTES {
         return Some(Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20))));
     }
-    let text = match world.tree().read_text(path) {
+    let text = match view.tree().read_text(path) {
         Ok(text) => text,
         // Android's compiled XML has its strings in UTF-8 or UTF-16.
-        Err(_) if let Ok(bytes @ [3, 0, 8, 0, ..]) = world.tree().read(path).as_deref() => {
+        Err(_) if let Ok(bytes @ [3, 0, 8, 0, ..]) = view.tree().read(path).as_deref() => {
             source::decode(bytes).replace('\0', "")
         }
         Err(error) => return Some(Err(error)),
@@ -126,12 +127,12 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
         for code in templates::code_in(&text, &extension) {
             found.add(code, &NAME, Role::Member, |_| true);
         }
-        for script in SCRIPT.find_iter(&text).filter(|_| traits.runs_in_pages) {
+        for script in SCRIPT.find_iter(&text).filter(|_| traits.runs_in_browser) {
             found.add(script.as_str(), &TOKEN, Role::Code, |token| token.contains('/'));
             found.add(script.as_str(), &NAME, Role::Member, |_| true);
         }
     }
-    let is_manifest = world.project().manifests.iter().any(|manifest| manifest == path);
+    let is_manifest = view.project().manifests.iter().any(|manifest| manifest == path);
     let lines = entries(&text, extension == "json").flat_map(|line| line.split("&&"));
     for line in lines.filter(|line| (is_launcher || is_setting) && !INSTALLS.is_match(line)) {
         // A manifest names every package, and a bare word is rarely a member's name.
@@ -139,16 +140,16 @@ fn in_file(world: &World, path: &str) -> Option<io::Result<Vec<Mention>>> {
         let is_reference = |token: &str| {
             token.contains(['.', ':', '/'])
                 || (!is_manifest
-                    && world
+                    && view
                         .package_units()
-                        .any(|unit| world.installed(unit).package.is_named(token)))
+                        .any(|unit| view.installed(unit).package.is_named(token)))
         };
         found.add(value, &TOKEN, Role::Name, is_reference);
     }
     Some(Ok(found.mentions))
 }
 
-/// The lines, as they would be if each of JSON's keys started one.
+/// Splits the text into lines, and JSON also before each key.
 fn entries(text: &str, is_json: bool) -> impl Iterator<Item = &str> {
     text.lines().flat_map(move |line| {
         let keys = is_json.then(|| LATER_KEY.find_iter(line).map(|key| key.start() + 1));
@@ -166,7 +167,7 @@ struct Found<'t> {
 }
 
 impl<'t> Found<'t> {
-    /// `part` is a slice of the text.
+    /// Adds the tokens in `part`, which must be a slice of `self.text`.
     fn add(&mut self, part: &'t str, token: &Regex, role: Role, keep: impl Fn(&str) -> bool) {
         let offset = part.as_ptr() as usize - self.text.as_ptr() as usize;
         for found in token.find_iter(part) {

@@ -1,5 +1,5 @@
-//! The best path from an entry point to a target: the one with the fewest doubts, then one from a
-//! handler that needs no login, then the shortest.
+//! Finds the best path from an entry point to a target. It prefers the fewest possible edges, then
+//! a handler that needs no login, then the shortest path.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -9,40 +9,42 @@ use domain::code::{CallPath, EntryKind, Excerpt, Hop, Link};
 use source::Memo;
 
 use crate::graph::{Edge, Graph, NodeId, Subject};
-use crate::index::{FileRef, PROJECT, UnitId, World};
+use crate::index::{FileRef, PROJECT, ProjectView, UnitId};
 
-const ROUTES_KEPT: usize = 32;
-/// What an edge that is only possible adds to the cost of a path. A resolved one adds 1.
-const DOUBT_COST: u32 = 1000;
-/// The same for one that goes on from another, through a node that is not shown.
-const FURTHER_DOUBT_COST: u32 = 300;
+const SEARCHES_KEPT: usize = 32;
+/// The cost of a possible edge. A resolved edge costs 1.
+const POSSIBLE_EDGE_COST: u32 = 1000;
+/// The cost of a possible edge that continues another one through a hidden node.
+const CONTINUED_POSSIBLE_EDGE_COST: u32 = 300;
 const LOGIN_COST: u32 = 100;
 const MAX_CODE_CHARS: usize = 200;
 /// How many lines an excerpt has on each side of its hop.
 const CONTEXT_LINES: u32 = 7;
 
-/// Each node of a path with the edge that leaves it, from a root on.
+/// The nodes of a path from a root, each with its outgoing edge.
 pub struct Path(Vec<(NodeId, Option<Edge>)>);
 
-/// The best paths to all nodes. They do not depend on the advisory, so questions share them.
-pub struct Routes(Memo<Option<UnitId>, Arc<[Option<Arrival>]>>);
+/// Caches the best paths to all nodes. They do not depend on the advisory, so queries share them.
+pub struct ShortestPaths(Memo<Option<UnitId>, Arc<[Option<Predecessor>]>>);
 
+/// The last edge of the best path to a node.
 #[derive(Clone, Copy)]
-struct Arrival {
-    /// How many nodes the search had reached before.
+struct Predecessor {
+    /// The order in which the search reached the node. A lower rank is a better path.
     rank: u32,
     from: NodeId,
     /// Indexes the edges of `from`.
     edge: u32,
 }
 
-impl Default for Routes {
+impl Default for ShortestPaths {
     fn default() -> Self {
-        Self(Memo::new(ROUTES_KEPT))
+        Self(Memo::new(SEARCHES_KEPT))
     }
 }
 
-/// Over resolved edges. What merely loading `package` runs is not the project's use of it.
+/// The best path over resolved edges, without imports of `package`: code that runs only because the
+/// package is loaded is not a use by the project.
 pub fn resolved(graph: &Graph, package: UnitId, targets: &[NodeId]) -> Option<Path> {
     let follows = |edge: &Edge| {
         edge.link.is_resolved() && !(edge.link == Link::Import && graph.unit_of(edge.to) == package)
@@ -50,7 +52,7 @@ pub fn resolved(graph: &Graph, package: UnitId, targets: &[NodeId]) -> Option<Pa
     shortest(graph, Some(package), follows, targets)
 }
 
-/// Over resolved edges, which may only load the package.
+/// The best path over resolved edges, including those that only load the package.
 pub fn resolved_or_loaded(graph: &Graph, targets: &[NodeId]) -> Option<Path> {
     shortest(graph, Some(PROJECT), |edge| edge.link.is_resolved(), targets)
 }
@@ -66,29 +68,29 @@ fn shortest(
     targets: &[NodeId],
 ) -> Option<Path> {
     targets.first()?;
-    let arrivals = graph.routes.0.get_or(key, || arrivals(graph, follows));
-    let at = |node: NodeId| arrivals[node as usize];
+    let predecessors = graph.shortest_paths.0.get_or(key, || predecessors(graph, follows));
+    let at = |node: NodeId| predecessors[node as usize];
     let (_, nearest) = targets.iter().filter_map(|&node| Some((at(node)?.rank, node))).min()?;
-    let back = std::iter::successors(at(nearest), |arrival| at(arrival.from));
-    let step = |Arrival { from, edge, .. }| (from, Some(graph.node(from).edges[edge as usize]));
+    let back = std::iter::successors(at(nearest), |predecessor| at(predecessor.from));
+    let step = |Predecessor { from, edge, .. }| (from, Some(graph.node(from).edges[edge as usize]));
     let mut steps: Vec<_> = [(nearest, None)].into_iter().chain(back.map(step)).collect();
     steps.reverse();
     Some(Path(steps))
 }
 
-fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arrival>]> {
+fn predecessors(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Predecessor>]> {
     let kind_of =
         |id| if let Subject::Root(kind) = graph.node(id).subject { Some((kind, id)) } else { None };
     let mut roots: Vec<(EntryKind, NodeId)> = graph.ids().filter_map(kind_of).collect();
     roots.sort_unstable();
-    let mut arrivals: Vec<Option<Arrival>> = vec![None; graph.nodes.len()];
+    let mut predecessors: Vec<Option<Predecessor>> = vec![None; graph.nodes.len()];
     let mut costs = vec![u32::MAX; graph.nodes.len()];
     let mut is_before_hops = vec![false; graph.nodes.len()];
     roots.iter().for_each(|(_, id)| is_before_hops[*id as usize] = true);
     let start = |kind| match kind {
         EntryKind::Handler => 0,
-        // It is shown only if no caller has a better path.
-        EntryKind::Exposed => DOUBT_COST * 5 / 2,
+        // Such an entry point is reported only if no other has a better path.
+        EntryKind::Exposed => POSSIBLE_EDGE_COST * 5 / 2,
         _ => LOGIN_COST * 2,
     };
     // The middle number keeps paths of equal cost in the order in which they were found.
@@ -100,11 +102,11 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
             continue;
         }
         rank += 1;
-        arrivals[from as usize].iter_mut().for_each(|arrival| arrival.rank = rank);
+        predecessors[from as usize].iter_mut().for_each(|predecessor| predecessor.rank = rank);
         let node = graph.node(from);
-        // Possible edges through hidden nodes are shown as one.
+        // Possible edges through hidden nodes are reported as one.
         let arrived_by =
-            arrivals[from as usize].map(|it| graph.node(it.from).edges[it.edge as usize].link);
+            predecessors[from as usize].map(|it| graph.node(it.from).edges[it.edge as usize].link);
         let is_continued =
             graph.is_hidden(from) && arrived_by.is_some_and(|link| !link.is_resolved());
         for (edge, leaving) in (0..).zip(&node.edges).filter(|(_, edge)| follows(edge)) {
@@ -113,24 +115,24 @@ fn arrivals(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Arriv
             let cost = cost.saturating_add(match leaving.link.is_resolved() {
                 true if needs_login => LOGIN_COST,
                 true => 1,
-                false if is_continued => FURTHER_DOUBT_COST,
-                false => DOUBT_COST,
+                false if is_continued => CONTINUED_POSSIBLE_EDGE_COST,
+                false => POSSIBLE_EDGE_COST,
             });
             let is_hidden = graph.is_hidden(leaving.to);
             // A path that starts inside a package shows nothing of the project.
             let skips_project =
                 is_before_hops[from as usize] && !is_hidden && graph.unit_of(leaving.to) != PROJECT;
-            let cost = cost.saturating_add(if skips_project { DOUBT_COST * 5 } else { 0 });
+            let cost = cost.saturating_add(if skips_project { POSSIBLE_EDGE_COST * 5 } else { 0 });
             if cost < costs[leaving.to as usize] {
                 is_before_hops[leaving.to as usize] = is_before_hops[from as usize] && is_hidden;
                 costs[leaving.to as usize] = cost;
-                arrivals[leaving.to as usize] = Some(Arrival { rank, from, edge });
+                predecessors[leaving.to as usize] = Some(Predecessor { rank, from, edge });
                 queue.push(Reverse((cost, found, leaving.to)));
                 found += 1;
             }
         }
     }
-    arrivals.into()
+    predecessors.into()
 }
 
 impl Path {
@@ -138,7 +140,8 @@ impl Path {
         self.0.iter().map(|(node, _)| *node)
     }
 
-    /// Without the hidden nodes. An edge that passes through some is as weak as its weakest part.
+    /// The path without hidden nodes. An edge that replaces several gets the weakest of their
+    /// links.
     fn shown(&self, graph: &Graph) -> Vec<(NodeId, Option<Edge>)> {
         let mut steps: Vec<(NodeId, Option<Edge>)> = Vec::new();
         for &(node, edge) in &self.0 {
@@ -159,13 +162,14 @@ impl Path {
         steps
     }
 
-    pub fn describe(&self, graph: &Graph, world: &World) -> CallPath {
+    pub fn describe(&self, graph: &Graph, view: &ProjectView) -> CallPath {
         let mut entry = EntryKind::ModuleCode;
         let mut hops = Vec::new();
         for (node, edge) in &self.shown(graph) {
             let (function, file, first_line) = match &graph.node(*node).subject {
                 Subject::Root(kind) => {
-                    // No hop can carry the doubt of an edge that leaves a root.
+                    // An edge from a root is not a hop, so the entry kind has to show that it is
+                    // only possible.
                     let is_sure = edge.is_none_or(|edge| edge.link.is_resolved());
                     entry = if is_sure || *kind == EntryKind::Configured {
                         *kind
@@ -195,14 +199,14 @@ impl Path {
             };
             let unit = graph.unit_of(*node);
             let line = edge.map_or(first_line, |edge| edge.line);
-            let (code, excerpt) = file.as_ref().and_then(|file| quote(world, file, line)).unzip();
+            let (code, excerpt) = file.as_ref().and_then(|file| quote(view, file, line)).unzip();
             hops.push(Hop {
                 function: if file.is_some() {
                     function.to_owned()
                 } else {
                     function.replace("::", ".")
                 },
-                package: (unit != PROJECT).then(|| world.installed(unit).label()),
+                package: (unit != PROJECT).then(|| view.installed(unit).label()),
                 line: file.as_ref().map(|_| line),
                 code,
                 excerpt,
@@ -215,8 +219,8 @@ impl Path {
 }
 
 /// A line's text, and the lines around it.
-fn quote(world: &World, file: &FileRef, line: u32) -> Option<(String, Excerpt)> {
-    let lines = world.code(file.unit)?.lines(&file.path)?;
+fn quote(view: &ProjectView, file: &FileRef, line: u32) -> Option<(String, Excerpt)> {
+    let lines = view.code(file.unit)?.lines(&file.path)?;
     let first_line = line.saturating_sub(CONTEXT_LINES).max(1);
     let around = lines.between(first_line, line.saturating_add(CONTEXT_LINES));
     Some((lines.code(line)?, Excerpt { first_line, lines: around }))

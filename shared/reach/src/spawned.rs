@@ -1,4 +1,4 @@
-//! The programs that code may start, in whatever language it is written.
+//! Finds the names of programs that source code, in any language, may start.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -25,7 +25,7 @@ static PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
 
 pub struct Spawner {
     pub path: String,
-    /// Each word that may name a program, with its first line. The error is why it cannot be read.
+    /// Each word that may name a program, with its first line, or why the file cannot be read.
     pub programs: Result<Vec<(String, u32)>, String>,
 }
 
@@ -56,7 +56,7 @@ fn programs(text: &str) -> Vec<(String, u32)> {
     }
     let mut seen = HashSet::new();
     let lines = text.lines().zip(1..).flat_map(|(line, number)| {
-        // The linker follows imports.
+        // Imports are followed by the call graph, so they are skipped here.
         let is_import =
             move |at: usize| ["require(", "from "].iter().any(|it| line[..at].ends_with(it));
         let strings =

@@ -1,27 +1,27 @@
-//! Symbolic links in shipped code. Imports are not followed through them.
+//! Checks whether symbolic links hide shipped code. Imports are not followed through links.
 
 use source::paths;
 
-use crate::index::World;
+use crate::index::ProjectView;
 
-/// Whether an import may go through a link. [`hidden_by`] then says if that hides code.
-pub fn is_named_by(world: &World, specifier: &str) -> bool {
-    let stems = world.tree().links().filter_map(|link| paths::file_name(link).split('.').next());
+/// Whether an import may go through a link. [`hidden_by`] then decides whether that hides code.
+pub fn is_named_by(view: &ProjectView, specifier: &str) -> bool {
+    let stems = view.tree().links().filter_map(|link| paths::file_name(link).split('.').next());
     stems
         .filter(|it| !it.is_empty())
         .any(|stem| specifier.split(['/', '.', ':']).any(|it| it == stem))
 }
 
-/// The cause and the remedy, if the link may stand for code that the search does not enter.
-pub fn hidden_by(world: &World, link: &str) -> Option<(String, &'static str)> {
-    let (tree, is_source) = (world.tree(), |path: &str| world.language().is_source(path));
+/// The cause and the remedy of a gap, if the link may lead to code that is not searched.
+pub fn hidden_by(view: &ProjectView, link: &str) -> Option<(String, &'static str)> {
+    let (tree, is_source) = (view.tree(), |path: &str| view.language().is_source(path));
     let Some(target) = tree.follow(link) else {
         let cause = "it links out of the tree, or in a circle".to_owned();
         return (is_source(link) || tree.leads_to_outside_folder(link))
             .then_some((cause, "scan a tree that holds what it links to"));
     };
-    // What ships is searched under its own name.
-    let is_searched = |path: &str| is_source(path) && world.ships(path);
+    // A shipped target is searched under its own path.
+    let is_searched = |path: &str| is_source(path) && view.ships(path);
     let below = || tree.files_in(&target).iter().map(|file| file.path.as_str());
     let hides = match tree.contains(&target) {
         true if paths::extension(link).is_empty() => is_source(&target) && !is_searched(&target),

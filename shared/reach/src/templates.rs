@@ -1,4 +1,4 @@
-//! The code in templates, which reads members by name.
+//! Extracts the code in templates, and the member names that it reads.
 
 use std::sync::LazyLock;
 
@@ -10,9 +10,9 @@ use crate::language::syntax::listed;
 
 const DELIMITED: &str = "html htm jinja jinja2 j2 ejs hbs handlebars njk twig liquid mustache tmpl tpl \
     gohtml gotmpl gotxt";
-/// A package's files of these kinds are rarely templates.
+/// Extensions that are rarely templates when they are in a package.
 const GENERAL: &str = "txt xml";
-/// No delimiter marks their code.
+/// Extensions of templates whose code has no delimiters.
 const UNDELIMITED: &str = "pug jade vm vtl ftl ftlh";
 
 /// Each opener with its closer. The last two are Angular's bindings.
@@ -32,12 +32,12 @@ pub fn is_template(extension: &str) -> bool {
     [DELIMITED, GENERAL, UNDELIMITED].iter().any(|list| listed(list, extension))
 }
 
-/// Slices of the text.
+/// The slices of a template that are code.
 pub fn code_in<'t>(text: &'t str, extension: &str) -> Vec<&'t str> {
     if listed(UNDELIMITED, extension) {
         return vec![text];
     }
-    // One pattern for all would search to the end again at each opener that is never closed.
+    // A single regular expression would scan to the end again at each opener that is never closed.
     let mut found = Vec::new();
     for (opener, (_, closer)) in OPENERS.iter().zip(DELIMITERS) {
         let mut rest = text;
@@ -58,9 +58,9 @@ fn members(code: &str) -> impl Iterator<Item = &str> {
 /// A package's own templates.
 #[derive(Default)]
 pub struct Templates {
-    /// The distinct members that they read.
+    /// The distinct members that the templates read.
     pub members: Vec<String>,
-    /// Each with the cause.
+    /// The templates that cannot be read, each with the cause.
     pub unread: Vec<(String, String)>,
 }
 

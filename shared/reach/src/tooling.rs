@@ -1,5 +1,5 @@
-//! Whether a project's own scripts bear on a development package. If they do not, the graph that
-//! has them serves for that package too, and no second one is built.
+//! Decides whether the project's tooling scripts affect the result for a development package. If
+//! they do not, the graph that includes them is reused, and no second graph is built.
 
 use std::collections::BTreeSet;
 
@@ -9,8 +9,9 @@ use rustc_hash::FxHashSet;
 use crate::graph::{Graph, NodeId};
 use crate::index::{Owners, PROJECT, UnitId};
 
-/// `declared` are the package and those that depend on it.
-pub fn may_explain(
+/// Whether the evidence may differ without the tooling. `declared` are the package and its
+/// dependants.
+pub fn may_affect(
     evidence: &CodeEvidence,
     graph: &Graph,
     owners: &Owners,
@@ -25,7 +26,7 @@ pub fn may_explain(
     named.any(|file| owners.excludes_as_tooling(file)) || enters(graph, owners, declared)
 }
 
-/// Whether a script uses one of the packages, itself or through the project's other code.
+/// Whether a tooling script uses one of the packages, directly or through the project's other code.
 fn enters(graph: &Graph, owners: &Owners, packages: &BTreeSet<UnitId>) -> bool {
     let is_script = |node: &NodeId| {
         graph

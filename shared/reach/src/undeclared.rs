@@ -1,4 +1,4 @@
-//! Shipped code that imports a package which no manifest lists.
+//! Finds shipped code that imports a package which no manifest lists.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -10,18 +10,23 @@ use crate::facts::Op;
 use crate::index::{Owners, is_shipped};
 use crate::language::{self, Language};
 
-/// Shipped files, as indexes into the tree.
+/// The shipped files that may import each package, as indexes into the tree's files.
 #[derive(Default)]
 pub struct Importers {
-    /// Those whose text seems to import each name, which is in lower case.
+    /// The files whose text seems to import each name. Names are in lower case.
     by_name: HashMap<String, Vec<usize>>,
-    /// These may import anything.
+    /// Unreadable files, which may import anything.
     unread: Vec<usize>,
 }
-/// By the tree's fingerprint, so that a scan reads it once and not for each advisory.
-pub type Known = Memo<(String, Ecosystem, Owners), Arc<Importers>>;
+/// Keyed by the tree's fingerprint, so that a scan reads the tree once and not for each advisory.
+pub type ImporterCache = Memo<(String, Ecosystem, Owners), Arc<Importers>>;
 
-pub fn find(known: &Known, tree: &Tree, inventory: &Inventory, package: &PackageId) -> Vec<Gap> {
+pub fn find(
+    known: &ImporterCache,
+    tree: &Tree,
+    inventory: &Inventory,
+    package: &PackageId,
+) -> Vec<Gap> {
     let Some(language) = language::of(package.ecosystem()) else { return Vec::new() };
     let owners = Owners::without_copy(inventory, package);
     let is_own = inventory
@@ -99,7 +104,8 @@ fn import_line(language: &dyn Language, path: &str, text: &str, names: &[String]
         let is_wanted = |specifier| {
             names.iter().any(|name| name.eq_ignore_ascii_case(language.import_name_of(specifier)))
         };
-        // One that cannot be read seems to import it.
+        // The text seems to import the package, so a file that cannot be parsed counts as an
+        // importer.
         let Ok(module) = front_end.lower(path, text) else { return Some(1) };
         return module.imports().find(|it| is_wanted(it.specifier)).map(|it| it.line);
     }

@@ -1,4 +1,4 @@
-//! The project's imports that lead nowhere. What they load may use any package.
+//! Finds the project's imports that cannot be resolved. The missing module could use any package.
 
 use domain::inventory::Project;
 use domain::{Gap, GapKind, Inventory, Scope};
@@ -6,14 +6,14 @@ use rayon::prelude::*;
 use source::paths;
 
 use crate::facts::{FileFacts, Need, Op, Step};
-use crate::index::{FileRef, Index, World, unit_for};
+use crate::index::{FileRef, Index, ProjectView, unit_for};
 use crate::language::Missing;
 use crate::language::syntax::is_minified;
 use crate::symlinks;
 
 #[derive(Clone)]
 pub struct Unresolved {
-    /// Like `app.py:3`.
+    /// The file and line, like `app.py:3`.
     place: String,
     pub missing: Missing,
     pub is_optional: bool,
@@ -42,46 +42,52 @@ impl Unresolved {
     }
 }
 
-/// In the order of the files. Each missing module is listed once for each file.
+/// The unresolved imports of these files, in their order. A missing module is listed once for each
+/// file.
 pub fn among(
     index: &Index,
     inventory: &Inventory,
-    world: &World,
+    view: &ProjectView,
     files: &[FileRef],
 ) -> Vec<Unresolved> {
     let in_file = |file: &FileRef| {
-        index.unresolved.get_or(file.path.clone(), || in_file(index, inventory, world, file))
+        index.unresolved.get_or(file.path.clone(), || in_file(index, inventory, view, file))
     };
-    world.parallel(|| files.par_iter().for_each(|file| world.read(file)));
+    view.parallel(|| files.par_iter().for_each(|file| view.read(file)));
     files.iter().flat_map(in_file).collect()
 }
 
-fn in_file(index: &Index, inventory: &Inventory, world: &World, file: &FileRef) -> Vec<Unresolved> {
+fn in_file(
+    index: &Index,
+    inventory: &Inventory,
+    view: &ProjectView,
+    file: &FileRef,
+) -> Vec<Unresolved> {
     let around = |project: &&Project| {
         project.ecosystem == index.project.ecosystem
             && paths::below(&project.dir, &file.path).is_some()
     };
     let projects: Vec<&Project> = inventory.projects.iter().filter(around).collect();
     let is_ours = projects.iter().all(|it| it.dir.len() <= index.project.dir.len())
-        && world.member_of(&file.path).is_some();
-    // A bundle's own loader answers its imports, and another project's packages answer that one's.
+        && view.member_of(&file.path).is_some();
+    // A file that belongs to another project is resolved against that project's packages.
     if !is_ours {
         return Vec::new();
     }
-    let (facts, lowered) = match world.language().front_end() {
-        Some(_) => (None, world.lowered(file).filter(|_| !is_bundle(world, file))),
-        None => (world.facts(file), None),
+    let (facts, lowered) = match view.language().front_end() {
+        Some(_) => (None, view.lowered(file).filter(|_| !is_bundle(view, file))),
+        None => (view.facts(file), None),
     };
     let statements =
-        lowered.iter().flat_map(|it| it.imports()).filter(|it| it.need != Need::Guessed);
+        lowered.iter().flat_map(|it| it.imports()).filter(|it| it.need != Need::Speculative);
     let statements = statements.map(|it| (it.line, it.specifier, it.members, it.need));
     let mut found: Vec<Unresolved> = Vec::new();
     for (line, specifier, members, need) in
         facts.iter().flat_map(|it| imports(it)).chain(statements)
     {
-        let missing = match world.language().missing(world, file, specifier, &members) {
+        let missing = match view.language().missing(view, file, specifier, &members) {
             Some(Missing::Package(name)) if is_provided(index, &projects, &name) => continue,
-            Some(_) if symlinks::is_named_by(world, specifier) => continue,
+            Some(_) if symlinks::is_named_by(view, specifier) => continue,
             Some(missing) => missing,
             None => continue,
         };
@@ -93,11 +99,11 @@ fn in_file(index: &Index, inventory: &Inventory, world: &World, file: &FileRef) 
     found
 }
 
-fn is_bundle(world: &World, file: &FileRef) -> bool {
-    world.tree().read_text(&file.path).is_ok_and(|text| is_minified(&text))
+fn is_bundle(view: &ProjectView, file: &FileRef) -> bool {
+    view.tree().read_text(&file.path).is_ok_and(|text| is_minified(&text))
 }
 
-/// Each with its line, and the members that the statement takes from the module.
+/// A file's imports, each with its line and the members that the statement takes from the module.
 fn imports(facts: &FileFacts) -> impl Iterator<Item = (u32, &str, Vec<&str>, Need)> {
     let steps = facts.functions.iter().flat_map(|it| (0..it.steps.len()).map(|at| &it.steps[at..]));
     steps.filter_map(|steps| {
@@ -111,7 +117,8 @@ fn imports(facts: &FileFacts) -> impl Iterator<Item = (u32, &str, Vec<&str>, Nee
                 Op::Load { object, name, .. } if object == to => Some(facts.name(*name)),
                 _ => None,
             });
-        (*need != Need::Guessed).then(|| (*line, facts.name(*specifier), members.collect(), *need))
+        (*need != Need::Speculative)
+            .then(|| (*line, facts.name(*specifier), members.collect(), *need))
     })
 }
 
@@ -125,7 +132,7 @@ fn is_provided(index: &Index, projects: &[&Project], name: &str) -> bool {
     if others.any(|copy| seems_to(&copy.package)) {
         return true;
     }
-    if !language.traits().flat_environment {
+    if !language.traits().has_global_namespace {
         return false;
     }
     let (likely, rest): (Vec<usize>, Vec<usize>) =
@@ -133,7 +140,7 @@ fn is_provided(index: &Index, projects: &[&Project], name: &str) -> bool {
     let (shipped, development) =
         rest.into_iter().partition(|copy| copies[*copy].scope == Scope::Production);
     let has = |&copy: &usize| {
-        // Without its files, a word of a package's name may be what it is imported by.
+        // If the package's files are missing, any word of its name may be its import name.
         let mut words = copies[copy].package.name().split('-');
         holds_it(index.import_names(unit_for(copy)))
             || (index.code(unit_for(copy)).is_err()

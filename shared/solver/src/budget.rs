@@ -1,7 +1,7 @@
-//! How much a points-to set holds, and how that shrinks as the work grows.
+//! The limits on points-to sets, and how they shrink as the work grows.
 //!
-//! Each time that a budget is used up, the *level* of its code rises: limits are halved, and
-//! functions get fewer contexts. What does not fit escapes, so that only widens the result.
+//! Each time a step budget is used up, the *level* of its code rises: limits are halved, and
+//! functions get fewer contexts. A value that does not fit escapes, so the result stays sound.
 
 use ir::{PROJECT, PackageId};
 use rustc_hash::FxHashMap;
@@ -21,14 +21,16 @@ impl Default for Limits {
     }
 }
 
-/// A package's budget, for each variable of its loaded modules and beyond those.
+/// A package's budget grows by this for each variable of its loaded modules, from
+/// `STEPS_PER_PACKAGE`.
 const STEPS_PER_VARIABLE: u64 = 60;
 const STEPS_PER_PACKAGE: u64 = 100_000;
 /// From this level on, sets are as small as they get.
 pub const LAST_LEVEL: u8 = 3;
 
+/// The steps that a package or the whole program has used, and its resulting level.
 #[derive(Default)]
-struct Account {
+struct StepCounter {
     steps: u64,
     budget: u64,
     level: u8,
@@ -36,11 +38,11 @@ struct Account {
 
 pub struct Budget {
     pub limits: Limits,
-    program: Account,
-    packages: FxHashMap<PackageId, Account>,
+    program: StepCounter,
+    packages: FxHashMap<PackageId, StepCounter>,
 }
 
-impl Account {
+impl StepCounter {
     /// Each further level takes half the budget.
     fn charge(&mut self, steps: u64) {
         self.steps += steps;
@@ -53,35 +55,36 @@ impl Account {
 
 impl Budget {
     pub fn new(limits: Limits) -> Self {
-        let program = Account { budget: limits.steps, ..Account::default() };
+        let program = StepCounter { budget: limits.steps, ..StepCounter::default() };
         Self { limits, program, packages: FxHashMap::default() }
     }
 
     pub fn add_variables(&mut self, package: PackageId, count: u32) {
-        let first = || Account { budget: STEPS_PER_PACKAGE, ..Account::default() };
+        let first = || StepCounter { budget: STEPS_PER_PACKAGE, ..StepCounter::default() };
         self.packages.entry(package).or_insert_with(first).budget +=
             STEPS_PER_VARIABLE * u64::from(count);
     }
 
     pub fn charge(&mut self, package: Option<PackageId>, steps: u64) {
         self.program.charge(steps);
-        if let Some(account) = package.and_then(|it| self.packages.get_mut(&it)) {
-            account.charge(steps);
+        if let Some(counter) = package.and_then(|it| self.packages.get_mut(&it)) {
+            counter.charge(steps);
         }
     }
 
-    /// Smaller sets prove less, but they hardly clear less.
-    pub fn start_widening(&mut self) {
+    /// The second phase gets a smaller budget: smaller sets lose proofs, but hardly any "not
+    /// affected".
+    pub fn start_second_phase(&mut self) {
         (self.program.steps, self.program.budget) = (0, self.program.budget / 8);
     }
 
-    /// The project's code pays only for itself, since every path starts there.
+    /// The project's level depends only on its own steps, since every path starts there.
     pub fn level(&self, package: PackageId) -> u8 {
         let own = self.packages.get(&package).map_or(0, |it| it.level);
         if package == PROJECT { own } else { own.max(self.program.level) }
     }
 
-    pub fn lowered(&self, limit: u16, package: PackageId) -> u16 {
+    pub fn reduced_limit(&self, limit: u16, package: PackageId) -> u16 {
         (limit >> self.level(package)).max(limit.min(2))
     }
 }

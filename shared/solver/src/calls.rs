@@ -1,4 +1,4 @@
-//! Calls: the frame that a callee runs in, and how arguments meet its parameters.
+//! Resolves calls: selects the callee's frame, and binds arguments to parameters.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,24 +8,25 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::Solver;
-use crate::cells::{CellId, Kind, Place, Slot};
+use crate::cells::{CellId, CellKey, Kind, Slot};
 use crate::constraints::Constraint;
-use crate::escape::Reach;
+use crate::escape::Selectable;
 use crate::frames::{Context, FrameId, SiteId};
 use crate::graph::Link;
-use crate::items::{Key, TOLD_APART};
+use crate::interner::Interner;
+use crate::items::{Key, TRACKED_POSITIONS};
 use crate::objects::Read;
-use crate::table::Table;
 use crate::values::{Symbol, Value, ValueId, known};
 
 pub type CallId = u32;
 
-/// Binding a bound method again could go on for ever. Past this, arguments lose their places.
+/// Limits how often a bound method is bound again, so that solving ends. Beyond it, arguments
+/// escape.
 const MAX_RECEIVERS: u8 = 4;
 
 #[derive(Default)]
 pub struct Calls {
-    all: Table<Rc<Call>>,
+    all: Interner<Rc<Call>>,
     bound: FxHashSet<(CallId, FrameId)>,
 }
 
@@ -35,27 +36,27 @@ pub struct Call {
     pub result: CellId,
     pub link: Link,
     pub is_decorator: bool,
-    /// `this`, where that is no argument.
+    /// The cell of `this`, in languages where the receiver is not an argument.
     pub receiver: Option<CellId>,
     positional: SmallVec<[CellId; 4]>,
-    /// How many of those are surely given.
+    /// How many of the positional arguments are surely given.
     given: u32,
-    /// How many of those were put first by binding.
+    /// How many of the positional arguments were prepended by binding.
     receivers: u8,
-    /// What may be at any later place.
+    /// The values that may be at any later position.
     more: Option<CellId>,
     keywords: Vec<(Symbol, CellId)>,
-    /// Mappings that are spread.
+    /// The mappings that are spread as keyword arguments.
     mappings: Vec<CellId>,
 }
 
-/// Which of the functions among a call's arguments its callee is taken to call.
+/// Which of the functions among a call's arguments the callee is assumed to call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Handed {
+pub enum CallbackFilter {
     All,
-    /// Those that the calling function defines.
+    /// The functions that the calling function defines.
     Local,
-    /// The project's.
+    /// The functions that the project defines.
     Own,
 }
 
@@ -144,7 +145,7 @@ impl Solver<'_> {
             | Argument::Keyword(_, value)
             | Argument::KeywordSpread(value)) = *argument;
             let value = self.variable(frame, value);
-            // After a spread, an argument may be at any of these.
+            // After a spread, an argument may be at any of these positions.
             let later: Vec<CellId> =
                 call.positional[call.given as usize..].iter().copied().chain(call.more).collect();
             match *argument {
@@ -170,21 +171,23 @@ impl Solver<'_> {
 
     fn spread(&mut self, call: &mut Call, sequence: CellId) {
         let (site, access) = (call.site, Access::Overridable);
-        let key = Place::Spread(site, sequence);
+        let key = CellKey::Spread(site, sequence);
         let first = self.cells.find(key).unwrap_or_else(|| {
-            let first = self.cells.allocate(TOLD_APART + 1, Kind::Limited, site);
+            let first = self.cells.allocate(TRACKED_POSITIONS + 1, Kind::Limited, site);
             self.cells.name(key, first);
             first
         });
-        for place in 0..=TOLD_APART {
-            let key = if place < TOLD_APART { Key::Unpacked(place) } else { Key::Tail };
-            self.watch(sequence, Constraint::GetItem { key, access, to: first + place, site });
+        for position in 0..=TRACKED_POSITIONS {
+            let key =
+                if position < TRACKED_POSITIONS { Key::Unpacked(position) } else { Key::Tail };
+            self.watch(sequence, Constraint::GetItem { key, access, to: first + position, site });
         }
-        call.positional.extend(first..first + TOLD_APART);
-        call.more = Some(first + TOLD_APART);
+        call.positional.extend(first..first + TRACKED_POSITIONS);
+        call.more = Some(first + TRACKED_POSITIONS);
     }
 
-    /// The call whose receiver is this one's first argument. The others may be in a sequence.
+    /// The call that takes this call's first argument as its receiver, as JavaScript's `call` does.
+    /// With `has_sequence` the other arguments are in a sequence, as for `apply`.
     pub(crate) fn shifted(&mut self, id: CallId, has_sequence: bool) -> CallId {
         let mut call = Call::clone(&self.calls.get(id));
         let mut given = std::mem::take(&mut call.positional).into_iter();
@@ -194,10 +197,10 @@ impl Solver<'_> {
             call.positional = given.collect();
         } else if let Some(sequence) = given.next().or(call.more.take()) {
             call.given = 0;
-            // Applying `apply` could go on for ever.
+            // Calling `apply` on `apply` could go on for ever.
             call.receivers += 1;
             if call.receivers > MAX_RECEIVERS {
-                self.give_away(sequence, Value::Unknown, call.site);
+                self.escape_into(sequence, Value::Unknown, call.site);
                 call.more = Some(self.constant_of(Value::Unknown));
             } else {
                 self.spread(&mut call, sequence);
@@ -206,7 +209,7 @@ impl Solver<'_> {
         self.calls.id(call)
     }
 
-    /// A call of a bound function, as the function gets it.
+    /// The call that a bound function's target receives: the bound arguments, then those of `id`.
     pub(crate) fn after_bound(&mut self, bound: CallId, id: CallId) -> CallId {
         let (bound, mut call) = (self.calls.get(bound), Call::clone(&self.calls.get(id)));
         call.receiver = bound.receiver;
@@ -215,9 +218,9 @@ impl Solver<'_> {
             call.given += bound.given;
             return self.calls.id(call);
         }
-        // The later arguments have no known places.
+        // The positions of the later arguments are unknown.
         let to = self.escaping(call.site);
-        self.pass_on(&call, Constraint::Copy { to });
+        self.constrain_arguments(&call, Constraint::Copy { to });
         for later in bound.positional[bound.given as usize..].iter().copied().chain(bound.more) {
             self.put(later, Value::Unknown);
         }
@@ -226,28 +229,30 @@ impl Solver<'_> {
         self.calls.id(call)
     }
 
-    pub(crate) fn call_back(&mut self, site: SiteId, handed: Handed, id: ValueId) {
+    pub(crate) fn call_back(&mut self, site: SiteId, callbacks: CallbackFilter, id: ValueId) {
         let function = match self.values.get(id) {
             Value::Method { function, .. } | Value::Bound { function, .. } => function,
             _ => id,
         };
         let Value::Function { frame, .. } = self.values.get(function) else { return };
-        let is_meant = match handed {
-            Handed::All => true,
-            Handed::Local => function != id || frame == self.frames.site(site).frame,
-            Handed::Own => self.package_of(function) == ir::PROJECT && !self.is_model(function),
+        let is_meant = match callbacks {
+            CallbackFilter::All => true,
+            CallbackFilter::Local => function != id || frame == self.frames.site(site).frame,
+            CallbackFilter::Own => {
+                self.package_of(function) == ir::PROJECT && !self.is_model(function)
+            }
         };
-        // A class is more often handed over to be looked at.
+        // A class is usually passed to be inspected, not to be called.
         if is_meant && !self.is_declared(function, known::PROTOTYPE) {
             let call = self.unknown_call(site, Link::Callback);
             self.call(call, id);
         }
     }
 
-    fn hand_over(&mut self, call: &Call, handed: Handed) {
+    fn pass_callbacks(&mut self, call: &Call, callbacks: CallbackFilter) {
         if !self.frames.site(call.site).is_uncertain {
             call.arguments()
-                .for_each(|it| self.watch(it, Constraint::Callback { site: call.site, handed }));
+                .for_each(|it| self.watch(it, Constraint::Callback { site: call.site, callbacks }));
         }
     }
 
@@ -261,13 +266,13 @@ impl Solver<'_> {
         }
         let to = self.escaping(call.site);
         self.copy(to, receiver);
-        self.pass_on(&call, Constraint::Copy { to });
+        self.constrain_arguments(&call, Constraint::Copy { to });
         let unknown = self.unknown_call(call.site, call.link);
         self.calls.changed(unknown, |it| it.result = call.result)
     }
 
     /// Applies the constraint to every argument.
-    fn pass_on(&mut self, call: &Call, constraint: Constraint) {
+    fn constrain_arguments(&mut self, call: &Call, constraint: Constraint) {
         call.arguments().chain(call.receiver).for_each(|argument| self.watch(argument, constraint));
         for mapping in &call.mappings {
             let (to, site) = (self.step(call.site, 0), call.site);
@@ -308,32 +313,32 @@ impl Solver<'_> {
                     Value::Function { frame, function } => {
                         self.call_function(bound, frame, function, receiver)
                     }
-                    _ => self.apply_later(Constraint::Call(bound), function),
+                    _ => self.enqueue(Constraint::Call(bound), function),
                 }
             }
             Value::Class(_) => self.construct(id, callee),
             Value::Bound { function, call: bound } => {
                 let call = self.after_bound(bound, id);
-                self.apply_later(Constraint::Call(call), function);
+                self.enqueue(Constraint::Call(call), function);
             }
             Value::Instance { .. } if self.has_prototypes() => {}
             Value::Instance { .. } => self.call_special(id, "__call__", callee),
-            value @ (Value::Unknown | Value::Many | Value::Selected(_)) => {
+            value @ (Value::Unknown | Value::Overflow | Value::Selected(_)) => {
                 if let Value::Selected(_) = value {
-                    self.open_escaped_at(site, Reach::Everything);
+                    self.open_escaped_at(site, Selectable::Everything);
                 }
                 let to = self.escaping(site);
-                self.pass_on(&call, Constraint::Copy { to });
-                self.hand_over(&call, Handed::Local);
-                // The project's own functions are followed, so this callee is likely a package's.
+                self.constrain_arguments(&call, Constraint::Copy { to });
+                self.pass_callbacks(&call, CallbackFilter::Local);
+                // The project's own functions are tracked, so this callee is probably a package's.
                 if self.package_at(site) == ir::PROJECT && !self.frames.at(site).is_model {
-                    self.hand_over(&call, Handed::Own);
+                    self.pass_callbacks(&call, CallbackFilter::Own);
                 }
                 self.put(call.result, Value::Unknown);
             }
             Value::Foreign => {
-                self.pass_on(&call, Constraint::Open { site });
-                self.hand_over(&call, Handed::All);
+                self.constrain_arguments(&call, Constraint::Open { site });
+                self.pass_callbacks(&call, CallbackFilter::All);
                 self.put(call.result, Value::Foreign);
             }
             Value::Pure(returns) => {
@@ -344,17 +349,17 @@ impl Solver<'_> {
                     }
                     Returns::Text | Returns::Unknown => Some(Constraint::PureArgument { site }),
                 };
-                constraint.into_iter().for_each(|it| self.pass_on(&call, it));
+                constraint.into_iter().for_each(|it| self.constrain_arguments(&call, it));
                 if returns == Returns::Unknown {
-                    self.hand_over(&call, Handed::All);
+                    self.pass_callbacks(&call, CallbackFilter::All);
                 }
                 self.put(call.result, returns.into());
             }
             Value::AnyMember { .. } | Value::Opaque { .. } => {
-                self.apply_later(Constraint::Call(id), callee)
+                self.enqueue(Constraint::Call(id), callee)
             }
             Value::Varying
-            | Value::Heirs(_)
+            | Value::Inheritors(_)
             | Value::Key(_)
             | Value::Prototype(_)
             | Value::Accessor { .. }
@@ -388,7 +393,7 @@ impl Solver<'_> {
         let (call, value) = (self.calls.get(id), self.values.get(receiver));
         let site = call.site;
         if let Some(types) = self.type_of(receiver) {
-            let (to, _) = self.cells.at(Place::Callee(id, name), Kind::Limited, site);
+            let (to, _) = self.cells.at(CellKey::Callee(id, name), Kind::Limited, site);
             let read = Read { runs_hooks: false, ..Read::new(name, to, call.site) };
             self.watch(types, Constraint::LoadFromClass { read, receiver });
             self.watch(to, Constraint::Call(id));
@@ -398,7 +403,7 @@ impl Solver<'_> {
                 Value::Scalar => {}
                 Value::Text => {
                     self.escape(receiver, site);
-                    self.pass_on(&call, Constraint::PureArgument { site });
+                    self.constrain_arguments(&call, Constraint::PureArgument { site });
                 }
                 _ => {
                     let callee = self.values.id(result);
@@ -410,7 +415,7 @@ impl Solver<'_> {
 
     pub(crate) fn bind_to(&mut self, function: ValueId, receiver: ValueId, to: CellId) {
         if let Value::Method { .. } = self.values.get(function) {
-            // Methods of methods could nest for ever.
+            // Methods that are bound to methods could nest for ever.
             let site = self.cells.site(to);
             self.escape(function, site);
             self.escape(receiver, site);
@@ -419,7 +424,8 @@ impl Solver<'_> {
         self.bind(function, receiver, to);
     }
 
-    /// A method remembers its receiver only where that decides its frame.
+    /// Binds a function to a receiver. The method value records the receiver only if that selects
+    /// its frame.
     pub(crate) fn bind(&mut self, function: ValueId, receiver: ValueId, to: CellId) {
         let value = self.values.get(receiver);
         let has_site = matches!(value, Value::Instance { site: Some(_), .. });
@@ -444,30 +450,31 @@ impl Solver<'_> {
         let (call, module) = (self.calls.get(id), self.frames.get(parent).module);
         let code = Arc::clone(self.modules.code(module));
         let (around, callee) = (self.frames.get(parent), code.function(function));
-        let context = match receiver
-            .filter(|_| !self.has_prototypes())
-            .map(|it| (it, self.values.get(it)))
-        {
-            // All that such a call can mix up has escaped.
-            Some((receiver, _))
-                if around.is_model
-                    && self.frames.site(call.site).is_uncertain
-                    && self.escaped.has(receiver) =>
-            {
-                Context::Shared
-            }
-            _ if around.is_model && !callee.is_generic => Context::Shared,
-            _ if around.is_model => Context::CallSite(
-                call.site,
-                receiver.filter(|it| !self.has_prototypes() && self.collection_kind(*it).is_none()),
-            ),
-            Some((receiver, Value::Instance { site: Some(site), .. })) => {
-                Context::Receiver(receiver, site)
-            }
-            _ if callee.is_generic && self.frames.site(call.site).is_uncertain => Context::Unknown,
-            _ if callee.is_generic => Context::CallSite(call.site, None),
-            _ => Context::Shared,
-        };
+        let context =
+            match receiver.filter(|_| !self.has_prototypes()).map(|it| (it, self.values.get(it))) {
+                // Everything that a shared frame could mix up here has already escaped.
+                Some((receiver, _))
+                    if around.is_model
+                        && self.frames.site(call.site).is_uncertain
+                        && self.escaped.has(receiver) =>
+                {
+                    Context::Shared
+                }
+                _ if around.is_model && !callee.is_context_sensitive => Context::Shared,
+                _ if around.is_model => Context::CallSite(
+                    call.site,
+                    receiver
+                        .filter(|it| !self.has_prototypes() && self.collection_kind(*it).is_none()),
+                ),
+                Some((receiver, Value::Instance { site: Some(site), .. })) => {
+                    Context::Receiver(receiver, site)
+                }
+                _ if callee.is_context_sensitive && self.frames.site(call.site).is_uncertain => {
+                    Context::Unknown
+                }
+                _ if callee.is_context_sensitive => Context::CallSite(call.site, None),
+                _ => Context::Shared,
+            };
         let frame = self.frame_for(parent, function, context);
         let cells = self.frames.get(frame).cells;
         if let (Some(slot), Some(receiver)) = (callee.receiver, receiver) {
@@ -488,7 +495,7 @@ impl Solver<'_> {
             && around.package != ir::PROJECT
             && !around.is_model
         {
-            self.hand_over(&call, Handed::Own);
+            self.pass_callbacks(&call, CallbackFilter::Own);
         }
     }
 
@@ -499,7 +506,7 @@ impl Solver<'_> {
         frame: FrameId,
         function: &ir::Function,
     ) {
-        let (mut place, mut named, site) = (0, Vec::new(), call.site);
+        let (mut position, mut named, site) = (0, Vec::new(), call.site);
         for parameter in &function.parameters {
             let (to, name) = (
                 self.frames.get(frame).cells + parameter.slot,
@@ -509,7 +516,7 @@ impl Solver<'_> {
             let mut is_given = false;
             match parameter.kind {
                 ParameterKind::Rest => {
-                    self.collect_positional(call, place, frame, to);
+                    self.collect_positional(call, position, frame, to);
                     continue;
                 }
                 ParameterKind::Arguments => {
@@ -521,9 +528,9 @@ impl Solver<'_> {
                     continue;
                 }
                 ParameterKind::PositionalOnly | ParameterKind::Positional => {
-                    sources.extend(call.positional.get(place).copied().or(call.more));
-                    is_given = place < call.given as usize;
-                    place += 1;
+                    sources.extend(call.positional.get(position).copied().or(call.more));
+                    is_given = position < call.given as usize;
+                    position += 1;
                 }
                 ParameterKind::KeywordOnly => {}
             }
@@ -578,7 +585,8 @@ impl Solver<'_> {
             self.copy(item, *from);
         }
         if let Some(more) = call.more {
-            for slot in (given.len() as u32..TOLD_APART).map(Slot::Index).chain([Slot::Tail]) {
+            for slot in (given.len() as u32..TRACKED_POSITIONS).map(Slot::Index).chain([Slot::Tail])
+            {
                 let item = self.slot(rest, slot);
                 self.copy(item, more);
             }

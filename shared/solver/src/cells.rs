@@ -1,4 +1,5 @@
-//! Points-to sets, and the loop that hands each new value to the constraints on its set.
+//! Cells, which are points-to sets, and the worklist loop that applies each cell's constraints to
+//! its new values.
 
 use std::collections::VecDeque;
 
@@ -8,12 +9,12 @@ use smallvec::SmallVec;
 
 use crate::Solver;
 use crate::calls::CallId;
-use crate::chunks::Chunks;
+use crate::chunked_vec::ChunkedVec;
 use crate::constraints::{Constraint, ConstraintId};
 use crate::frames::{ROOT_SITE, SiteId};
-use crate::heirs::Group;
+use crate::inheritors::Group;
+use crate::interner::ById;
 use crate::names::NameUse;
-use crate::table::ById;
 use crate::values::{Category, Symbol, Value, ValueId};
 
 pub type CellId = u32;
@@ -22,12 +23,13 @@ const ITEMS_FACTOR: u16 = 4;
 
 #[derive(Default)]
 pub struct Cells {
-    all: Chunks<Cell>,
-    named: FxHashMap<Place, CellId>,
-    /// The commonest places, by their value and by their site.
+    all: ChunkedVec<Cell>,
+    named: FxHashMap<CellKey, CellId>,
+    /// The two commonest kinds of key, in tables by value and by site, which are faster than
+    /// `named`.
     constants: ById,
     escaping: ById,
-    /// Those with values that their constraints have not seen.
+    /// The cells with values that their constraints have not been applied to.
     changed: VecDeque<CellId>,
     watched: FxHashSet<(CellId, ConstraintId)>,
     deferred: Vec<(CellId, ConstraintId)>,
@@ -36,39 +38,40 @@ pub struct Cells {
 struct Cell {
     values: SmallVec<[ValueId; 4]>,
     constraints: SmallVec<[ConstraintId; 4]>,
-    /// How many of its values every constraint has seen.
+    /// How many of the values every constraint has been applied to.
     delivered: u32,
     objects: u16,
     functions: u16,
     strings: u16,
-    /// Where a value that does not fit is lost.
+    /// The site at which a value that does not fit escapes.
     site: SiteId,
     kind: Kind,
-    /// The object and the name, if it is a field.
+    /// The object and the name, if the cell is a field.
     field: Option<(ValueId, Symbol)>,
     is_filled: bool,
     has_unknown: bool,
-    has_many: bool,
+    has_overflow: bool,
     has_escaped_strings: bool,
 }
 
 impl Cell {
-    /// Whether it has the value that stands for the escaped ones of a category.
+    /// Whether the cell has the value that stands for all escaped values of the category.
     fn covers(&self, category: Category) -> bool {
         match category {
             Category::Simple => false,
             Category::String => self.has_escaped_strings,
-            Category::Object => self.has_many,
+            Category::Object => self.has_overflow,
         }
     }
 }
 
+/// How a cell limits or handles the values that are added.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Limited,
-    /// A table holds more than a variable, and matters only where it is read.
+    /// The items of a collection, which have a higher limit than a variable.
     Items,
-    /// The program's text bounds it.
+    /// No limit is needed, because the program's text bounds the cell.
     Unlimited,
     Constant,
     /// Whatever is added escapes.
@@ -77,14 +80,14 @@ pub enum Kind {
     Unused,
 }
 
-/// A cell that is not a variable.
+/// Identifies a cell that is not a variable.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum CellKey {
     Constant(ValueId),
     Escaping(SiteId),
     Unused,
     Of(ValueId, Slot),
-    /// What a special method is bound to for one call.
+    /// The bound special method of one call.
     Callee(CallId, Symbol),
     /// The strings and patterns that a cell's values can be.
     Names(CellId, NameUse),
@@ -92,14 +95,15 @@ pub enum Place {
     Step(SiteId, u32),
     /// The iterators whose items go to this cell.
     Iterators(CellId),
-    /// An intermediate result on the way to this cell.
+    /// An intermediate result that flows to this cell.
     Derived(CellId, Symbol),
     /// The first of the arguments that a sequence is spread to.
     Spread(SiteId, CellId),
-    /// What is called with this receiver.
+    /// The functions that a call invokes with this receiver.
     Callees(CallId, ValueId),
 }
 
+/// Which of an object's cells is meant.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Slot {
     Field(Symbol),
@@ -107,31 +111,31 @@ pub enum Slot {
     Lookup(Symbol),
     /// What `super()` finds in a class.
     Super(Symbol),
-    /// The names of its fields that hold a value.
+    /// The names of the fields that hold a value.
     FieldNames,
-    /// The names of its fields, whether they are read or written.
+    /// The names of all fields that are read or written.
     UsedNames,
-    /// Those of them, and of what it inherits, that match a pattern.
+    /// The names of the fields, own or inherited, that match a pattern.
     Matching(Symbol),
-    /// The classes that can follow it in a subclass's order of bases.
-    Later,
+    /// The classes that can follow this one in a subclass's method resolution order (MRO).
+    NextInMro,
     Metaclass,
-    /// What a function has been bound to.
+    /// The receivers that a function has been bound to.
     Receiver,
-    /// What an unknown name can select.
+    /// The members that an unknown name can select.
     AnyMember(Listing),
-    /// The same among the members of a class or a prototype, as its heirs get them.
+    /// The members of a class or a prototype that an unknown name can select on its inheritors.
     InheritedMembers,
-    Heirs(Group),
-    /// What is stored under an unknown name.
+    Inheritors(Group),
+    /// The values that are stored under an unknown name.
     AnyField,
-    /// The objects whose members it has copies of.
+    /// The objects whose members have been copied to this one.
     Sources,
     Item(Symbol),
-    /// The keys of those.
+    /// The keys of the `Item` slots.
     ItemNames,
     Index(u32),
-    /// The items at an index that calls do not tell apart.
+    /// The items from `TRACKED_POSITIONS` on.
     Tail,
     /// The items whose key is not known.
     Unkeyed,
@@ -140,7 +144,7 @@ pub enum Slot {
 }
 
 impl Cells {
-    /// Gives the first of them.
+    /// Allocates `count` consecutive cells, and returns the first.
     pub fn allocate(&mut self, count: u32, kind: Kind, site: SiteId) -> CellId {
         let first = self.all.len() as CellId;
         for _ in 0..count {
@@ -151,7 +155,7 @@ impl Cells {
                 objects: 0,
                 functions: 0,
                 has_unknown: false,
-                has_many: false,
+                has_overflow: false,
                 has_escaped_strings: false,
                 strings: 0,
                 site,
@@ -163,30 +167,30 @@ impl Cells {
         first
     }
 
-    pub fn find(&self, place: Place) -> Option<CellId> {
-        match place {
-            Place::Constant(value) => self.constants.get(value),
-            Place::Escaping(site) => self.escaping.get(site),
-            _ => self.named.get(&place).copied(),
+    pub fn find(&self, key: CellKey) -> Option<CellId> {
+        match key {
+            CellKey::Constant(value) => self.constants.get(value),
+            CellKey::Escaping(site) => self.escaping.get(site),
+            _ => self.named.get(&key).copied(),
         }
     }
 
-    pub fn name(&mut self, place: Place, cell: CellId) {
-        match place {
-            Place::Constant(value) => self.constants.insert(value, cell),
-            Place::Escaping(site) => self.escaping.insert(site, cell),
-            _ => _ = self.named.insert(place, cell),
+    pub fn name(&mut self, key: CellKey, cell: CellId) {
+        match key {
+            CellKey::Constant(value) => self.constants.insert(value, cell),
+            CellKey::Escaping(site) => self.escaping.insert(site, cell),
+            _ => _ = self.named.insert(key, cell),
         }
     }
 
-    /// Also says whether it is new.
-    pub fn at(&mut self, place: Place, kind: Kind, site: SiteId) -> (CellId, bool) {
-        if let Some(cell) = self.find(place) {
+    /// The cell for a key, created on first use, and whether it is new.
+    pub fn at(&mut self, key: CellKey, kind: Kind, site: SiteId) -> (CellId, bool) {
+        if let Some(cell) = self.find(key) {
             return (cell, false);
         }
         let cell = self.allocate(1, kind, site);
-        self.name(place, cell);
-        if let Place::Of(object, Slot::Field(name)) = place {
+        self.name(key, cell);
+        if let CellKey::Of(object, Slot::Field(name)) = key {
             self.all[cell as usize].field = Some((object, name));
         }
         (cell, true)
@@ -204,7 +208,7 @@ impl Cells {
         &self.all[cell as usize].values
     }
 
-    /// For a value that the cell does not hold yet.
+    /// Adds a value without any check. The cell must not hold it yet.
     pub fn push(&mut self, id: CellId, value: ValueId) {
         let cell = &mut self.all[id as usize];
         if cell.delivered as usize == cell.values.len() {
@@ -216,7 +220,7 @@ impl Cells {
 
 impl Solver<'_> {
     pub(crate) fn constant(&mut self, value: ValueId) -> CellId {
-        let (cell, is_new) = self.cells.at(Place::Constant(value), Kind::Constant, ROOT_SITE);
+        let (cell, is_new) = self.cells.at(CellKey::Constant(value), Kind::Constant, ROOT_SITE);
         if is_new {
             self.cells.push(cell, value);
         }
@@ -229,19 +233,19 @@ impl Solver<'_> {
     }
 
     pub(crate) fn escaping(&mut self, site: SiteId) -> CellId {
-        self.cells.at(Place::Escaping(site), Kind::Escaping, site).0
+        self.cells.at(CellKey::Escaping(site), Kind::Escaping, site).0
     }
 
     pub(crate) fn unused(&mut self) -> CellId {
-        self.cells.at(Place::Unused, Kind::Unused, ROOT_SITE).0
+        self.cells.at(CellKey::Unused, Kind::Unused, ROOT_SITE).0
     }
 
     pub(crate) fn step(&mut self, site: SiteId, number: u32) -> CellId {
-        self.cells.at(Place::Step(site, number), Kind::Limited, site).0
+        self.cells.at(CellKey::Step(site, number), Kind::Limited, site).0
     }
 
     pub(crate) fn derived(&mut self, to: CellId, name: Symbol, site: SiteId) -> CellId {
-        self.cells.at(Place::Derived(to, name), Kind::Limited, site).0
+        self.cells.at(CellKey::Derived(to, name), Kind::Limited, site).0
     }
 
     pub(crate) fn put(&mut self, cell: CellId, value: Value) {
@@ -255,7 +259,7 @@ impl Solver<'_> {
         {
             return self.put(id, Value::Unknown);
         }
-        let is_widening = self.frames.is_widening();
+        let in_second_phase = self.frames.in_second_phase();
         let (kind, category) = (self.values.get(value), self.values.get(value).category());
         let cell = &mut self.cells.all[id as usize];
         let site = cell.site;
@@ -263,13 +267,13 @@ impl Solver<'_> {
             Kind::Unused | Kind::Constant => return,
             Kind::Escaping => return self.escape(value, site),
             _ if cell.covers(category) && self.escaped.has(value) => return,
-            _ if cell.has_unknown && is_widening && kind.is_implied_by_unknown() => return,
+            _ if cell.has_unknown && in_second_phase && kind.is_implied_by_unknown() => return,
             _ if cell.values.contains(&value) => return,
             _ => {}
         }
         cell.has_unknown |=
-            matches!(kind, Value::Unknown | Value::Many) && cell.kind != Kind::Unlimited;
-        cell.has_many |= kind == Value::Many;
+            matches!(kind, Value::Unknown | Value::Overflow) && cell.kind != Kind::Unlimited;
+        cell.has_overflow |= kind == Value::Overflow;
         cell.has_escaped_strings |= kind == Value::EscapedString;
         let limits = self.budget.limits;
         let (count, limit) = match (category, kind) {
@@ -284,7 +288,10 @@ impl Solver<'_> {
         let factor = if cell.kind == Kind::Items { ITEMS_FACTOR } else { 1 };
         let fits = *count < limit.min(2)
             || *count
-                < self.budget.lowered(limit, self.frames.at(site).package).saturating_mul(factor);
+                < self
+                    .budget
+                    .reduced_limit(limit, self.frames.at(site).package)
+                    .saturating_mul(factor);
         *count += u16::from(fits);
         if let Some((object, name)) = cell.field {
             let is_value = !matches!(kind, Value::Varying | Value::Missing);
@@ -294,17 +301,20 @@ impl Solver<'_> {
         if fits { self.cells.push(id, value) } else { self.overflow(id, value, category) }
     }
 
-    /// The value escapes, and one stands for all that do not fit.
+    /// Lets a value that does not fit escape, and adds the value that stands for all such.
     fn overflow(&mut self, id: CellId, value: ValueId, category: Category) {
         let site = self.cells.site(id);
         self.escape(value, site);
-        self.put(id, if category == Category::String { Value::EscapedString } else { Value::Many });
+        self.put(
+            id,
+            if category == Category::String { Value::EscapedString } else { Value::Overflow },
+        );
     }
 
-    /// Whether another value of the cell stands for this one.
+    /// Whether the cell holds another value that stands for this one.
     fn is_covered(&self, cell: CellId, value: ValueId) -> bool {
         let cell = &self.cells.all[cell as usize];
-        (cell.has_many || cell.has_escaped_strings)
+        (cell.has_overflow || cell.has_escaped_strings)
             && self.escaped.has(value)
             && cell.covers(self.values.get(value).category())
     }
@@ -321,15 +331,15 @@ impl Solver<'_> {
         self.watch_by_id(cell, constraint);
     }
 
-    /// The same, without the cost of looking for an equal constraint. It is for one that holds the
-    /// value which it was made for, so that it cannot lead to itself.
+    /// Like `watch`, without the cost of looking for an equal constraint. Only for a constraint
+    /// that contains the value which it was made for, and so cannot lead to itself.
     pub(crate) fn watch_for_value(&mut self, cell: CellId, constraint: Constraint) {
         let constraint = self.constraints.push(constraint);
         self.attach(cell, constraint);
     }
 
     pub(crate) fn watch_by_id(&mut self, cell: CellId, constraint: ConstraintId) {
-        // Most cells have few constraints, which are found sooner than in a set.
+        // Most cells have few constraints, and scanning those is faster than a hash set.
         const FEW: usize = 12;
         let known = &self.cells.all[cell as usize].constraints;
         let is_known = known[..known.len().min(FEW)].contains(&constraint)
@@ -342,45 +352,45 @@ impl Solver<'_> {
     fn attach(&mut self, id: CellId, constraint: ConstraintId) {
         let cell = &mut self.cells.all[id as usize];
         cell.constraints.push(constraint);
-        for place in 0..cell.delivered as usize {
-            let value = self.cells.values(id)[place];
+        for position in 0..cell.delivered as usize {
+            let value = self.cells.values(id)[position];
             if !self.is_covered(id, value) {
-                self.pending.push_back((constraint, value));
+                self.worklist.push_back((constraint, value));
             }
         }
     }
 
-    /// The same, for a flow that only may happen. It waits until all others have been followed.
-    pub(crate) fn watch_later(&mut self, cell: CellId, constraint: Constraint) {
+    /// Like `watch`, for a flow that only may happen. The constraint waits for the second phase.
+    pub(crate) fn watch_in_second_phase(&mut self, cell: CellId, constraint: Constraint) {
         let constraint = self.constraints.id(constraint);
-        self.watch_later_by_id(cell, constraint);
+        self.watch_in_second_phase_by_id(cell, constraint);
     }
 
-    pub(crate) fn watch_later_by_id(&mut self, cell: CellId, constraint: ConstraintId) {
-        match self.frames.is_widening() {
+    pub(crate) fn watch_in_second_phase_by_id(&mut self, cell: CellId, constraint: ConstraintId) {
+        match self.frames.in_second_phase() {
             true => self.watch_by_id(cell, constraint),
             false => self.cells.deferred.push((cell, constraint)),
         }
     }
 
     /// From here on, the flows that only may happen are followed too.
-    pub(crate) fn widen(&mut self) {
-        self.frames.start_widening();
-        self.budget.start_widening();
+    pub(crate) fn start_second_phase(&mut self) {
+        self.frames.start_second_phase();
+        self.budget.start_second_phase();
         for (cell, constraint) in std::mem::take(&mut self.cells.deferred) {
             self.watch_by_id(cell, constraint);
         }
     }
 
-    /// Applies the constraint to one value, once.
-    pub(crate) fn apply_later(&mut self, constraint: Constraint, value: ValueId) {
+    /// Schedules the constraint for one value, once.
+    pub(crate) fn enqueue(&mut self, constraint: Constraint, value: ValueId) {
         let cell = self.constant(value);
         self.watch(cell, constraint);
     }
 
     pub(crate) fn propagate(&mut self) {
         loop {
-            if let Some((constraint, value)) = self.pending.pop_front() {
+            if let Some((constraint, value)) = self.worklist.pop_front() {
                 self.budget.charge(None, 1);
                 self.apply(constraint, value);
             } else if let Some(cell) = self.cells.changed.pop_front() {
@@ -401,8 +411,8 @@ impl Solver<'_> {
                 continue;
             }
             self.budget.charge(Some(self.package_at(site)), count as u64);
-            for place in 0..count {
-                self.apply(self.cells.all[id].constraints[place], value);
+            for position in 0..count {
+                self.apply(self.cells.all[id].constraints[position], value);
             }
         }
     }

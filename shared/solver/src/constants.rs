@@ -1,4 +1,4 @@
-//! What constants decide in each frame: the branches that cannot run, and the arguments.
+//! Records what constants decide in each frame: the branches that cannot run, and the arguments.
 
 use std::collections::BTreeSet;
 
@@ -12,11 +12,12 @@ use crate::values::{Symbol, Value};
 
 #[derive(Default)]
 pub struct Constants {
-    /// By node, the places of the guards that lead to each block which never runs.
+    /// By node, the blocks that never run. Each is given by the positions of the guards that lead
+    /// to it.
     pub(crate) refuted: FxHashMap<NodeId, Vec<Vec<usize>>>,
-    /// By node, the cell of its first variable.
+    /// By node, the cell of the frame's first variable.
     pub(crate) first_cells: Vec<CellId>,
-    /// By the cell of a parameter.
+    /// The kinds of argument, by the cell of the parameter.
     arguments: Vec<Arguments>,
 }
 
@@ -34,7 +35,7 @@ pub enum Argument {
     Varying,
 }
 
-/// The lines of a frame's statements.
+/// The lines of a frame's statements that can run, and of those that cannot.
 #[derive(Default)]
 pub struct Lines {
     pub running: BTreeSet<u32>,
@@ -57,14 +58,14 @@ impl Constants {
         self.arguments.get(cell as usize).copied().unwrap_or_default()
     }
 
-    /// `function` is the node's.
+    /// The lines of a node, whose code is `function`.
     pub fn lines(&self, node: NodeId, function: &ir::Function) -> Lines {
         let refuted = self.refuted.get(&node).map_or(&[][..], Vec::as_slice);
         let (mut lines, mut blocks) = (Lines::default(), vec![(&function.body, Vec::new(), true)]);
         while let Some((body, path, runs)) = blocks.pop() {
-            for (place, Statement { line, operation }) in body.iter().enumerate() {
+            for (position, Statement { line, operation }) in body.iter().enumerate() {
                 if let Operation::Guard { body, .. } = operation {
-                    let path = [&path[..], &[place]].concat();
+                    let path = [&path[..], &[position]].concat();
                     let runs = runs && !refuted.contains(&path);
                     blocks.push((body, path, runs));
                 } else {
@@ -77,7 +78,8 @@ impl Constants {
 }
 
 impl Solver<'_> {
-    /// No value that such a variable has is lacking, so a class in it decides a guard.
+    /// Records a variable whose name is spelled like a class. Its values are assumed to be
+    /// complete, so a class in it can decide a guard.
     pub(crate) fn note_class_name(&mut self, cell: CellId, name: Symbol) {
         let text = self.values.str(name);
         if !self.has_prototypes()
@@ -88,7 +90,8 @@ impl Solver<'_> {
         }
     }
 
-    /// `may_be_spread`: a mapping of keyword arguments may have it too.
+    /// Records the kinds of argument for a parameter. `may_be_spread` says that a spread mapping of
+    /// keyword arguments may supply it too.
     pub(crate) fn note_argument(&mut self, to: CellId, sources: &[CellId], may_be_spread: bool) {
         let all = &mut self.graph.constants.arguments;
         all.resize(all.len().max(to as usize + 1), Arguments::default());

@@ -1,24 +1,25 @@
-//! What can be asked of every value of a cell.
+//! The constraints: what is done with every value of a cell.
 
 use ir::{Access, Accessor, Special, Test};
 
-use crate::calls::{CallId, Handed};
+use crate::calls::{CallId, CallbackFilter};
 use crate::cells::CellId;
 use crate::frames::{BlockId, SiteId};
-use crate::heirs::{Group, Heirs};
+use crate::inheritors::{Group, Inheritors};
+use crate::interner::Interner;
 use crate::items::Key;
 use crate::names::NameUse;
 use crate::objects::{Read, Write};
-use crate::table::Table;
 use crate::values::{Symbol, ValueId};
 
 pub type ConstraintId = u32;
 
-/// Most constraints are copies, so the id of one holds its target in place of a table's entry.
+/// Marks the id of a copy constraint. Most constraints are copies, so their id encodes the target
+/// cell and needs no table entry.
 const COPY: ConstraintId = 1 << 31;
 
 #[derive(Default)]
-pub struct Constraints(Table<Constraint>);
+pub struct Constraints(Interner<Constraint>);
 
 impl Constraints {
     pub fn id(&mut self, constraint: Constraint) -> ConstraintId {
@@ -28,7 +29,7 @@ impl Constraints {
         }
     }
 
-    /// Gives it an id by which it is not found.
+    /// Adds a constraint without interning it.
     pub fn push(&mut self, constraint: Constraint) -> ConstraintId {
         self.0.push(constraint)
     }
@@ -38,30 +39,30 @@ impl Constraints {
     }
 }
 
-/// Each comment says what the value is.
+/// An action on each value of a cell. A variant's comment says what the value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Constraint {
     Copy {
         to: CellId,
     },
-    /// What decides whether `from` is copied.
+    /// The test value. If it is a simple value, `from` is copied.
     CopyIfScalar {
         to: CellId,
         from: CellId,
     },
-    /// What a guard tests.
+    /// The value that a guard tests.
     Guard {
         test: Test,
         outcome: bool,
         block: BlockId,
     },
-    /// The result of a look-up. If that is missing, `then` applies to `subject`.
+    /// The result of a look-up. If it is missing, `then` applies to `subject`.
     IfMissing {
         then: ConstraintId,
         subject: ValueId,
     },
 
-    /// If it is unknown, `then` applies to the cell.
+    /// Any value. If it is unknown, `then` applies to `cell`.
     IfUnknown {
         cell: CellId,
         then: ConstraintId,
@@ -74,7 +75,7 @@ pub enum Constraint {
 
     /// A callee.
     Call(CallId),
-    /// The same, unless it is a model.
+    /// A callee, which is called unless it is a model.
     CallOverride(CallId),
     /// The receiver of a special method.
     Special {
@@ -87,7 +88,7 @@ pub enum Constraint {
         receivers: CellId,
         to: CellId,
     },
-    /// One of those receivers.
+    /// A receiver that `function` is bound to.
     BindTo {
         function: ValueId,
         to: CellId,
@@ -116,28 +117,28 @@ pub enum Constraint {
         read: Read,
         module: ValueId,
     },
-    /// The class in which `super()` stands.
+    /// The class that contains the `super()` call.
     LoadSuper {
         read: Read,
         receivers: CellId,
     },
-    /// One of those receivers.
+    /// A receiver of that `super()` call.
     SuperReceiver {
         read: Read,
         class: ValueId,
     },
     /// The object of a store.
     Write(Write),
-    /// A class's member of the name that is written on its instance.
+    /// A class member with the name that is written on an instance. It may be a setter.
     Setter {
         write: Write,
         receiver: ValueId,
     },
-    /// A class's `__setattr__`.
+    /// A class's `__setattr__`, to learn whether the class has one.
     HasStoreHook {
         class: ValueId,
     },
-    /// The same, once it is known to have one.
+    /// A class's `__setattr__`, which is called for the write.
     StoreHook {
         write: Write,
         receiver: ValueId,
@@ -147,7 +148,7 @@ pub enum Constraint {
         call: CallId,
         descriptor: ValueId,
     },
-    /// An object whose members are wanted as a mapping.
+    /// An object whose members are read as a mapping.
     Members {
         to: CellId,
     },
@@ -161,15 +162,15 @@ pub enum Constraint {
         name: Symbol,
         to: CellId,
     },
-    /// A base that these can follow.
-    Precede {
+    /// A base that the classes in `later` can follow in a method resolution order.
+    PrecedeInMro {
         later: CellId,
     },
     /// A metaclass of this class.
     Metaclass {
         class: ValueId,
     },
-    /// The metaclass that a class names.
+    /// The metaclass that a class names. If it is foreign, the class is opened.
     ForeignMetaclass {
         class: ValueId,
     },
@@ -181,22 +182,22 @@ pub enum Constraint {
     VaryUnlessClass {
         to: CellId,
     },
-    /// What a metaclass returns.
+    /// The result of calling a metaclass.
     UnlessClass {
         to: CellId,
     },
-    /// The members of a class that is made at run time.
+    /// The members of a class that is created at run time.
     ClassOf {
         bases: CellId,
         to: CellId,
         site: SiteId,
     },
-    /// A class.
+    /// A class that is instantiated without running its constructor.
     Allocate {
         to: CellId,
         site: SiteId,
     },
-    /// A metaclass of the instance's class. Through it the platform may use any member.
+    /// A metaclass of the instance's class. If it is foreign, the platform may use any member.
     OpenIfForeign {
         instance: ValueId,
     },
@@ -204,39 +205,39 @@ pub enum Constraint {
     InheritedNames {
         then: ConstraintId,
     },
-    /// The name of a member that the language may call unasked.
+    /// The name of a member that the language may call implicitly.
     Implicit {
         receiver: ValueId,
         site: SiteId,
     },
 
-    /// A class or a prototype that the objects in `heirs` inherit from.
+    /// A class or a prototype that the objects in `inheritors` inherit from.
     Join {
-        heirs: CellId,
+        inheritors: CellId,
         group: Group,
         site: SiteId,
     },
-    /// One whose members an unknown name can select.
+    /// A class or a prototype whose members an unknown name can select.
     MembersOfHolder {
         to: CellId,
     },
-    /// The name of one of its fields.
-    InheritedField(Heirs),
-    /// What that field holds, which is read, called or written.
+    /// The name of a field of that class or prototype.
+    InheritedField(Inheritors),
+    /// A value of that field, which is read. The next two variants call it and write it.
     InheritedMember {
         read: Read,
-        heirs: Heirs,
+        inheritors: Inheritors,
     },
     InheritedMethod {
         call: CallId,
-        heirs: Heirs,
+        inheritors: Inheritors,
     },
     InheritedSetter {
-        heirs: Heirs,
+        inheritors: Inheritors,
         site: SiteId,
     },
 
-    /// A collection.
+    /// A collection whose items are read. The next two variants write and iterate them.
     GetItem {
         key: Key,
         access: Access,
@@ -253,7 +254,7 @@ pub enum Constraint {
         to: CellId,
         site: SiteId,
     },
-    /// A mapping that gets the items of these.
+    /// A mapping that receives the items of the mappings in `from`.
     MergeInto {
         from: CellId,
         site: SiteId,
@@ -263,23 +264,23 @@ pub enum Constraint {
         into: ValueId,
         site: SiteId,
     },
-    /// The key of one of them.
+    /// The key of an item that is copied from `from`.
     MergeItem {
         into: ValueId,
         from: ValueId,
     },
-    /// The same, where `into` is no collection.
+    /// The key of a copied item, where `into` is not a collection.
     SetMerged {
         into: ValueId,
         from: ValueId,
         site: SiteId,
     },
-    /// An item with no known key that goes there.
+    /// A copied item without a known key, where `into` is not a collection.
     SetUnkeyed {
         into: ValueId,
         site: SiteId,
     },
-    /// A key.
+    /// The key by which the collection is accessed.
     GetByKey {
         collection: ValueId,
         to: CellId,
@@ -289,7 +290,7 @@ pub enum Constraint {
         from: CellId,
     },
 
-    /// What may be a name, which goes to `to` as a string or a pattern.
+    /// A value that may be a name. It flows to `to` as a string or a pattern.
     AsName {
         to: CellId,
         purpose: NameUse,
@@ -300,23 +301,23 @@ pub enum Constraint {
         separator: char,
         is_end: bool,
     },
-    /// The start of a template, up to the part with this number.
+    /// The text of a template before the part with this number.
     Prefix {
         template: SiteId,
         part: u32,
     },
-    /// That part.
+    /// The text of that part, which is appended to `prefix`.
     Append {
         template: SiteId,
         part: u32,
         prefix: Symbol,
     },
-    /// An object that is accessed by each of these names.
+    /// An object that is accessed by each name in `names`.
     Computed {
         names: CellId,
         access: ConstraintId,
     },
-    /// One of those names.
+    /// A name by which `object` is accessed.
     ComputedName {
         object: ValueId,
         access: ConstraintId,
@@ -330,7 +331,8 @@ pub enum Constraint {
     AnySetter {
         site: SiteId,
     },
-    /// Another package's unknown name can select what a base leaves unlisted.
+    /// A base of `object`. If a model marks it as unlisted, another package's unknown name can
+    /// still select its fields.
     IfUnlisted {
         object: ValueId,
         access: ConstraintId,
@@ -357,19 +359,19 @@ pub enum Constraint {
         site: SiteId,
     },
 
-    /// What is stored under a name from a listing.
+    /// A value that is stored under a name from a listing.
     StoreListed {
         object: ValueId,
     },
-    /// An object whose members this one has copies of.
+    /// An object whose members have been copied to `object`.
     Source {
         object: ValueId,
     },
-    /// Such an object, to whose field names `then` applies.
+    /// The source of a copy, to whose field names `then` applies.
     SourceNames {
         then: ConstraintId,
     },
-    /// Such an object, of one whose member an unknown name selects.
+    /// The source of `object`, on which an unknown name selects a member.
     MemberOfSource {
         object: ValueId,
         to: CellId,
@@ -379,11 +381,11 @@ pub enum Constraint {
         object: ValueId,
         source: ValueId,
     },
-    /// What is stored under an unknown name.
+    /// A value that is stored under an unknown name.
     UnderAnyName {
         object: ValueId,
     },
-    /// The name of a field that may hold it.
+    /// The name of a field that may hold `value`.
     MaybeField {
         object: ValueId,
         value: ValueId,
@@ -396,7 +398,7 @@ pub enum Constraint {
     },
     /// The object of a store whose name has a setter somewhere.
     FindSetter(Write),
-    /// What a getter returns that was stored under every name of a listing.
+    /// The result of a getter that was stored under every name of a listing.
     Narrow(Read),
     /// An object whose item is read or written.
     GetIndex {
@@ -413,27 +415,27 @@ pub enum Constraint {
         to: CellId,
         kind: Accessor,
     },
-    /// An accessor.
+    /// An accessor, whose function flows to `to`.
     Unwrap {
         to: CellId,
     },
-    /// The receiver of a method.
+    /// The receiver of a method call.
     Method {
         call: CallId,
         name: Symbol,
     },
-    /// The property that is called on it.
+    /// The property that is called on `receiver`.
     FoundMethod {
         call: CallId,
         name: Symbol,
         receiver: ValueId,
     },
-    /// A callee.
+    /// A callee that is invoked with `receiver` as `this`.
     Invoke {
         call: CallId,
         receiver: ValueId,
     },
-    /// The same, if it is a function in the source.
+    /// A callee that is invoked only if it is an object of the analysed source.
     InvokeIfFollowed {
         call: CallId,
         receiver: ValueId,
@@ -455,9 +457,9 @@ pub enum Constraint {
         call: CallId,
         function: ValueId,
     },
-    /// A function that is bound.
+    /// A function that `bind` is called on.
     BindFunction(CallId),
-    /// An iterator.
+    /// An iterator, whose items flow to `to`.
     Advance {
         to: CellId,
         site: SiteId,
@@ -481,20 +483,20 @@ pub enum Constraint {
     PureArgument {
         site: SiteId,
     },
-    /// An item of such an argument.
+    /// An item of a pure function's argument.
     PureItem {
         site: SiteId,
     },
-    /// An argument that is called back, if it is a function of that kind.
+    /// An argument that is called back, if it is a function that passes the filter.
     Callback {
         site: SiteId,
-        handed: Handed,
+        callbacks: CallbackFilter,
     },
-    /// What escapes without being held by any package.
+    /// A value that escapes, but whose members no unknown name selects.
     UsedByName {
         site: SiteId,
     },
-    /// What a framework calls.
+    /// A value that a framework calls.
     Handler {
         site: SiteId,
     },
@@ -502,9 +504,9 @@ pub enum Constraint {
     Open {
         site: SiteId,
     },
-    /// The same, once it has escaped.
+    /// An escaped object whose every member may be used.
     OpenMembers,
-    /// The name of one of those members.
+    /// The name of a field of an opened object.
     OpenedField {
         object: ValueId,
     },
@@ -516,23 +518,23 @@ pub enum Constraint {
     EscapedField {
         object: ValueId,
     },
-    /// The name of one that is read on it.
+    /// The name of a field that is read or written on an escaped object.
     UsedEscapedField {
         object: ValueId,
     },
 
-    /// What a library offers.
+    /// A value that a library exports.
     Exported {
         site: SiteId,
         depth: u8,
     },
-    /// The name of a member of that.
+    /// The name of a member of an exported object.
     Export {
         object: ValueId,
         site: SiteId,
         depth: u8,
     },
-    /// That member.
+    /// A member of an exported object.
     ExportedMember {
         object: ValueId,
         site: SiteId,
@@ -546,8 +548,8 @@ pub enum Constraint {
 }
 
 impl Constraint {
-    /// Whether it only moves its value or asks what kind it is, without using it.
-    pub fn passes_on(self) -> bool {
+    /// Whether the constraint only moves its value or tests its kind, without using it.
+    pub fn only_forwards(self) -> bool {
         matches!(
             self,
             Self::Copy { .. }

@@ -1,7 +1,8 @@
-//! Stores under a name that is not known.
+//! Handles stores under a name that is not known.
 //!
 //! Code that lists one object's members and stores each under its name makes a copy of that object,
-//! whose members keep their names. Any other such value may be under every name.
+//! whose members keep their names. Any other value that is stored in this way may be under every
+//! name.
 
 use ir::{Accessor, Listing};
 
@@ -13,7 +14,7 @@ use crate::objects::Read;
 use crate::values::{AccessorKind, Category, Symbol, Value, ValueId, known};
 
 impl Solver<'_> {
-    /// `value` is stored under a name from a listing.
+    /// Stores `value` under a name from a listing.
     pub(crate) fn store_listed(&mut self, object: ValueId, value: ValueId) {
         let (slot, value) = match self.values.get(value) {
             Value::AnyMember { object: source, .. } => (Slot::Sources, source),
@@ -68,7 +69,7 @@ impl Solver<'_> {
         }
     }
 
-    /// Like `hasOwnProperty` of a table, or `length` of an array.
+    /// Whether the member is built in, like `hasOwnProperty` of an object or `length` of an array.
     fn is_built_in_member(&mut self, object: ValueId, name: Symbol) -> bool {
         let class = if self.collection_kind(object).is_some() {
             self.objects.builtin.sequence
@@ -84,7 +85,7 @@ impl Solver<'_> {
             || (!self.has_prototypes() && is_special(self.values.str(name)))
     }
 
-    /// What an unknown name selects in a copy, it can select in the source.
+    /// An unknown name that selects a member of a copy can select any member of its source.
     pub(crate) fn add_member_of_source(&mut self, object: ValueId, to: CellId, source: ValueId) {
         match self.values.get(source) {
             value if value.has_fields() => {
@@ -116,7 +117,8 @@ impl Solver<'_> {
             let items = self.slot(object, Slot::Unkeyed);
             self.add(items, value);
         } else if self.values.get(value).category() != Category::Simple {
-            // An object has many fields, and is no table.
+            // A Python object has many fields and is not used as a table, so the value escapes
+            // instead.
             let any = self.slot(object, Slot::AnyField);
             self.escape(value, self.site_of(object));
             return self.put(any, Value::Unknown);
@@ -125,7 +127,7 @@ impl Solver<'_> {
             (self.slot(object, Slot::UsedNames), Constraint::MaybeField { object, value });
         match self.values.get(value).category() {
             Category::Simple => self.watch(names, constraint),
-            _ => self.watch_later(names, constraint),
+            _ => self.watch_in_second_phase(names, constraint),
         }
     }
 
@@ -135,7 +137,7 @@ impl Solver<'_> {
             && !self.is_definition(object, name)
             && !self.is_built_in_member(object, name)
         {
-            // It may be a wrapper of the member of that name.
+            // The value may be a wrapper of the member of that name.
             if self.values.get(value).is_unknown()
                 || matches!(
                     self.values.get(value),

@@ -1,4 +1,4 @@
-//! What happens from outside the program.
+//! Applies the entry points: what outside code does with the program.
 
 use ir::{Entry, hidden};
 
@@ -11,16 +11,16 @@ use crate::objects::Read;
 use crate::values::{Category, Value, ValueId, known};
 
 impl Solver<'_> {
-    /// Those that surely happen, or the others.
+    /// Applies the entries that surely happen if `are_certain`, and otherwise the rest.
     pub(crate) fn load_entries(&mut self, entries: &[Entry], are_certain: bool) {
-        for (place, entry) in entries.iter().enumerate() {
+        for (position, entry) in entries.iter().enumerate() {
             if are_certain
                 != matches!(
                     entry,
                     Entry::Open(_) | Entry::OpenMember(..) | Entry::Word(_) | Entry::Member(_)
                 )
             {
-                let site = self.pseudo_frame(Node::Entry(place), ROOT_SITE, !are_certain);
+                let site = self.pseudo_frame(Node::Entry(position), ROOT_SITE, !are_certain);
                 let link = if are_certain { Link::Call } else { Link::Computed };
                 self.add_edge(ROOT_SITE, self.frames.site(site).frame, link);
                 self.load_entry(entry, site);
@@ -67,7 +67,7 @@ impl Solver<'_> {
         }
     }
 
-    /// What importing the module gives.
+    /// The cell with the result of importing the module.
     pub(crate) fn exports(&mut self, module: ValueId) -> CellId {
         match self.values.get(module) {
             Value::Module(_) if self.has_prototypes() => self.field(module, known::EXPORTS),
@@ -75,7 +75,7 @@ impl Solver<'_> {
         }
     }
 
-    /// Whoever calls the project's function has made the instance, in a way that is not seen.
+    /// Adds an instance of a parameter's declared class, which an unknown caller has created.
     pub(crate) fn add_hinted(&mut self, to: CellId, site: SiteId, class: ValueId) {
         let instance = match self.values.get(class) {
             _ if self.is_model(class) => return,
@@ -89,20 +89,20 @@ impl Solver<'_> {
         self.escape(class, site);
     }
 
-    /// A framework calls it, and uses what it returns.
+    /// Calls a handler as a framework does, which also uses the result.
     pub(crate) fn call_handler(&mut self, site: SiteId, handler: ValueId) {
         let (call, made) = (self.unknown_call(site, Link::Handler), self.step(site, 1));
         let call = self.calls.changed(call, |call| call.result = made);
-        // A factory or a middleware class gives what is then called.
+        // The result of a factory or a middleware class is then called too.
         let again = self.unknown_call(site, Link::Handler);
         self.watch(made, Constraint::Call(again));
-        self.give_away(made, Value::Unknown, site);
+        self.escape_into(made, Value::Unknown, site);
         self.call(call, handler);
     }
 
-    /// A library's users call what it defines, and the members of that.
+    /// Calls an exported value, and its members, as a library's users do.
     pub(crate) fn call_exported(&mut self, site: SiteId, depth: u8, id: ValueId) {
-        /// What lies deeper in results and members only may be used.
+        /// Results and members that are nested deeper are only possibly used.
         const MAX_DEPTH: u8 = 5;
         let value = self.values.get(id);
         let is_own = self.package_of(id) == self.package_at(site);
@@ -114,8 +114,8 @@ impl Solver<'_> {
         {
             return;
         } else if !is_own || depth == MAX_DEPTH {
-            let is_offered = depth <= 1 && !self.frames.site(site).is_uncertain;
-            return if is_offered || self.has_prototypes() {
+            let is_exported = depth <= 1 && !self.frames.site(site).is_uncertain;
+            return if is_exported || self.has_prototypes() {
                 self.open(id, site)
             } else {
                 self.escape(id, site)
@@ -127,7 +127,7 @@ impl Solver<'_> {
         let result = self.cells.allocate(1, Kind::Limited, site);
         let call = self.unknown_call(site, Link::Call);
         let call = self.calls.changed(call, |call| call.result = result);
-        self.give_away(result, Value::Unknown, site);
+        self.escape_into(result, Value::Unknown, site);
         match value {
             Value::Function { .. } if self.has_prototypes() => {
                 self.call(call, id);
@@ -152,13 +152,13 @@ impl Solver<'_> {
             let then = self.constraints.id(Constraint::Export { object: id, site, depth });
             self.watch_interface(id, site, then);
             if !matches!(value, Value::Module(_)) && !self.is_plain_object(id) {
-                // What it inherits from a package is used by name.
+                // The members that it inherits from a package are matched by name.
                 self.escape(id, site);
             }
         }
     }
 
-    /// The names that the project's own code gives an object.
+    /// Applies `then` to the member names that the project's own code gives an object.
     pub(crate) fn watch_interface(&mut self, object: ValueId, site: SiteId, then: u32) {
         if self.package_of(object) != self.package_at(site) || !self.values.get(object).has_fields()
         {
@@ -209,6 +209,6 @@ impl Solver<'_> {
             let call = self.unknown_call(site, Link::Call);
             self.invoke(call, object, member);
         }
-        self.apply_later(Constraint::Exported { site, depth }, member);
+        self.enqueue(Constraint::Exported { site, depth }, member);
     }
 }

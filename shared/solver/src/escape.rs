@@ -1,7 +1,7 @@
-//! The escaped set: the values that are no longer followed, and that an unknown value stands for.
+//! Escape analysis. An escaped value is no longer tracked, and the unknown value stands for it.
 //!
-//! An escaped function or class is called with anything. `unknown` says what becomes of the members
-//! of an escaped object.
+//! An escaped function or class is called with unknown arguments. `unknown` handles the members of
+//! an escaped object.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
@@ -14,36 +14,36 @@ use crate::cells::Slot;
 use crate::constraints::Constraint;
 use crate::frames::SiteId;
 use crate::graph::{Link, Node};
-use crate::heirs::{Group, Heirs};
-use crate::table::ById;
+use crate::inheritors::{Group, Inheritors};
+use crate::interner::ById;
 use crate::unknown::Use;
 use crate::values::{Category, Value, ValueId, known};
 
 #[derive(Default)]
 pub struct Escaped {
-    /// By the id of a value.
+    /// Whether each value has escaped, by its id.
     all: Vec<bool>,
-    /// Those whose consequences have not been drawn yet.
+    /// The escaped objects that have not been processed yet.
     new: VecDeque<ValueId>,
-    /// The same for strings, each with where it is lost.
+    /// The escaped strings that have not been processed yet, each with the site where it escaped.
     strings: VecDeque<(ValueId, SiteId)>,
-    /// For a value, the site of what unknown code does with it.
+    /// For each value, the site that stands for what unknown code does with it.
     sites: ById,
-    /// The objects that each package has defined or lost.
+    /// The escaped objects that each package has defined or let escape.
     by_package: FxHashMap<PackageId, Vec<ValueId>>,
     in_package: FxHashSet<(ValueId, PackageId)>,
     /// The packages that call a member of an unknown object by an unknown name, and where.
-    opened_packages: FxHashMap<(PackageId, Reach), SiteId>,
+    opened_packages: FxHashMap<(PackageId, Selectable), SiteId>,
     opened: FxHashSet<ValueId>,
     with_items: FxHashSet<ValueId>,
 }
 
-/// The objects that an unknown name can select a member of, on an unknown value.
+/// The escaped objects whose members an unknown name can select on an unknown value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Reach {
-    /// JavaScript's literals, which serve as tables.
+pub enum Selectable {
+    /// JavaScript's object literals, which serve as tables.
     Tables,
-    /// Any, because what is selected is called at once.
+    /// All objects, because the selected member is called at once.
     Everything,
 }
 
@@ -59,17 +59,18 @@ impl Solver<'_> {
         if category == Category::Simple {
             return;
         }
-        self.escape_unheld(value, site);
+        self.escape_without_package(value, site);
         if category == Category::Object {
-            self.note_holder(value, self.package_of(value));
-            self.note_holder(value, package);
+            self.record_escape_in_package(value, self.package_of(value));
+            self.record_escape_in_package(value, package);
         } else if self.escaped.in_package.insert((value, package)) {
             self.escaped.strings.push_back((value, site));
         }
     }
 
-    /// No unknown name selects its members.
-    pub(crate) fn escape_unheld(&mut self, value: ValueId, site: SiteId) {
+    /// Lets a value escape without recording it for a package, so that no unknown name selects its
+    /// members.
+    pub(crate) fn escape_without_package(&mut self, value: ValueId, site: SiteId) {
         let all = &mut self.escaped.all;
         all.resize(all.len().max(value as usize + 1), false);
         let is_new = !std::mem::replace(&mut all[value as usize], true);
@@ -86,8 +87,10 @@ impl Solver<'_> {
         }
         let site = self.pseudo_frame(Node::Junction, self.site_of(value), true);
         self.escaped.sites.insert(value, site);
-        let is_implicit =
-            matches!(self.values.get(value), Value::Heirs(Heirs { group: Group::Constructed, .. }));
+        let is_implicit = matches!(
+            self.values.get(value),
+            Value::Inheritors(Inheritors { group: Group::Constructed, .. })
+        );
         self.add_edge(
             first,
             self.frames.site(site).frame,
@@ -96,46 +99,47 @@ impl Solver<'_> {
         site
     }
 
-    /// The same, for a value that is first met at that site.
+    /// Like `uncertain_site`, for a value that is first met at `first`.
     pub(crate) fn uncertain_site_of(&mut self, value: Value, first: SiteId) -> SiteId {
         let value = self.values.id(value);
         self.junction(value, first)
     }
 
-    /// The site of what code that is not followed does with the value.
+    /// The site that stands for what untracked code does with the value.
     pub(crate) fn uncertain_site(&mut self, value: ValueId) -> SiteId {
         self.junction(value, self.site_of(value))
     }
 
-    fn note_holder(&mut self, value: ValueId, package: PackageId) {
+    fn record_escape_in_package(&mut self, value: ValueId, package: PackageId) {
         if self.has_own_members(value)
             && value != self.objects.builtin.global
             && self.escaped.in_package.insert((value, package))
         {
             self.escaped.by_package.entry(package).or_default().push(value);
-            for reach in [Reach::Tables, Reach::Everything] {
-                if let Some(&site) = self.escaped.opened_packages.get(&(package, reach)) {
-                    self.select_in(value, reach, site);
+            for selectable in [Selectable::Tables, Selectable::Everything] {
+                if let Some(&site) = self.escaped.opened_packages.get(&(package, selectable)) {
+                    self.select_in(value, selectable, site);
                 }
             }
         }
     }
 
-    /// An unknown name selects a member of an unknown object, which is one that the package holds.
-    pub(crate) fn open_escaped_at(&mut self, site: SiteId, reach: Reach) {
+    /// Handles an unknown name on an unknown object, which may be any escaped object of the
+    /// package.
+    pub(crate) fn open_escaped_at(&mut self, site: SiteId, selectable: Selectable) {
         let package = self.package_at(site);
-        if let Entry::Vacant(first) = self.escaped.opened_packages.entry((package, reach)) {
+        if let Entry::Vacant(first) = self.escaped.opened_packages.entry((package, selectable)) {
             first.insert(site);
             let held = self.escaped.by_package.get(&package).cloned().unwrap_or_default();
-            held.into_iter().for_each(|value| self.select_in(value, reach, site));
+            held.into_iter().for_each(|value| self.select_in(value, selectable, site));
         }
     }
 
-    fn select_in(&mut self, object: ValueId, reach: Reach, site: SiteId) {
-        let listing = match reach {
-            Reach::Tables if self.is_plain_object(object) => Listing::Own,
-            Reach::Tables => return,
-            Reach::Everything
+    fn select_in(&mut self, object: ValueId, selectable: Selectable, site: SiteId) {
+        let listing = match selectable {
+            Selectable::Tables if self.is_plain_object(object) => Listing::Own,
+            Selectable::Tables => return,
+            Selectable::Everything
                 if matches!(
                     self.values.get(object),
                     Value::Module(_) | Value::Class(_) | Value::Function { .. }
@@ -143,15 +147,15 @@ impl Solver<'_> {
             {
                 return;
             }
-            Reach::Everything => Listing::Inherited,
+            Selectable::Everything => Listing::Inherited,
         };
         let (members, to) =
             (self.constant_of(Value::AnyMember { object, listing }), self.escaping(site));
-        self.watch_later(members, Constraint::Copy { to });
+        self.watch_in_second_phase(members, Constraint::Copy { to });
     }
 
     pub(crate) fn handle_next_escape(&mut self) -> bool {
-        if !self.frames.is_widening() {
+        if !self.frames.in_second_phase() {
             return false;
         } else if let Some(id) = self.escaped.new.pop_front() {
             self.handle_escaped_object(id);
@@ -224,7 +228,7 @@ impl Solver<'_> {
                     self.watch(names, Constraint::IfConstructor { call, function: id });
                 }
             }
-            // A helper that sets up inheritance may get it as an unknown value.
+            // A helper that sets up inheritance may receive the prototype as an unknown value.
             Value::Prototype(function)
                 if !self.is_model(id) && !self.is_declared(function, known::PROTOTYPE) =>
             {
@@ -250,7 +254,7 @@ impl Solver<'_> {
             let then = self.constraints.id(Constraint::EscapedField { object: id });
             match self.values.get(id) {
                 Value::Module(_) => self.watch_inherited_names(id, then),
-                // Its instance escapes too, and has the rest.
+                // The class's instance escapes too, which covers the other members.
                 Value::Class(_) => {
                     for name in ["__init_subclass__", "__name__", "__module__", "__annotations__"] {
                         let name = self.values.string(name);
@@ -261,14 +265,15 @@ impl Solver<'_> {
             }
             self.join(id, Group::Escaped, site);
             if self.has_prototypes() {
-                self.apply_later(Constraint::EscapeItems { site }, id);
+                self.enqueue(Constraint::EscapeItems { site }, id);
             }
             let names = self.slot(id, Slot::UsedNames);
             self.watch(names, Constraint::UsedEscapedField { object: id });
         }
     }
 
-    /// They may be under any name that is read on an unknown value.
+    /// Lets the values that were stored under unknown names escape, since any read on an unknown
+    /// value may select them.
     pub(crate) fn escape_inherited_items(&mut self, object: ValueId, site: SiteId) {
         if self.values.get(object).has_fields()
             && !self.is_model(object)
@@ -296,7 +301,8 @@ impl Solver<'_> {
             && matches!(self.values.get(value), Value::Instance { class, .. } if class == self.objects.builtin.object)
     }
 
-    /// What an unknown value does with a model's members is what it does with any value.
+    /// Whether the value's members are matched by name once it escapes. A model's members are not:
+    /// the unknown value already covers what they do.
     fn has_own_members(&self, value: ValueId) -> bool {
         match self.values.get(value) {
             Value::Module(module) => self.has_prototypes() || !self.is_model_module(module),
@@ -308,7 +314,7 @@ impl Solver<'_> {
         }
     }
 
-    /// Every member of the value escapes.
+    /// Opens a value: it escapes, and so does each of its members.
     pub(crate) fn open(&mut self, id: ValueId, site: SiteId) {
         let value = self.values.get(id);
         if let Value::Members(owner) = value {
@@ -328,25 +334,25 @@ impl Solver<'_> {
         let site = self.uncertain_site(id);
         if self.collection_kind(id).is_some() {
             let items = self.slot(id, Slot::AllItems);
-            self.watch_later(items, Constraint::Open { site });
+            self.watch_in_second_phase(items, Constraint::Open { site });
         } else if self.is_plain_object(id) {
             let members = self.slot(id, Slot::AnyMember(Listing::Inherited));
-            self.watch_later(members, Constraint::Open { site });
+            self.watch_in_second_phase(members, Constraint::Open { site });
         } else if self.package_of(id) == ir::PROJECT
             && !self.is_model(id)
             && !matches!(value, Value::Module(_))
         {
-            // Code that is not followed can do anything with what the project's code gives it.
+            // Untracked code can do anything with an object that the project's code passes to it.
             let given = self.step(site, 0);
-            self.watch_later(given, Constraint::Open { site });
+            self.watch_in_second_phase(given, Constraint::Open { site });
             let call = self.unknown_call(site, Link::Escaped);
             let call = self.calls.changed(call, |call| call.result = given);
             let object = self.constant(id);
-            self.watch_later(object, Constraint::Call(call));
-            self.watch_later(object, Constraint::OpenMembers);
+            self.watch_in_second_phase(object, Constraint::Call(call));
+            self.watch_in_second_phase(object, Constraint::OpenMembers);
             if value.has_fields() {
                 let members = self.slot(id, Slot::AnyMember(Listing::Own));
-                self.watch_later(members, Constraint::Open { site });
+                self.watch_in_second_phase(members, Constraint::Open { site });
             }
         } else if self.has_own_members(id) {
             if let Value::Class(defined_at) = value {
@@ -354,7 +360,7 @@ impl Solver<'_> {
                 self.open(instance, site);
             }
             let object = self.constant(id);
-            self.watch_later(object, Constraint::OpenMembers);
+            self.watch_in_second_phase(object, Constraint::OpenMembers);
         }
     }
 
@@ -362,7 +368,7 @@ impl Solver<'_> {
         let then = self.constraints.id(Constraint::OpenedField { object });
         match self.values.get(object) {
             Value::Module(_) => self.watch_inherited_names(object, then),
-            // Its instance is opened too.
+            // The class's instance is opened too, which covers its members.
             Value::Class(_) => {}
             _ => self.watch_own_names(object, then),
         }
@@ -370,7 +376,8 @@ impl Solver<'_> {
         self.join(object, Group::Opened, site);
     }
 
-    /// It may be called, if it is a function, and may be part of the result, if it is a string.
+    /// Passes a value to a pure function, which may call a function and include a string in its
+    /// result.
     pub(crate) fn pass_to_pure(&mut self, value: ValueId, site: SiteId) {
         match self.values.get(value) {
             Value::Function { .. } | Value::Method { .. } if !self.has_prototypes() => {

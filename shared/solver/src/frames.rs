@@ -1,4 +1,5 @@
-//! A frame is a function in one context. Entering it turns its statements into constraints.
+//! Frames and sites. A frame is a function in one calling context, and entering it turns the
+//! function's statements into constraints.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,21 +15,21 @@ use crate::constraints::Constraint;
 use crate::graph::{Edge, Link, Node, ROOT};
 use crate::values::{Value, ValueId};
 
-/// Also the id of its node in the graph.
+/// Also the id of the frame's node in the graph.
 pub type FrameId = u32;
 /// A statement in a frame.
 pub type SiteId = u32;
 pub type BlockId = u32;
 
-/// Where the program is started from.
+/// The site from which the program is started.
 pub const ROOT_SITE: SiteId = 0;
 
-/// How many contexts can lie inside each other. Past that, callers share a frame.
+/// How deeply contexts can nest. Beyond that, callers share a frame.
 const MAX_DEPTH: u8 = 3;
 const MAX_MODEL_DEPTH: u8 = 7;
 /// How many contexts a function can have.
 const MAX_CONTEXTS: u32 = 300;
-/// How many variables they can have together.
+/// How many variables a function's contexts can have together.
 const MAX_CONTEXT_CELLS: u32 = 2400;
 const MAX_MODEL_CONTEXTS: u32 = 8000;
 
@@ -37,8 +38,8 @@ pub struct Frames {
     by_context: FxHashMap<(ValueId, Context), FrameId>,
     context_counts: FxHashMap<(ModuleId, FunctionId), u32>,
     sites: Vec<Site>,
-    /// The first frame that was made after all certain flows had been followed.
-    first_widened: Option<FrameId>,
+    /// The first frame of the second phase. `None` outside that phase.
+    first_of_second_phase: Option<FrameId>,
     blocks: Vec<Block>,
     /// Blocks that can run, and have no constraints yet.
     ready: VecDeque<BlockId>,
@@ -50,16 +51,16 @@ pub struct Frame {
     pub function: FunctionId,
     /// The frame that the function was defined in.
     pub parent: FrameId,
-    /// The cell of its first variable.
+    /// The cell of the first variable. The others follow it.
     pub cells: CellId,
     slots: u32,
     /// A model's frame counts towards its caller's package.
     pub package: PackageId,
     pub is_model: bool,
-    /// The site that is its context.
+    /// The call site that is the frame's context.
     pub caller: Option<SiteId>,
     depth: u8,
-    /// A site on its first line.
+    /// A site on the function's first line.
     start: SiteId,
 }
 
@@ -67,14 +68,15 @@ pub struct Frame {
 pub struct Site {
     pub frame: FrameId,
     pub line: u32,
-    /// It stands for code that is not followed, so no call at it is resolved.
+    /// Whether the site stands for untracked code, so that no call at it is resolved.
     pub is_uncertain: bool,
 }
 
+/// What distinguishes the frames of one function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Context {
     Shared,
-    /// For all callers that are not followed.
+    /// The context for all untracked callers.
     Unknown,
     CallSite(SiteId, Option<ValueId>),
     /// An instance with its allocation site.
@@ -83,7 +85,7 @@ pub enum Context {
 
 struct Block {
     frame: FrameId,
-    /// The places of the guards that lead to it from the function's body.
+    /// The positions of the guards that lead to the block from the function's body.
     path: Vec<usize>,
     has_run: bool,
 }
@@ -113,7 +115,7 @@ impl Default for Frames {
             by_context: FxHashMap::default(),
             sites: vec![Site { frame: ROOT, line: 0, is_uncertain: false }],
             context_counts: FxHashMap::default(),
-            first_widened: None,
+            first_of_second_phase: None,
             blocks: Vec::new(),
             ready: VecDeque::new(),
         }
@@ -133,7 +135,7 @@ impl Frames {
         self.get(self.site(site).frame)
     }
 
-    /// Those that its context consists of.
+    /// The frames of the call sites that make up a frame's context, innermost first.
     fn callers(&self, frame: Frame) -> impl Iterator<Item = Frame> {
         std::iter::successors(Some(frame), |it| Some(self.at(it.caller?))).skip(1)
     }
@@ -147,16 +149,16 @@ impl Frames {
         self.all[frame as usize].package = package;
     }
 
-    pub fn is_widening(&self) -> bool {
-        self.first_widened.is_some()
+    pub fn in_second_phase(&self) -> bool {
+        self.first_of_second_phase.is_some()
     }
 
-    pub fn start_widening(&mut self) {
-        self.first_widened = Some(self.all.len() as FrameId);
+    pub fn start_second_phase(&mut self) {
+        self.first_of_second_phase = Some(self.all.len() as FrameId);
     }
 
-    pub fn end_widening(&mut self) {
-        self.first_widened = None;
+    pub fn end_second_phase(&mut self) {
+        self.first_of_second_phase = None;
     }
 
     pub fn list_refuted(&mut self, constants: &mut Constants) {
@@ -190,7 +192,7 @@ impl Solver<'_> {
 
     pub(crate) fn add_edge(&mut self, site: SiteId, to: FrameId, link: Link) {
         let Site { frame: from, line, is_uncertain } = self.frames.site(site);
-        let is_late = self.frames.first_widened.is_some_and(|first| from < first);
+        let is_late = self.frames.first_of_second_phase.is_some_and(|first| from < first);
         let link = match link.is_resolved() {
             true if is_uncertain => Link::Escaped,
             true if is_late => Link::Computed,
@@ -199,7 +201,8 @@ impl Solver<'_> {
         self.graph.add_edge(Edge { from, to, line, link });
     }
 
-    /// A node that is no function. It counts towards the package of `beside`.
+    /// Adds a node that is not a function, and returns its site. It belongs to the package of
+    /// `beside`.
     pub(crate) fn pseudo_frame(
         &mut self,
         node: Node,
@@ -222,7 +225,7 @@ impl Solver<'_> {
         start
     }
 
-    /// A model has no package.
+    /// Creates a module's frame. `package` is `None` for a model.
     pub(crate) fn enter_module(&mut self, module: ModuleId, package: Option<PackageId>) -> FrameId {
         let (is_model, package) = (package.is_none(), package.unwrap_or(PackageId::MAX));
         self.enter(Frame { module, package, is_model, ..self.frames.get(ROOT) })
@@ -240,7 +243,7 @@ impl Solver<'_> {
         if let Some(known) = self.frames.by_context.get(&(closure, context)) {
             return *known;
         }
-        // Only models keep all their contexts when the work grows.
+        // Only models keep all their contexts when the budget runs out.
         let level = if around.is_model { 0 } else { self.budget.level(around.package) };
         if level >= LAST_LEVEL && context != Context::Shared {
             return self.frame_for(parent, function, Context::Shared);
@@ -249,8 +252,9 @@ impl Solver<'_> {
         if let Context::CallSite(site, _) | Context::Receiver(_, site) = context {
             let (caller, is_model) = (self.frames.at(site), around.is_model);
             frame.caller = Some(site);
-            // One loop of the platform's may run inside another.
-            let place = |site| {
+            // A model such as `map` may run inside itself, so only the same call site counts as
+            // recursion.
+            let location = |site| {
                 (
                     self.frames.at(site).module,
                     self.frames.at(site).function,
@@ -259,7 +263,7 @@ impl Solver<'_> {
             };
             let is_recursive = self.frames.callers(frame).any(|it| {
                 (it.module, it.function) == (frame.module, function)
-                    && (!is_model || it.caller.map(place) == Some(place(site)))
+                    && (!is_model || it.caller.map(location) == Some(location(site)))
             });
             let count = self.frames.context_counts.entry((around.module, function)).or_default();
             frame.depth = caller.depth.max(around.depth) + 1;
@@ -331,15 +335,15 @@ impl Solver<'_> {
         let frame = self.frames.get(id);
         let code = Arc::clone(self.modules.code(frame.module));
         let mut body = &code.function(frame.function).body;
-        for place in &path {
-            if let Operation::Guard { body: inner, .. } = &body[*place].operation {
+        for position in &path {
+            if let Operation::Guard { body: inner, .. } = &body[*position].operation {
                 body = inner;
             }
         }
-        for (place, statement) in body.iter().enumerate() {
+        for (position, statement) in body.iter().enumerate() {
             match statement.operation {
                 Operation::Guard { value, test, outcome, .. } => {
-                    let block = self.frames.new_block(id, [&path[..], &[place]].concat());
+                    let block = self.frames.new_block(id, [&path[..], &[position]].concat());
                     self.constrain(id, value, Constraint::Guard { test, outcome, block });
                 }
                 _ => self.run_statement(id, statement),

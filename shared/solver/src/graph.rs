@@ -1,4 +1,4 @@
-//! The result: which functions can run, and what makes them run.
+//! The solver's result: the call graph.
 
 use std::collections::VecDeque;
 
@@ -14,7 +14,7 @@ pub const ROOT: NodeId = 0;
 /// Every node can be reached from the root, at least over possible edges.
 pub struct CallGraph {
     pub nodes: Vec<Node>,
-    /// Sorted by the node that they leave.
+    /// Sorted by their source node.
     pub edges: Vec<Edge>,
     /// The modules that are loaded and cannot be read, each with a clause that says why.
     pub unreadable: Vec<(ModuleId, String)>,
@@ -25,14 +25,14 @@ pub struct CallGraph {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Root,
-    /// By its place among the program's entries.
+    /// An entry point, by its position among the program's entries.
     Entry(usize),
     /// A function has a node for each context that it is analysed in.
     Function {
         module: ModuleId,
         function: FunctionId,
     },
-    /// An instance of a class is made. Only where classes are no functions.
+    /// The creation of an instance of a class. Only in languages where classes are not functions.
     Instances {
         module: ModuleId,
         class: String,
@@ -43,7 +43,7 @@ pub enum Node {
         module: ModuleId,
         name: String,
     },
-    /// Joins the places where a value escapes, or a name is read, to what may then run.
+    /// Connects the sites where a value escapes, or a name is read, to the code that may then run.
     Junction,
 }
 
@@ -55,25 +55,26 @@ pub struct Edge {
     pub link: Link,
 }
 
+/// Why an edge exists. The variants up to `Handler` are resolved, and the rest are possible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Link {
     Call,
     Import,
-    /// It is handed to code that is not followed, which is there to call it.
+    /// The function is passed to untracked code that is expected to call it.
     Callback,
-    /// A framework is given it as a handler.
+    /// The function is registered with a framework as a handler.
     Handler,
-    /// The language may call it on an object that is made here, as it does to print or compare one.
+    /// The language may call the method on an object that is created here, to print or compare it.
     Implicit,
-    /// A look-up or an import whose name is computed may select it.
+    /// A look-up or an import with a computed name may select the target.
     Computed,
-    /// A member of its name is used on an unknown value.
+    /// A member of the same name is used on an unknown value.
     SameName,
-    /// It goes to code that is not followed.
+    /// The target escapes to untracked code.
     Escaped,
 }
 
-/// A reachable import that leads nowhere.
+/// A reachable import that cannot be resolved.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct UnresolvedImport {
     pub module: ModuleId,
@@ -94,7 +95,7 @@ impl CallGraph {
         &self.edges[start..self.edges.partition_point(|edge| edge.from <= node)]
     }
 
-    /// For each node, the last edge of a shortest path to it over the edges that are followed.
+    /// For each node, the last edge of a shortest path to it over the edges that `follows` accepts.
     pub fn shortest_paths(&self, follows: impl Fn(&Edge) -> bool) -> Vec<Option<Edge>> {
         let (mut arrivals, mut queue) = (vec![None; self.nodes.len()], VecDeque::from([ROOT]));
         while let Some(node) = queue.pop_front() {
@@ -111,7 +112,7 @@ impl CallGraph {
 
 pub(crate) struct Builder {
     pub nodes: Vec<Node>,
-    /// Up to `sorted` they are sorted and distinct.
+    /// The first `sorted` edges are sorted and distinct.
     edges: Vec<Edge>,
     sorted: usize,
     pub unreadable: Vec<(ModuleId, String)>,
@@ -127,7 +128,7 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// Repeats are taken out in batches, since a set of millions of edges is slow to probe.
+    /// Duplicates are removed in batches, since a hash set of millions of edges is slow.
     pub fn add_edge(&mut self, edge: Edge) {
         const MIN_BATCH: usize = 1 << 20;
         if self.edges.last() != Some(&edge) {

@@ -1,4 +1,4 @@
-//! Loading modules: the built-ins, and what imports name.
+//! Loads modules: the built-ins, and the targets of imports.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::values::{Symbol, Value, ValueId, Values, known};
 
 #[derive(Default)]
 pub struct Modules {
-    /// By the id of the module.
+    /// The loaded modules, by id.
     loaded: Vec<Option<Loaded>>,
     by_package: FxHashMap<PackageId, Vec<ModuleId>>,
     opaque_members: FxHashMap<(ModuleId, Symbol), FrameId>,
@@ -26,7 +26,7 @@ struct Loaded {
     name: String,
     is_opaque: bool,
     frame: FrameId,
-    /// By the module's own numbers for them. Each is interned on first use.
+    /// The symbol of each of the module's names, interned on first use.
     symbols: Vec<Option<Symbol>>,
 }
 
@@ -123,7 +123,7 @@ impl Solver<'_> {
             parent,
             companions,
             template_members,
-            offers_imports,
+            exports_imports,
         } = self.program.source(id);
         let is_opaque = !matches!(code, Code::Lowered(_));
         if let Code::Unreadable(cause) = &code {
@@ -149,7 +149,7 @@ impl Solver<'_> {
             let name = self.symbol_in(frame, *name);
             self.objects.declared.insert((module, name));
         }
-        for name in code.imported.iter().filter(|_| !offers_imports) {
+        for name in code.imported.iter().filter(|_| !exports_imports) {
             let name = self.symbol_in(frame, *name);
             self.objects.imported.insert((module, name));
         }
@@ -177,7 +177,7 @@ impl Solver<'_> {
             let member = self.values.symbol(&member);
             self.read_on_unknown(member, site);
         }
-        self.quote_if_evaluated(id);
+        self.use_words_if_evaluated(id);
     }
 
     fn set_strings(&mut self, module: ValueId, members: &[(&str, &str)]) {
@@ -198,7 +198,8 @@ impl Solver<'_> {
         }
     }
 
-    /// The module whose imports a statement makes. A model's are those of the code that uses it.
+    /// The site whose module an import is resolved from. For a model, that is the code which calls
+    /// it.
     pub(crate) fn importer(&self, site: SiteId) -> SiteId {
         let mut frame = self.frames.at(site);
         let mut site = site;
@@ -214,7 +215,7 @@ impl Solver<'_> {
         let (specifier, importer) = (self.values.text(specifier), self.importer(site));
         let module = self.frames.at(importer).module;
         let found = self.program.resolve(module, &specifier);
-        if found.is_empty() && need != Need::Guessed {
+        if found.is_empty() && need != Need::Speculative {
             let (line, is_optional) = (self.frames.site(importer).line, need == Need::Optional);
             self.graph.unresolved.push(UnresolvedImport {
                 module,
@@ -222,11 +223,11 @@ impl Solver<'_> {
                 specifier: specifier.to_string(),
                 is_optional,
             });
-            // The project's may be of a module that a build adds.
+            // An optional import of the project may be of a module that a build adds.
             if !is_optional || self.package_at(site) == ir::PROJECT {
                 self.put(to, Value::Foreign);
             }
-            // Code that is not read may import what it is told to.
+            // The missing module may itself import any name that it is given.
             if !is_optional && !specifier.starts_with('.') {
                 self.import_any_later(importer);
             }
@@ -250,15 +251,15 @@ impl Solver<'_> {
 
     fn import_any_later(&mut self, site: SiteId) {
         let (name, to) = (self.constant_of(Value::String(known::ESCAPED)), self.unused());
-        self.watch_later(name, Constraint::ImportMatching { to, site });
+        self.watch_in_second_phase(name, Constraint::ImportMatching { to, site });
     }
 
-    /// A package that makes up its members may take one from any module below it.
+    /// Loads a member that a package creates on demand, which may come from any module below it.
     pub(crate) fn load_lazy_member(&mut self, read: Read, package: ValueId) {
         let Value::Module(package) = self.values.get(package) else { return };
         for module in self.program.definers(package, self.values.str(read.name)) {
             let module = self.load_module(module, read.site, Link::Computed);
-            self.apply_later(Constraint::Read(read), module);
+            self.enqueue(Constraint::Read(read), module);
         }
     }
 
@@ -273,10 +274,10 @@ impl Solver<'_> {
         let absolute = text.strip_prefix("*/").filter(|it| it.starts_with('/'));
         let symbol = absolute.map_or(symbol, |it| self.values.symbol(it));
         if !self.values.str(symbol).contains(WILDCARD) {
-            return self.import(site, symbol, Need::Guessed, to);
+            return self.import(site, symbol, Need::Speculative, to);
         }
         let name = self.constant_of(Value::String(symbol));
-        self.watch_later(name, Constraint::ImportMatching { to, site });
+        self.watch_in_second_phase(name, Constraint::ImportMatching { to, site });
     }
 
     pub(crate) fn import_matching(&mut self, to: CellId, site: SiteId, pattern: ValueId) {
@@ -293,7 +294,7 @@ impl Solver<'_> {
             for module in self.program.matching(self.frames.at(importer).module, &pattern) {
                 let module = self.load_module(module, site, Link::Computed);
                 match symbol {
-                    // It is used by the names that the importer spells out.
+                    // The module's members are used only by the names that the importer spells out.
                     known::ANY => {
                         let (exports, site) = (self.exports(module), self.uncertain_site(module));
                         self.watch(exports, Constraint::UsedByName { site });

@@ -1,23 +1,23 @@
-//! The items of collections, and iteration.
+//! Reads and writes the items of collections, and handles iteration.
 
 use ir::{Access, Collection, Special, WILDCARD};
 
 use crate::Solver;
-use crate::cells::{CellId, Kind, Place, Slot};
+use crate::cells::{CellId, CellKey, Kind, Slot};
 use crate::constraints::Constraint;
 use crate::frames::{FrameId, SiteId};
 use crate::objects::Read;
 use crate::values::{Symbol, Value, ValueId};
 
-/// How many places of a spread sequence a call tells apart.
-pub const TOLD_APART: u32 = 4;
+/// How many leading positions of a sequence have a cell of their own.
+pub const TRACKED_POSITIONS: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     Value(CellId),
     Index(u32),
     Unpacked(u32),
-    /// What is unpacked past the places that are told apart.
+    /// The unpacked items from [`TRACKED_POSITIONS`] on.
     Tail,
     Any,
     Slice,
@@ -50,7 +50,8 @@ impl Solver<'_> {
         self.values.id(Value::Instance { class, site: Some(site) })
     }
 
-    /// None for an instance of a subclass too.
+    /// The kind of a built-in collection. Returns `None` for anything else, including an instance
+    /// of a subclass.
     pub(crate) fn collection_kind(&self, value: ValueId) -> Option<Collection> {
         let (Value::Instance { class, .. }, builtin) =
             (self.values.get(value), &self.objects.builtin)
@@ -74,7 +75,7 @@ impl Solver<'_> {
         self.copy(to, from);
     }
 
-    /// Whether the access goes to its stored items.
+    /// Whether the access goes to the object's stored items, and not to a special method.
     fn has_items(&self, object: ValueId, access: Access) -> bool {
         match self.values.get(object) {
             Value::Instance { .. } => {
@@ -84,7 +85,7 @@ impl Solver<'_> {
         }
     }
 
-    /// What a special method gets for the key.
+    /// The argument that a special method receives for the key.
     fn key_argument(&mut self, key: Key) -> CellId {
         match key {
             Key::Value(cell) => cell,
@@ -114,8 +115,9 @@ impl Solver<'_> {
                     self.watch(key, Constraint::GetByKey { collection: object, to });
                 }
                 Key::Index(index) | Key::Unpacked(index) if kind == Some(Collection::Sequence) => {
-                    let place = if index < TOLD_APART { Slot::Index(index) } else { Slot::Tail };
-                    self.read_slots(object, &[place, Slot::Unkeyed], to);
+                    let position =
+                        if index < TRACKED_POSITIONS { Slot::Index(index) } else { Slot::Tail };
+                    self.read_slots(object, &[position, Slot::Unkeyed], to);
                 }
                 Key::Tail => self.read_slots(object, &[Slot::Tail, Slot::Unkeyed], to),
                 Key::Keys => self.read_slots(object, &[Slot::Keys], to),
@@ -132,9 +134,10 @@ impl Solver<'_> {
                 let call = self.simple_call(site, &[argument], to);
                 self.call_special(call, "__getitem__", object);
                 if let Value::Class(_) = value {
-                    // With type arguments, it is still the class, and any code can read them.
+                    // A class with type arguments is still that class, and any code can read the
+                    // arguments.
                     self.add(to, object);
-                    self.give_away(argument, Value::Unknown, site);
+                    self.escape_into(argument, Value::Unknown, site);
                     let (name, hook) =
                         (self.values.symbol("__class_getitem__"), self.step(site, 3));
                     self.load(Read { runs_hooks: false, ..Read::new(name, hook, site) }, object);
@@ -143,12 +146,12 @@ impl Solver<'_> {
             }
             Value::Pure(_) => {
                 let argument = self.key_argument(key);
-                self.give_away(argument, Value::Unknown, site);
+                self.escape_into(argument, Value::Unknown, site);
                 self.add(to, object);
             }
             _ => {
                 if let (true, Key::Value(key)) = (value.is_unknown(), key) {
-                    self.give_away(key, Value::Unknown, site);
+                    self.escape_into(key, Value::Unknown, site);
                 } else if value.is_text() {
                     self.escape(object, site);
                 }
@@ -186,9 +189,9 @@ impl Solver<'_> {
                 self.call_special(call, "__setitem__", object);
             }
             _ if value.is_unknown() || matches!(value, Value::Pure(_)) => {
-                self.give_away(from, Value::Unknown, site);
+                self.escape_into(from, Value::Unknown, site);
                 if let Key::Value(key) = key {
-                    self.give_away(key, Value::Unknown, site);
+                    self.escape_into(key, Value::Unknown, site);
                 }
             }
             _ => {}
@@ -219,7 +222,7 @@ impl Solver<'_> {
         if let Value::Instance { .. } = self.values.get(into) {
             return self.watch(from, Constraint::Merge { into, site });
         }
-        // Their keys stay apart in a mapping of this site.
+        // A temporary mapping for this site keeps the items separate by key.
         let merged = self.collection(Collection::Mapping, site);
         self.watch(from, Constraint::Merge { into: merged, site });
         let (names, items) = (self.slot(merged, Slot::ItemNames), self.slot(merged, Slot::Unkeyed));
@@ -242,7 +245,7 @@ impl Solver<'_> {
             let names = self.slot(mapping, Slot::ItemNames);
             self.watch(names, Constraint::MergeItem { into, from: mapping });
         } else if self.collection_kind(mapping).is_some() {
-            // It holds pairs.
+            // A sequence holds pairs of key and value.
             let (pairs, access) = (self.slot(mapping, Slot::AllItems), Access::Overridable);
             for (index, to) in [(0, keys), (1, items)] {
                 self.watch(
@@ -258,7 +261,7 @@ impl Solver<'_> {
                 let listing = self.simple_call(site, &[], call);
                 self.call_special(listing, "keys", mapping);
                 self.watch(call, Constraint::Iterate { to: keys, site });
-                // One with no keys holds pairs too.
+                // An object without a `keys` method holds pairs too.
                 self.watch(
                     keys,
                     Constraint::GetItem {
@@ -290,7 +293,7 @@ impl Solver<'_> {
             (Some(Collection::Mapping), _) => self.read_slots(object, &[Slot::Keys], to),
             (None, Value::Members(owner)) => self.get_member_item(Key::Keys, to, site, owner),
             (None, Value::Instance { .. } | Value::Class(_)) => {
-                let (iterators, _) = self.cells.at(Place::Iterators(to), Kind::Limited, site);
+                let (iterators, _) = self.cells.at(CellKey::Iterators(to), Kind::Limited, site);
                 let (start, advance) =
                     (self.simple_call(site, &[], iterators), self.simple_call(site, &[], to));
                 for (first, next) in [("__iter__", "__next__"), ("__aiter__", "__anext__")] {

@@ -1,13 +1,22 @@
-//! An inclusion-based points-to analysis that builds the call graph as it goes.
-//! `docs/solver.md` is its specification.
+//! An inclusion-based points-to analysis that builds the call graph as it goes. `docs/solver.md` is
+//! its specification.
 //!
-//! `frames` turns a function's statements into `constraints` on `cells`, which hold `values`. Each
-//! other module applies the constraints of one subject, and `graph` is the result.
+//! `frames` and `statements` turn a function into `constraints` on `cells`, which hold abstract
+//! `values`. `rules` dispatches each constraint to the module that applies it, and `graph` is the
+//! result.
+//!
+//! A *cell* is the points-to set of a variable, a field or an item. A *frame* is a function in one
+//! calling context, and a *site* is a statement in a frame. A *model* is a hand-written stand-in
+//! for a part of the platform. A value *escapes* when it is no longer tracked, and an object is
+//! *opened* when all its members escape too. A *holder* is a class or prototype that provides a
+//! member, and a *listing* is an enumeration of an object's member names.
+//!
+//! The first phase follows the flows that surely exist. The second adds those that only may exist.
 
 mod budget;
 mod calls;
 mod cells;
-mod chunks;
+mod chunked_vec;
 mod classes;
 mod constants;
 mod constraints;
@@ -16,8 +25,9 @@ mod entries;
 mod escape;
 mod frames;
 mod graph;
-mod heirs;
 mod imports;
+mod inheritors;
+mod interner;
 mod items;
 mod names;
 mod objects;
@@ -25,7 +35,6 @@ mod patterns;
 mod prototypes;
 mod rules;
 mod statements;
-mod table;
 mod unknown;
 mod values;
 
@@ -56,7 +65,7 @@ pub fn solve(program: &dyn Program, limits: Limits) -> CallGraph {
         values: Values::default(),
         cells: Cells::default(),
         constraints: Constraints::default(),
-        pending: VecDeque::new(),
+        worklist: VecDeque::new(),
         frames: Frames::default(),
         calls: Calls::default(),
         objects: Objects::default(),
@@ -72,7 +81,7 @@ pub fn solve(program: &dyn Program, limits: Limits) -> CallGraph {
     let entries = program.entries();
     solver.load_entries(&entries, true);
     solver.propagate();
-    solver.widen();
+    solver.start_second_phase();
     solver.load_entries(&entries, false);
     solver.propagate();
     solver.link_instances_to_bases();
@@ -86,8 +95,8 @@ struct Solver<'p> {
     values: Values,
     cells: Cells,
     constraints: Constraints,
-    /// Constraints that have yet to see a value which was there before them.
-    pending: VecDeque<(ConstraintId, ValueId)>,
+    /// Constraints that have yet to be applied to a value which was in their cell before them.
+    worklist: VecDeque<(ConstraintId, ValueId)>,
     frames: Frames,
     calls: Calls,
     objects: Objects,

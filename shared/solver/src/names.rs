@@ -1,17 +1,17 @@
-//! Strings as names: templates, and members whose name is computed.
+//! Handles strings that are used as names: string templates, and members whose name is computed.
 
 use ir::{Listing, ObjectModel, WILDCARD, is_unconstrained};
 use rustc_hash::FxHashMap;
 
 use crate::Solver;
-use crate::cells::{CellId, Kind, Place, Slot};
+use crate::cells::{CellId, CellKey, Kind, Slot};
 use crate::constraints::{Constraint, ConstraintId};
-use crate::escape::Reach;
+use crate::escape::Selectable;
 use crate::frames::SiteId;
 use crate::objects::Read;
 use crate::values::{Symbol, Value, ValueId, known};
 
-/// Past these, the parts of a template that are no constants become wildcards.
+/// Beyond these limits, the parts of a template that are not constants become wildcards.
 const MAX_STRINGS: usize = 128;
 const MAX_BYTES: usize = 160;
 
@@ -22,14 +22,14 @@ const MAX_MEMBER_PATTERNS: usize = 4;
 pub enum NameUse {
     Member,
     Module,
-    /// Of a template.
+    /// A part of a template.
     Part,
 }
 
 #[derive(Default)]
 pub struct Templates {
     parts: FxHashMap<SiteId, Vec<CellId>>,
-    /// By the template and its last part.
+    /// The results of `widened_prefix`, by the template and its last part.
     widened: FxHashMap<(SiteId, u32), ValueId>,
 }
 
@@ -45,10 +45,11 @@ impl Solver<'_> {
         self.put(to, Value::Template(site));
     }
 
-    /// The strings and patterns that the values can be. In a template, any value has a text.
+    /// The cell of the strings and patterns that a cell's values can be. In a template, any value
+    /// is text.
     pub(crate) fn names_of(&mut self, cell: CellId, purpose: NameUse) -> CellId {
         let (to, is_new) =
-            self.cells.at(Place::Names(cell, purpose), Kind::Unlimited, self.cells.site(cell));
+            self.cells.at(CellKey::Names(cell, purpose), Kind::Unlimited, self.cells.site(cell));
         if is_new {
             self.watch(cell, Constraint::AsName { to, purpose });
         }
@@ -71,11 +72,11 @@ impl Solver<'_> {
             Value::None | Value::Omitted | Value::Missing | Value::Varying => false,
             Value::Text
             | Value::Unknown
-            | Value::Many
+            | Value::Overflow
             | Value::Foreign
             | Value::Selected(_)
             | Value::Pure(_) => true,
-            // It may be of a subclass of the string class.
+            // The object may be an instance of a subclass of `str`.
             Value::Instance { .. } if !self.has_prototypes() => {
                 is_part || self.collection_kind(id).is_none()
             }
@@ -86,7 +87,8 @@ impl Solver<'_> {
         }
     }
 
-    /// Each name costs an access on every object, so many are widened to any.
+    /// Adds a member name. Each costs an access on every object, so too many are widened to any
+    /// name.
     fn add_member_name(&mut self, to: CellId, name: Symbol, id: ValueId) {
         let is_pattern = |text: &str| text.contains(WILDCARD);
         let (known, text) = (self.cells.values(to), self.values.str(name));
@@ -113,9 +115,10 @@ impl Solver<'_> {
         }
     }
 
-    /// What the template's first parts can be together.
+    /// The cell of the strings that the template's first `parts` parts can form, and whether it is
+    /// new.
     fn prefixes(&mut self, template: SiteId, parts: u32) -> (CellId, bool) {
-        self.cells.at(Place::Step(template, parts), Kind::Unlimited, template)
+        self.cells.at(CellKey::Step(template, parts), Kind::Unlimited, template)
     }
 
     pub(crate) fn expansion(&mut self, template: SiteId) -> CellId {
@@ -149,7 +152,7 @@ impl Solver<'_> {
         self.add(to, text);
     }
 
-    /// The template up to this part, with a wildcard for each part that is no constant.
+    /// The template up to this part, with a wildcard for each part that is not a constant.
     fn widened_prefix(&mut self, template: SiteId, last: u32) -> ValueId {
         if let Some(&known) = self.templates.widened.get(&(template, last)) {
             return known;
@@ -162,7 +165,7 @@ impl Solver<'_> {
                 Some(Value::String(part)) if is_constant => text += &self.values.text(part),
                 _ => {
                     text.push(WILDCARD);
-                    self.give_away(cell, Value::Text, template);
+                    self.escape_into(cell, Value::Text, template);
                 }
             }
         }
@@ -171,7 +174,7 @@ impl Solver<'_> {
         text
     }
 
-    /// The constraint that makes a load or a store once for each name, whatever name it has itself.
+    /// A constraint that repeats the load or store `access` for each name in the cell `name`.
     pub(crate) fn computed(&mut self, name: CellId, access: Constraint) -> Constraint {
         Constraint::Computed {
             names: self.names_of(name, NameUse::Member),
@@ -186,8 +189,9 @@ impl Solver<'_> {
         }
     }
 
-    /// A pattern such as `visit_*` is meant to select any of its matches. In the project's use of a
-    /// package's object, it may be meant for only one.
+    /// Accesses the object by each matching name. A pattern such as `visit_*` is meant to select
+    /// all its matches, but the project's access to a package's object may mean only one, so it is
+    /// only possible.
     pub(crate) fn watch_matches(
         &mut self,
         names: CellId,
@@ -197,7 +201,7 @@ impl Solver<'_> {
     ) {
         let constraint = Constraint::ComputedName { object, access };
         match self.package_at(site) == ir::PROJECT && self.package_of(object) != ir::PROJECT {
-            true => self.watch_later(names, constraint),
+            true => self.watch_in_second_phase(names, constraint),
             false => self.watch(names, constraint),
         }
     }
@@ -206,7 +210,7 @@ impl Solver<'_> {
         ir::matches(self.values.str(pattern), self.values.str(self.symbol_of(name)))
     }
 
-    /// An unknown name selects a member of an object that is followed.
+    /// Reads a member of a tracked object by an unknown name.
     pub(crate) fn select_any(&mut self, object: ValueId, listing: Listing, read: Read) {
         let package = self.package_at(read.site);
         let is_interface = match self.values.get(object) {
@@ -221,17 +225,17 @@ impl Solver<'_> {
         {
             return self.put(read.to, Value::AnyMember { object, listing: Listing::Copied });
         }
-        // Getters run even if nothing uses what they give.
+        // Getters run even if nothing uses their result.
         self.slot(object, Slot::AnyMember(listing));
         self.put(read.to, Value::AnyMember { object, listing });
     }
 
-    /// The read's name is a pattern.
+    /// Reads a member of an unknown value by a pattern.
     pub(crate) fn select_on_unknown(&mut self, read: Read, object: Value) {
         self.read_on_unknown(read.name, read.site);
         let is_any = read.name != known::ESCAPED && is_unconstrained(self.values.str(read.name));
         if is_any && object != Value::Foreign && self.has_prototypes() {
-            self.open_escaped_at(read.site, Reach::Tables);
+            self.open_escaped_at(read.site, Selectable::Tables);
         }
         let frame = self.frames.site(read.site).frame;
         self.put(

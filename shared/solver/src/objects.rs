@@ -1,37 +1,38 @@
-//! What both object models share: the cells of an object, and the names of its fields.
+//! The parts that both object models share: the cells of an object, and the names of its fields.
 
 use ir::{Listing, ObjectModel, PackageId, hidden};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Solver;
-use crate::cells::{CellId, Kind, Place, Slot};
+use crate::cells::{CellId, CellKey, Kind, Slot};
 use crate::constraints::{Constraint, ConstraintId};
 use crate::frames::{ROOT_SITE, SiteId};
-use crate::heirs::Heirs;
-use crate::items::TOLD_APART;
+use crate::inheritors::Inheritors;
+use crate::items::TRACKED_POSITIONS;
 use crate::values::{AccessorKind, Symbol, Value, ValueId, known};
 
 #[derive(Default)]
 pub struct Objects {
     pub builtin: Builtin,
-    /// What the model stores meanwhile counts as declared.
+    /// While this is set, whatever the built-in model stores counts as declared.
     pub is_loading_builtins: bool,
     /// The members of classes, modules and literals that hide those of their bases.
     pub declared: FxHashSet<(ValueId, Symbol)>,
     /// The names that have a setter on any object. Few do.
     pub setters: FxHashSet<Symbol>,
-    /// By any other name, the stores that would run one.
+    /// The stores to names that have no setter yet, which would run one if it appeared.
     pub stores: FxHashMap<Symbol, Vec<(Write, ValueId)>>,
-    /// By class, the stores that would run its `__setattr__`. None once it is known to have one.
+    /// By class, the stores that would run its `__setattr__`. `None` once it is known to have one.
     pub hooked_stores: FxHashMap<ValueId, Option<Vec<(Write, ValueId)>>>,
-    /// The members that the project's top-level code sets on a package's objects. Their defaults only may be used.
+    /// The members that the project's top-level code sets on a package's objects. The class's value
+    /// for such a member is only possibly used.
     pub replaced: FxHashSet<(ValueId, Symbol)>,
-    /// Those whose members are watched.
-    pub groups: FxHashSet<Heirs>,
-    /// What is used from outside, and whether that only may happen.
+    /// The sets of inheritors whose holder's members are already watched.
+    pub groups: FxHashSet<Inheritors>,
+    /// The values that outside code uses, each with whether the use is only possible.
     pub exported: FxHashSet<(ValueId, bool)>,
     pub tuples: FxHashSet<SiteId>,
-    /// The members of modules that only an import binds. They are no part of what it offers.
+    /// The members of modules that only an import binds. They are not exported.
     pub imported: FxHashSet<(ValueId, Symbol)>,
     /// The site of the node that stands for each class's instances.
     pub instantiated: indexmap::IndexMap<ValueId, SiteId, rustc_hash::FxBuildHasher>,
@@ -60,7 +61,8 @@ pub struct Read {
     pub name: Symbol,
     pub to: CellId,
     pub site: SiteId,
-    /// Python asks `__getattr__` or a metaclass for what is missing, and JavaScript runs getters.
+    /// Whether hooks run: Python's `__getattr__` or metaclass for a missing member, and
+    /// JavaScript's getters.
     pub runs_hooks: bool,
 }
 
@@ -95,7 +97,7 @@ impl Solver<'_> {
             | Value::AnyMember { object: of, .. }
             | Value::Prototype(of)
             | Value::Members(of) => self.site_of(of),
-            Value::Heirs(heirs) => self.site_of(heirs.holder),
+            Value::Inheritors(inheritors) => self.site_of(inheritors.holder),
             Value::Function { frame, .. } => self.frames.start_of(frame),
             Value::Module(module) | Value::Opaque { module, .. } => {
                 self.frames.start_of(self.modules.frame(module))
@@ -135,19 +137,21 @@ impl Solver<'_> {
         self.field(object, known::BASES)
     }
 
-    /// Makes the cell on first use, with what follows from its kind.
+    /// The cell of one slot of an object. On first use it is created with the constraints of its
+    /// kind.
     pub(crate) fn slot(&mut self, object: ValueId, slot: Slot) -> CellId {
         let slot = match slot {
             Slot::AnyMember(Listing::None | Listing::Copied) => Slot::AnyMember(Listing::Inherited),
             Slot::AnyMember(Listing::Holder) => Slot::InheritedMembers,
             _ => slot,
         };
-        if let Some(cell) = self.cells.find(Place::Of(object, slot)) {
+        if let Some(cell) = self.cells.find(CellKey::Of(object, slot)) {
             return cell;
         }
         let is_hidden =
             matches!(slot, Slot::Field(name) if hidden::is_hidden(self.values.str(name)));
-        // A prototype can be set at run time, so the text does not bound those.
+        // A prototype can be set at run time, so the program's text does not bound JavaScript's
+        // hidden fields.
         let is_structure = (is_hidden && !self.has_prototypes())
             || matches!(
                 slot,
@@ -155,7 +159,7 @@ impl Solver<'_> {
                     | Slot::UsedNames
                     | Slot::Matching(_)
                     | Slot::ItemNames
-                    | Slot::Later
+                    | Slot::NextInMro
                     | Slot::Metaclass
                     | Slot::AnyMember(_)
                     | Slot::InheritedMembers
@@ -167,13 +171,13 @@ impl Solver<'_> {
             }
             _ => Kind::Limited,
         };
-        let (cell, _) = self.cells.at(Place::Of(object, slot), kind, self.site_of(object));
+        let (cell, _) = self.cells.at(CellKey::Of(object, slot), kind, self.site_of(object));
         let mut part_of = |whole| {
             let whole = self.slot(object, whole);
             self.copy(whole, cell);
         };
         match slot {
-            Slot::Index(TOLD_APART..) => part_of(Slot::Tail),
+            Slot::Index(TRACKED_POSITIONS..) => part_of(Slot::Tail),
             Slot::Item(_) | Slot::Index(_) | Slot::Tail | Slot::Unkeyed => part_of(Slot::AllItems),
             Slot::Metaclass if self.objects.builtin.is_loaded => {
                 self.add(cell, self.objects.builtin.metaclass)
@@ -226,7 +230,7 @@ impl Solver<'_> {
         };
         if may_be_setter && self.objects.setters.insert(name) {
             for (write, object) in self.objects.stores.remove(&name).unwrap_or_default() {
-                self.apply_later(Constraint::FindSetter(write), object);
+                self.enqueue(Constraint::FindSetter(write), object);
             }
         }
     }
@@ -256,7 +260,7 @@ impl Solver<'_> {
         }
     }
 
-    /// The member of a base, or of an object whose members are copied.
+    /// Adds to `to` the member of a base, or of an object whose members are copied.
     pub(crate) fn inherit(&mut self, name: Symbol, to: CellId, base: ValueId) {
         match self.values.get(base) {
             Value::Class(_) | Value::Module(_) => {}
@@ -265,7 +269,7 @@ impl Solver<'_> {
             Value::Missing => return self.add(to, base),
             value @ (Value::Pure(_)
             | Value::Unknown
-            | Value::Many
+            | Value::Overflow
             | Value::Foreign
             | Value::Selected(_)) => {
                 if !self.has_prototypes() {
@@ -320,7 +324,7 @@ impl Solver<'_> {
         }
     }
 
-    /// One of the members that an unknown name can select.
+    /// Reads one of the members that an unknown name can select.
     pub(crate) fn read_listed(&mut self, object: ValueId, to: CellId, name: ValueId) {
         let name = self.symbol_of(name);
         if self.is_never_listed(name) {
@@ -343,7 +347,8 @@ impl Solver<'_> {
         self.watch_inherited_names(object, then);
     }
 
-    /// Applies a constraint to the name of each field of an object, and of those it is a copy of.
+    /// Applies a constraint to the name of each field of an object, and of the objects that it
+    /// copies.
     pub(crate) fn watch_own_names(&mut self, object: ValueId, then: ConstraintId) {
         if self.values.get(object).has_fields() {
             let (names, sources) =
@@ -353,10 +358,10 @@ impl Solver<'_> {
         }
     }
 
-    /// The same, and for what it inherits from.
+    /// Like `watch_own_names`, and also for everything that the object inherits from.
     pub(crate) fn watch_inherited_names(&mut self, object: ValueId, then: ConstraintId) {
         let Builtin { object: root, sequence, mapping, .. } = self.objects.builtin;
-        // Their members give nothing but the items, which are handled as such.
+        // The members of these built-in classes only return items, which are handled separately.
         if !([root, sequence, mapping].contains(&object)
             || (self.has_prototypes() && self.is_model(object)))
         {
@@ -379,8 +384,9 @@ impl Solver<'_> {
         }
     }
 
-    /// The values go to an object that is not followed. The platform may use any of their members.
-    pub(crate) fn give_away(&mut self, from: CellId, object: Value, site: SiteId) {
+    /// Lets the values of `from` escape into an untracked object. If that is foreign, they are
+    /// opened too.
+    pub(crate) fn escape_into(&mut self, from: CellId, object: Value, site: SiteId) {
         let constraint = match object {
             Value::Foreign => Constraint::Open { site },
             _ => Constraint::Copy { to: self.escaping(site) },

@@ -2,7 +2,7 @@
 
 use ir::WILDCARD;
 
-/// A bit for each pair of neighbouring bytes in a text, with its start and its end as bytes.
+/// A Bloom filter of the pairs of adjacent bytes in a text, including its start and its end.
 #[derive(Clone, Copy)]
 pub struct Signature(u128);
 
@@ -24,7 +24,7 @@ impl Signature {
         Self(pairs.filter(|it| counts(it.0) && counts(it.1)).fold(0, |all, pair| all | bit(pair)))
     }
 
-    /// Of a pattern. False only if it does not match the name.
+    /// Whether this pattern may match the name. False only if it surely does not.
     pub fn may_match(self, name: Self) -> bool {
         self.0 & !name.0 == 0
     }

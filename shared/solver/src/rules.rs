@@ -1,11 +1,11 @@
-//! Applies a constraint to a value, by the rule for its subject.
+//! Dispatches a constraint and a value to the function that applies the constraint.
 
 use ir::Access;
 
 use crate::Solver;
 use crate::cells::{CellId, Slot};
 use crate::constraints::{Constraint, ConstraintId};
-use crate::heirs::Group;
+use crate::inheritors::Group;
 use crate::items::Key;
 use crate::unknown::Use;
 use crate::values::{Category, Symbol, Value, ValueId, known};
@@ -17,26 +17,28 @@ impl Solver<'_> {
             (Constraint::Copy { .. }, Value::Varying) => {}
             (Constraint::Copy { to }, _) => self.add(to, id),
             (_, Value::AnyMember { object, listing: ir::Listing::Copied })
-                if !constraint.passes_on() =>
+                if !constraint.only_forwards() =>
             {
                 self.use_copied(constraint, object);
             }
-            (_, Value::AnyMember { object, listing }) if !constraint.passes_on() => {
+            (_, Value::AnyMember { object, listing }) if !constraint.only_forwards() => {
                 let members = self.slot(object, Slot::AnyMember(listing));
-                // A literal is read by computed names in order to select any of its members.
+                // Code reads an object literal by computed names in order to select any of its
+                // members.
                 match self.is_plain_object(object) {
                     true => self.watch_by_id(members, constraint_id),
-                    false => self.watch_later_by_id(members, constraint_id),
+                    false => self.watch_in_second_phase_by_id(members, constraint_id),
                 }
             }
-            (_, Value::Opaque { module, name }) if !constraint.passes_on() => {
+            (_, Value::Opaque { module, name }) if !constraint.only_forwards() => {
                 self.apply_to_opaque(constraint, module, name);
             }
             _ => self.apply_rule(constraint, id),
         }
     }
 
-    /// Which member it is, only the names that are used on the copy can say.
+    /// Uses a member that was copied under its own name. Only the names that are used on the copy
+    /// say which member it is, so the object escapes.
     fn use_copied(&mut self, constraint: Constraint, object: ValueId) {
         use Constraint as C;
         let call = match constraint {
@@ -55,8 +57,8 @@ impl Solver<'_> {
         };
         let (object, unknown) = (self.constant(object), self.constant_of(Value::Unknown));
         let to = self.escaping(self.calls.get(call).site);
-        self.watch_later(object, C::Copy { to });
-        self.watch_later(unknown, constraint);
+        self.watch_in_second_phase(object, C::Copy { to });
+        self.watch_in_second_phase(unknown, constraint);
     }
 
     fn apply_to_opaque(&mut self, constraint: Constraint, module: ir::ModuleId, own_name: Symbol) {
@@ -144,7 +146,7 @@ impl Solver<'_> {
 
             C::Base { class } => self.add_base(class, id),
             C::Inherit { name, to } => self.inherit(name, to, id),
-            C::Precede { later } => self.precede(later, id),
+            C::PrecedeInMro { later } => self.precede_in_mro(later, id),
             C::Metaclass { class } => self.run_metaclass(class, id),
             C::ForeignMetaclass { class } => {
                 if self.values.get(id) == Value::Foreign {
@@ -173,12 +175,18 @@ impl Solver<'_> {
             C::InheritedNames { then } => self.watch_inherited_names(id, then),
             C::Implicit { receiver, site } => self.convert_implicitly(None, receiver, site, id),
 
-            C::Join { heirs, group, site } => self.join_holder(heirs, group, site, id),
+            C::Join { inheritors, group, site } => self.join_holder(inheritors, group, site, id),
             C::MembersOfHolder { to } => self.add_members_of_holder(to, id),
-            C::InheritedField(heirs) => self.use_inherited_field(heirs, id),
-            C::InheritedMember { read, heirs } => self.read_inherited_member(read, heirs, id),
-            C::InheritedMethod { call, heirs } => self.call_inherited_member(call, heirs, id),
-            C::InheritedSetter { heirs, site } => self.run_inherited_setter(heirs, site, id),
+            C::InheritedField(inheritors) => self.use_inherited_field(inheritors, id),
+            C::InheritedMember { read, inheritors } => {
+                self.read_inherited_member(read, inheritors, id)
+            }
+            C::InheritedMethod { call, inheritors } => {
+                self.call_inherited_member(call, inheritors, id)
+            }
+            C::InheritedSetter { inheritors, site } => {
+                self.run_inherited_setter(inheritors, site, id)
+            }
 
             C::GetItem { key, access, to, site } => self.get_item(key, access, to, site, id),
             C::SetItem { key, access, from, site } => self.set_item(key, access, from, site, id),
@@ -252,7 +260,7 @@ impl Solver<'_> {
             }
             C::ImplicitGetter { call, getters } => {
                 if let Value::Instance { .. } | Value::Function { .. } = self.values.get(id) {
-                    self.watch_later(getters, C::InvokeIfFollowed { call, receiver: id });
+                    self.watch_in_second_phase(getters, C::InvokeIfFollowed { call, receiver: id });
                 }
             }
             C::KeepSubclass { call, method } => self.keep_subclass(call, id, method),
@@ -274,8 +282,8 @@ impl Solver<'_> {
                     self.escape(id, site);
                 }
             }
-            C::Callback { site, handed } => self.call_back(site, handed, id),
-            C::UsedByName { site } => self.escape_unheld(id, site),
+            C::Callback { site, callbacks } => self.call_back(site, callbacks, id),
+            C::UsedByName { site } => self.escape_without_package(id, site),
             C::Handler { site } => self.call_handler(site, id),
             C::Open { site } => self.open(id, site),
             C::OpenMembers => self.open_members(id),
@@ -304,7 +312,7 @@ impl Solver<'_> {
         self.watch(lookup, Constraint::IfMissing { then, subject });
     }
 
-    /// Of a value from a cell that holds only strings.
+    /// The symbol of a value from a cell that holds only strings.
     pub(crate) fn symbol_of(&self, name: ValueId) -> Symbol {
         match self.values.get(name) {
             Value::String(symbol) => symbol,

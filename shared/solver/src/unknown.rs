@@ -1,4 +1,4 @@
-//! What is done with unknown values, joined by name with the members of escaped objects.
+//! Matches the names that are used on unknown values with the members of escaped objects.
 //!
 //! A member escapes once its name is read on an unknown value, runs once that name is called on
 //! one, and becomes unknown once that name is written on one.
@@ -19,7 +19,7 @@ use crate::objects::{Read, Write};
 use crate::patterns::Signature;
 use crate::values::{Symbol, Value, ValueId, known};
 
-/// The special members that Python does not use on any object that it is given.
+/// The special members that Python does not use implicitly on an arbitrary object.
 const NOT_IMPLIED: [&str; 10] = [
     "__init__",
     "__new__",
@@ -35,13 +35,13 @@ const NOT_IMPLIED: [&str; 10] = [
 
 #[derive(Default)]
 pub struct Unknown {
-    /// By [`Use`].
+    /// Indexed by [`Use`].
     uses: [Uses; 3],
     /// The members that the platform calls.
     protocol: FxHashSet<Symbol>,
-    /// By the package where they are lost.
+    /// The escaped strings, by the package in which they escaped.
     strings: IndexMap<PackageId, Vec<Symbol>, FxBuildHasher>,
-    /// By module, an import whose name is unknown.
+    /// For each importer, the site of an import whose name is unknown.
     imports: IndexMap<ModuleId, SiteId, FxBuildHasher>,
     evaluating_packages: FxHashMap<PackageId, SiteId>,
 }
@@ -51,24 +51,25 @@ struct Uses {
     /// Each name or pattern, with the site that stands for all its uses.
     names: FxHashMap<Symbol, SiteId>,
     patterns: Vec<(Signature, Symbol, SiteId)>,
-    /// By package, where an unknown name is used.
+    /// By package, the site that stands for all uses of an unknown name.
     any: IndexMap<PackageId, SiteId, FxBuildHasher>,
-    /// By name, the objects with a field that is not used yet.
+    /// By name, the escaped objects that have a field of a name which has not been used yet.
     waiting: IndexMap<Symbol, Vec<ValueId>, FxBuildHasher>,
-    /// Of the names in `waiting`, in its order.
+    /// The signatures of the names in `waiting`, in the same order.
     signatures: Vec<Signature>,
 }
 
 impl Uses {
     fn stop_waiting(&mut self, name: Symbol) -> Vec<ValueId> {
-        let Some((place, _, objects)) = self.waiting.swap_remove_full(&name) else {
+        let Some((position, _, objects)) = self.waiting.swap_remove_full(&name) else {
             return Vec::new();
         };
-        self.signatures.swap_remove(place);
+        self.signatures.swap_remove(position);
         objects
     }
 }
 
+/// How a name is used on an unknown value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Read,
@@ -90,7 +91,7 @@ impl Solver<'_> {
             return;
         }
         let text = self.values.text(symbol);
-        // They only name the module, which has escaped, or a package that is loaded.
+        // These fields only name the module, which has escaped, or a package that is loaded.
         if matches!(self.values.get(object), Value::Module(_))
             && ["__name__", "__package__"].contains(&&*text)
         {
@@ -101,7 +102,7 @@ impl Solver<'_> {
             && !NOT_IMPLIED.contains(&&*text)
             && (matches!(
                 self.values.get(object),
-                Value::Instance { .. } | Value::Module(_) | Value::Heirs(_)
+                Value::Instance { .. } | Value::Module(_) | Value::Inheritors(_)
             ) || &*text == "__init_subclass__");
         let kinds = if self.has_prototypes() { 3 } else { 2 };
         if is_implied || self.unknown.protocol.contains(&symbol) {
@@ -121,7 +122,7 @@ impl Solver<'_> {
         if let Some(&site) = uses.names.get(&name) {
             return self.use_escaped(kind, object, name, site);
         }
-        // A name that waits has been held to every pattern.
+        // A name that is already waiting has been compared with every pattern.
         if let Some(objects) = uses.waiting.get_mut(&name) {
             return objects.push(object);
         }
@@ -137,12 +138,12 @@ impl Solver<'_> {
     }
 
     pub(crate) fn use_escaped(&mut self, kind: Use, object: ValueId, name: Symbol, site: SiteId) {
-        if let Value::Heirs(heirs) = self.values.get(object) {
-            return self.use_inherited(kind, heirs, name, site);
+        if let Value::Inheritors(inheritors) = self.values.get(object) {
+            return self.use_inherited(kind, inheritors, name, site);
         }
         let is_instance = matches!(self.values.get(object), Value::Instance { .. });
         let constraint = match kind {
-            // What its class has of that name is handled for all its heirs.
+            // The class's member of that name is handled once for all its inheritors.
             Use::Read if is_instance && !self.has_prototypes() && name != known::CLASS => {
                 let (field, to) = (self.field(object, name), self.escaping(site));
                 return self.copy(to, field);
@@ -167,10 +168,11 @@ impl Solver<'_> {
             }
             Use::Call => Constraint::Method { call: self.unknown_call(site, Link::SameName), name },
         };
-        self.apply_later(constraint, object);
+        self.enqueue(constraint, object);
     }
 
-    /// Whether the member is a module's variable or a class's method. Code that replaces one names its holder.
+    /// Whether the member is a module's variable or a class's method. Code that replaces one is
+    /// assumed to name the module or class.
     pub(crate) fn is_definition(&self, object: ValueId, name: Symbol) -> bool {
         match self.values.get(object) {
             Value::Module(_) | Value::Class(_) | Value::Prototype(_) => {
@@ -187,7 +189,7 @@ impl Solver<'_> {
         }
     }
 
-    /// The name may be a pattern.
+    /// Records that a name or a pattern is used on an unknown value.
     pub(crate) fn use_on_unknown(&mut self, kind: Use, name: Symbol, at: SiteId) {
         if is_unconstrained(self.values.str(name)) {
             return self.use_strings_as_members(kind, at);
@@ -217,7 +219,7 @@ impl Solver<'_> {
         }
     }
 
-    /// The name is one of the strings that the package, or the project, has lost.
+    /// Handles an unknown name, which is any string that escaped in the package or in the project.
     fn use_strings_as_members(&mut self, kind: Use, at: SiteId) {
         let package = self.package_at(at);
         let known = self.unknown.uses[kind as usize].any.get(&package).copied();
@@ -235,11 +237,11 @@ impl Solver<'_> {
         packages.iter().filter_map(|it| self.unknown.strings.get(it)).flatten().copied().collect()
     }
 
-    /// A string may have been split at its dots, or had its hyphens replaced.
+    /// Uses a string as a member name. Code may have split it at its dots, or replaced its hyphens.
     fn use_as_member(&mut self, kind: Use, string: Symbol, site: SiteId) {
         let text = self.values.text(string);
         let respelled = text.replace('-', "_");
-        // The name of a module does not start with a member.
+        // The first part of a module's name is not a member.
         let is_dotted = !self.has_prototypes()
             && text.find('.').is_some_and(|at| at > 0)
             && !text.contains(WILDCARD);
@@ -261,15 +263,16 @@ impl Solver<'_> {
                 self.use_as_member(kind, string, site);
             }
         }
-        for place in 0..self.unknown.imports.len() {
-            let site = self.unknown.imports[place];
+        for position in 0..self.unknown.imports.len() {
+            let site = self.unknown.imports[position];
             if self.may_name_module(string, package, site) {
                 self.import_by_string(string, site);
             }
         }
     }
 
-    /// A word is so often something else that it counts only in the importing package and the project.
+    /// Whether an escaped string may name a module. A plain word is usually something else, so in
+    /// Python it counts only if it escaped in the importing package or in the project.
     fn may_name_module(&self, string: Symbol, package: PackageId, importer: SiteId) -> bool {
         let text = self.values.str(string);
         [ir::PROJECT, self.package_at(importer)].contains(&package)
@@ -278,7 +281,8 @@ impl Solver<'_> {
     }
 
     pub(crate) fn use_strings_as_modules(&mut self, site: SiteId) {
-        // Where all packages share one name space, a name means the same in each of a package's modules.
+        // Python's packages share one namespace, so a name means the same in each module of a
+        // package.
         let importer =
             if self.has_prototypes() { self.frames.at(site).module } else { self.package_at(site) };
         if !self.unknown.imports.contains_key(&importer) {
@@ -301,23 +305,27 @@ impl Solver<'_> {
         }
     }
 
-    /// A word in settings or in generated code is a member that is read, or any other name.
+    /// Uses a word from settings or generated code as a member that is read, and as an escaped
+    /// string.
     pub(crate) fn use_word(&mut self, word: &str, site: SiteId) {
         let string = self.values.string(word);
         self.escape(string, site);
         self.use_as_member(Use::Read, self.symbol_of(string), site);
     }
 
-    /// The code can use every word in the strings of its package.
+    /// Handles `eval`: the evaluated code can use every word in the strings of its package.
     pub(crate) fn evaluate(&mut self, site: SiteId) {
         let package = self.package_at(site);
         if let Entry::Vacant(first) = self.unknown.evaluating_packages.entry(package) {
             first.insert(site);
-            self.modules.of_package(package).into_iter().for_each(|it| self.quote_if_evaluated(it));
+            self.modules
+                .of_package(package)
+                .into_iter()
+                .for_each(|it| self.use_words_if_evaluated(it));
         }
     }
 
-    pub(crate) fn quote_if_evaluated(&mut self, module: ModuleId) {
+    pub(crate) fn use_words_if_evaluated(&mut self, module: ModuleId) {
         let package = self.frames.get(self.modules.frame(module)).package;
         if let Some(&site) = self.unknown.evaluating_packages.get(&package) {
             let code = Arc::clone(self.modules.code(module));

@@ -6,8 +6,8 @@ use ir::{FunctionId, Listing, ModuleId, Returns, hidden};
 
 use crate::calls::CallId;
 use crate::frames::{FrameId, SiteId};
-use crate::heirs::Heirs;
-use crate::table::Table;
+use crate::inheritors::Inheritors;
+use crate::interner::Interner;
 
 pub type ValueId = u32;
 /// An interned string.
@@ -30,54 +30,57 @@ pub enum Value {
     EscapedString,
     /// Any escaped value, or any that cannot lead to code.
     Unknown,
-    /// Unknown, from a set that grew too large. A set with it need not hold escaped objects.
-    Many,
+    /// Unknown, because a cell overflowed. A cell with this value need not hold escaped objects.
+    Overflow,
     /// Unknown, or a part of the platform that has no model.
     Foreign,
     /// Unknown, and read from an unknown object by an unknown name in this frame. Outside the
-    /// frame's variables it is only unknown.
+    /// frame's variables it becomes `Unknown`.
     Selected(FrameId),
     Pure(Returns),
-    /// A look-up has passed the last base without a declaration.
+    /// The result of a look-up that has passed the last base without finding a declaration.
     Missing,
-    /// It may have wildcards.
+    /// A string constant, or a pattern with wildcards.
     String(Symbol),
-    /// A string that is put together at this site. Its parts are read only if it is used as a name.
+    /// A string that is concatenated at this site. Its parts are read only if it is used as a name.
     Template(SiteId),
     Module(ModuleId),
-    /// With the frame that it was defined in.
+    /// A function with the frame that it was defined in.
     Function {
         frame: FrameId,
         function: FunctionId,
     },
     Class(SiteId),
-    /// With no site, it stands for all instances of the class that have none.
+    /// The instances from one allocation site. With no site, all other instances of the class.
     Instance {
         class: ValueId,
         site: Option<SiteId>,
     },
-    /// With no receiver, it stands for all that the function was bound to in that way.
+    /// A bound method. With no receiver, the receivers are in the function's `Receiver` slot.
     Method {
         function: ValueId,
         receiver: Option<ValueId>,
     },
     /// An object's own members, as a mapping.
     Members(ValueId),
-    /// What an unknown name selects. It is replaced by the members only where it is used.
+    /// Any member that an unknown name selects. It is expanded to the members only where it is
+    /// used.
     AnyMember {
         object: ValueId,
         listing: Listing,
     },
-    /// Stands for its objects where names are joined with members. No cell holds it.
-    Heirs(Heirs),
-    /// A member of a module that has no source. Beyond its name, it is foreign.
+    /// Stands for a set of inheritors when names are matched with members. No cell holds this
+    /// value.
+    Inheritors(Inheritors),
+    /// A member of a module that has no source. Apart from its name, it behaves as `Foreign`.
     Opaque {
         module: ModuleId,
         name: Symbol,
     },
     /// The object that a function's instances inherit from, unless it is given another.
     Prototype(ValueId),
-    /// With the call that holds its receiver and its first arguments.
+    /// The result of JavaScript's `bind`, with the call that holds the receiver and the first
+    /// arguments.
     Bound {
         function: ValueId,
         call: CallId,
@@ -112,7 +115,7 @@ pub mod known {
     known_symbols! {
         EMPTY = "",
         ANY = "*",
-        // Among names, it stands for any escaped string.
+        // As a name, stands for any escaped string.
         ESCAPED = "**",
         BASES = hidden::BASES,
         SUBCLASSES = hidden::SUBCLASSES,
@@ -139,7 +142,7 @@ pub mod known {
 /// The limit that a value counts towards.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Category {
-    /// There are few of these, so they have none.
+    /// There are few such values, so they have no limit.
     Simple,
     String,
     Object,
@@ -158,7 +161,7 @@ impl Value {
             | Self::Text
             | Self::EscapedString
             | Self::Unknown
-            | Self::Many
+            | Self::Overflow
             | Self::Foreign
             | Self::Selected(_)
             | Self::Pure(_)
@@ -171,7 +174,7 @@ impl Value {
             | Self::Method { .. }
             | Self::Members(_)
             | Self::AnyMember { .. }
-            | Self::Heirs(_)
+            | Self::Inheritors(_)
             | Self::Opaque { .. }
             | Self::Prototype(_)
             | Self::Bound { .. }
@@ -191,10 +194,10 @@ impl Value {
     }
 
     pub fn is_unknown(self) -> bool {
-        matches!(self, Self::Unknown | Self::Many | Self::Foreign | Self::Selected(_))
+        matches!(self, Self::Unknown | Self::Overflow | Self::Foreign | Self::Selected(_))
     }
 
-    /// Whether all that it can make happen, an unknown value can too.
+    /// Whether an unknown value already has every effect that this value can have.
     pub fn is_implied_by_unknown(self) -> bool {
         use Value as V;
         matches!(
@@ -218,11 +221,13 @@ impl Value {
         )
     }
 
-    /// What an operation on it gives, if it is not followed.
+    /// The result of an untracked operation on this value.
     pub fn derived(self) -> Option<Self> {
         match self {
             Self::Foreign => Some(self),
-            Self::Unknown | Self::Many | Self::Selected(_) | Self::Pure(_) => Some(Self::Unknown),
+            Self::Unknown | Self::Overflow | Self::Selected(_) | Self::Pure(_) => {
+                Some(Self::Unknown)
+            }
             _ if self.is_text() => Some(Self::Text),
             Self::Scalar | Self::True | Self::False => Some(Self::Scalar),
             _ => None,
@@ -241,13 +246,13 @@ impl From<Returns> for Value {
 }
 
 pub struct Values {
-    values: Table<Value>,
-    symbols: Table<Rc<str>>,
+    values: Interner<Value>,
+    symbols: Interner<Rc<str>>,
 }
 
 impl Default for Values {
     fn default() -> Self {
-        let mut values = Self { values: Table::default(), symbols: Table::default() };
+        let mut values = Self { values: Interner::default(), symbols: Interner::default() };
         known::ALL.iter().for_each(|text| _ = values.symbol(text));
         values
     }

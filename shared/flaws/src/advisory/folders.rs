@@ -1,4 +1,4 @@
-//! Symbols that give a folder and a name exactly, as Go's advisories do.
+//! Finds the places for symbols that give an exact folder and name, as Go's advisories do.
 
 use domain::code::TargetSource;
 use source::paths;
@@ -6,7 +6,7 @@ use source::paths;
 use crate::package::Definition;
 use crate::{Language, Place, Scope, Subject};
 
-/// None unless every symbol is of that kind.
+/// Returns `None` unless every symbol gives a folder and a name.
 pub fn places(subject: &Subject, symbols: &[(String, TargetSource)]) -> Option<Vec<Place>> {
     let Subject { language, copy, installed, .. } = *subject;
     let located = symbols.iter().map(|(symbol, _)| language.locate(&copy.package, symbol));
@@ -23,8 +23,9 @@ pub fn places(subject: &Subject, symbols: &[(String, TargetSource)]) -> Option<V
             read.flat_map(|(path, outline)| Definition::all(path.into(), &outline)).collect();
         all.retain(Definition::has_functions);
         let is_listed = |definition: &Definition| located.contains(&(folder, definition.name()));
-        // A list covers all releases. When none of it is in this one, the whole folder stands in.
-        // So it does beside a list of mere wrappers, whose flaw lies deeper, where other ways may lead.
+        // A list covers all releases. If this release has none of its functions, the whole folder
+        // is a place. The same holds for a list of mere wrappers, since other callers may reach the
+        // wrapped code.
         let is_complete = all.iter().any(|it| is_listed(it) && !only_wraps(language, it, &all));
         let kept = all.iter().filter(|definition| !is_complete || is_listed(definition));
         places.extend(kept.map(|definition| {
@@ -48,7 +49,7 @@ pub fn places(subject: &Subject, symbols: &[(String, TargetSource)]) -> Option<V
     (copy.files_at.is_some() && !folders.is_empty()).then(|| symbols.iter().map(absent).collect())
 }
 
-/// Whether it is public, and starts with its one call, to a private function of the same folder.
+/// Whether a function is public and only calls a private function of the same folder.
 fn only_wraps(language: &dyn Language, definition: &Definition, all: &[Definition]) -> bool {
     let callee = definition.entry().only_call.map(|name| definition.outline.name(name));
     !language.is_private(definition.short_name())

@@ -1,4 +1,4 @@
-//! The repositories, commits, pull requests and files that an advisory links.
+//! Extracts the repositories, commits, pull requests and files that an advisory links.
 
 use std::sync::LazyLock;
 
@@ -29,7 +29,7 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| {
 static REPOSITORY: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r"(?:github\.com|gitlab\.com|bitbucket\.org)[/:][\w.-]+/[\w.-]+")
 });
-/// Where a manifest gives the package's own repository.
+/// Matches the manifest fields that give the package's own repository.
 static OWN_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(concat!(
         r#"(?im)"repository"\s*:\s*(?:"[^"]*"|\{[^}]*\})|<scm>(?s:.*?)</scm>"#,
@@ -43,14 +43,14 @@ static SHORTHAND: LazyLock<Regex> =
 #[derive(Debug, Default, PartialEq)]
 pub struct Links {
     pub commits: Vec<String>,
-    /// Those that only end a Git range.
+    /// Commits that appear only as the end of a Git range.
     pub range_ends: Vec<String>,
     pub pulls: Vec<u32>,
     pub issues: Vec<u32>,
-    /// What the message of a fix may hold, beside the advisory's ids.
+    /// Text that a fix's commit message may contain, besides the advisory's ids.
     pub phrases: Vec<String>,
     pub native_files: Vec<String>,
-    /// It is the package's, or has the same name.
+    /// Whether the repository is the package's own, or has the same name.
     pub is_own: bool,
 }
 
@@ -60,8 +60,8 @@ impl Links {
     }
 }
 
-/// By repository, the package's own first. A flaw of a protocol links the fixes of many products,
-/// so others count only if they are few.
+/// The links by repository, the package's own first. An advisory about a protocol links the fixes
+/// of many products, so other repositories count only if they are few.
 pub fn of(
     advisory: &Advisory,
     package: &PackageId,
@@ -106,7 +106,7 @@ fn add(all: &mut IndexMap<Url, Links>, address: &str, own: Option<&Url>) {
         url.into_iter()
             .for_each(|url| all.entry(url).or_default().commits.push(found[2].to_owned()));
     } else if let Some((found, own)) = GO_CHANGE.captures(address).zip(own) {
-        // A merged change names its review.
+        // The commit message of a merged change links its review.
         all.entry(own.clone()).or_default().phrases.push(format!("/+/{}", &found[1]));
     } else if let Some(found) = LINK.captures(address)
         && let Some(url) = repository(&found["repository"])
@@ -126,7 +126,7 @@ fn repository(address: &str) -> Option<Url> {
     address.replace("://www.", "://").replace("http://github.", "https://github.").parse().ok()
 }
 
-/// Without a major version, or the words that tell a repository's language.
+/// The last part of a path, without a major version or words that name a language.
 fn last_name(path: &str) -> String {
     let is_version = |it: &str| it.strip_prefix('v').is_some_and(|it| it.parse::<u32>().is_ok());
     let last = path.rsplit(['/', ':']).find(|part| !is_version(part)).unwrap_or(path);

@@ -1,4 +1,4 @@
-//! What an advisory lists, says and links.
+//! Reads an advisory's symbols, text and links.
 
 pub mod folders;
 pub mod links;

@@ -1,4 +1,4 @@
-//! The definitions that an advisory's names mean.
+//! Resolves the names in an advisory to the package's definitions.
 
 use domain::PackageId;
 use indexmap::IndexSet;
@@ -6,13 +6,15 @@ use indexmap::IndexSet;
 use super::text::Named;
 use crate::package::{Catalog, Definition};
 
-/// A name with more definitions than this does not say which is meant.
-pub const MAX_NAMESAKES: usize = 4;
-/// A function that leads to more than these leads to nothing in particular.
+/// A name with more definitions than this is too ambiguous to use.
+pub const MAX_SAME_NAMED: usize = 4;
+/// The search from a function stops after this many definitions, since it no longer singles any
+/// out.
 const MAX_FOLLOWED: usize = 2000;
 
-/// A symbol that matched only other classes' methods may as well be inherited, an alias or a module.
-pub fn others_meant(catalog: &Catalog, symbol: &Named, matched: &[Definition]) -> Vec<Definition> {
+/// What else a symbol may mean if it matched only methods of other classes: an inherited method, an
+/// alias or a module.
+pub fn alternatives(catalog: &Catalog, symbol: &Named, matched: &[Definition]) -> Vec<Definition> {
     let (name, qualifier) = (symbol.last(), symbol.path.iter().rev().nth(1));
     let is_exact = |it: &Definition| {
         it.name().rsplit('.').nth(1).is_none_or(|class| qualifier.is_some_and(|it| it == class))
@@ -41,7 +43,7 @@ pub fn matching(catalog: &Catalog, package: &PackageId, named: &Named) -> Vec<De
     };
     let mut all: Vec<Definition> =
         catalog.named(named.last()).iter().filter(is_code).cloned().collect();
-    // Beside a function of that name, a plain value is only an alias or an import.
+    // If a function has the name, a plain value of that name is only an alias or an import.
     if all.iter().any(Definition::has_code) {
         all.retain(Definition::has_code);
     } else if named.is_called {
@@ -67,13 +69,13 @@ pub fn matching(catalog: &Catalog, package: &PackageId, named: &Named) -> Vec<De
         // A word such as `builder` may mean a module, or an instance of a class.
         &|d| in_class(d) || (in_module(d) && at_top(d)),
         &in_module,
-        // Otherwise it is likely another library's, like `JSON.parse`.
+        // Otherwise the name probably belongs to another library, like `JSON.parse`.
         &|_| is_package || named.is_distinctive(),
     ];
     let passing =
         tests.iter().map(|test| all.iter().filter(|d| test(d)).cloned().collect::<Vec<_>>());
     let mut found = passing.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
-    // Classes of one name lie in several modules, and the path says which.
+    // If several modules have a class of that name, the path selects among them.
     if let [.., module, _, _] = &named.path[..] {
         let is_in = |d: &Definition| d.file.split(['/', '.']).any(|part| part == module);
         if found.iter().any(is_in) && !package.is_named(module) {
@@ -83,7 +85,8 @@ pub fn matching(catalog: &Catalog, package: &PackageId, named: &Named) -> Vec<De
     found
 }
 
-/// The definitions that are this one, lie in it, or are the nearest of `wanted` that it leads to.
+/// The definitions of `wanted` that are `named`, lie inside it, or are the nearest that it reaches
+/// within `calls` calls.
 pub fn leads_to(
     catalog: &Catalog,
     named: &Definition,
@@ -111,7 +114,7 @@ pub fn used_by(catalog: &Catalog, user: &Definition) -> Vec<Definition> {
         let all = catalog.named(name);
         let near: Vec<Definition> =
             all.iter().filter(|definition| definition.file == user.file).cloned().collect();
-        if near.iter().all(|near| near == user) && all.len() <= MAX_NAMESAKES {
+        if near.iter().all(|near| near == user) && all.len() <= MAX_SAME_NAMED {
             all.to_vec()
         } else {
             near

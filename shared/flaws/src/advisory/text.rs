@@ -1,4 +1,4 @@
-//! The identifiers that an advisory's prose gives as the place of the flaw.
+//! Extracts the identifiers by which an advisory's text locates the flaw.
 
 use std::sync::LazyLock;
 
@@ -9,12 +9,12 @@ use crate::listed;
 
 static NOT_PROSE: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"(?s)```.*?(```|\z)|https?://[^\s)\]]+"));
-static ASIDE_HEADING: LazyLock<Regex> = LazyLock::new(|| {
+static OFF_TOPIC_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(
         r"(?i)work-?around|mitigat|remed|recommend|solution|related|proof|\bpoc\b|reproduc|reference|credit|more information|timeline",
     )
 });
-/// Such a sentence names what is safe.
+/// Matches a sentence of advice, which names safe code and not the flaw.
 static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(
         r"(?i)work-?around|mitigat|\bnot (be )?(affected|vulnerable|impacted)|unaffected|\b(is|are) safe|instead\W*$|should use|recommend",
@@ -28,7 +28,7 @@ static SETTING: LazyLock<Regex> =
 static DISTINCTIVE: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[[:alnum:]]_[[:alnum:]]"));
 
-/// Later ones name settings that avoid the flaw too.
+/// How many sentences are searched for settings. Later ones also name settings that avoid the flaw.
 const OPENING_SENTENCES: usize = 3;
 const CODE_NOUNS: &str =
     "function functions method methods class classes constructor filter helper macro";
@@ -39,13 +39,15 @@ const PLAIN_WORDS: &str = "the a an this that these those any each every some al
     first last new default is are was in of to with for by as on from when if can may has have does not also only \
     and or call calls used uses allows returns named called";
 
+/// A name of code, from an advisory's text or symbols.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Named {
-    /// Outermost first; never empty.
+    /// The parts of the qualified name, outermost first. Never empty.
     pub path: Vec<String>,
-    /// The text plainly means code, and not a word that happens to be a function's name too.
+    /// Whether the text clearly means code, and not a word that happens to be a function's name
+    /// too.
     pub is_sure: bool,
-    /// The text calls it, or calls it a function.
+    /// Whether the text writes the name as a call, or describes it as a function.
     pub is_called: bool,
 }
 
@@ -63,13 +65,13 @@ impl Named {
         self.path.last().map_or("", String::as_str)
     }
 
-    /// With its class or module, if it has one.
+    /// The name with its class or module, if it has one.
     pub fn shown(&self) -> String {
         self.path[self.path.len().saturating_sub(2)..].join(".")
     }
 
-    /// Whether it is this name of something that cannot be read. An `exact` name is a whole path.
-    /// One that starts with `?` is a guess, which a plain word is too little to confirm.
+    /// Whether this matches `name`, a member of code without source. An `exact` name is a whole
+    /// path. A name that starts with `?` is uncertain, and a plain word is not enough to match it.
     pub fn fits(&self, name: &str, exact: bool) -> bool {
         if name.starts_with('?') && self.path.len() == 1 && !self.is_distinctive() {
             return false;
@@ -93,23 +95,24 @@ pub fn parts(symbol: &str) -> impl DoubleEndedIterator<Item = &str> {
         .filter(|part| !part.is_empty() && *part != "prototype")
 }
 
-/// The sentences that describe the flaw: no samples, advice or asides.
+/// The sentences that describe the flaw, without code samples, advice or off-topic sections.
 pub fn description(summary: &str, details: &str) -> Vec<String> {
     let mut prose = format!("{summary}\n\n");
-    let mut is_aside = false;
+    let mut is_off_topic = false;
     for line in NOT_PROSE.replace_all(details, " ").lines() {
         let is_bold =
             line.starts_with("**") && line.trim_end().trim_end_matches(':').ends_with("**");
         if line.starts_with('#') || is_bold {
-            is_aside = ASIDE_HEADING.is_match(line);
-        } else if !is_aside {
+            is_off_topic = OFF_TOPIC_HEADING.is_match(line);
+        } else if !is_off_topic {
             prose.extend([line, "\n"]);
         }
     }
     SENTENCE_END.split(&prose).filter(|it| !ADVICE.is_match(it)).map(str::to_owned).collect()
 }
 
-/// Such as `verify=False`, unless that is the default or only what is asked for in vain.
+/// The settings, such as `verify=False`, that the text gives as a condition. Sentences about
+/// defaults and negated sentences are skipped.
 pub fn settings(description: &[String]) -> Vec<(String, String)> {
     let is_condition = |sentence: &&String| {
         let has = |list| crate::words(sentence).any(|word| listed(list, &word.to_lowercase()));
@@ -142,7 +145,7 @@ pub fn identifiers(description: &[String]) -> Vec<Named> {
 
 struct Word<'t> {
     text: &'t str,
-    /// What stands between it and the word before.
+    /// The text between this word and the one before.
     gap: &'t str,
     quoted: bool,
     called: bool,
@@ -186,7 +189,7 @@ fn in_sentence(sentence: &str) -> Vec<Named> {
     words.iter().enumerate().filter_map(name).collect()
 }
 
-/// Whether the word, or a list that it is in, directly follows or precedes one of the nouns.
+/// Whether the word, or a list that contains it, directly follows or precedes one of the nouns.
 fn is_beside(words: &[Word], at: usize, nouns: &str) -> bool {
     let is_noun = |word: &Word| !word.quoted && listed(nouns, &word.text.to_lowercase());
     let joins = |first: &Word, second: &Word| {

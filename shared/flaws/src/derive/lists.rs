@@ -1,15 +1,16 @@
-//! Functions that the advisory lists or the user states, and names for a package without source.
+//! Finds places from the functions that the advisory lists or the user states, and from names alone
+//! for a package without source.
 
 use domain::advisory::StatedFunction;
 use domain::code::TargetSource;
 use domain::inventory::Installed;
 use domain::{Advisory, Ecosystem, Gap};
 
-use super::{Subject, shown};
+use super::{Subject, output};
 use crate::advisory::text::{self, Named};
 use crate::advisory::{folders, names};
 use crate::package::{Catalog, Definition};
-use crate::places::choice::Choice;
+use crate::places::place_set::PlaceSet;
 use crate::{Place, Record, Scope};
 
 pub fn symbols(advisory: &Advisory, copy: &Installed) -> Vec<(String, TargetSource)> {
@@ -34,7 +35,8 @@ pub fn words(description: &[String], copy: &Installed) -> Vec<Named> {
     words
 }
 
-/// `is_exact`: the call graph has whole paths for what it cannot read, not only last names.
+/// The record for a package without source. `is_exact` says whether the call graph has whole paths
+/// for such a package's members, and not only their last names.
 pub fn without_source(advisory: &Advisory, copy: &Installed, is_exact: bool) -> Record {
     let symbols =
         symbols(advisory, copy).into_iter().map(|(it, source)| (Named::symbol(&it), source));
@@ -49,7 +51,8 @@ pub fn without_source(advisory: &Advisory, copy: &Installed, is_exact: bool) -> 
     Record { places: names.map(place).collect(), unplaced, ..Record::default() }
 }
 
-/// A list that fits the code says more than a fix could. None if there is no such list.
+/// The record from a list of functions, which takes precedence over the fix. Returns `None` if
+/// there is no list, or if it does not match the code.
 pub fn from_list(subject: &Subject) -> Option<Record> {
     let symbols = Some(symbols(subject.advisory, subject.copy)).filter(|it| !it.is_empty())?;
     if let Some(places) = folders::places(subject, &symbols) {
@@ -65,45 +68,50 @@ pub fn from_list(subject: &Subject) -> Option<Record> {
     if !symbols.iter().all(|(symbol, _)| exists(symbol)) {
         return None;
     }
-    let mut choice = Choice::new(&catalog, *package.ecosystem() == Ecosystem::PyPI);
-    add_symbols(subject, &catalog, &mut choice);
-    // Where the advisory has a list, its prose adds only doubt.
+    let mut place_set = PlaceSet::new(&catalog, *package.ecosystem() == Ecosystem::PyPI);
+    add_symbols(subject, &catalog, &mut place_set);
+    // With a list, functions that only the text names are places but do not prove.
     let description = text::description(&subject.advisory.summary, &subject.advisory.details);
     for named in words(&description, subject.copy).iter().filter(|named| named.is_sure) {
         if let [only] = &names::matching(&catalog, package, named)[..]
             && only.is_function()
         {
-            choice.add(only, &TargetSource::AdvisoryText, false);
+            place_set.add(only, &TargetSource::AdvisoryText, false);
         }
     }
-    let mut record = shown::record(subject, choice, Vec::new(), None);
+    let mut record = output::record(subject, place_set, Vec::new(), None);
     add_conditions(subject, &mut record);
     Some(record)
 }
 
-pub fn add_symbols(subject: &Subject, catalog: &Catalog, choice: &mut Choice) {
+pub fn add_symbols(subject: &Subject, catalog: &Catalog, place_set: &mut PlaceSet) {
     for (symbol, source) in symbols(subject.advisory, subject.copy) {
         let named = Named::symbol(&symbol);
         let definitions = names::matching(catalog, &subject.copy.package, &named);
         if definitions.is_empty() {
-            // A field or an option: whatever uses it may hold the flaw.
-            catalog.mentioning(named.last()).iter().for_each(|it| choice.add(it, &source, false));
+            // The symbol is a field or an option, so any code that uses it may hold the flaw.
+            catalog
+                .mentioning(named.last())
+                .iter()
+                .for_each(|it| place_set.add(it, &source, false));
         }
-        let others = names::others_meant(catalog, &named, &definitions);
-        others.iter().for_each(|it| choice.add(it, &source, false));
+        let others = names::alternatives(catalog, &named, &definitions);
+        others.iter().for_each(|it| place_set.add(it, &source, false));
         for definition in &definitions {
-            choice.add(definition, &source, !is_outranked(&named, definition, &definitions));
+            place_set.add(definition, &source, !is_outranked(&named, definition, &definitions));
         }
     }
 }
 
-/// A name without its class means the function before a method.
+/// Whether the definition is a method, while the name has no class and also matches a plain
+/// function.
 pub fn is_outranked(named: &Named, definition: &Definition, all: &[Definition]) -> bool {
-    let is_bare = |holder| named.path.iter().all(|part| !part.eq_ignore_ascii_case(holder));
-    definition.holder().is_some_and(is_bare) && all.iter().any(|it| it.holder().is_none())
+    let is_bare = |container| named.path.iter().all(|part| !part.eq_ignore_ascii_case(container));
+    definition.container().is_some_and(is_bare) && all.iter().any(|it| it.container().is_none())
 }
 
-/// A condition is about the functions that are stated with it, unless another entry has them without.
+/// Attaches each stated condition to its function, unless another entry states the function
+/// differently.
 pub fn add_conditions(subject: &Subject, record: &mut Record) {
     for place in &mut record.places {
         let is_it = |it: &&StatedFunction| {
@@ -122,7 +130,8 @@ pub fn add_conditions(subject: &Subject, record: &mut Record) {
     }
 }
 
-/// A misspelt function would never be reached, and must not clear anything.
+/// A gap for each stated function that does not exist: a misspelt name is never reached, and must
+/// not lead to "not affected".
 pub fn missing(subject: &Subject) -> Vec<Gap> {
     let Subject { language, copy, installed, .. } = *subject;
     let exists = |stated: &StatedFunction| match language.locate(&copy.package, &stated.symbol) {

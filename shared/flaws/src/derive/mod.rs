@@ -1,10 +1,10 @@
-//! Weighs an advisory's list, its fix and its text into one record.
+//! Combines an advisory's list of functions, its fix and its text into one record.
 
-mod agreement;
+mod fix_check;
 mod lists;
-mod placing;
+mod output;
+mod place_builder;
 mod proving;
-mod shown;
 
 use domain::code::TargetSource;
 use domain::evidence::Fix;
@@ -15,7 +15,7 @@ use source::git::fixes::Commits;
 use source::published::VersionRequest;
 
 pub use self::lists::{from_list, without_source};
-use self::placing::Placing;
+use self::place_builder::PlaceBuilder;
 use crate::advisory::text;
 use crate::fix::changes::Changes;
 use crate::fix::commits::{self, Candidate, Found};
@@ -23,7 +23,7 @@ use crate::fix::releases;
 use crate::places::counterparts::Locator;
 use crate::{Language, Record, Release, Releases};
 
-/// One advisory, and one installed copy whose source is at hand.
+/// The inputs of a derivation: one advisory, and one installed copy whose source is available.
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
     pub advisory: &'s Advisory,
@@ -34,18 +34,18 @@ pub struct Subject<'s> {
     pub language: &'s dyn Language,
 }
 
-/// The work on a record, once the fix commits are known.
+/// Derives a record from the subject and its fix commits.
 pub struct Derivation<'s> {
     subject: Subject<'s>,
     found: Found,
 }
 
-/// One account of the fix: a commit, or the difference between two releases.
-struct Account<'c> {
+/// One candidate for the fix: a commit, or the difference between two releases.
+struct FixDiff<'c> {
     changes: Changes,
     source: TargetSource,
     commit: Option<&'c Candidate>,
-    /// A commit that the releases bear out, so that its changes are the fix.
+    /// Whether this is a commit that the releases confirm to be the fix.
     is_fix: bool,
 }
 
@@ -68,18 +68,18 @@ impl<'s> Derivation<'s> {
         Self { found: commits::find(&subject, commits), subject }
     }
 
-    /// Beside the subject, all that the record depends on.
+    /// A cache key for the commits. The record depends only on them and on the subject.
     pub fn commits(&self) -> String {
         let ids = self.found.candidates.iter().map(|it| (&it.commit.id, it.marks_release));
         format!("{:?} {:?}", ids.collect::<Vec<_>>(), self.found.failure)
     }
 
-    /// The fix commits for a reader, where a list places the flaw.
+    /// The fix commits to show when a list of functions has already located the flaw.
     pub fn flaw(&self) -> Flaw {
-        let mut accounts = self.accounts();
-        accounts.retain(|it| it.changes.has_code() && it.commit.is_some_and(|it| it.is_own));
-        accounts.iter_mut().for_each(|it| it.is_fix = true);
-        shown::flaw(&accounts, None, |_| true)
+        let mut fix_diffs = self.fix_diffs();
+        fix_diffs.retain(|it| it.changes.has_code() && it.commit.is_some_and(|it| it.is_own));
+        fix_diffs.iter_mut().for_each(|it| it.is_fix = true);
+        output::flaw(&fix_diffs, None, |_| true)
     }
 
     pub fn record(&self) -> Record {
@@ -94,48 +94,50 @@ impl<'s> Derivation<'s> {
         let locator = Locator::new(subject, &catalog, later);
         let description = text::description(&subject.advisory.summary, &subject.advisory.details);
 
-        let mut accounts = self.accounts();
-        let is_file_named = agreement::is_file_named(&accounts, &description);
-        accounts.retain(|account| agreement::is_relevant(&locator, account, is_file_named));
-        for account in &mut accounts {
-            account.is_fix = agreement::is_fix(subject, &locator, later, account);
+        let mut fix_diffs = self.fix_diffs();
+        let is_file_named = fix_check::is_file_named(&fix_diffs, &description);
+        fix_diffs.retain(|fix_diff| fix_check::is_relevant(&locator, fix_diff, is_file_named));
+        for fix_diff in &mut fix_diffs {
+            fix_diff.is_fix = fix_check::is_fix(subject, &locator, later, fix_diff);
         }
-        later.into_iter().for_each(|fixed| agreement::keep_own_line(subject, fixed, &mut accounts));
+        later
+            .into_iter()
+            .for_each(|fixed| fix_check::drop_other_release_lines(subject, fixed, &mut fix_diffs));
         let is_narrowed =
-            accounts.iter().any(|it| it.is_fix && agreement::is_located(&locator, it))
+            fix_diffs.iter().any(|it| it.is_fix && fix_check::is_located(&locator, it))
                 && !self.found.is_partial;
         let mut gaps = lists::missing(subject);
         if is_narrowed {
-            accounts.retain(|it| it.is_fix || it.commit.is_some_and(|it| it.marks_release));
+            fix_diffs.retain(|it| it.is_fix || it.commit.is_some_and(|it| it.marks_release));
         } else if let Some((version, fixed)) = fixed {
             let (changes, source) = releases::compare(subject, version, &**fixed);
-            accounts.push(Account { changes, source, commit: None, is_fix: false });
+            fix_diffs.push(FixDiff { changes, source, commit: None, is_fix: false });
         } else if let Some(Err(error)) = &fetched {
             let cause = format!("the fixed release could not be compared: {}", error.cause);
             gaps.push(subject.gap(cause, &error.remedy));
         }
-        for (path, cause) in accounts.iter().flat_map(|it| &it.changes.unread).take(1) {
+        for (path, cause) in fix_diffs.iter().flat_map(|it| &it.changes.unread).take(1) {
             let cause = format!("the fix changed {path}, which could not be read: {cause}");
             gaps.push(subject.gap(cause, "state the flawed functions with --functions"));
         }
 
-        let mut placing = Placing::new(subject, &locator, &description);
-        if fixed.is_none() && (self.found.is_partial || accounts.iter().all(|it| !it.is_fix)) {
-            placing.widen("there is no fix to compare");
+        let mut place_builder = PlaceBuilder::new(subject, &locator, &description);
+        if fixed.is_none() && (self.found.is_partial || fix_diffs.iter().all(|it| !it.is_fix)) {
+            place_builder.mark_unplaced("there is no fix to compare");
         }
-        let proven = placing.add_all(&accounts);
+        let proven = place_builder.add_all(&fix_diffs);
         let failure = self.found.failure.clone().filter(|_| !is_narrowed);
-        let flaw = shown::flaw(&accounts, failure, |it| proven.contains(&std::ptr::from_ref(it)));
-        Record { gaps, flaw, settings: text::settings(&description), ..placing.finish() }
+        let flaw = output::flaw(&fix_diffs, failure, |it| proven.contains(&std::ptr::from_ref(it)));
+        Record { gaps, flaw, settings: text::settings(&description), ..place_builder.finish() }
     }
 
-    fn accounts(&self) -> Vec<Account<'_>> {
-        let account = |candidate| Account {
+    fn fix_diffs(&self) -> Vec<FixDiff<'_>> {
+        let fix_diff = |candidate| FixDiff {
             commit: Some(candidate),
             changes: candidate.changes(&self.subject),
             source: TargetSource::Commit { id: candidate.commit.id.clone() },
             is_fix: false,
         };
-        self.found.candidates.iter().map(account).collect()
+        self.found.candidates.iter().map(fix_diff).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Which changes surely hold the flaw: those of a small fix commit, or those that a second source
+//! Selects the proving changes: those of a small fix commit, or those that the advisory's text
 //! agrees with.
 
 use std::collections::HashSet;
@@ -10,12 +10,12 @@ use crate::fix::ranking;
 
 /// A commit that changes more definitions than this does more than fix the flaw.
 const MAX_COMMIT_CHANGES: usize = 6;
-/// The same for a release, and for what a name or a rank picks out.
+/// The most proving changes in a release, and the most that a name or the ranking may select.
 pub const MAX_PICKED: usize = 3;
 const MIN_SCORE: f64 = 3.0;
-/// Among more than these, one fits a text by chance.
+/// With more changes than this, one may match the text by chance, so a higher score is needed.
 const MANY_CHANGES: usize = 50;
-/// The share of the best score that a change needs, and that none of the others may reach.
+/// The share of the best score that a selected change needs. No other change may reach `RUNNER_UP`.
 const AMONG_BEST: f64 = 0.8;
 const RUNNER_UP: f64 = 0.6;
 
@@ -23,7 +23,9 @@ fn names<'c>(changes: impl IntoIterator<Item = &'c Change>) -> HashSet<&'c str> 
     changes.into_iter().map(|it| it.definition().name()).collect()
 }
 
-/// `changes` have an old side, and `added` are the new definitions. `is_all`: nothing else of the package changed.
+/// Whether the changes are few and related enough to be one fix. `changes` modify or remove
+/// definitions, and `added` names the new ones. `is_all` says that nothing else in the package
+/// changed.
 pub fn is_single_fix(changes: &[&Change], added: &[&str], is_commit: bool, is_all: bool) -> bool {
     let names = names(changes.iter().copied());
     let is_linked = |one: &&Change| {
@@ -45,12 +47,14 @@ pub fn is_single_fix(changes: &[&Change], added: &[&str], is_commit: bool, is_al
     }
 }
 
-/// Whether any of them shares a word with the advisory, which may have named the wrong release.
+/// Whether any change shares a word with the advisory. If none does, the advisory may name the
+/// wrong release.
 pub fn fit_at_all(advisory: &Advisory, description: &[String], changes: &[&Change]) -> bool {
     ranking::scores(advisory, description, changes).iter().any(|score| *score > 0.0)
 }
 
-/// A changed function that another calls may only have gained an option for it, and has other callers.
+/// Leaves out changed functions that another changed function calls. Such a helper may only have
+/// gained an option, and has other callers.
 pub fn outermost<'c>(changes: &[&'c Change]) -> Vec<&'c Change> {
     let calls = |one: &Change, other: &Change| {
         let (name, caller) = (other.definition().short_name(), one.definition());
@@ -65,7 +69,8 @@ pub fn outermost<'c>(changes: &[&'c Change]) -> Vec<&'c Change> {
     changes.iter().copied().filter(|it| !is_helper(it)).collect()
 }
 
-/// A constructor that only gains lines sets up what the other changes use.
+/// Leaves out constructors that mostly gain lines, since they only set up what the other changes
+/// use.
 pub fn without_constructors<'c>(
     mut picked: Vec<&'c Change>,
     all: &[&'c Change],
@@ -73,10 +78,10 @@ pub fn without_constructors<'c>(
     let sets_up = |it: &Change| {
         let (definition, name) = (it.definition(), it.definition().short_name());
         let is_class = name.starts_with(char::is_uppercase)
-            && all.iter().any(|other| other.definition().holder() == Some(name));
+            && all.iter().any(|other| other.definition().container() == Some(name));
         let is_constructor = is_class
             || crate::listed("__init__ constructor new default", name)
-                && definition.holder().is_some()
+                && definition.container().is_some()
             || name
                 .strip_prefix("New")
                 .or(name.strip_prefix("new"))
@@ -89,7 +94,7 @@ pub fn without_constructors<'c>(
     picked
 }
 
-/// Those that fit the advisory far better than the rest.
+/// The changes that match the advisory far better than the rest.
 pub fn best_ranked<'c>(
     advisory: &Advisory,
     description: &[String],

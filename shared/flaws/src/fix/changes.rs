@@ -1,4 +1,4 @@
-//! What differs between two versions of some files, definition by definition.
+//! Compares two versions of a set of files, definition by definition.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
@@ -11,7 +11,7 @@ use super::imports;
 use super::lines::{self, Difference};
 use crate::package::{Definition, Outline};
 
-/// A function that mentions more names than this does more than give a label.
+/// A function that mentions more names than this does more than return a version label.
 const MAX_LABEL_MENTIONS: usize = 3;
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,61 +33,61 @@ pub struct SourceFile {
     pub path: Arc<str>,
     pub before: Option<Version>,
     pub after: Option<Version>,
-    /// It lies where tests and examples do.
-    pub is_aside: bool,
+    /// Whether the file is a test, an example or other development code.
+    pub is_development: bool,
 }
 
 pub struct Change {
     pub file: Arc<SourceFile>,
-    /// None if the fix adds it.
+    /// The definition before the fix. `None` if the fix adds it.
     pub old: Option<Definition>,
-    /// None if the fix removes it.
+    /// The definition after the fix. `None` if the fix removes it.
     pub new: Option<Definition>,
     pub difference: Difference,
-    /// Its own text is the same, but an import that it uses was swapped.
+    /// Whether the definition's text is unchanged, and only an import that it uses was replaced.
     pub is_indirect: bool,
 }
 
 #[derive(Default)]
 pub struct Changes {
     pub definitions: Vec<Change>,
-    /// The names that a file now imports from another place, where no definition of them changed.
-    pub swapped: Vec<String>,
+    /// The names that a file now imports from elsewhere, and whose definitions did not change.
+    pub rebound: Vec<String>,
     /// Minified source, whose definitions cannot be compared.
     pub minified: Vec<String>,
     /// Templates, data, and scripts in other languages.
     pub resources: Vec<String>,
-    /// C and the like, or what is compiled from it.
+    /// Files in C and similar languages, and binaries that are compiled from them.
     pub native: Vec<String>,
-    /// The lines that left its manifests.
+    /// The lines that were removed from the package's manifests.
     pub manifest_lines: Vec<String>,
     /// Files that could not be compared, with the cause.
     pub unread: Vec<(String, String)>,
 }
 
 impl Change {
-    /// As it was, or else as it is added.
+    /// The old definition, or the new one if the fix adds it.
     pub fn definition(&self) -> &Definition {
         self.old.as_ref().or(self.new.as_ref()).expect("a change has a side")
     }
 }
 
 impl Changes {
-    /// Leaves out labels, and what was only moved or renamed.
+    /// Compares the files, leaving out version labels and code that was only moved or renamed.
     pub fn in_sources(files: Vec<SourceFile>) -> Self {
         let is_minified = |file: &SourceFile| {
             file.before.iter().chain(&file.after).any(|it| it.outline.is_minified)
         };
         let (minified, files): (Vec<_>, Vec<_>) = files.into_iter().partition(is_minified);
-        let shipped = files.iter().filter(|it| !it.is_aside);
-        let mut swapped: Vec<String> = shipped.flat_map(imports::swapped_names).collect();
+        let shipped = files.iter().filter(|it| !it.is_development);
+        let mut rebound: Vec<String> = shipped.flat_map(imports::rebound_names).collect();
         let mut definitions: Vec<Change> =
             files.into_iter().map(Arc::new).flat_map(in_file).collect();
         let changed: HashSet<&str> = definitions.iter().map(|it| it.definition().name()).collect();
-        swapped.retain(|name| !changed.contains(&**name));
+        rebound.retain(|name| !changed.contains(&**name));
         drop_refactorings(&mut definitions);
         let minified = minified.iter().map(|file| file.path.to_string()).collect();
-        Self { definitions, swapped, minified, ..Self::default() }
+        Self { definitions, rebound, minified, ..Self::default() }
     }
 
     pub fn add_manifest(&mut self, before: &str, after: &str) {
@@ -101,7 +101,7 @@ impl Changes {
     }
 
     pub fn has_code(&self) -> bool {
-        self.definitions.iter().any(|it| !it.file.is_aside)
+        self.definitions.iter().any(|it| !it.file.is_development)
             || [&self.minified, &self.resources, &self.native].iter().any(|it| !it.is_empty())
     }
 }
@@ -114,7 +114,8 @@ fn in_file(file: Arc<SourceFile>) -> Vec<Change> {
             }
             None => (Vec::new(), Vec::<&str>::new()),
         });
-    // Of several with one name, only those that lost their text have changed.
+    // Several definitions may share a name. One has changed only if no other has its name and
+    // digest.
     let changed = |side: &[Definition], text: &[&str], other: &[Definition]| -> Vec<Definition> {
         let kept: HashSet<_> = other.iter().map(|it| (it.name(), it.entry().digest)).collect();
         let is_new = |it: &&Definition| !kept.contains(&(it.name(), it.entry().digest));
@@ -129,22 +130,23 @@ fn in_file(file: Arc<SourceFile>) -> Vec<Change> {
     let (altered, mut added, mut changes) =
         (changed(&old, &old_text, &new), changed(&new, &new_text, &old), Vec::new());
     for old in &altered {
-        let namesakes = added.iter().enumerate().filter(|(_, it)| it.name() == old.name());
-        let closest = namesakes.min_by_key(|(_, it)| 100 - it.similarity(old)).map(|(at, _)| at);
+        let same_named = added.iter().enumerate().filter(|(_, it)| it.name() == old.name());
+        let closest = same_named.min_by_key(|(_, it)| 100 - it.similarity(old)).map(|(at, _)| at);
         changes.push(change(Some(old.clone()), closest.map(|at| added.remove(at))));
     }
     changes.extend(added.into_iter().map(|new| change(None, Some(new))));
-    // A file that comes or goes has nothing to say by its top level alone.
+    // The top level of an added or removed file is no change by itself.
     changes.retain(|it| !it.definition().is_module() || (it.old.is_some() && it.new.is_some()));
-    let lost = imports::lost_names(&file);
-    let uses = |it: &&Definition| !it.is_module() && it.mentions().any(|name| lost.contains(name));
+    let unbound = imports::unbound_names(&file);
+    let uses =
+        |it: &&Definition| !it.is_module() && it.mentions().any(|name| unbound.contains(name));
     for user in old.iter().filter(uses).filter(|it| !altered.contains(it)).cloned() {
         changes.push(Change { is_indirect: true, ..change(Some(user.clone()), Some(user)) });
     }
     changes
 }
 
-/// A definition that only moves, or gets a new name that its users follow, is the same code.
+/// Drops definitions that are only moved or renamed, and the changes that only follow a rename.
 fn drop_refactorings(changes: &mut Vec<Change>) {
     let body = |definition: &Definition, lines: &[lines::Line]| {
         let lines = lines.iter().map(|(_, text)| text.replace(definition.short_name(), ""));
@@ -162,10 +164,10 @@ fn drop_refactorings(changes: &mut Vec<Change>) {
         else {
             continue;
         };
-        // A method that changes its class is called on other objects, and a private name may be
-        // refused by code that looks names up.
+        // A method that moves to another class is called on other objects, and code that looks
+        // names up may reject a private name. Both are real changes.
         let is_hidden = new.short_name().starts_with('_') && !old.short_name().starts_with('_');
-        if old.holder() == new.holder() && !is_hidden {
+        if old.container() == new.container() && !is_hidden {
             renamed.insert(old.short_name().to_owned(), new.short_name().to_owned());
             moved.extend([at].into_iter().chain(twin.copied()));
         }
@@ -177,8 +179,9 @@ fn drop_refactorings(changes: &mut Vec<Change>) {
     });
 }
 
-/// Whether it lies where tests and examples do. Go builds no folder that starts with `_`.
-pub fn is_aside(path: &str) -> bool {
+/// Whether the file is a test, an example or other development code. Go builds no folder that
+/// starts with `_`.
+pub fn is_development(path: &str) -> bool {
     is_development_path(path)
         || (path.ends_with(".go") && path.split('/').any(|it| it.starts_with('_')))
 }
@@ -187,7 +190,7 @@ fn is_version_file(path: &str) -> bool {
     paths::file_name(path).split('.').next().is_some_and(|stem| stem.trim_matches('_') == "version")
 }
 
-/// Every release changes these.
+/// Whether the definition is a version number or a similar label, which every release changes.
 fn is_label(definition: &Definition, text: &[&str]) -> bool {
     let (name, in_version_file) = (definition.short_name(), is_version_file(&definition.file));
     let is_short = definition.mentions().count() <= 2 * MAX_LABEL_MENTIONS;
@@ -209,7 +212,7 @@ pub enum OtherFile {
     Native,
     /// A template, or a script in another language.
     Script,
-    /// It counts only if the source names it.
+    /// A data file, which counts only if the source names it.
     Data,
 }
 
@@ -227,7 +230,7 @@ pub fn other_file(path: &str) -> Option<OtherFile> {
         () if crate::listed(NATIVE, extension) || path.contains(".so.") => Some(OtherFile::Native),
         () if crate::listed(SCRIPTS, extension) => Some(OtherFile::Script),
         () if crate::listed(DATA, extension) => Some(OtherFile::Data),
-        // At the top, and in metadata, these are prose and the settings of tools.
+        // In the root and in metadata folders, other files are documentation or tool settings.
         () if paths::parent(path).is_empty() || path.contains("-info/") => None,
         () => crate::listed("txt csv tsv toml ini cfg conf", extension).then_some(OtherFile::Data),
     }

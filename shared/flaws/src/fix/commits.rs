@@ -1,4 +1,4 @@
-//! Gets the commits that an advisory leads to, and reads what they change in this package.
+//! Fetches the commits that an advisory leads to, and reads what they change in this package.
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,12 +9,12 @@ use source::git::fixes::{Commit, CommitQuery, Commits, Search};
 use source::paths;
 use url::Url;
 
-use super::changes::{Changes, OtherFile, SourceFile, Version, is_aside, other_file};
+use super::changes::{Changes, OtherFile, SourceFile, Version, is_development, other_file};
 use super::lines::shortened;
 use crate::Subject;
 use crate::advisory::links::{self, Links};
 
-/// More links than these are to every release line, which have the same fix.
+/// The most links to follow. Further ones repeat the fix for other release lines.
 const MAX_LINKED: usize = 16;
 
 static RELEASE_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,25 +26,28 @@ static PACKAGE_NAME: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?m)^(?:\s{0,4}"name"\s*:|name *=) *"([^"]+)""#));
 static PSEUDO_VERSION: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"\d{14}-([0-9a-f]{12})$"));
 
+/// A commit that may be the fix.
 pub struct Candidate {
     pub commit: Commit,
     pub repository: Url,
-    /// The repository is the package's, or has its name.
+    /// Whether the repository is the package's own, or has the same name.
     pub is_own: bool,
-    /// It may only mark a release, so that what it changes need not be the fix.
+    /// Whether the commit may only mark a release, so that its changes need not be the fix.
     pub marks_release: bool,
 }
 
 #[derive(Default)]
 pub struct Found {
     pub candidates: Vec<Candidate>,
-    /// A clause saying why a linked commit could not be had.
+    /// A clause that says why a linked commit could not be fetched.
     pub failure: Option<String>,
-    /// Other commits of that repository could be had, so these may be only a part of the fix.
+    /// Whether only some linked commits of a repository were fetched, so that part of the fix may
+    /// be missing.
     pub is_partial: bool,
 }
 
-/// Those that are linked; if none of them changes code, those that refer to the advisory.
+/// Fetches the linked commits. If none of them changes code, searches for commits that refer to the
+/// advisory.
 pub fn find(subject: &Subject, commits: &dyn Commits) -> Found {
     let mut found = Found::default();
     let all = links::of(subject.advisory, &subject.copy.package, subject.installed);
@@ -64,7 +67,7 @@ pub fn find(subject: &Subject, commits: &dyn Commits) -> Found {
         found.candidates.iter().any(|it| !it.marks_release && !it.commit.files.is_empty())
     };
     for (repository, links) in all.iter().filter(|(_, links)| links.is_own || links.has_fix()) {
-        // A linked commit may be only one of its pull request's.
+        // A linked commit may be only one of several in its pull request.
         if has_fix(&found)
             && links.pulls.is_empty()
             && links.phrases.is_empty()
@@ -124,19 +127,19 @@ impl Candidate {
         }
     }
 
-    /// With paths from the package's own folder.
+    /// The commit's changes, with paths relative to the package's folder.
     pub fn changes(&self, subject: &Subject) -> Changes {
         let (language, package) = (subject.language, &subject.copy.package);
         let (mut sources, mut changes) = (Vec::new(), Changes::default());
         for file in &self.commit.files {
             let Some(path) = self.in_package(&file.path, package) else { continue };
-            let is_aside = is_aside(path);
+            let is_development = is_development(path);
             let [before, after] = [&file.before, &file.after].map(|it| it.as_deref());
             match other_file(path) {
                 Some(OtherFile::Manifest) => {
                     changes.add_manifest(before.unwrap_or_default(), after.unwrap_or_default());
                 }
-                _ if is_aside && !is_installed(subject, path) => {}
+                _ if is_development && !is_installed(subject, path) => {}
                 _ if language.is_source(path) && before == Some("") && after == Some("") => {
                     changes.unread.push((path.to_owned(), "it is too large, or not text".into()));
                 }
@@ -146,7 +149,7 @@ impl Candidate {
                         outline: Arc::new(language.outline(path, text)),
                     };
                     let (before, after) = (before.map(version), after.map(version));
-                    sources.push(SourceFile { path: path.into(), before, after, is_aside });
+                    sources.push(SourceFile { path: path.into(), before, after, is_development });
                 }
                 Some(OtherFile::Native) => changes.native.push(file.path.clone()),
                 Some(OtherFile::Script | OtherFile::Data) if before.is_some() => {
@@ -155,11 +158,12 @@ impl Candidate {
                 _ => {}
             }
         }
-        let Changes { definitions, swapped, minified, .. } = Changes::in_sources(sources);
-        Changes { definitions, swapped, minified, ..changes }
+        let Changes { definitions, rebound, minified, .. } = Changes::in_sources(sources);
+        Changes { definitions, rebound, minified, ..changes }
     }
 
-    /// None for a file of another package of the same repository.
+    /// The path relative to the package's folder. Returns `None` for a file of another package in
+    /// the repository.
     fn in_package<'p>(&self, path: &'p str, package: &PackageId) -> Option<&'p str> {
         let name = match package.ecosystem() {
             Ecosystem::Npm => "package.json",
@@ -186,7 +190,8 @@ impl Candidate {
     }
 }
 
-/// A repository may keep the package in a folder such as `src`.
+/// Whether the installed release has the file. A repository may keep the package in a folder such
+/// as `src`.
 fn is_installed(subject: &Subject, path: &str) -> bool {
     let inner = path.split_once('/').map(|(_, it)| it).filter(|it| it.contains('/'));
     [path].into_iter().chain(inner).any(|it| subject.installed.has(it))

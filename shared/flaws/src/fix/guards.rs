@@ -1,4 +1,4 @@
-//! The branches that changed statements lie in. If none of those statements can run, the fix
+//! Finds the branches that contain changed statements. If none of those statements can run, the fix
 //! changes nothing for the project.
 
 use tree_sitter::{Node, Tree};
@@ -16,12 +16,12 @@ pub struct Test {
 
 pub struct Branch {
     test: Test,
-    /// The first and last line of the test, and then of its statements.
+    /// The first and last line of the test. `body` has those of the statements.
     head: (u32, u32),
     body: (u32, u32),
 }
 
-/// Those of a whole file, outer ones first.
+/// The branches of a whole file, outer ones first.
 pub fn branches(tree: &Tree, text: &str) -> Vec<Branch> {
     let (mut found, mut pending) = (Vec::new(), vec![tree.root_node()]);
     while let Some(node) = pending.pop() {
@@ -65,8 +65,8 @@ fn has((first, last): (u32, u32), line: u32) -> bool {
     (first..=last).contains(&line)
 }
 
-/// For each changed line, the tests around it that the fix left alone. Empty if a line has none.
-/// Each side comes with its branches and the definition's lines there.
+/// For each changed line, the enclosing tests that the fix did not change. Empty if any line has
+/// none. `sides` has the branches and the definition's lines before and after the fix.
 pub fn around(difference: &Difference, sides: [(&[Branch], (u32, u32)); 2]) -> Vec<Vec<Test>> {
     let mut all: Vec<Vec<Test>> = Vec::new();
     let enclosing = |side: usize, line: u32| -> Vec<&Test> {
@@ -85,7 +85,7 @@ pub fn around(difference: &Difference, sides: [(&[Branch], (u32, u32)); 2]) -> V
         };
         let kept: Vec<&Branch> = branches.iter().filter(is_kept).collect();
         for line in changed.iter().map(|(line, _)| line).chain(&moved) {
-            // A branch's last line may also hold what follows it.
+            // A branch's last line may also hold the code that follows the branch.
             let is_around = |it: &&&Branch| {
                 has(it.body, *line)
                     && !changed.iter().any(|(at, text)| *at == it.body.1 && text.starts_with('}'))
@@ -116,7 +116,7 @@ pub fn bodies<'t>(
     lines.map(|(_, line)| line.trim()).collect()
 }
 
-/// The same tests in the installed definition, which has these lines.
+/// The guards with the same tests in the installed definition, whose lines are `within`.
 pub fn installed(tests: &[Vec<Test>], branches: &[Branch], within: (u32, u32)) -> Vec<Vec<Guard>> {
     let guard = |test: &Test| {
         let same = branches.iter().filter(|it| it.test == *test && has(within, it.head.0));

@@ -1,4 +1,5 @@
-//! Imports are no part of any definition's text, yet a fix may only swap one for a safe twin.
+//! Compares a file's imports. They are part of no definition, yet a fix may only replace an import
+//! by a safe equivalent.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
@@ -21,7 +22,7 @@ pub fn imported_names<'t>(
 }
 
 /// The names that a file's imports no longer bind to the same thing.
-pub fn lost_names(file: &SourceFile) -> BTreeSet<&str> {
+pub fn unbound_names(file: &SourceFile) -> BTreeSet<&str> {
     let (Some(before), Some(after)) = (&file.before, &file.after) else { return BTreeSet::new() };
     let [old, new] = [before, after].map(|it| it.text.lines().collect::<Vec<_>>());
     let mut kept: HashMap<&str, HashSet<&str>> = HashMap::new();
@@ -29,23 +30,23 @@ pub fn lost_names(file: &SourceFile) -> BTreeSet<&str> {
         let words = statement(&new, *line).iter().flat_map(|it| names(it));
         kept.entry(specifier).or_default().extend(words);
     }
-    let mut lost = BTreeSet::new();
+    let mut unbound = BTreeSet::new();
     for (specifier, line) in &before.outline.imports {
         let is_lost = |name: &str| kept.get(&**specifier).is_none_or(|it| !it.contains(name));
         for line in statement(&old, *line) {
-            lost.extend(names(line).filter(|it| is_lost(it)));
+            unbound.extend(names(line).filter(|it| is_lost(it)));
             let aliases = ALIAS.captures_iter(line).filter(|it| is_lost(&it[1]));
-            lost.extend(aliases.filter_map(|it| Some(it.get(2)?.as_str())));
+            unbound.extend(aliases.filter_map(|it| Some(it.get(2)?.as_str())));
         }
     }
-    lost
+    unbound
 }
 
-/// Of those, the ones that it now imports from elsewhere.
-pub fn swapped_names(file: &SourceFile) -> Vec<String> {
+/// The names that the file now imports from somewhere else.
+pub fn rebound_names(file: &SourceFile) -> Vec<String> {
     let Some(after) = &file.after else { return Vec::new() };
     let bound = imported_names(&after.outline, &after.text.lines().collect::<Vec<_>>(), |_| true);
-    lost_names(file).into_iter().filter(|it| bound.contains(it)).map(str::to_owned).collect()
+    unbound_names(file).into_iter().filter(|it| bound.contains(it)).map(str::to_owned).collect()
 }
 
 fn statement<'s, 't>(text: &'s [&'t str], line: u32) -> &'s [&'t str] {

@@ -1,4 +1,4 @@
-//! The lines that differ between two texts of one definition.
+//! Compares two versions of one definition line by line.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -10,22 +10,22 @@ use crate::package::Definition;
 
 /// A longer span of changes counts as changed throughout, since comparing it can take quadratic time.
 const MAX_COMPARED_LINES: usize = 3000;
-/// A shorter line is in any file.
+/// A shorter line is too common to identify code.
 pub const MIN_LINE_BYTES: usize = 8;
 const CONTEXT_LINES: usize = 3;
 const MAX_SHOWN_CHARS: usize = 200;
 
-/// Counted from 1.
+/// A line's number, counted from 1, and its text.
 pub type Line = (u32, String);
 
 #[derive(Default)]
 pub struct Difference {
-    /// Without comments and blank lines.
+    /// The removed lines, without comments and blank lines.
     pub removed: Vec<Line>,
     pub added: Vec<Line>,
-    /// The numbers, before and after, of the lines that stay, with whether their indentation does too.
+    /// The old and new number of each unchanged line, and whether its indentation is unchanged too.
     pub kept: Vec<(u32, u32, bool)>,
-    /// In the unified format.
+    /// The diff in the unified format.
     pub hunks: Vec<String>,
 }
 
@@ -36,7 +36,7 @@ pub fn own_lines<'t>(definition: &Definition, text: &[&'t str]) -> Vec<(u32, &'t
     let is_inside = |it: &(u32, u32)| first <= it.0 && it.1 <= last;
     let entries = definition.outline.entries.iter().skip(1);
     let others = entries.filter(|it| !std::ptr::eq(*it, definition.entry())).map(|it| it.lines);
-    // One that shares the first line may as well be around it.
+    // A definition that starts on the same line may enclose this one.
     let inner = others.filter(|it| is_inside(it) && (it.0 > first || definition.is_module()));
     let mut is_own = vec![true; (last + 1).saturating_sub(first) as usize];
     for (from, to) in inner {
@@ -123,7 +123,7 @@ impl Difference {
         self.removed.iter().chain(&self.added).map(|(_, text)| text.as_str())
     }
 
-    /// Whether it may only change style, the wording of a message, or the names of variables.
+    /// Whether the change may be only to style, to the wording of a message, or to variable names.
     pub fn is_cosmetic(&self) -> bool {
         static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
             crate::regex(r#"["'][A-Za-z]+ [A-Za-z ,.]+["']|[\w$]+|[^\s\w(){};,"']"#)
@@ -133,7 +133,8 @@ impl Difference {
             let tokens = tokens.map(|it| it.as_str()).filter(|it| *it != "return");
             let tokens: Vec<&str> =
                 tokens.map(|it| if it.contains(' ') { "a message" } else { it }).collect();
-            // A variable is numbered where it is first set, or is the parameter of an arrow.
+            // Variables are replaced by numbers from their first assignment, or their use as an
+            // arrow's parameter.
             let mut variables: HashMap<&str, usize> = HashMap::new();
             let mut plain = Vec::new();
             for (at, token) in tokens.iter().enumerate() {
@@ -150,7 +151,7 @@ impl Difference {
         !old.is_empty() && old == new
     }
 
-    /// Whether it only spells some definitions by their new names, or swaps equal idioms.
+    /// Whether the change only follows renames, or replaces an idiom by an equivalent one.
     pub fn is_refactoring(&self, renamed: &HashMap<String, String>) -> bool {
         let is_same = |((_, old), (_, new)): (&Line, &Line)| {
             let respelled = crate::words(old).filter_map(|word| renamed.get_key_value(word));
@@ -163,7 +164,7 @@ impl Difference {
     }
 }
 
-/// With one spelling for each of several that linters swap.
+/// Normalises the equivalent idioms that linters replace.
 fn plain(line: &str) -> String {
     static IDIOMS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
         [

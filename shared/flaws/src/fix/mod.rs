@@ -1,4 +1,4 @@
-//! What the fix changed: in its commits, or else between two releases.
+//! Finds what the fix changed: in its commits, or else between two releases.
 
 pub mod changes;
 pub mod commits;

@@ -1,4 +1,4 @@
-//! From changed C functions to the names that a native module exports them by.
+//! Maps changed C functions to the names that a native module exports them by.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
@@ -35,8 +35,8 @@ fn changed<'c>(commit: &'c Commit, path: &str) -> Option<Vec<Item<'c>>> {
     Some(old?.into_iter().filter(|it| !kept.contains(it.text)).collect())
 }
 
-/// The module's own members by which the changed code can run. A method of one of its types needs
-/// an object of that type, so it counts under the members that make one. None if it is not known.
+/// The module's members through which the changed code can run, or `None` if they are not known. A
+/// method of a native type counts under the members that create an object of that type.
 pub fn exports(commit: &Commit, paths: &[String]) -> Option<BTreeSet<String>> {
     let all = commit.native_sources.iter().map(|(path, text)| items(path, text));
     let all: Vec<Item> = all.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
@@ -59,7 +59,7 @@ pub fn exports(commit: &Commit, paths: &[String]) -> Option<BTreeSet<String>> {
         if !seen.insert((item.file, item.name, item.text.len())) {
             continue;
         } else if item.name.is_empty() || STARTS_MODULE.is_match(item.text) || is_table(item) {
-            // It runs as the module loads, or puts a type among the module's members.
+            // The code runs as the module loads, or adds a type to the module's members.
             return None;
         }
         let is_local = item.text.starts_with("static ") && !item.file.ends_with(".h");
@@ -77,14 +77,14 @@ pub fn exports(commit: &Commit, paths: &[String]) -> Option<BTreeSet<String>> {
     (!exports.is_empty()).then_some(exports)
 }
 
-/// Whether it only readies the type or checks an object against it, which makes no object.
+/// Whether `user` only initialises the type or checks an object against it, and creates no object.
 fn only_prepares(user: &Item, name: &str) -> bool {
     let uses = crate::words(user.text).filter(|word| *word == name).count();
     let harmless = [format!("PyType_Ready(&{name})"), format!("== &{name}")];
     uses == harmless.iter().map(|it| user.text.matches(it).count()).sum::<usize>()
 }
 
-/// None if the text defeats the parser.
+/// The top-level items of a C file. Returns `None` if it cannot be parsed.
 fn items<'t>(file: &'t str, text: &'t str) -> Option<Vec<Item<'t>>> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_cpp::LANGUAGE.into()).ok()?;

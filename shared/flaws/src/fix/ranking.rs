@@ -1,4 +1,4 @@
-//! How well each of a release's changes fits an advisory's text and its kind of weakness.
+//! Scores how well each change matches an advisory's text and its kind of weakness.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
@@ -8,9 +8,9 @@ use regex::Regex;
 
 use super::changes::Change;
 
-/// What a word counts for in a definition's name, in its file's, and in a changed line.
+/// The weight of a word in a definition's name, in its file's path, and in a changed line.
 const WEIGHTS: [f64; 3] = [2.0, 1.0, 1.0];
-/// What a sign of the weakness counts for, and text that the advisory quotes.
+/// The weight of a pattern that is typical of the weakness, and of text that the advisory quotes.
 const SIGN_WEIGHT: f64 = 3.0;
 const STEM_LENGTH: usize = 5;
 const COMMON_WORDS: &str = "the and for are not can has was via may its any all but one get set new use def let \
@@ -43,7 +43,7 @@ static SIGNS: LazyLock<Vec<(&str, Regex, Regex)>> = LazyLock::new(|| {
     WEAKNESSES.iter().map(compile).collect()
 });
 static WORD: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[A-Z]?[a-z]+|[A-Z]+"));
-/// Text that no prose has by chance, such as `python/object/new` or `__proto__`.
+/// Matches text that is clearly code, such as `python/object/new` or `__proto__`.
 static LITERAL: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"__\w+__|[A-Za-z]\w+(?:[/_-][A-Za-z]\w+)+|[a-z]+[A-Z]\w+"));
 
@@ -56,7 +56,7 @@ fn stems(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// A score for each change. What few of them share with the text counts most.
+/// A score for each change. A word counts more the fewer changes have it.
 pub fn scores(advisory: &Advisory, description: &[String], changes: &[&Change]) -> Vec<f64> {
     let text = description.join(" ");
     let own: HashSet<String> =

@@ -1,4 +1,4 @@
-//! What the first fixed release changed.
+//! Finds what the first fixed release changed.
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
@@ -10,14 +10,14 @@ use packages::version::compare as compare_versions;
 use rayon::prelude::*;
 use source::published::VersionRequest;
 
-use super::changes::{Change, Changes, OtherFile, SourceFile, Version, is_aside, other_file};
+use super::changes::{Change, Changes, OtherFile, SourceFile, Version, is_development, other_file};
 use crate::{Language, Outline, Release, Subject};
 
 /// With more changes than this, the fixes of other release lines are compared too.
 const FEW_CHANGES: usize = 2;
 
-/// The fixed release against the one before it, or against the installed one if that shows no
-/// change, since an advisory can name a release that only repackaged the one with the fix.
+/// Compares the fixed release with the one before it. If that shows no change, compares it with the
+/// installed one, since an advisory can name a release that only repackaged the fix.
 pub fn compare(subject: &Subject, version: &str, fixed: &dyn Release) -> (Changes, TargetSource) {
     let language = subject.language;
     let between = |before: &dyn Release| source::parallel(|| between(language, before, fixed));
@@ -56,8 +56,8 @@ fn key(change: &Change) -> (Arc<str>, String) {
     (change.file.path.clone(), change.definition().name().to_owned())
 }
 
-/// The fixed releases of other release lines, which have the same fix and other changes beside it.
-/// The newest line gets the fix alone, and the oldest gets little else.
+/// The fixed releases of the newest and the oldest other release line. They have the same fix, and
+/// usually few other changes.
 fn other_lines<'s>(subject: &Subject<'s>, own: &str) -> Vec<&'s str> {
     let intervals =
         subject.advisory.package(&subject.copy.package).into_iter().flat_map(|it| &it.intervals);
@@ -96,7 +96,12 @@ fn between(language: &dyn Language, before: &dyn Release, after: &dyn Release) -
         };
         let versions = version(before).and_then(|before| Ok((before, version(after)?)));
         let (before, after) = versions.map_err(|cause| ((*path).to_owned(), cause))?;
-        Ok(SourceFile { path: Arc::from(*path), before, after, is_aside: is_aside(path) })
+        Ok(SourceFile {
+            path: Arc::from(*path),
+            before,
+            after,
+            is_development: is_development(path),
+        })
     };
     let (mut files, mut unread) = (Vec::new(), Vec::new());
     for file in sources.par_iter().map(read).collect::<Vec<_>>() {
@@ -106,7 +111,7 @@ fn between(language: &dyn Language, before: &dyn Release, after: &dyn Release) -
         }
     }
     let mut changes = Changes { unread, ..Changes::in_sources(files) };
-    for path in others.into_iter().filter(|path| !is_aside(path)) {
+    for path in others.into_iter().filter(|path| !is_development(path)) {
         match other_file(path) {
             Some(OtherFile::Native) => changes.native.push(path.to_owned()),
             Some(OtherFile::Script | OtherFile::Data) => changes.resources.push(path.to_owned()),

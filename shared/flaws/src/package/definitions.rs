@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::{Entry, Kind, Language, Outline, Release};
 use crate::{Place, Scope};
 
+/// A reference to one entry of a file's outline.
 #[derive(Clone)]
 pub struct Definition {
     pub file: Arc<str>,
@@ -37,7 +38,7 @@ impl Definition {
         (0..outline.entries.len() as u32).map(definition).collect()
     }
 
-    pub fn neighbours(&self) -> Vec<Self> {
+    pub fn all_in_file(&self) -> Vec<Self> {
         Self::all(self.file.clone(), &self.outline)
     }
 
@@ -49,7 +50,7 @@ impl Definition {
         &self.outline.entries[self.index as usize]
     }
 
-    /// Qualified within its file.
+    /// The name qualified within the file.
     pub fn name(&self) -> &str {
         &self.entry().name
     }
@@ -58,8 +59,8 @@ impl Definition {
         self.name().rsplit('.').next().unwrap_or_default()
     }
 
-    /// The short name of the class or function that it lies in.
-    pub fn holder(&self) -> Option<&str> {
+    /// The short name of the enclosing class or function.
+    pub fn container(&self) -> Option<&str> {
         self.name().rsplit('.').nth(1)
     }
 
@@ -75,7 +76,7 @@ impl Definition {
         self.mentions().any(|mention| mention == name)
     }
 
-    /// The share of their identifiers that both have, in percent.
+    /// The percentage of their identifiers that both definitions have.
     pub fn similarity(&self, other: &Self) -> usize {
         let own: HashSet<&str> = self.mentions().collect();
         let shared = other.mentions().filter(|name| own.contains(name)).count();
@@ -112,9 +113,9 @@ impl Definition {
             && self.name().strip_prefix(outer.name()).is_some_and(|rest| rest.starts_with('.'))
     }
 
-    /// The named definitions within it, such as a class's methods.
+    /// The nested named definitions, such as a class's methods.
     pub fn inner(&self) -> Vec<Self> {
-        self.neighbours().into_iter().filter(|other| other.is_inside(self)).collect()
+        self.all_in_file().into_iter().filter(|other| other.is_inside(self)).collect()
     }
 
     pub fn place(&self, source: &TargetSource) -> Place {
@@ -126,7 +127,7 @@ impl Definition {
         }
     }
 
-    /// What one pass over its file's definitions costs.
+    /// The number of definitions in the file, which is the cost of one pass over them.
     pub fn file_size(&self) -> usize {
         self.outline.entries.len()
     }
@@ -164,14 +165,14 @@ impl Catalog {
         self.named("<module>")
     }
 
-    /// Empty for a file that is minified.
+    /// The definitions in a file. Empty for a minified file.
     pub(crate) fn in_file(&self, path: &str) -> Vec<Definition> {
         // The files were read in the order of their paths.
         let found = self.modules().binary_search_by(|module| (*module.file).cmp(path));
-        found.map(|at| self.modules()[at].neighbours()).unwrap_or_default()
+        found.map(|at| self.modules()[at].all_in_file()).unwrap_or_default()
     }
 
-    /// In the order of files and lines.
+    /// The definitions that mention the name, in the order of files and lines.
     pub(crate) fn mentioning(&self, name: &str) -> &[Definition] {
         let index = self.by_mention.get_or_init(|| {
             let mut all: Vec<&Definition> = self.by_name.values().flatten().collect();

@@ -1,4 +1,4 @@
-//! What this crate needs of a package's releases and of its language.
+//! The traits and types through which this crate reads a package's releases and its language.
 
 mod definitions;
 
@@ -12,30 +12,30 @@ pub use self::definitions::{Catalog, Definition};
 
 /// The files of one release, by their paths below its import root.
 pub trait Release: Send + Sync {
-    /// Without its tests.
+    /// The paths of all files except tests.
     fn files(&self) -> Vec<&str>;
 
     fn has(&self, path: &str) -> bool;
 
-    /// None if it cannot be read.
+    /// Returns `None` if the file cannot be read.
     fn bytes(&self, path: &str) -> Option<Vec<u8>>;
 
-    /// None if it cannot be read, or is compiled.
+    /// Returns `None` if the file cannot be read, or is compiled.
     fn text(&self, path: &str) -> Option<String>;
 
-    /// The error is a clause saying why the file could not be read.
+    /// A file's outline, or a clause that says why it could not be read.
     fn outline(&self, path: &str) -> Result<Arc<Outline>, String>;
 
-    /// The same at less cost, with only its functions' names and lines to rely on.
+    /// A cheaper outline, in which only the functions' names and lines are reliable.
     fn functions(&self, path: &str) -> Result<Arc<Outline>, String>;
 
-    /// [`Catalog::of`] it, made once.
+    /// The release's [`Catalog`], built once.
     fn catalog(&self) -> Arc<Catalog>;
 }
 
 /// A package's other releases.
 pub trait Releases {
-    /// With its version.
+    /// Downloads a release, and returns its version and files.
     fn fetch(&self, want: &VersionRequest) -> Result<(String, Arc<dyn Release>), Unavailable>;
 
     /// The names that import one of the installed copy's dependencies.
@@ -55,7 +55,7 @@ pub trait Language: Sync {
     /// Whether the language or its standard library calls members of this name.
     fn is_protocol(&self, member: &str) -> bool;
 
-    /// Where an advisory's symbols are exact: the folder within the package, and the name in it.
+    /// Splits an advisory's exact symbol into a folder of the package and a name in that folder.
     fn locate<'s>(&self, package: &PackageId, symbol: &'s str) -> Option<(&'s str, &'s str)>;
 }
 
@@ -63,34 +63,35 @@ pub trait Language: Sync {
 #[derive(Debug, Default)]
 pub struct Outline {
     pub names: Vec<String>,
-    /// The first is the file's top level.
+    /// The definitions. The first is the file's top level.
     pub entries: Vec<Entry>,
-    /// The specifiers that its top level imports, each with its line.
+    /// The specifiers that the top level imports, each with its line.
     pub imports: Vec<(String, u32)>,
-    /// The names that its top level binds. They index `names`, as do the next.
+    /// The names that the top level binds, as indexes into `names`.
     pub exports: Vec<u32>,
-    /// The members that its code reads, sorted.
+    /// The members that the file reads, as sorted indexes into `names`.
     pub reads: Vec<u32>,
-    /// The functions with no name that its top level holds, each with its last line.
+    /// The anonymous functions at the top level, each with its last line.
     pub anonymous: Vec<(FunctionKey, u32)>,
     pub is_minified: bool,
 }
 
+/// One named definition in an outline.
 #[derive(Debug)]
 pub struct Entry {
-    /// Qualified within the file, like `Lexer.get_tokens`.
+    /// The name qualified within the file, like `Lexer.get_tokens`.
     pub name: String,
     pub kind: Kind,
     pub line: u32,
-    /// Its first and last, with its decorators.
+    /// The first and last line, including decorators.
     pub lines: (u32, u32),
-    /// Of its own tokens, without comments, layout or the named definitions inside it.
+    /// A hash of the tokens, without comments, layout or nested named definitions.
     pub digest: u64,
     /// The identifiers among those tokens. They index [`Outline::names`].
     pub mentions: Vec<u32>,
-    /// Its own code: itself, or the anonymous functions in a value.
+    /// The definition itself if it is a function, or the anonymous functions in a value.
     pub functions: Vec<FunctionKey>,
-    /// What it calls, if it starts with that call and makes no other.
+    /// The callee's name, if the function starts with a call and makes no other.
     pub only_call: Option<u32>,
 }
 
@@ -102,7 +103,7 @@ pub enum Kind {
     Value,
 }
 
-/// Tells a function from the others of its file.
+/// Identifies a function within its file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FunctionKey {
     pub line: u32,

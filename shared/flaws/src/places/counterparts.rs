@@ -1,4 +1,4 @@
-//! What a definition of a later version is in the installed release.
+//! Finds the counterparts of a later version's definition in the installed release.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -10,37 +10,40 @@ use source::paths;
 use source::published::VersionRequest;
 
 use super::files::Files;
-use crate::advisory::names::MAX_NAMESAKES;
+use crate::advisory::names::MAX_SAME_NAMED;
 use crate::fix::changes::Change;
 use crate::package::{Catalog, Definition};
 use crate::{Release, Subject};
 
-/// Shares of identifiers, in percent. Below the first, a namesake has been rewritten.
+/// Percentages of shared identifiers. Below `RELATED`, a definition of the same name has been
+/// rewritten.
 const RELATED: usize = 35;
 const ALIKE: usize = 60;
 /// With fewer identifiers, two definitions are alike by chance.
 const MIN_MENTIONS: usize = 8;
 const MAX_CALLERS: usize = 200;
 
+/// Looks up definitions of other versions in the installed release.
 pub struct Locator<'l> {
     subject: &'l Subject<'l>,
     pub catalog: &'l Catalog,
     pub files: Files<'l>,
     fixed: Option<&'l dyn Release>,
-    /// The folders of the whole installed release, of which a vendor folder has only some.
+    /// The whole published release, of which a vendor folder has only some folders.
     published: OnceCell<Option<Arc<dyn Release>>>,
 }
 
 #[derive(Default)]
 pub struct Counterparts {
-    /// They have the changed code.
+    /// Definitions that have the changed code.
     pub same: Vec<Definition>,
-    /// They may do its work.
+    /// Definitions that may do the same work.
     pub similar: Vec<Definition>,
-    /// Whole files, and whole folders, where no definition can be told.
+    /// Whole files that count because no definition could be identified. `folders` is the same for
+    /// Go.
     pub files: Vec<String>,
     pub folders: Vec<String>,
-    /// It is in a part of the package that the project does not have.
+    /// Whether the code is in a part of the package that the project does not have.
     pub is_not_built_in: bool,
 }
 
@@ -60,13 +63,14 @@ impl<'l> Locator<'l> {
         Self { subject, catalog, files, fixed, published: OnceCell::new() }
     }
 
-    /// In Go a folder is what is imported, and which of its files has a definition does not matter.
+    /// Whether a folder is the unit of import, as in Go, so that a definition's file does not
+    /// matter.
     fn has_folder_packages(&self) -> bool {
         *self.subject.copy.package.ecosystem() == Ecosystem::Go
     }
 
-    /// Those with its name, in its file.
-    pub fn namesakes(&self, later: &Definition) -> Vec<Definition> {
+    /// The installed definitions with the same name, in the corresponding file.
+    pub fn same_named(&self, later: &Definition) -> Vec<Definition> {
         let (files, folders) = (self.files.like(&later.file), self.files.folders_like(&later.file));
         let is_near = |it: &&Definition| {
             let is_in_folder = || folders.contains(&paths::parent(&it.file)) && !it.is_module();
@@ -79,18 +83,18 @@ impl<'l> Locator<'l> {
         // A class file names its methods with their package.
         let is_named = |it: &&Definition| {
             it.name() == later.name()
-                || (it.file.ends_with(".class") && it.holder() == later.holder())
+                || (it.file.ends_with(".class") && it.container() == later.container())
         };
         let near: Vec<&Definition> =
             self.catalog.named(later.short_name()).iter().filter(is_near).collect();
         match near.iter().any(is_named) {
             true => near.into_iter().filter(is_named).cloned().collect(),
-            // A compiler names a class's prototype as it likes.
+            // A compiler may give a class's prototype any name.
             false => {
                 let is_unknown =
-                    |holder: &str| later.outline.entries.iter().all(|it| it.name != holder);
+                    |container: &str| later.outline.entries.iter().all(|it| it.name != container);
                 let is_compiled = |it: &&Definition| {
-                    it.holder().is_none_or(is_unknown) && it.similarity(later) >= RELATED
+                    it.container().is_none_or(is_unknown) && it.similarity(later) >= RELATED
                 };
                 near.into_iter()
                     .filter(is_compiled)
@@ -101,16 +105,17 @@ impl<'l> Locator<'l> {
         }
     }
 
-    /// `later` is the change's old side.
+    /// The counterparts of `later`, which is the change's old side.
     pub fn find(&self, change: &Change, later: &Definition) -> Counterparts {
         let mut found = Counterparts::default();
-        let (files, namesakes) = (self.files.like(&later.file), self.namesakes(later));
-        let has_own_file = namesakes.iter().any(|it| files.contains(&&*it.file));
-        for namesake in namesakes {
-            // Beside it, a folder's other files have it for other platforms.
-            let is_same = (!has_own_file || files.contains(&&*namesake.file))
-                && (namesake.similarity(later) >= RELATED || namesake.file.ends_with(".class"));
-            if is_same { &mut found.same } else { &mut found.similar }.push(namesake);
+        let (files, same_named) = (self.files.like(&later.file), self.same_named(later));
+        let has_own_file = same_named.iter().any(|it| files.contains(&&*it.file));
+        for definition in same_named {
+            // If the file itself has the definition, those in the folder's other files are for
+            // other platforms.
+            let is_same = (!has_own_file || files.contains(&&*definition.file))
+                && (definition.similarity(later) >= RELATED || definition.file.ends_with(".class"));
+            if is_same { &mut found.same } else { &mut found.similar }.push(definition);
         }
         let is_missing = found.is_empty();
         if is_missing || *self.subject.copy.package.ecosystem() == Ecosystem::Npm {
@@ -121,19 +126,20 @@ impl<'l> Locator<'l> {
         if is_missing && found.same.is_empty() {
             self.add_predecessors(change, later, &files, &mut found);
         } else {
-            // A caller that does not call it yet may still do the work itself.
+            // An installed caller that does not call the definition yet may do the work itself.
             let calls = |it: &Definition| it.has_mention(later.short_name());
-            let callers = later.neighbours().into_iter().filter(|it| calls(it) && !it.is_module());
+            let callers = later.all_in_file().into_iter().filter(|it| calls(it) && !it.is_module());
             found
                 .similar
-                .extend(callers.flat_map(|it| self.namesakes(&it)).filter(|it| !calls(it)));
+                .extend(callers.flat_map(|it| self.same_named(&it)).filter(|it| !calls(it)));
         }
         found
     }
 
-    /// It has moved or been renamed, or a build has put it in a bundle too.
+    /// Adds similar definitions elsewhere: the code may have been moved, renamed or copied into a
+    /// bundle.
     fn add_copies(&self, later: &Definition, is_missing: bool, found: &mut Counterparts) {
-        let namesakes = self.catalog.named(later.short_name());
+        let same_named = self.catalog.named(later.short_name());
         let is_large = later.entry().mentions.len() >= MIN_MENTIONS;
         let mut rare: Vec<&[Definition]> =
             later.mentions().map(|it| self.catalog.mentioning(it)).collect();
@@ -141,7 +147,7 @@ impl<'l> Locator<'l> {
         rare.sort_by_key(|users| users.len());
         let known: Vec<Definition> = found.same.iter().chain(&found.similar).cloned().collect();
         let candidates: IndexSet<&Definition> =
-            namesakes.iter().chain(rare.into_iter().take(4).flatten()).collect();
+            same_named.iter().chain(rare.into_iter().take(4).flatten()).collect();
         for candidate in candidates.into_iter().filter(|it| !it.is_module()) {
             if known.iter().any(|it| it.file == candidate.file) {
                 continue;
@@ -151,7 +157,7 @@ impl<'l> Locator<'l> {
             let is_rare = is_missing
                 && is_named
                 && !self.has_folder_packages()
-                && namesakes.len() <= MAX_NAMESAKES;
+                && same_named.len() <= MAX_SAME_NAMED;
             let is_renamed = is_missing
                 && is_large
                 && candidate.file == later.file
@@ -172,7 +178,8 @@ impl<'l> Locator<'l> {
         }
     }
 
-    /// The installed release did the work in code that is gone, and reached that from the same callers.
+    /// For a definition that the installed release lacks, adds the functions that were removed
+    /// since, and the callers that both releases have.
     fn add_predecessors(
         &self,
         change: &Change,
@@ -211,20 +218,22 @@ impl<'l> Locator<'l> {
         })
     }
 
-    /// The nearest of its callers, direct or not, that the installed release has too.
+    /// The nearest callers, direct or not, that the installed release has too.
     fn surviving_callers(&self, later: &Definition) -> Vec<Definition> {
         let catalog = self.fixed.map(|fixed| fixed.catalog());
         let (mut seen, mut found, mut next) = (IndexSet::from([later.clone()]), Vec::new(), 0);
         while let Some(callee) = seen.get_index(next).filter(|_| next < MAX_CALLERS).cloned() {
             next += 1;
-            // A method may be called by the language, for whoever makes an instance.
-            let class =
-                callee.holder().filter(|_| !self.subject.language.is_private(callee.short_name()));
+            // The language may call a method implicitly, so code that creates an instance counts as
+            // a caller.
+            let class = callee
+                .container()
+                .filter(|_| !self.subject.language.is_private(callee.short_name()));
             for name in [callee.short_name()].into_iter().chain(class) {
-                let mut callers = callee.neighbours();
+                let mut callers = callee.all_in_file();
                 callers.retain(|it| it.has_mention(name));
                 if let Some(catalog) = &catalog {
-                    let is_plain = catalog.named(name).len() <= MAX_NAMESAKES;
+                    let is_plain = catalog.named(name).len() <= MAX_SAME_NAMED;
                     let may_call = |it: &&Definition| match self.has_folder_packages() {
                         true => {
                             let folder = paths::parent(&callee.file);
@@ -237,7 +246,7 @@ impl<'l> Locator<'l> {
                     callers.extend(catalog.mentioning(name).iter().filter(may_call).cloned());
                 }
                 for caller in callers.into_iter().filter(|it| !it.is_module() && !it.is_class()) {
-                    match self.namesakes(&caller) {
+                    match self.same_named(&caller) {
                         none if none.is_empty() => _ = seen.insert(caller),
                         installed => found.extend(installed),
                     }

@@ -1,4 +1,4 @@
-//! From a path in a repository, or in a later release, to the files of a release.
+//! Maps a path in a repository, or in a later release, to the files of a release.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -6,27 +6,28 @@ use source::paths;
 
 use crate::{Language, Release};
 
-/// Folders that say how code is built, not what it is.
+/// Folder names that come from the build layout, and are ignored when paths are compared.
 const LAYOUT_FOLDERS: &str = "src source lib lib3 dist build out cjs esm es es5 es6 commonjs module \
     main java kotlin python py js";
 
 pub struct Files<'r> {
     by_stem: HashMap<&'r str, Vec<&'r str>>,
-    /// By the last of their names that counts.
+    /// The folders, by their innermost name that is not a layout folder.
     folders: HashMap<Option<&'r str>, BTreeSet<&'r str>>,
 }
 
-/// A nested Java class has a file of its own, named after the outer one.
+/// A file's name up to the first `.` or `$`. A nested Java class's file is named after the outer
+/// class.
 pub fn stem(path: &str) -> &str {
     paths::file_name(path).split(['.', '$']).next().unwrap_or_default()
 }
 
-/// The innermost first.
+/// The names in a folder's path, innermost first, without layout folders.
 fn folders_of(folder: &str) -> impl Iterator<Item = &str> {
     folder.rsplit('/').filter(|it| !it.is_empty() && !crate::listed(LAYOUT_FOLDERS, it))
 }
 
-/// How many folders both end in. None unless they are the same place, at some depth.
+/// How many trailing folder names two paths share. Returns `None` if the innermost ones differ.
 fn shared_end(one: &str, other: &str) -> Option<usize> {
     let shared = folders_of(one).zip(folders_of(other)).take_while(|(a, b)| a == b).count();
     (folders_of(one).next() == folders_of(other).next()).then_some(shared)
@@ -52,8 +53,8 @@ impl<'r> Files<'r> {
 
     /// The same file, or what is built from it.
     pub fn like(&self, path: &str) -> Vec<&'r str> {
-        let namesakes = self.by_stem.get(stem(path)).into_iter().flatten().copied();
-        best(namesakes.map(|it| (it, shared_end(paths::parent(it), paths::parent(path)))))
+        let same_named = self.by_stem.get(stem(path)).into_iter().flatten().copied();
+        best(same_named.map(|it| (it, shared_end(paths::parent(it), paths::parent(path)))))
     }
 
     /// The folders that the file would be in.

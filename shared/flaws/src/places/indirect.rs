@@ -1,4 +1,4 @@
-//! The source that uses a changed file of data, native code or dependency.
+//! Finds the source that uses a changed data file, native module or dependency.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
@@ -24,14 +24,14 @@ fn with_line(subject: &Subject, catalog: &Catalog, test: impl Fn(&str) -> bool) 
         let lines: Vec<&str> = text.lines().collect();
         if lines.iter().any(|line| test(line)) {
             let has_it = |it: &Definition| own_lines(it, &lines).iter().any(|(_, line)| test(line));
-            found.extend(module.neighbours().into_iter().filter(has_it));
+            found.extend(module.all_in_file().into_iter().filter(has_it));
         }
     }
     found
 }
 
-/// Those that have one of the lines.
-pub fn holders<'l>(
+/// The definitions that contain one of the lines.
+pub fn with_any_line<'l>(
     subject: &Subject,
     catalog: &Catalog,
     lines: impl Iterator<Item = &'l Line>,
@@ -44,7 +44,7 @@ pub fn holders<'l>(
     }
 }
 
-/// Those that name one of the files.
+/// The definitions that name one of the files.
 pub fn readers(subject: &Subject, catalog: &Catalog, files: &[&str]) -> Vec<Definition> {
     let spellings = files.iter().map(|path| paths::file_name(path)).flat_map(|name| {
         // `require` finds a JSON file without its extension.
@@ -59,7 +59,8 @@ pub fn readers(subject: &Subject, catalog: &Catalog, files: &[&str]) -> Vec<Defi
     }
 }
 
-/// Those that take one of these members from a native module, by its name or by a computed one.
+/// The definitions that take one of these members from a native module, by a literal or computed
+/// name.
 pub fn native_users(
     subject: &Subject,
     catalog: &Catalog,
@@ -92,7 +93,7 @@ pub fn native_users(
             |chain: &str| chain.split('.').collect::<Vec<_>>().windows(2).any(is_member);
         let may_select = |access: regex::Captures| {
             let object = access.get(1).or(access.get(2)).map_or("", |it| it.as_str());
-            // A name that is built has the pieces of its first string.
+            // A computed name contains the constant pieces of the first string in it.
             let string = STRING.captures(&access[3]).and_then(|it| it.get(1));
             let pieces: Vec<&str> =
                 string.into_iter().flat_map(|it| HOLE.split(it.as_str())).collect();
@@ -106,9 +107,9 @@ pub fn native_users(
     found
 }
 
-/// The installed copy's dependencies, by their import names, whose line in a manifest changed.
-/// Each comes with its name there.
-pub fn raised(
+/// The installed copy's dependencies whose line in a manifest changed, as pairs of the declared
+/// name and an import name.
+pub fn upgraded_dependencies(
     subject: &Subject,
     catalog: &Catalog,
     lines: &[String],
@@ -128,18 +129,18 @@ pub fn raised(
     for (path, _) in imports
         .filter(|(path, _)| path.contains('.') && !path.starts_with(subject.copy.package.name()))
     {
-        let is_raised = |it: &&str| {
+        let is_upgraded = |it: &&str| {
             it.contains('/') && tokens.contains(&*it.to_ascii_lowercase().replace('_', "-"))
         };
         found.extend(
-            paths::ancestors(path).find(is_raised).map(|it| (it.to_owned(), it.to_owned())),
+            paths::ancestors(path).find(is_upgraded).map(|it| (it.to_owned(), it.to_owned())),
         );
     }
     found
 }
 
-/// The definitions that use a dependency, and the top levels that import it, each with the names
-/// that it binds.
+/// The definitions that use a dependency, and the modules that import it, with each name that they
+/// bind.
 pub fn dependency_users(
     subject: &Subject,
     catalog: &Catalog,
@@ -162,7 +163,10 @@ pub fn dependency_users(
         let text = subject.installed.text(&module.file).unwrap_or_default();
         let names = imported_names(&module.outline, &text.lines().collect::<Vec<_>>(), is_it);
         users.extend(
-            module.neighbours().into_iter().filter(|it| it.mentions().any(|it| names.contains(it))),
+            module
+                .all_in_file()
+                .into_iter()
+                .filter(|it| it.mentions().any(|it| names.contains(it))),
         );
         let names: BTreeSet<&str> = names.into_iter().collect();
         bound.extend(names.into_iter().map(|name| (module.clone(), name.to_owned())));

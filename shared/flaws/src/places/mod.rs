@@ -1,7 +1,7 @@
-//! The installed code that stands for what a fix changed.
+//! Finds the installed code that corresponds to what a fix changed.
 
-pub mod choice;
 pub mod counterparts;
 pub mod files;
 pub mod indirect;
+pub mod place_set;
 pub mod top_level;

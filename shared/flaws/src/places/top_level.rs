@@ -1,4 +1,4 @@
-//! What a change to a file's top-level statements is about.
+//! Finds the definitions that a change to a file's top-level statements affects.
 
 use tree_sitter::Tree;
 
@@ -13,13 +13,13 @@ const MAX_LINES: usize = 500;
 
 #[derive(Default)]
 pub struct TopLevel {
-    /// The classes that its statements add to or call.
+    /// The classes that the statements modify or call.
     pub subjects: Vec<Definition>,
-    /// The variables whose items they set.
+    /// The variables whose items the statements set.
     pub values: Vec<Definition>,
-    /// Functions with no name, each with its file.
+    /// Anonymous functions, each with its file.
     pub anonymous: Vec<(Definition, FunctionKey)>,
-    /// The files for which loading them is enough.
+    /// The modules for which loading alone runs the changed code.
     pub modules: Vec<Definition>,
 }
 
@@ -33,7 +33,7 @@ pub fn find<'c>(
     let mut found = TopLevel::default();
     let (mut is_anonymous, mut is_loading) = (false, change.difference.text().next().is_none());
     let (file, difference) = (&change.file, &change.difference);
-    // What uses a variable that the fix adds has changed too.
+    // Code that uses a variable which the fix adds has changed too, and is found separately.
     let values = |version: &'c Option<Version>| {
         version.iter().flat_map(|it| &it.outline.entries).filter(|it| it.kind == Kind::Value)
     };
@@ -60,12 +60,13 @@ pub fn find<'c>(
                     Some(Statement::Other) | None => ("", false),
                 };
             let is_near = |it: &&Definition| {
-                it.holder().is_none() && modules.iter().any(|module| module.file == it.file)
+                it.container().is_none() && modules.iter().any(|module| module.file == it.file)
             };
             let subjects: Vec<&Definition> =
                 locator.catalog.named(name).iter().filter(is_near).collect();
             let is_new = || all_new.contains(&name);
-            // A function that is called here runs as the file loads, and another module is shared.
+            // A function that is called here runs as the file loads, and a required module is
+            // shared with other files.
             let is_data =
                 |it: &Definition| it.is_value() && is_assignment && !it.has_mention("require");
             is_loading |= (subjects.is_empty() && !is_new())
@@ -88,11 +89,11 @@ pub fn find<'c>(
 }
 
 enum Statement<'t> {
-    /// An import, a comment or a list of exports. The definitions that it bears on count instead.
+    /// An import, a comment or a list of exports. The definitions that it affects count instead.
     Inert,
-    /// It starts with this name.
+    /// An expression that starts with this name.
     About(&'t str),
-    /// It sets a member or an item of this.
+    /// An assignment to a member or an item of this name.
     Assigns(&'t str),
     Other,
 }
@@ -125,7 +126,8 @@ fn statement<'t>(tree: &Tree, text: &'t str, line: u32) -> Statement<'t> {
         | "extern_crate_declaration"
         | "package_clause"
         | "inner_attribute_item" => Statement::Inert,
-        // Their names are definitions, so only brackets and blank names are left.
+        // The declared names are definitions of their own, so only brackets and blank names are
+        // left.
         "const_declaration" | "type_declaration" => Statement::Inert,
         "var_declaration" if !own(node).contains("_ =") => Statement::Inert,
         "mod_item" if own(node).ends_with(';') => Statement::Inert,
@@ -146,7 +148,7 @@ fn statement<'t>(tree: &Tree, text: &'t str, line: u32) -> Statement<'t> {
     }
 }
 
-/// Such as Python's `if TYPE_CHECKING:` and `try: import`.
+/// Whether a block only imports, like Python's `if TYPE_CHECKING:` and `try: import`.
 fn only_imports(statement: &str) -> bool {
     let is_import = |line: &str| {
         let first = crate::words(line).next().unwrap_or("pass");

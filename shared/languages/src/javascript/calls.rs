@@ -1,4 +1,4 @@
-//! Calls, and the global functions whose meaning depends on where they stand.
+//! Lowers JavaScript calls, and the global functions whose meaning depends on their scope.
 
 use ir::{Argument, Callee, Operation, Var};
 use oxc_ast::ast::{self, CallExpression, Expression, NewExpression, TaggedTemplateExpression};
@@ -63,14 +63,15 @@ impl Lowering<'_> {
         result
     }
 
-    /// An object that a base's constructor returns takes the place of the new one.
+    /// An object that a base's constructor returns replaces `this`.
     pub(super) fn take_as_this(&mut self, returned: Var) {
         let (this, function) = (self.this(), self.current().owner);
         self.out.copy(this, returned);
         self.out.copy(Var::Local { function, slot: Var::RESULT }, returned);
     }
 
-    /// None for an ordinary call.
+    /// Lowers a call with a special meaning, such as `require`. Returns `None` for an ordinary
+    /// call.
     fn special_call(&mut self, call: &CallExpression) -> Option<Var> {
         let first = literal(call.arguments.first());
         if let Expression::StaticMemberExpression(method) = &call.callee {
@@ -106,7 +107,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Many packages get the global object from a function of this text.
+    /// Recognises `Function("return this")`, by which many packages get the global object.
     fn global_object(&mut self, arguments: &[ast::Argument]) -> Option<Var> {
         let body = literal(arguments.first())?.trim_end_matches(';');
         (body == "return this").then(|| self.builtin("_global"))

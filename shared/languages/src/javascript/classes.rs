@@ -1,4 +1,4 @@
-//! Classes and object literals.
+//! Lowers JavaScript classes and object literals.
 
 use ir::{Accessor, Argument, Callee, Constructor, FunctionId, Name, Operation, Property, Var};
 use oxc_ast::ast::{
@@ -174,7 +174,7 @@ impl Lowering<'_> {
             field.value.map_or(NONE, |it| self.named_value(it, key_name(field.key).as_deref()));
         self.set(holder, key, value);
         if !field.decorators.is_empty() {
-            // A decorator may read it, or give it a value.
+            // A decorator may read the field, or give it a value.
             self.escape(value);
             self.set(holder, key, UNKNOWN);
         }
@@ -243,7 +243,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Gives what each returns.
+    /// Calls the decorators, and returns the result of each.
     fn decorate(&mut self, decorators: &[Decorator], arguments: &[Var]) -> Vec<Var> {
         let call = |decorator: &Decorator| {
             let function = self.expression(&decorator.expression);
@@ -252,7 +252,7 @@ impl Lowering<'_> {
         decorators.iter().map(call).collect()
     }
 
-    /// A framework makes an instance of a decorated class, of instances of its parameters' types.
+    /// A framework instantiates a decorated class, and injects instances of its parameters' types.
     fn injected_instance(&mut self, class: &Class, constructor: Var) -> Option<Var> {
         class.decorators.first()?;
         let mut arguments = Vec::new();

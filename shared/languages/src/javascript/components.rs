@@ -1,4 +1,4 @@
-//! Single-file components: script blocks inside markup.
+//! Splits single-file components into their script blocks and markup.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -11,7 +11,7 @@ static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// A tag, a directive, or a store behind its `$`.
+/// Matches a tag, a directive, or a store after its `$`.
 static RESPELLED: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?-u)<([a-z][\w-]*)|\b(v-[\w-]+)|\$(\w+)"));
 
@@ -24,13 +24,13 @@ pub fn is_component(extension: &str) -> bool {
 }
 
 pub struct Component {
-    /// The script blocks, each at the bytes and on the lines where the file has it.
+    /// The script blocks, at the same offsets and lines as in the file.
     pub script: String,
     pub markup: String,
 }
 
 impl Component {
-    /// The variables and members that its markup may use, sorted.
+    /// The variables and members that the markup may use, sorted.
     pub fn names(&self) -> Vec<String> {
         let text = format!("{} {}", self.markup, respelled(&self.markup));
         let words = text.split(|it: char| !it.is_alphanumeric() && !"_$".contains(it));
@@ -58,7 +58,8 @@ pub fn split(text: &str) -> Component {
     component
 }
 
-/// What the script calls the things that markup spells otherwise: `<my-list>` is `MyList` or `myList`.
+/// The script's names for things that markup spells differently: `<my-list>` is `MyList` or
+/// `myList`.
 fn respelled(markup: &str) -> String {
     let mut names = Vec::new();
     for (_, [name]) in RESPELLED.captures_iter(markup).map(|found| found.extract()) {

@@ -1,4 +1,4 @@
-//! Branches, and the guards that constants can refute.
+//! Lowers JavaScript branches to guards that constants can refute.
 
 use ir::{Constant, Test, Var, hidden};
 use oxc_ast::ast::{BinaryOperator, Expression, LogicalOperator, UnaryOperator};
@@ -7,7 +7,7 @@ use super::Lowering;
 use crate::Condition;
 
 impl Lowering<'_> {
-    /// Lowers what runs only if the test comes out that way.
+    /// Lowers code that runs only if the test has this outcome.
     pub(super) fn when(&mut self, test: &Expression, outcome: bool, body: impl FnOnce(&mut Self)) {
         let conditions = self.conditions(test, outcome, 0);
         conditions.iter().for_each(|_| self.out.begin_guard());
@@ -15,14 +15,14 @@ impl Lowering<'_> {
         crate::end_guards(&mut self.out, conditions);
     }
 
-    /// What must all hold for that outcome.
+    /// The conditions that must all hold for the test to have this outcome.
     pub(super) fn conditions(
         &mut self,
         test: &Expression,
         outcome: bool,
         depth: u32,
     ) -> Vec<Condition> {
-        /// Each operand of a long chain is guarded by those before it.
+        /// Each operand of a chain is guarded by all before it, so long chains are cut off.
         const MAX_DEPTH: u32 = 6;
         match test.get_inner_expression() {
             _ if depth > MAX_DEPTH || self.module.with_blocks > 0 => Vec::new(),

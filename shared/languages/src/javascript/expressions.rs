@@ -1,4 +1,4 @@
-//! Expressions. Each gives the variable that holds its value.
+//! Lowers JavaScript expressions. Each method returns the variable that holds the value.
 
 use ir::{Constant, Key, Operation, Property, Var};
 use oxc_ast::ast::{
@@ -12,10 +12,10 @@ use rustc_hash::FxHashSet;
 use super::functions::Parent;
 use super::{Lowering, NONE, SCALAR, UNKNOWN};
 
-/// The solver tells no later places apart.
-const LAST_PLACE: u32 = 4;
+/// The solver does not distinguish later positions.
+const LAST_POSITION: u32 = 4;
 
-/// What a function that is assigned to it is called, like `Parser.parse`.
+/// The name for a function that is assigned to the target, like `Parser.parse`.
 fn assigned_name(target: &AssignmentTarget) -> Option<String> {
     let Some(member) = target.as_member_expression() else {
         return target.get_identifier_name().map(str::to_owned);
@@ -38,7 +38,7 @@ impl Lowering<'_> {
         self.named_value(expression, None)
     }
 
-    /// A function or a class takes the name.
+    /// Lowers an expression. If it is a function or a class, it gets the name.
     pub(super) fn named_value(&mut self, expression: &Expression, name: Option<&str>) -> Var {
         self.at(expression);
         self.nested(|this| this.value_of(expression, name)).unwrap_or(SCALAR)
@@ -100,7 +100,7 @@ impl Lowering<'_> {
                 it.expressions.iter().fold(NONE, |_, it| self.expression(it))
             }
             Expression::UnaryExpression(it) => {
-                // Asking for its type does not use a variable.
+                // `typeof` does not use a variable's value.
                 if !(it.operator == UnaryOperator::Typeof && it.argument.is_identifier_reference())
                 {
                     self.expression(&it.argument);
@@ -120,13 +120,13 @@ impl Lowering<'_> {
                 let from = self.expression(&it.argument);
                 self.out.define(|to| Operation::Await { to, from })
             }
-            // What is sent to a generator escapes.
+            // A value that is sent to a generator escapes, so `yield` gives an unknown one.
             Expression::YieldExpression(it) => {
                 let value = match (&it.argument, it.delegate) {
                     (Some(all), true) => self.items_of(all),
                     (one, _) => one.as_ref().map_or(NONE, |it| self.expression(it)),
                 };
-                self.give(value);
+                self.return_or_yield(value);
                 if it.delegate { value } else { UNKNOWN }
             }
             Expression::PrivateInExpression(it) => {
@@ -213,17 +213,17 @@ impl Lowering<'_> {
     }
 
     fn array(&mut self, literal: &ArrayExpression) -> Var {
-        let (array, mut keeps_places, mut seen) = (self.new_array(), true, FxHashSet::default());
+        let (array, mut keeps_positions, mut seen) = (self.new_array(), true, FxHashSet::default());
         for (place, element) in (0..).zip(&literal.elements) {
             let item = match element {
                 ArrayExpressionElement::Elision(_) => continue,
                 ArrayExpressionElement::SpreadElement(it) => {
-                    keeps_places = false;
+                    keeps_positions = false;
                     self.items_of(&it.argument)
                 }
                 _ => self.expression(element.to_expression()),
             };
-            let place = keeps_places.then_some(LAST_PLACE.min(place));
+            let place = keeps_positions.then_some(LAST_POSITION.min(place));
             if seen.insert((place, item)) {
                 self.insert(array, place.map_or(Key::Any, Key::Index), item);
             }
@@ -238,7 +238,7 @@ impl Lowering<'_> {
         {
             chain.push(left);
         }
-        // What `&&` stops at is falsy, so it is no object.
+        // An operand that ends an `&&` chain early is falsy, so it is not an object.
         let keeps_all = logical.operator != LogicalOperator::And;
         let first = chain.last().map_or(NONE, |it| self.expression(&it.left));
         self.out.copy(to, if keeps_all { first } else { NONE });

@@ -1,4 +1,4 @@
-//! Functions, their parameters, and what they return.
+//! Lowers JavaScript functions, their parameters and their results.
 
 use ir::{Access, Collection, Constant, FunctionId, Key, Operation, ParameterKind, Var};
 use oxc_ast::ast::{
@@ -12,11 +12,11 @@ use super::{Lowering, NONE, SCALAR};
 #[derive(Clone, Copy)]
 pub struct Open {
     pub id: FunctionId,
-    /// The function that has its `this` and its `arguments`, unless `this` is fixed.
+    /// The function that owns `this` and `arguments`, unless `this` is fixed.
     pub owner: FunctionId,
     pub this: Option<Var>,
     arguments: Option<Var>,
-    /// The promise or the iterator that a call gives.
+    /// The promise or the iterator that a call returns.
     pub container: Option<Var>,
     /// What `super` means in a call, and before a property.
     pub parent: Parent,
@@ -59,7 +59,8 @@ impl Lowering<'_> {
         self.path.iter().map(String::as_str).chain([name]).collect::<Vec<_>>().join(".")
     }
 
-    /// With no `parent`, it is an arrow function, which takes `this` from around it.
+    /// Lowers a function's body. With no `parent` it is an arrow function, which uses the enclosing
+    /// `this`.
     pub(super) fn in_function(
         &mut self,
         name: Option<&str>,
@@ -78,9 +79,9 @@ impl Lowering<'_> {
             }
             None => Open { id, container: None, ..around },
         });
-        let tolerant_blocks = std::mem::take(&mut self.tolerant_blocks);
+        let optional_import_depth = std::mem::take(&mut self.optional_import_depth);
         body(self);
-        self.tolerant_blocks = tolerant_blocks;
+        self.optional_import_depth = optional_import_depth;
         self.functions.pop();
         self.path.truncate(depth);
         self.out.line = line;
@@ -134,7 +135,7 @@ impl Lowering<'_> {
                 ArrowFunctionBody::FunctionBody(body) => this.block(&body.statements),
                 body => {
                     let value = this.expression(body.to_expression());
-                    this.give(value);
+                    this.return_or_yield(value);
                 }
             }
         });
@@ -164,7 +165,8 @@ impl Lowering<'_> {
             Expression::NullLiteral(_) => Some(NONE),
             _ => None,
         });
-        // A stated condition finds it by name, and must not take another default for no argument.
+        // A stated condition finds a parameter by name. One with a default that is not constant
+        // gets no name, so that the default is not mistaken for a missing argument.
         let name = parameter.pattern.get_identifier_name();
         let name = name.as_deref().filter(|_| default.is_none() || constant.is_some());
         let value = self.out.parameter(name.unwrap_or(""), ParameterKind::Positional, constant);
@@ -182,7 +184,7 @@ impl Lowering<'_> {
             {
                 self.variables[symbol.index()] = Some(value);
                 if self.is_assigned_only_here(symbol) {
-                    // Until it is assigned, a test sees only the argument.
+                    // Until the parameter is reassigned, a test sees only the argument.
                     self.variables[symbol.index()] = Some(self.out.union([value]));
                     self.unassigned.insert(symbol, value);
                 }
@@ -206,8 +208,8 @@ impl Lowering<'_> {
         self.symbol_of(name).map(|symbol| self.variable(symbol))
     }
 
-    /// Returns or yields it.
-    pub(super) fn give(&mut self, value: Var) {
+    /// Adds the value to the function's result, or to its promise or iterator.
+    pub(super) fn return_or_yield(&mut self, value: Var) {
         match self.current().container {
             Some(container) => self.insert(container, Key::Any, value),
             None => self.out.copy(self.out.result(), value),

@@ -1,4 +1,4 @@
-//! JSX. A runtime renders each element, and calls its handlers.
+//! Lowers JSX. A runtime renders each element, and calls its handlers.
 
 use ir::{Callee, Constant, Need, Var};
 use oxc_ast::ast::{
@@ -8,7 +8,7 @@ use oxc_ast::ast::{
 
 use super::{Lowering, NONE, SCALAR, UNKNOWN};
 
-/// As a specifier: the JSX runtime of each package that the project asks for.
+/// The specifier for the JSX runtime of each direct dependency.
 pub const JSX_RUNTIME: &str = "<jsx>";
 
 /// What older compilers call instead of a runtime.
@@ -69,7 +69,7 @@ impl Lowering<'_> {
 
     fn render(&mut self, component: Var, properties: Var) -> Var {
         self.escape(properties);
-        let runtime = self.import(JSX_RUNTIME, Need::Guessed);
+        let runtime = self.import(JSX_RUNTIME, Need::Speculative);
         let mut runtimes = vec![self.load(runtime, "exports")];
         for symbol in self.symbols_in(self.scoping.root_scope_id()) {
             if FACTORIES.contains(&self.scoping.symbol_name(symbol)) {

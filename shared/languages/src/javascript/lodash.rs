@@ -1,5 +1,6 @@
-//! lodash makes a chain method of each of its functions, in one loop over their names. Followed as
-//! it is written, that loop merges them all. So each function gets a method of its own.
+//! Special handling of lodash, which creates a chain method for each of its functions in one loop
+//! over their names. Analysing that loop as written would merge them all, so each function gets its
+//! own method.
 
 use ir::Var;
 use oxc_ast::ast::{AssignmentTarget, CallExpression};
@@ -11,7 +12,7 @@ const LIBRARY: &str = "lodash";
 /// What lodash's source has assigned so far.
 #[derive(Default)]
 pub struct Lodash {
-    /// Those that have no chain method yet.
+    /// The functions that have no chain method yet.
     functions: Vec<String>,
     chain_class: Option<Var>,
 }
@@ -27,7 +28,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// None unless it is lodash's own `mixin(lodash, …)`. The other arguments only choose functions.
+    /// Lowers lodash's own `mixin(lodash, …)`, and returns `None` for any other call. The other
+    /// arguments only select functions.
     pub(super) fn lodash_mixin(&mut self, call: &CallExpression) -> Option<Var> {
         let class = self.lodash.chain_class?;
         let library = call.arguments.first()?.as_expression()?;

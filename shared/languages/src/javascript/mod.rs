@@ -40,26 +40,26 @@ struct Lowering<'s> {
     scoping: &'s Scoping,
     /// Where each line starts.
     lines: Vec<u32>,
-    /// By symbol.
+    /// The variable of each symbol.
     variables: Vec<Option<Var>>,
-    /// The arguments of the parameters that are assigned only further on.
+    /// The argument variables of parameters that are reassigned only later in the function.
     unassigned: FxHashMap<SymbolId, Var>,
-    /// The function that has a scope's variables.
+    /// The function that owns each scope's variables.
     owners: FxHashMap<ScopeId, FunctionId>,
     /// The functions around the current node, the innermost last.
     functions: Vec<functions::Open>,
-    /// The names of the definitions around it.
+    /// The names of the enclosing definitions.
     path: Vec<String>,
     module: modules::Exports,
     words: BTreeSet<Name>,
     lodash: lodash::Lodash,
-    /// How many blocks around here handle a failed import.
-    tolerant_blocks: u32,
+    /// How many enclosing blocks handle a failed import.
+    optional_import_depth: u32,
     nesting: u32,
     is_too_deep: bool,
 }
 
-/// The error is a clause that says why the text cannot be analysed.
+/// Lowers a file, or returns a clause that says why it cannot be analysed.
 pub fn lower(extension: &str, text: &str) -> Result<Module, String> {
     match components::is_component(extension) {
         true => {
@@ -98,7 +98,7 @@ fn lower_script(
             module: modules::Exports::default(),
             words: BTreeSet::new(),
             lodash: lodash::Lodash::default(),
-            tolerant_blocks: 0,
+            optional_import_depth: 0,
             nesting: 0,
             is_too_deep: false,
         };
@@ -116,7 +116,7 @@ fn lower_script(
 fn parse<'a>(allocator: &'a Allocator, extension: &str, text: &'a str) -> Option<Program<'a>> {
     let script = SourceType::unambiguous();
     let (typed, with_jsx) = (script.with_typescript(true), script.with_jsx(true));
-    // Most of Flow's annotations read as TypeScript's.
+    // Most of Flow's annotations parse as TypeScript's.
     let dialects = match extension {
         "ts" | "mts" | "cts" => [typed, typed.with_jsx(true), typed.with_module(true)],
         "tsx" => [typed.with_jsx(true), typed, typed.with_jsx(true).with_module(true)],
@@ -128,7 +128,7 @@ fn parse<'a>(allocator: &'a Allocator, extension: &str, text: &'a str) -> Option
         ..ParseOptions::default()
     };
     let parse = |dialect| Parser::new(allocator, text, dialect).with_options(options).parse();
-    // After any other error, the tree is whole.
+    // The tree is complete after any error that does not make the parser give up.
     dialects.into_iter().map(parse).find(|parsed| !parsed.panicked).map(|parsed| parsed.program)
 }
 
@@ -141,7 +141,7 @@ impl Lowering<'_> {
         self.out.line = self.lines.partition_point(|start| *start <= node.span().start) as u32;
     }
 
-    /// Gives nothing past the limit on nesting.
+    /// Runs `lower` one level deeper. Returns `None` beyond the limit on nesting.
     fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
         self.is_too_deep |= self.nesting == MAX_NESTING;
         (!self.is_too_deep).then(|| {
@@ -205,7 +205,7 @@ impl Lowering<'_> {
         UNKNOWN
     }
 
-    /// Code that is not followed may call them, and use any of their members.
+    /// Passes the values to untracked code, which may call them and use any of their members.
     fn open(&mut self, values: &[Var]) -> Var {
         self.call_with(Constant::Foreign.into(), values)
     }

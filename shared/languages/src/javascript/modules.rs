@@ -1,4 +1,4 @@
-//! Imports and exports, of ES modules, CommonJS and AMD.
+//! Lowers imports and exports of ES modules, CommonJS and AMD.
 
 use ir::{Constant, Key, Name, Need, Operation, Var, WILDCARD, hidden};
 use oxc_ast::ast::{
@@ -22,18 +22,18 @@ pub struct Exports {
     exports: Option<Var>,
     /// The TypeScript namespace that an `export` adds to instead.
     pub namespace: Option<Var>,
-    /// It uses `module` or `exports`.
+    /// Whether the file uses `module` or `exports`.
     pub is_common: bool,
     pub mentions_require: bool,
     pub mentions_super: bool,
-    /// Where it asks whether a property is an object's own.
+    /// The positions of `hasOwnProperty` and `hasOwn` tests.
     pub own_tests: Vec<Span>,
     /// How many `with` statements are around the current node.
     pub with_blocks: u32,
 }
 
 impl Lowering<'_> {
-    /// Gives the members that the module declares.
+    /// Lowers the file, and returns the members that the module declares.
     pub(super) fn program(&mut self, program: &Program) -> Vec<Name> {
         let text = program.source_text;
         self.module.is_common = self.uses_global("module") || self.uses_global("exports");
@@ -101,8 +101,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn import(&mut self, specifier: &str, need: Need) -> Var {
-        let need =
-            if need == Need::Required && self.tolerant_blocks > 0 { Need::Optional } else { need };
+        let need = if need == Need::Required && self.optional_import_depth > 0 {
+            Need::Optional
+        } else {
+            need
+        };
         let specifier = self.out.name(specifier);
         self.out.define(|to| Operation::Import { to, specifier, need })
     }
@@ -117,7 +120,7 @@ impl Lowering<'_> {
         self.call_with(create, &[])
     }
 
-    /// None for the form that takes a list and a callback.
+    /// Lowers a call to `require`, including the AMD form with a list and a callback.
     pub(super) fn require(&mut self, call: &CallExpression) -> Option<Var> {
         self.at(call);
         let module = match (literal(call.arguments.first()), call.arguments.first()?) {
@@ -134,7 +137,7 @@ impl Lowering<'_> {
         NONE
     }
 
-    /// Calls an AMD factory with the modules that are listed before it, and gives its exports.
+    /// Calls an AMD factory with the modules that are listed before it, and returns its exports.
     fn call_factory(&mut self, call: &CallExpression) -> Var {
         let mut given = vec![self.require_function(), self.exports(), MODULE];
         let exports = self.out.variable();
@@ -158,7 +161,7 @@ impl Lowering<'_> {
                 "require" => return self.require_function(),
                 "exports" => return self.exports(),
                 "module" => return MODULE,
-                specifier => self.import(specifier, Need::Guessed),
+                specifier => self.import(specifier, Need::Speculative),
             },
             _ => self.import_computed(specifier),
         };

@@ -1,4 +1,4 @@
-//! What binds or assigns: declarations' patterns, and the targets of assignments.
+//! Lowers JavaScript binding patterns and assignment targets.
 
 use ir::{Access, Key, Operation, Var};
 use oxc_ast::ast::{

@@ -1,4 +1,4 @@
-//! Which variable a name means.
+//! Resolves JavaScript names to variables.
 
 use ir::{Constant, MODULE_BODY, Operation, Var};
 use oxc_ast::ast::{Expression, IdentifierReference};
@@ -21,7 +21,7 @@ impl Lowering<'_> {
         variable
     }
 
-    /// Whether it is assigned, and by no function inside its own.
+    /// Whether the variable is reassigned, and only in its own function.
     pub(super) fn is_assigned_only_here(&self, symbol: SymbolId) -> bool {
         let function_of = |scope| {
             self.scoping
@@ -109,7 +109,7 @@ impl Lowering<'_> {
         self.out.copy(to, from);
     }
 
-    /// Text runs as code, and sees the variables around this reference.
+    /// Lowers `eval`, whose code sees the variables in scope at this reference.
     pub(super) fn evaluate(&mut self, eval: &IdentifierReference) -> Var {
         let scope = eval.reference_id.get().map(|it| self.scoping.get_reference(it).scope_id());
         let scopes: Vec<ScopeId> =

@@ -1,4 +1,4 @@
-//! Statements and declarations.
+//! Lowers JavaScript statements and declarations.
 
 use ir::{Constant, Listing, Operation, Var};
 use oxc_ast::ast::{
@@ -25,7 +25,7 @@ impl Lowering<'_> {
 
     fn lower_statement(&mut self, statement: &Statement) {
         if statement.is_iteration_statement() {
-            // An assignment in it comes before its start too.
+            // An assignment in a loop also precedes the loop's next iteration.
             let here = self.out.function();
             self.unassigned
                 .retain(|_, it| !matches!(*it, Var::Local { function, .. } if function == here));
@@ -39,10 +39,10 @@ impl Lowering<'_> {
             Statement::ReturnStatement(it) => {
                 if let Some(value) = &it.argument {
                     let value = self.expression(value);
-                    self.give(value);
+                    self.return_or_yield(value);
                 }
             }
-            // Any handler may get it.
+            // Any `catch` may receive the value.
             Statement::ThrowStatement(it) => {
                 let thrown = self.expression(&it.argument);
                 self.escape(thrown);
@@ -109,7 +109,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// A chain of `else if` does not nest.
+    /// Lowers a chain of `else if` in a loop, so that it does not count as nesting.
     fn if_statement(&mut self, mut statement: &IfStatement) {
         const MAX_GUARDS: usize = 16;
         let mut failed = Vec::new();
@@ -131,10 +131,10 @@ impl Lowering<'_> {
     }
 
     fn try_statement(&mut self, statement: &TryStatement) {
-        let is_tolerant = u32::from(statement.handler.is_some());
-        self.tolerant_blocks += is_tolerant;
+        let handles_import_error = u32::from(statement.handler.is_some());
+        self.optional_import_depth += handles_import_error;
         self.block(&statement.block.body);
-        self.tolerant_blocks -= is_tolerant;
+        self.optional_import_depth -= handles_import_error;
         if let Some(handler) = &statement.handler {
             handler.param.iter().for_each(|it| self.bind(&it.pattern, UNKNOWN));
             self.block(&handler.body.body);
@@ -168,7 +168,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn function_declaration(&mut self, function: &oxc_ast::ast::Function) -> Var {
-        // One with no body only gives a type.
+        // A declaration with no body only gives a type.
         if function.body.is_none() {
             return NONE;
         }
@@ -183,7 +183,7 @@ impl Lowering<'_> {
             let value =
                 declarator.init.as_ref().map_or(NONE, |it| self.named_value(it, name.as_deref()));
             self.bind(&declarator.id, value);
-            // It can be read before it is assigned.
+            // A `var` can be read before it is assigned.
             if declaration.kind == VariableDeclarationKind::Var
                 && name.is_some()
                 && matches!(value, Var::Constant(_))
@@ -222,7 +222,7 @@ impl Lowering<'_> {
         object
     }
 
-    /// Gives each name that it binds, with its variable.
+    /// The names that a declaration binds, each with its variable.
     pub(super) fn bound_by(&mut self, declaration: &Declaration) -> Vec<(String, Var)> {
         let mut names =
             Vec::from_iter(declaration.id().map(|it| (it.name.to_string(), it.symbol_id.get())));

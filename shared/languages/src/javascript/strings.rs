@@ -1,4 +1,4 @@
-//! Strings. Only one that could be a name, or a part of one, is told apart from others.
+//! Lowers JavaScript strings. Only a string that could be a name, or part of one, is tracked.
 
 use std::collections::BTreeSet;
 
@@ -46,7 +46,8 @@ impl Lowering<'_> {
         self.string(text)
     }
 
-    /// Each word may be a member that the file uses, and each quoted one a module.
+    /// Handles a file with a syntax error. Each word may be a member that it uses, and each quoted
+    /// word a module.
     pub(super) fn unparsed(&mut self, text: &str) {
         words(text)
             .collect::<BTreeSet<_>>()
@@ -55,7 +56,7 @@ impl Lowering<'_> {
         for specifier in
             text.split(['"', '\'', '`']).filter(|it| could_be_name(it)).collect::<BTreeSet<_>>()
         {
-            let module = self.import(specifier, Need::Guessed);
+            let module = self.import(specifier, Need::Speculative);
             self.escape(module);
         }
         for name in ["exports", ir::hidden::DEFAULT] {
@@ -64,7 +65,7 @@ impl Lowering<'_> {
     }
 
     fn template(&mut self, parts: Vec<Var>) -> Var {
-        // In source, that constant is text that can be in no name. In a model it is any string.
+        // In source, `Text` is a string that cannot be part of a name. In a model it is any string.
         match parts.contains(&Constant::Text.into()) && self.origin == Origin::Source {
             true => Constant::Text.into(),
             false => self.out.define(|to| Operation::Template { to, parts }),

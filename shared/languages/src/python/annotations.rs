@@ -1,4 +1,4 @@
-//! Type annotations. They construct nothing, but code can read them and use what they name.
+//! Lowers type annotations. They construct nothing, but code can read them and use what they name.
 
 use ir::{Access, Collection, Key, Operation, Var};
 use ruff_python_ast::{Expr, Operator, StmtFunctionDef};
@@ -9,7 +9,7 @@ use super::scopes::ScopeKind;
 pub const ANNOTATIONS: &str = "__annotations__";
 
 impl Lowering {
-    /// Everything that it names.
+    /// A variable with everything that the annotation names.
     pub(super) fn annotation(&mut self, annotation: &Expr) -> Var {
         let parts: Vec<&Expr> = match annotation {
             Expr::Subscript(it) => vec![&it.value, &it.slice],
@@ -27,7 +27,7 @@ impl Lowering {
         self.out.union(parts)
     }
 
-    /// Only a class keeps those of its variables where code looks for them.
+    /// Records a variable's annotation. Only a class keeps these where code looks for them.
     pub(super) fn annotate_variable(&mut self, annotation: &Expr) {
         if self.scopes.last().is_some_and(|scope| matches!(scope.kind, ScopeKind::Class(_))) {
             let (all, named) = (self.target(ANNOTATIONS), self.annotation(annotation));
@@ -35,7 +35,7 @@ impl Lowering {
         }
     }
 
-    /// `named` has what its parameters' annotations name.
+    /// Records a function's annotations. `named` has those of its parameters.
     pub(super) fn annotate_function(
         &mut self,
         function: Var,

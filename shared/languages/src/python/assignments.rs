@@ -1,4 +1,4 @@
-//! What binds or deletes: targets, and the patterns of `match`.
+//! Lowers Python assignment targets, `del`, and the patterns of `match`.
 
 use ir::{Access, Collection, Constant, Key, Operation, Special, Var};
 use ruff_python_ast::{Expr, Identifier, Pattern};
@@ -18,7 +18,7 @@ impl Lowering {
                     "__dict__" => {
                         let into = self.out.define(|to| Operation::Members { to, object });
                         self.out.emit(Operation::Merge { into, from });
-                        // From here on the two are one.
+                        // From here on the mapping and the object's members are aliases.
                         self.escape(into);
                         self.escape(from);
                     }
@@ -37,13 +37,13 @@ impl Lowering {
                 if self.imported_as(&it.value).as_deref() == Some("sys.modules")
                     && it.slice.as_name_expr().is_some_and(|it| it.id == "__name__")
                 {
-                    // The object that takes the module's place makes up its members.
+                    // The object that replaces the module may create any member on demand.
                     let hook = Var::Global(self.out.name("__getattr__"));
                     self.out.copy(hook, Constant::Unknown.into());
                 }
                 let object = self.expression(&it.value);
                 let key = match self.key(&it.slice) {
-                    // What can be assigned to can change its order.
+                    // A sequence that can be assigned to can also be reordered.
                     Key::Index(_) => Key::Value(Constant::Scalar.into()),
                     key => key,
                 };

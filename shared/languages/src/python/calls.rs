@@ -1,4 +1,4 @@
-//! Calls, and the built-ins whose meaning depends on where they stand.
+//! Lowers Python calls, and the built-ins whose meaning depends on their scope.
 
 use ir::{Argument, Collection, Constant, Key, Operation, Special, Var, hidden};
 use ruff_python_ast::{Arguments, Expr, ExprCall};
@@ -75,7 +75,7 @@ impl Lowering {
                 ("__new__", [class, rest @ ..]) => {
                     self.out.emit(Operation::Allocate { to, class: *class });
                     if let [object] = *rest {
-                        // It may be a tuple of these items.
+                        // The new object may be a tuple of these items.
                         let item = self.out.define(|to| Operation::Iterate { to, object });
                         self.insert(to, Key::Any, item);
                     }
@@ -89,7 +89,7 @@ impl Lowering {
         to
     }
 
-    /// None if its model is to be called as well.
+    /// Lowers a call to a built-in. Returns `None` if its model is to be called as well.
     fn builtin(&mut self, name: &str, values: &[Var], count: usize, to: Var) -> Option<Var> {
         match (name, values, count) {
             ("type", [object], 1) => Some(self.load(*object, "__class__")),
@@ -111,7 +111,7 @@ impl Lowering {
                 self.out.emit(Operation::ImportComputed { to, specifier });
                 Some(Constant::Unknown.into())
             }
-            // Its members are not read here, so they may be read anywhere.
+            // The `super` object's members are not read here, so they may be read anywhere.
             ("super", _, _) => {
                 let (receiver, class) = (self.enclosing_function().0, self.enclosing_class());
                 let bases = class.map(|class| self.ancestors(class));

@@ -1,4 +1,4 @@
-//! Branches, and the guards that constants can refute.
+//! Lowers Python branches to guards that constants can refute.
 
 use ir::{Constant, Operation, Special, Test, Var, hidden};
 use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprCompare, Stmt, StmtIf, UnaryOp};
@@ -47,7 +47,8 @@ impl Lowering {
         crate::end_guards(&mut self.out, failed);
     }
 
-    /// It is a function of its own, since importing the module does not run it.
+    /// Lowers the `__main__` block as a function of its own, since importing the module does not
+    /// run it.
     fn main_block(&mut self, body: &[Stmt]) {
         let Some(first) = body.first() else { return };
         self.out.begin_function("<main>".to_owned(), first.start().into());
@@ -63,7 +64,7 @@ impl Lowering {
         });
     }
 
-    /// Lowers what runs only if the test comes out that way.
+    /// Lowers code that runs only if the test has this outcome.
     pub(super) fn when(&mut self, test: &Expr, outcome: bool, body: impl FnOnce(&mut Self)) {
         let Some(conditions) = self.conditions(test, outcome) else { return };
         conditions.iter().for_each(|_| self.out.begin_guard());
@@ -71,7 +72,8 @@ impl Lowering {
         crate::end_guards(&mut self.out, conditions);
     }
 
-    /// What must all hold for that outcome. None if it never comes about.
+    /// The conditions that must all hold for the test to have this outcome, or `None` if it never
+    /// does.
     fn conditions(&mut self, test: &Expr, outcome: bool) -> Option<Vec<Condition>> {
         let only_if = |holds: bool| holds.then(Vec::new);
         match test {

@@ -1,4 +1,4 @@
-//! Functions and classes.
+//! Lowers Python functions and classes.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use super::Lowering;
 use super::annotations::ANNOTATIONS;
 use super::scopes::{Bindings, ScopeKind, surely_bound};
 
-/// These are class methods with no decorator.
+/// Methods that are class methods without a decorator.
 const CLASS_METHODS: [&str; 2] = ["__init_subclass__", "__class_getitem__"];
 
 impl Lowering {

@@ -1,4 +1,4 @@
-//! Expressions. Each gives the variable that holds its value.
+//! Lowers Python expressions. Each method returns the variable that holds the value.
 
 use ir::{Access, Collection, Constant, Key, Operation, Special, Var, hidden};
 use ruff_python_ast::{
@@ -106,14 +106,14 @@ impl Lowering {
             }
             Expr::Yield(it) => {
                 let value = it.value.as_ref().map_or(SCALAR, |value| self.expression(value));
-                self.give(value);
+                self.return_or_yield(value);
                 Constant::Unknown.into()
             }
             // What a generator returns is among the results of the call that made it.
             Expr::YieldFrom(it) => {
                 let object = self.expression(&it.value);
                 let item = self.out.define(|to| Operation::Iterate { to, object });
-                self.give(item);
+                self.return_or_yield(item);
                 object
             }
             Expr::StringLiteral(it) => self.string(it.value.to_str()),
@@ -135,7 +135,7 @@ impl Lowering {
         }
     }
 
-    fn give(&mut self, item: Var) {
+    fn return_or_yield(&mut self, item: Var) {
         match self.enclosing_function() {
             (_, Some(generator)) => self.insert(generator, Key::Any, item),
             (_, None) => _ = self.escape(item),
@@ -239,14 +239,14 @@ impl Lowering {
         self.out.emit(Operation::SetItem { object, key, from, access: Access::Direct });
     }
 
-    /// Only a tuple's items keep their places.
-    fn sequence(&mut self, items: &[Expr], mut keeps_places: bool) -> Var {
+    /// Lowers a tuple, list or set. Only a tuple's items keep their positions.
+    fn sequence(&mut self, items: &[Expr], mut keeps_positions: bool) -> Var {
         let sequence =
-            self.collection(if keeps_places { Collection::Tuple } else { Collection::Sequence });
+            self.collection(if keeps_positions { Collection::Tuple } else { Collection::Sequence });
         for (place, item) in (0..).zip(items) {
-            keeps_places &= !item.is_starred_expr();
+            keeps_positions &= !item.is_starred_expr();
             let item = self.expression(item);
-            self.insert(sequence, if keeps_places { Key::Index(place) } else { Key::Any }, item);
+            self.insert(sequence, if keeps_positions { Key::Index(place) } else { Key::Any }, item);
         }
         sequence
     }
@@ -260,7 +260,7 @@ impl Lowering {
         mapping
     }
 
-    /// With no key, the value is a mapping that is spread.
+    /// Adds an entry to a dictionary. With no key, the value is a mapping that is spread.
     fn entry(&mut self, into: Var, key: Option<&Expr>, value: &Expr) {
         let (key, from) = (key.map(|key| self.expression(key)), self.expression(value));
         match key {
@@ -269,7 +269,7 @@ impl Lowering {
         }
     }
 
-    /// `entry` is for a dictionary, and has its key.
+    /// Lowers a comprehension. `entry` is set for a dictionary, and has its key.
     fn comprehension(
         &mut self,
         loops: &[Comprehension],

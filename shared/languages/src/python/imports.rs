@@ -1,4 +1,4 @@
-//! Import statements.
+//! Lowers Python import statements.
 
 use ir::{Need, Operation, Var};
 use ruff_python_ast::{StmtImport, StmtImportFrom};
@@ -7,8 +7,11 @@ use super::Lowering;
 
 impl Lowering {
     fn module(&mut self, specifier: &str, need: Need) -> Var {
-        let need =
-            if need == Need::Required && self.tolerant_blocks > 0 { Need::Optional } else { need };
+        let need = if need == Need::Required && self.optional_import_depth > 0 {
+            Need::Optional
+        } else {
+            need
+        };
         let specifier = self.out.name(specifier);
         self.out.define(|to| Operation::Import { to, specifier, need })
     }
@@ -49,7 +52,7 @@ impl Lowering {
                 continue;
             }
             // Loading a submodule makes it a member.
-            self.module(&format!("{prefix}{}", alias.name), Need::Guessed);
+            self.module(&format!("{prefix}{}", alias.name), Need::Speculative);
             let (member, to) = (
                 self.load(module, &alias.name),
                 self.target(alias.asname.as_ref().unwrap_or(&alias.name)),

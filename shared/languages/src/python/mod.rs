@@ -26,21 +26,21 @@ use crate::Origin;
 struct Lowering {
     out: Builder,
     lines: LineIndex,
-    /// The innermost is last.
+    /// The enclosing scopes, innermost last.
     scopes: Vec<Scope>,
     /// What the module's top level binds.
     top: Bindings,
-    /// The words after `global` anywhere in it.
+    /// The names in any `global` statement of the file.
     assigned_globals: BTreeSet<String>,
     origin: Origin,
     words: BTreeSet<Name>,
-    /// How many blocks around here handle a failed import.
-    tolerant_blocks: u32,
+    /// How many enclosing blocks handle a failed import.
+    optional_import_depth: u32,
     nesting: u32,
     is_too_deep: bool,
 }
 
-/// The error is a clause that says why the text cannot be analysed.
+/// Lowers a file, or returns a clause that says why it cannot be analysed.
 pub fn lower(text: &str) -> Result<Module, String> {
     crate::with_stack_for(text, || lower_as(text, Origin::Source))
 }
@@ -68,7 +68,7 @@ fn lower_as(text: &str, origin: Origin) -> Result<Module, String> {
             .collect(),
         origin,
         words: BTreeSet::new(),
-        tolerant_blocks: 0,
+        optional_import_depth: 0,
         nesting: 0,
         is_too_deep: false,
     };
@@ -85,7 +85,7 @@ fn lower_as(text: &str, origin: Origin) -> Result<Module, String> {
     let declared = declared.iter().map(|name| lowering.out.name(name)).collect();
     let top = &lowering.top;
     let imported =
-        top.imported_anyhow.iter().filter(|(name, count)| top.names.get(*name) == Some(count));
+        top.import_counts.iter().filter(|(name, count)| top.names.get(*name) == Some(count));
     let imported = imported.map(|(name, _)| lowering.out.name(name)).collect();
     let mut module = lowering.out.finish(declared, lowering.words.into_iter().collect());
     (module.imported, module.is_partial) = (imported, parsed.has_invalid_syntax());

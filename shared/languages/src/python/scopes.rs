@@ -1,4 +1,4 @@
-//! Which variable a name means.
+//! Resolves Python names to variables.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use super::{Lowering, Origin, models};
 
 pub struct Scope {
     pub kind: ScopeKind,
-    /// Qualified within the module.
+    /// The name qualified within the module.
     pub name: String,
     pub function: FunctionId,
     pub variables: BTreeMap<String, Var>,
@@ -18,7 +18,7 @@ pub struct Scope {
 
 #[derive(Clone, Copy)]
 pub enum ScopeKind {
-    /// With its first parameter, and the iterator that it gives if it yields.
+    /// A function with its first parameter, and the iterator that it returns if it yields.
     Function {
         receiver: Option<Var>,
         generator: Option<Var>,
@@ -30,14 +30,14 @@ pub enum ScopeKind {
 /// The names that one scope binds.
 #[derive(Default)]
 pub struct Bindings {
-    /// With how often.
+    /// How often each name is bound.
     pub names: BTreeMap<String, u32>,
     pub globals: Vec<String>,
     pub nonlocals: Vec<String>,
     /// The names that `import` binds, each with the dotted name of what it is bound to.
     pub imported: BTreeMap<String, String>,
-    /// With how often an import binds each.
-    pub imported_anyhow: BTreeMap<String, u32>,
+    /// How often an import binds each name.
+    pub import_counts: BTreeMap<String, u32>,
     pub has_star_import: bool,
     pub yields: bool,
 }
@@ -75,7 +75,7 @@ impl<'a> Visitor<'a> for Bindings {
                     let (name, target) =
                         alias.asname.as_ref().map_or((first, first), |name| (name, &alias.name));
                     self.bind(name);
-                    *self.imported_anyhow.entry(name.to_string()).or_default() += 1;
+                    *self.import_counts.entry(name.to_string()).or_default() += 1;
                     self.imported.insert(name.to_owned(), target.to_owned());
                 }
             }
@@ -84,7 +84,7 @@ impl<'a> Visitor<'a> for Bindings {
                     let name = alias.asname.as_ref().unwrap_or(&alias.name);
                     self.has_star_import |= name == "*";
                     self.bind(name);
-                    *self.imported_anyhow.entry(name.to_string()).or_default() += 1;
+                    *self.import_counts.entry(name.to_string()).or_default() += 1;
                     if let (Some(module), 0) = (&it.module, it.level) {
                         self.imported.insert(name.to_string(), format!("{module}.{}", alias.name));
                     }
@@ -105,7 +105,7 @@ impl<'a> Visitor<'a> for Bindings {
         }
     }
 
-    /// Its targets have a scope of their own.
+    /// A comprehension's targets have a scope of their own.
     fn visit_comprehension(&mut self, comprehension: &'a Comprehension) {
         std::iter::once(&comprehension.iter)
             .chain(&comprehension.ifs)
@@ -130,7 +130,7 @@ impl<'a> Visitor<'a> for Bindings {
     }
 }
 
-/// The names that a body binds whichever way it runs, and does not delete.
+/// The names that a body binds on every path, and does not delete.
 pub fn surely_bound(body: &[Stmt]) -> Vec<String> {
     let binds = |it: &&Stmt| match it {
         Stmt::AnnAssign(it) => it.value.is_some(),
@@ -154,7 +154,7 @@ pub fn surely_bound(body: &[Stmt]) -> Vec<String> {
 }
 
 impl Lowering {
-    /// `variables` has the parameters.
+    /// Opens a scope. `variables` has the parameters.
     pub(super) fn begin_scope(
         &mut self,
         kind: ScopeKind,
@@ -190,7 +190,8 @@ impl Lowering {
         }
     }
 
-    /// Among the first `depth` scopes. A class's variables are seen only directly in it.
+    /// Looks a name up in the first `depth` scopes. A class's variables are visible only directly
+    /// in its body.
     fn find(&mut self, name: &str, depth: usize) -> Option<(usize, Var)> {
         let innermost =
             self.scopes.iter().rposition(|scope| !matches!(scope.kind, ScopeKind::Comprehension));
@@ -215,7 +216,7 @@ impl Lowering {
 
     pub(super) fn read(&mut self, name: &str) -> Var {
         match self.find(name, self.scopes.len()) {
-            // Until a class binds the name, it means what it means outside.
+            // Until a class body binds the name, it has the value of the enclosing scope.
             Some((at, own)) if matches!(self.scopes[at].kind, ScopeKind::Class(_)) => {
                 let is_global = self.top.names.contains_key(name)
                     || self.top.has_star_import
@@ -250,7 +251,7 @@ impl Lowering {
         let own = match self.top.has_star_import {
             true => self.load(Constant::Module.into(), name),
             false if is_builtin && !is_bound => return Var::Builtin(symbol),
-            // Something that is not followed has put it there.
+            // Nothing in the file binds the name, so untracked code must have.
             false
                 if !is_bound
                     && self.origin == Origin::Source

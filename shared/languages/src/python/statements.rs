@@ -1,4 +1,4 @@
-//! Statements.
+//! Lowers Python statements.
 
 use ir::{Constant, Operation, Special};
 use ruff_python_ast::{ExceptHandler, Expr, Stmt, StmtTry, StmtWith};
@@ -22,11 +22,12 @@ impl Lowering {
             Stmt::Import(it) => self.import(it),
             Stmt::ImportFrom(it) => self.import_from(it),
             Stmt::If(it) => {
-                // A module that only one branch needs may be left out where the other is taken.
+                // An import in a branch is optional: the module may be absent where the other
+                // branch is taken.
                 let is_choice = u32::from(!super::conditions::is_main_test(&it.test));
-                self.tolerant_blocks += is_choice;
+                self.optional_import_depth += is_choice;
                 self.if_statement(it);
-                self.tolerant_blocks -= is_choice;
+                self.optional_import_depth -= is_choice;
             }
             Stmt::With(it) => self.with_statement(it),
             Stmt::Try(it) => self.try_statement(it),
@@ -77,7 +78,7 @@ impl Lowering {
                     self.block(&case.body);
                 }
             }
-            // Any handler may get it.
+            // Any `except` may receive the value.
             Stmt::Raise(it) => {
                 for raised in it.exc.iter().chain(&it.cause) {
                     let raised = self.expression(raised);
@@ -88,7 +89,7 @@ impl Lowering {
                 std::iter::once(&it.test).chain(&it.msg).for_each(|it| self.test(it))
             }
             Stmt::Expr(it) => match &*it.value {
-                // It is documentation.
+                // A docstring.
                 Expr::StringLiteral(_) => {}
                 value => _ = self.expression(value),
             },
@@ -119,10 +120,11 @@ impl Lowering {
 
     fn try_statement(&mut self, statement: &StmtTry) {
         let handlers = || statement.handlers.iter().map(|ExceptHandler::ExceptHandler(it)| it);
-        let is_tolerant = handlers().any(|it| it.type_.as_deref().is_none_or(names_import_error));
-        self.tolerant_blocks += u32::from(is_tolerant);
+        let handles_import_error =
+            handlers().any(|it| it.type_.as_deref().is_none_or(names_import_error));
+        self.optional_import_depth += u32::from(handles_import_error);
         self.block(&statement.body);
-        self.tolerant_blocks -= u32::from(is_tolerant);
+        self.optional_import_depth -= u32::from(handles_import_error);
         for handler in handlers() {
             handler.type_.iter().for_each(|it| _ = self.expression(it));
             if let Some(name) = &handler.name {

@@ -1,4 +1,4 @@
-//! Strings. Only one that could be a name, or a part of one, is told apart from others.
+//! Lowers Python strings. Only a string that could be a name, or part of one, is tracked.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -43,7 +43,7 @@ impl Lowering {
                 || text.contains("\nimport ")
                 || text.contains(" import ")
             {
-                // With a dot, it counts as the name of a module.
+                // With a dot, the word counts as the name of a module.
                 self.words.insert(self.out.name(&format!("{word}.")));
             }
         }
@@ -59,7 +59,7 @@ impl Lowering {
             word.split('.').for_each(|name| _ = self.load(Constant::Unknown.into(), name));
             let specifier = self.out.name(word);
             let module =
-                self.out.define(|to| Operation::Import { to, specifier, need: Need::Guessed });
+                self.out.define(|to| Operation::Import { to, specifier, need: Need::Speculative });
             self.escape(module);
         }
         self.escape(Constant::Module.into());
@@ -108,7 +108,7 @@ impl Lowering {
         }
     }
 
-    /// None unless it adds to a literal, or fills one in.
+    /// Lowers `+` or `%` with a string literal, and returns `None` for any other operation.
     pub(super) fn string_operation(&mut self, operation: &ExprBinOp) -> Option<Var> {
         if operation.op == Operator::Mod {
             let format = literal(&operation.left)?;
@@ -133,7 +133,7 @@ impl Lowering {
         let (to, mut parts) = (self.out.variable(), Vec::new());
         for operand in operands.into_iter().rev() {
             parts.push(literal(operand).map(Part::Literal).unwrap_or_else(|| {
-                // Its class may define addition.
+                // The operand's class may define addition.
                 let value = self.expression(operand);
                 for method in ["__add__", "__radd__"] {
                     self.special(to, value, method, &[to], Special::IfDefined);
@@ -146,7 +146,7 @@ impl Lowering {
         Some(to)
     }
 
-    /// None unless it calls a method of a literal that makes names.
+    /// Lowers `format` or `split` on a string literal, and returns `None` for any other call.
     pub(super) fn string_method(&mut self, call: &ExprCall) -> Option<Var> {
         let method =
             call.func.as_attribute_expr().filter(|_| call.arguments.keywords.is_empty())?;

@@ -126,7 +126,7 @@ impl ir::Program for Program {
             parent: parent.map(|it| self.id(it)),
             companions: Vec::new(),
             template_members: Vec::new(),
-            offers_imports: false,
+            exports_imports: false,
             name,
         }
     }

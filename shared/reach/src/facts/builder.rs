@@ -1,4 +1,4 @@
-//! What every language needs to turn a syntax tree into facts: scopes, variables and operations.
+//! Builds the facts of a file: scopes, variables and operations. Every language uses it.
 
 use std::hash::Hasher;
 use std::sync::LazyLock;
@@ -33,7 +33,7 @@ pub struct Builder<'a> {
     regions: Regions,
     words: FxHashSet<(FunctionId, Name)>,
     read: FxHashSet<Name>,
-    /// That of the imports being lowered.
+    /// Whether the imports that are being lowered are required.
     pub need: Need,
     depth: u32,
     line: u32,
@@ -76,13 +76,13 @@ impl<'a> Builder<'a> {
                 summary.mentions.iter().map(|text| self.name(text)).collect();
             mentions.sort_unstable();
             mentions.dedup();
-            let text = Text { digest: summary.digest.finish(), mentions };
+            let text = TokenSummary { digest: summary.digest.finish(), mentions };
             match owner {
                 Owner::Function(id) => self.facts.functions[id as usize].text = text,
                 Owner::Datum(id) => self.facts.data[id as usize].text = text,
             }
         }
-        // They stay in memory for every file of every package.
+        // Facts stay in memory for every file of every package.
         self.facts.functions.iter_mut().for_each(|function| function.steps.shrink_to_fit());
         self.facts.functions.shrink_to_fit();
         FileFacts { names: self.names.into_iter().collect(), ..self.facts }
@@ -140,7 +140,8 @@ impl<'a> Builder<'a> {
         self.facts.function(self.current()).kind == FunctionKind::Module
     }
 
-    /// Starts a function and its scope. An anonymous one's text counts towards what is around it.
+    /// Starts a function and its scope. An anonymous function's tokens count towards the enclosing
+    /// definition.
     pub fn open_function(
         &mut self,
         node: Node,
@@ -170,7 +171,7 @@ impl<'a> Builder<'a> {
         id
     }
 
-    /// Starts a named function that has no syntax.
+    /// Starts a named function of a compiled file, which has no syntax node.
     pub fn open_compiled(&mut self, name: String, kind: FunctionKind) {
         let id = self.facts.functions.len() as FunctionId;
         self.facts.functions.push(Function {
@@ -185,7 +186,7 @@ impl<'a> Builder<'a> {
         self.open_scope();
     }
 
-    /// Ends the function, and gives it as a value of the one around it.
+    /// Ends the function, and returns a variable of the enclosing function that holds it.
     pub fn close_function(&mut self) -> Var {
         let function = self.current();
         self.line = self.function().line;
@@ -202,7 +203,7 @@ impl<'a> Builder<'a> {
             line: line_of(node),
             last_line: last_line_of(node),
             is_class,
-            text: Text::default(),
+            text: TokenSummary::default(),
         });
         self.regions.insert(node.id(), Some(owner));
         self.owners.push(owner);
@@ -212,12 +213,12 @@ impl<'a> Builder<'a> {
         self.owners.pop();
     }
 
-    /// A change to this node is no change to the code around it.
+    /// Leaves the node out of the enclosing definition's digest.
     pub fn ignore_text(&mut self, node: Node) {
         self.regions.insert(node.id(), None);
     }
 
-    /// `whole` only gives a name to `value`, which has a text of its own.
+    /// Leaves everything in `whole` except `value` out of the digest. `whole` only names `value`.
     pub fn ignore_around(&mut self, whole: Node, value: Node) {
         let mut cursor = whole.walk();
         whole
@@ -313,8 +314,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Lowers imports whose specifiers may name no module at all.
-    pub fn guessing<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let around = std::mem::replace(&mut self.need, Need::Guessed);
+    pub fn with_speculative_imports<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let around = std::mem::replace(&mut self.need, Need::Speculative);
         let lowered = lower(self);
         self.need = around;
         lowered
@@ -346,7 +347,7 @@ impl<'a> Builder<'a> {
         self.element(object)
     }
 
-    /// For an outline, which only says that some code reads a member of this name.
+    /// Records that some code reads a member of this name. Only outlines use it.
     pub fn note_read(&mut self, name: Option<Node>) {
         if let Some(name) =
             name.map(|name| self.name(self.text(name))).filter(|name| self.read.insert(*name))

@@ -1,7 +1,7 @@
-//! What one file says, in a form that no longer depends on its language.
+//! Facts: the language-independent form of a source file that the linker reads.
 //!
 //! A function is an unordered list of operations on variables. Only values that can lead to code
-//! are tracked: functions, classes, objects and modules. Facts depend on a file's content alone.
+//! are tracked: functions, classes, objects and modules. Facts depend only on the file's content.
 
 mod builder;
 mod outline;
@@ -22,7 +22,7 @@ pub type FunctionId = u32;
 /// The file's top-level code.
 pub const MODULE_BODY: FunctionId = 0;
 /// The member of a module that holds what it re-exports.
-pub const OFFERED: &str = "<offered>";
+pub const REEXPORTS: &str = "<offered>";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct FileFacts {
@@ -34,28 +34,30 @@ pub struct FileFacts {
     pub exports: Vec<(Name, Var)>,
     /// Code that runs only when the file is started as a program.
     pub main: Option<FunctionId>,
-    /// Its names are mangled, so they cannot be compared with an advisory or another release.
+    /// Whether names are mangled, so that they cannot be compared with an advisory or another
+    /// release.
     pub minified: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Function {
-    /// Qualified within the file, like `Lexer.get_tokens`.
+    /// The name qualified within the file, like `Lexer.get_tokens`.
     pub name: String,
     pub line: u32,
-    /// Its bytes in the file.
+    /// The function's byte range in the file.
     pub span: (u32, u32),
-    /// Its first and last, with its decorators.
+    /// The first and last line, including decorators.
     pub lines: (u32, u32),
     pub kind: FunctionKind,
     pub parameters: Vec<Parameter>,
     /// How many results a method declares, where that decides which interfaces it implements.
     pub results: Option<u32>,
+    /// The number of variables.
     pub slots: u32,
     pub steps: Vec<Step>,
     /// The named function or datum that an anonymous function's text counts towards.
     pub part_of: Option<Owner>,
-    pub text: Text,
+    pub text: TokenSummary,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,24 +77,25 @@ pub struct Parameter {
     pub positional: bool,
 }
 
+/// A named definition that is not a function: a constant, a variable or a class.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Datum {
     pub name: String,
     pub line: u32,
     pub last_line: u32,
     pub is_class: bool,
-    pub text: Text,
+    pub text: TokenSummary,
 }
 
-/// A definition's own tokens, without comments, layout or the named definitions inside it.
+/// A summary of a definition's tokens, without comments, layout or nested named definitions.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Text {
+pub struct TokenSummary {
     pub digest: u64,
-    /// The identifiers in it, sorted.
+    /// The identifiers among the tokens, sorted.
     pub mentions: Vec<Name>,
 }
 
-/// A slot of the function itself, or of one around it.
+/// A variable: a slot of the current function or of an enclosing one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Var {
     pub function: FunctionId,
@@ -113,6 +116,7 @@ impl Var {
     const RESERVED_SLOTS: u32 = 6;
 }
 
+/// An operation with its line.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Step {
     pub line: u32,
@@ -129,7 +133,8 @@ pub enum Op {
         to: Var,
         function: FunctionId,
     },
-    /// The values of an `open` class are more than instances: functions, or those of subclasses.
+    /// Defines a class. A value of an `open` class may also be a function or an instance of a
+    /// subclass.
     Class {
         to: Var,
         open: bool,
@@ -138,28 +143,29 @@ pub enum Op {
         to: Var,
         kind: ObjectKind,
     },
-    /// A type hint.
+    /// Assigns an instance of `class`, for a `new` expression or a declared type.
     InstanceOf {
         to: Var,
         class: Var,
     },
-    /// A value of a declared type. What `from` holds counts only if the type does not say it all.
+    /// Assigns a value of the declared type `class`. The values of `from` are added only if the
+    /// type does not determine the value, as with an interface.
     Typed {
         to: Var,
         class: Var,
         from: Var,
     },
-    /// A value of the type comes into being.
+    /// A value of the type is created.
     Construct {
         class: Var,
     },
-    /// Code that is generated for this value's package can use any of that package.
+    /// Generated code runs, and can use anything in the package that `value` belongs to.
     Generated {
         value: Var,
     },
-    /// Code that a macro of this file's package generates runs, and can use any of that package.
+    /// Generated code runs, and can use anything in this file's package.
     GeneratedForOwn,
-    /// A framework may call it, if the project defines it.
+    /// A framework may call `value`, if the project defines it.
     Marked {
         value: Var,
     },
@@ -171,7 +177,7 @@ pub enum Op {
     ImportComputed {
         pattern: Pattern,
     },
-    /// `receiver` replaces `object` as what a method is bound to.
+    /// Reads a member. A method is bound to `receiver` if there is one, else to `object`.
     Load {
         to: Var,
         object: Var,
@@ -204,7 +210,7 @@ pub enum Op {
         parent: Var,
         kind: Inheritance,
     },
-    /// The value goes somewhere that is not followed.
+    /// The value flows to code that is not tracked.
     Escape {
         value: Var,
     },
@@ -216,7 +222,7 @@ pub enum Op {
     Unparsed {
         text: Name,
     },
-    /// A server calls this, if the project defines it.
+    /// A server calls `value`, if the project defines it.
     Serve {
         value: Var,
         result: Var,
@@ -225,20 +231,20 @@ pub enum Op {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ObjectKind {
-    /// A module's exports, which stay out of reach until they are passed on.
+    /// A module's exports. Other code cannot use them until they are passed on.
     Namespace,
-    /// Has elements and only built-in members.
+    /// A collection, which has elements and only built-in members.
     Collection,
 }
 
-/// What happens to a member that was read.
+/// How a member is used after it is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Usage {
     Value,
     Called,
-    /// Only its own named members are used.
+    /// Only as the object of another member access, like `b` in `a.b.c`.
     Chained,
-    /// The source does not spell this read out, so its name says nothing about other objects.
+    /// The read is not written in the source, so its name is not matched against other objects.
     Implied,
 }
 
@@ -248,8 +254,8 @@ pub enum Inheritance {
     Base,
     /// The child overrides, and the parent is known to call none of them.
     PlainBase,
-    /// The parent lends the members that it is seen to have. One that cannot be seen calls the
-    /// child's own members, but not those of the child's heirs.
+    /// The child gets the parent's known members. An unlinked parent may call the child's own
+    /// members, but not those of the child's subclasses.
     Trait,
     /// The parent's members are copied in.
     Mixin,
@@ -321,24 +327,24 @@ impl FileFacts {
         Builder::new("").finish(None)
     }
 
-    /// For each byte, the innermost function that has it.
+    /// The innermost function that contains each byte offset.
     pub fn innermost(&self, offsets: impl Iterator<Item = u32>) -> Vec<FunctionId> {
         let mut sorted: Vec<FunctionId> = (1..self.functions.len() as FunctionId).collect();
         sorted.sort_by_key(|id| (self.function(*id).span.0, !self.function(*id).span.1));
         let (mut around, mut open) = (Vec::new(), Vec::<usize>::new());
-        for (place, id) in sorted.iter().enumerate() {
+        for (position, id) in sorted.iter().enumerate() {
             while open
                 .pop_if(|it| self.function(sorted[*it]).span.1 <= self.function(*id).span.0)
                 .is_some()
             {}
             around.push(open.last().copied());
-            open.push(place);
+            open.push(position);
         }
         let find = |offset: u32| {
             let last =
                 sorted.partition_point(|id| self.function(*id).span.0 <= offset).checked_sub(1);
-            let mut candidates =
-                std::iter::successors(last, |place| around[*place]).map(|place| sorted[place]);
+            let mut candidates = std::iter::successors(last, |position| around[*position])
+                .map(|position| sorted[position]);
             candidates.find(|id| offset < self.function(*id).span.1).unwrap_or(MODULE_BODY)
         };
         offsets.map(find).collect()

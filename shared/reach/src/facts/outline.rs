@@ -1,4 +1,5 @@
-//! Gives each named definition a digest and the names it mentions, so that releases can be compared.
+//! Computes the digest and the identifiers of each named definition, so that releases can be
+//! compared.
 
 use std::hash::Hash;
 
@@ -8,13 +9,15 @@ use tree_sitter::Node;
 
 use super::{FunctionId, MODULE_BODY};
 
+/// The named definition that a token belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Owner {
     Function(FunctionId),
     Datum(u32),
 }
 
-/// Whose text each syntax node is; `None` is nobody's, like an import or a docstring.
+/// The definition that owns each syntax node. `None` marks an ignored node, like an import or a
+/// docstring.
 pub type Regions = FxHashMap<usize, Option<Owner>>;
 
 #[derive(Default)]
@@ -79,7 +82,7 @@ pub fn summarise<'a>(
                 if node.child_count() == 0 || kind == "string_content" {
                     text.hash(&mut summary.digest);
                 }
-                // The count of statements tells what an indented block holds.
+                // Indentation has no token, so the statement count marks where a block ends.
                 if kind == "block" {
                     let mut children = node.walk();
                     let counts =

@@ -1,8 +1,8 @@
-//! A computed string, as far as its constant parts tell.
+//! Patterns that describe a computed string by its constant parts.
 
 use serde::{Deserialize, Serialize};
 
-/// Constant parts with something unknown between each two. One part is a constant string.
+/// Constant parts with unknown text between them. A pattern of one part is a constant string.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Pattern(Vec<String>);
 
@@ -40,8 +40,8 @@ impl Pattern {
         Self(std::iter::once(prefix.to_owned()).chain(self.0.iter().skip(1).cloned()).collect())
     }
 
-    /// Whether it rules out most names.
-    pub fn is_telling(&self) -> bool {
+    /// Whether the pattern has enough constant text to rule out most names.
+    pub fn is_selective(&self) -> bool {
         self.0.iter().flat_map(|part| part.chars()).filter(|c| c.is_alphanumeric()).count() >= 2
     }
 

@@ -1,4 +1,4 @@
-//! What the constants in a project's calls say of a flaw's conditions.
+//! Checks a flaw's conditions against the constant arguments of the project's calls.
 
 use domain::advisory::{AffectedPackage, ArgumentValue, StatedCondition};
 use domain::flaw::{Condition, ConditionSource, ConditionState};
@@ -11,16 +11,16 @@ use crate::graph::{Graph, NodeId, Subject};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holds {
     No,
-    /// Only a person can say.
+    /// The analysis cannot check the condition, so a person has to.
     Unconfirmed,
     Perhaps,
 }
 
-/// For each place that is reached and has conditions, their states over all its nodes.
+/// The conditions of each place that is reached, with their states merged over all its nodes.
 #[derive(Default)]
-pub struct Findings<'r>(Vec<(&'r Place, Vec<Condition>)>);
+pub struct ConditionStates<'r>(Vec<(&'r Place, Vec<Condition>)>);
 
-impl<'r> Findings<'r> {
+impl<'r> ConditionStates<'r> {
     pub fn check(&mut self, place: &'r Place, graph: &Graph, node: NodeId) -> Holds {
         if place.guards.is_empty() && place.only_if.is_none() {
             return Holds::Perhaps;
@@ -78,7 +78,7 @@ impl<'r> Findings<'r> {
         holds
     }
 
-    /// A condition holds as far as it does at any node.
+    /// Keeps, for each condition, the strongest state that it has at any node.
     fn merge(&mut self, place: &'r Place, found: Vec<Condition>) {
         let Some((_, known)) = self.0.iter_mut().find(|(it, _)| std::ptr::eq(*it, place)) else {
             return self.0.push((place, found));
@@ -102,7 +102,7 @@ impl<'r> Findings<'r> {
     }
 }
 
-/// With no calls to check them against.
+/// A place's branch conditions, unchecked, for when there is no project.
 pub fn of_code(place: &Place) -> impl Iterator<Item = Condition> {
     place.common_guards().map(|guard| of_guard(place, guard))
 }
@@ -116,7 +116,8 @@ fn of_guard(place: &Place, guard: &Guard) -> Condition {
     }
 }
 
-/// `given` is None where the function has no such parameter, or its language's constants are not followed.
+/// The text and state of a condition on an argument. `given` is `None` if the function has no such
+/// parameter, or if constants are not tracked in its language.
 fn argument(
     name: &str,
     is: ArgumentValue,
@@ -144,8 +145,8 @@ fn argument(
     (format!("`{name}` is {word}"), state)
 }
 
-/// A setting that only the advisory's text gives. `is_named` says whether code on the way to the
-/// flaw has that name at all.
+/// The condition for a setting that only the advisory's text gives. `is_named` says whether code on
+/// the path to the flaw mentions the setting's name.
 pub fn setting((name, value): &(String, String), is_named: bool) -> Condition {
     Condition {
         text: format!("`{name}` is {}", value.to_lowercase()),
@@ -155,7 +156,8 @@ pub fn setting((name, value): &(String, String), is_named: bool) -> Condition {
     }
 }
 
-/// Code is read for every platform, so a path does not show that the flaw's own is among them.
+/// The condition for an advisory that is limited to some platforms. Code is analysed for all
+/// platforms, so a path does not show that the project is built for an affected one.
 pub fn platform(affected: &AffectedPackage) -> Option<Condition> {
     (!affected.platforms.is_empty()).then(|| Condition {
         text: format!("it is built for {}", affected.platforms.join(" or ")),

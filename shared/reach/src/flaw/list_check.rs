@@ -5,19 +5,19 @@ use domain::flaw::{CheckedFunction, ListCheck};
 use flaws::{Place, Record, Scope};
 use source::paths;
 
-use super::{Suspects, Suspicion};
+use super::{Confidence, FlawNodes};
 use crate::graph::{Edge, Graph, NodeId, Subject};
 use crate::index::PROJECT;
 
-/// `graph` is that of the release itself, as a project.
+/// `graph` is the call graph of the release itself, analysed as a project.
 pub fn compare(listed: &Record, derived: &Record, graph: &Graph) -> ListCheck {
     let own: Vec<NodeId> = graph.ids().filter(|id| graph.unit_of(*id) == PROJECT).collect();
     let (of_list, of_fix) =
-        (Suspects::among(&own, listed, graph), Suspects::among(&own, derived, graph));
-    // A possible call blocks a clearing, and only a resolved one proves.
+        (FlawNodes::among(&own, listed, graph), FlawNodes::among(&own, derived, graph));
+    // A possible call prevents "not affected", but only a resolved call proves "affected".
     let may_call = |edge: &Edge| edge.link != Link::Import;
     let is_call = |edge: &Edge| edge.link.is_resolved() && may_call(edge);
-    let callers = closure(graph, of_fix.at_least(Suspicion::Possible), |node| {
+    let callers = closure(graph, of_fix.at_least(Confidence::Possible), |node| {
         graph
             .callers(node)
             .iter()
@@ -25,17 +25,17 @@ pub fn compare(listed: &Record, derived: &Record, graph: &Graph) -> ListCheck {
             .map(|(from, _)| *from)
             .collect()
     });
-    let callees = closure(graph, of_list.at_least(Suspicion::Certain), |node| {
+    let callees = closure(graph, of_list.at_least(Confidence::Certain), |node| {
         graph.node(node).edges.iter().filter(|edge| is_call(edge)).map(|edge| edge.to).collect()
     });
     let check = |place: &Place,
-                 suspects: &Suspects,
+                 flaw_nodes: &FlawNodes,
                  reached: &[bool],
                  others: &mut dyn Iterator<Item = &Place>| CheckedFunction {
         name: place.name.clone(),
         file: place.file.clone().unwrap_or_default(),
         agrees: others.filter(|it| covers(it, place)).count() > 0
-            || suspects.nodes_at(place).any(|node| reached[node as usize]),
+            || flaw_nodes.nodes_at(place).any(|node| reached[node as usize]),
     };
     let proving = |record: &Record| -> Vec<usize> {
         (0..record.places.len())

@@ -1,11 +1,11 @@
-//! A flaw's record, and the nodes of a graph that it stands for.
+//! Gets a flaw's record from the `flaws` crate, and maps its places to nodes of the call graph.
 
 mod conditions;
+mod flaw_nodes;
 mod list_check;
 mod outline;
 mod release;
 mod sources;
-mod suspects;
 
 use domain::Advisory;
 use domain::code::Excerpt;
@@ -15,12 +15,12 @@ use flaws::{Derivation, Place, Record, Release, Subject};
 use sha2::{Digest, Sha256};
 
 pub use self::conditions::{platform, setting};
+pub use self::flaw_nodes::{Confidence, FlawNodes};
 use self::sources::{Published, Syntax};
-pub use self::suspects::{Suspects, Suspicion};
 use crate::downloads::Downloads;
 use crate::index::{Code, Index, UnitId};
 
-/// One advisory, and one copy of a project.
+/// One advisory together with one installed copy that it may affect.
 #[derive(Clone, Copy)]
 pub struct Alert<'a> {
     pub index: &'a Index,
@@ -31,7 +31,7 @@ pub struct Alert<'a> {
 }
 
 impl Alert<'_> {
-    /// With whether a list gave it.
+    /// The flaw's record, and whether it comes from a list of functions.
     pub fn record(&self) -> (Record, bool) {
         let Ok(code) = self.index.code(self.unit) else {
             let (copy, is_exact) =
@@ -40,7 +40,8 @@ impl Alert<'_> {
         };
         self.with_subject(code, |subject, published| match flaws::from_list(&subject) {
             Some(record) => (record, true),
-            // Its list is always reviewed, and its releases and history are too large to compare.
+            // Go's advisories always have a reviewed list, and Go's releases and history are too
+            // large to compare.
             None if subject.copy.package.is_go_library() => {
                 let why = "the advisory lists no function of the parts that are read".to_owned();
                 (Record { unplaced: Some(why), ..Record::default() }, false)
@@ -49,7 +50,7 @@ impl Alert<'_> {
         })
     }
 
-    /// For a reader, where a list has placed the flaw.
+    /// The fix commits to show when a list of functions has already located the flaw.
     pub fn fix_commits(&self) -> Flaw {
         let is_library = self.index.installed(self.unit).package.is_go_library();
         let (Ok(code), false) = (self.index.code(self.unit), is_library) else {
@@ -62,7 +63,7 @@ impl Alert<'_> {
         let Self { index, advisory, fix, downloads, .. } = *self;
         let (copy, language) = (index.installed(self.unit), &Syntax(index.language));
         // The record is cached with a log of its own.
-        let releases = &Published { index, downloads: &downloads.fresh(), copy };
+        let releases = &Published { index, downloads: &downloads.with_empty_log(), copy };
         let subject = Subject { advisory, fix, copy, installed: code, releases, language };
         let result = work(subject, releases);
         downloads.log().extend(releases.downloads.log().drain(..));
@@ -70,7 +71,7 @@ impl Alert<'_> {
     }
 
     fn derived(&self, subject: Subject, published: &Published, code: &Code) -> Record {
-        let shelf = &self.index.shelf;
+        let shared = &self.index.shared;
         let (derivation, copy) = (Derivation::new(subject, self.downloads), subject.copy);
         let Advisory { summary, details, affected, cwe_ids, .. } = self.advisory;
         let dependencies: Vec<&str> =
@@ -82,19 +83,19 @@ impl Alert<'_> {
         );
         let key =
             format!("flaws/{}/{}", env!("ANALYSER_BUILD"), hex::encode(Sha256::digest(inputs)));
-        if let Some(record) = published.downloads.kept(&*shelf.cache, &key) {
+        if let Some(record) = published.downloads.kept(&*shared.cache, &key) {
             return record;
         }
-        shelf.report(format!("{}: Comparing {} with its fix", self.advisory.id, copy.label()));
+        shared.report(format!("{}: Comparing {} with its fix", self.advisory.id, copy.label()));
         let record = derivation.record();
         if code.tree().is_as_listed() {
-            published.downloads.keep(&*shelf.cache, &key, &record);
+            published.downloads.keep(&*shared.cache, &key, &record);
         }
         record
     }
 }
 
-/// A place's source, around the first line that the fix changes.
+/// An excerpt of a place's source, around the first line that the fix changes.
 pub fn code(release: &dyn Release, place: &Place, diff: &[FileDiff]) -> Option<FlawedCode> {
     const LINES_BEFORE: usize = 4;
     const MAX_LINES: usize = 12;

@@ -1,4 +1,4 @@
-//! A file's facts as the definitions that `flaws` compares.
+//! Converts a file's facts to the outline that the `flaws` crate compares.
 
 use flaws::{Entry, FunctionKey, Kind, Outline};
 

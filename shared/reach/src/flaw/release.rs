@@ -1,4 +1,4 @@
-//! A flaw in one published release, with no project that uses it.
+//! Locates a flaw in one published release, without a project that uses it.
 
 use std::collections::BTreeSet;
 
@@ -10,11 +10,12 @@ use flaws::{Place, Record};
 use source::Tree;
 
 use super::{Alert, list_check};
-use crate::index::{Index, Owners, Selection, World, unit_for};
+use crate::index::{Index, Owners, ProjectView, Selection, unit_for};
 use crate::{Analyzer, language, on_deep_stack};
 
 impl Analyzer {
-    /// With `checks_list`, the advisory's list of functions is hidden, and then compared with.
+    /// Reports where the flaw lies. With `checks_list`, the places are derived without the
+    /// advisory's list of functions, and then compared with that list.
     pub fn locate(
         &self,
         advisory: &Advisory,
@@ -104,11 +105,11 @@ impl Analyzer {
     ) -> Option<ListCheck> {
         let inventory = packages::read(release);
         let is_own = |it: &Project| it.dir.is_empty() && it.ecosystem == *package.ecosystem();
-        let place = inventory.projects.iter().position(is_own)?;
-        self.with_index(release, &inventory, place, |index| {
+        let project_index = inventory.projects.iter().position(is_own)?;
+        self.with_index(release, &inventory, project_index, |index| {
             let owners = Owners::of_project(&inventory, &index.project);
-            let graph =
-                index.graph(&World::new(index, Selection { packages: BTreeSet::new(), owners }));
+            let graph = index
+                .graph(&ProjectView::new(index, Selection { packages: BTreeSet::new(), owners }));
             list_check::compare(listed, derived, &graph)
         })
     }

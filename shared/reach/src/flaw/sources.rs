@@ -1,4 +1,4 @@
-//! A package's code and language as `flaws` asks for them.
+//! Implements the `flaws` crate's traits for a package's code, releases and language.
 
 use std::sync::Arc;
 
@@ -94,9 +94,10 @@ impl Release for Code {
 
 impl Releases for Published<'_> {
     fn fetch(&self, want: &VersionRequest) -> Result<(String, Arc<dyn Release>), Unavailable> {
-        let (Index { shelf, language, .. }, package) = (self.index, &self.copy.package);
+        let (Index { shared, language, .. }, package) = (self.index, &self.copy.package);
         let fetched = self.downloads.compared(package, want);
-        let code = fetched.map(|it| shelf.code(*language, package, &it.version, &it.tree, None))?;
+        let code =
+            fetched.map(|it| shared.code(*language, package, &it.version, &it.tree, None))?;
         Ok((code.version.clone(), code))
     }
 

@@ -1,4 +1,4 @@
-//! The files of one unit, and their facts.
+//! The files of one unit, parsed on demand and cached.
 
 use std::any::Any;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -12,8 +12,8 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 use source::{Memo, Tree, paths};
 
+use super::facts_cache::FactsCache;
 use super::lines::Lines;
-use super::pack::Pack;
 use crate::facts::FileFacts;
 use crate::language::syntax::listed;
 use crate::language::{self, Language};
@@ -24,15 +24,16 @@ const MAX_SOURCE_BYTES: u64 = 32 << 20;
 const MAX_STUB_BYTES: u64 = 4 << 10;
 const NATIVE: &str = "so pyd dylib dll node wasm pyx c cc cpp";
 
+/// The files of one unit.
 pub struct Code {
     pub language: &'static dyn Language,
-    /// Of the release that it is; empty for a project's own code.
+    /// The release's version. Empty for a project's own code.
     pub version: String,
     tree: Tree,
     root: String,
     files: BTreeSet<String>,
     digest: OnceLock<String>,
-    pack: Pack,
+    facts_cache: FactsCache,
     facts: Memo<String, Result<Arc<FileFacts>, String>>,
     lowered: Memo<String, Result<Arc<ir::Module>, String>>,
     /// The files that results quote.
@@ -40,7 +41,7 @@ pub struct Code {
     static_imports: OnceLock<HashSet<String>>,
     parsed: Memo<String, Arc<dyn Any + Send + Sync>>,
     holders: OnceLock<HashMap<String, Vec<String>>>,
-    /// None if a file could not be read.
+    /// `None` if a file could not be read.
     imported_names: OnceLock<Option<HashSet<String>>>,
     templates: OnceLock<Templates>,
     damaged_manifest: OnceLock<Option<(String, String)>>,
@@ -52,7 +53,7 @@ impl Code {
         language: &'static dyn Language,
         tree: Tree,
         (root, files): (String, BTreeSet<String>),
-        pack: Pack,
+        facts_cache: FactsCache,
     ) -> Self {
         Self {
             language,
@@ -61,7 +62,7 @@ impl Code {
             root,
             files,
             digest: OnceLock::new(),
-            pack,
+            facts_cache,
             facts: Memo::new(usize::MAX),
             lowered: Memo::new(usize::MAX),
             quoted: Memo::new(usize::MAX),
@@ -112,7 +113,7 @@ impl Code {
         self.language.is_source(path)
     }
 
-    /// Without those that are unmistakably tests or another package's.
+    /// The files, without those that are clearly tests or belong to another package.
     pub fn shipped_files(&self) -> impl Iterator<Item = &str> {
         self.files().filter(|path| !is_test(path) && !is_installed_path(path))
     }
@@ -140,13 +141,13 @@ impl Code {
     }
 
     pub fn has_native_code(&self) -> bool {
-        // A library may end in its version, as `libz.so.1` does.
+        // A library's name may end in its version, as `libz.so.1` does.
         let is_native =
             |path: &str| listed(NATIVE, paths::extension(path)) || path.contains(".so.");
         self.files().any(is_native)
     }
 
-    /// Whether its own language does no more than say where its other files are.
+    /// Whether the source is so small that it can only locate or load the package's other files.
     pub fn is_stub(&self) -> bool {
         let sizes = self.shipped_sources().filter_map(|path| self.tree.file(&self.in_tree(path)));
         sizes.map(|file| file.size).sum::<u64>() <= MAX_STUB_BYTES
@@ -164,29 +165,29 @@ impl Code {
         language::text_of(self.language, &self.tree, &self.in_tree(path))
     }
 
-    /// None for a file that is compiled or cannot be read.
+    /// A file's lines. Returns `None` for a file that is compiled or cannot be read.
     pub fn lines(&self, path: &str) -> Option<Arc<Lines>> {
         let text = || self.language.compiled(path).is_none().then(|| self.text(path).ok())?;
         self.quoted.get_or(path.to_owned(), || Some(Arc::new(Lines::of(text()?))))
     }
 
-    /// The error is a clause saying why the file could not be read.
+    /// A file lowered for the solver, or a clause that says why it could not be read.
     pub fn facts(&self, path: &str) -> Result<Arc<FileFacts>, String> {
         self.facts.get_or(path.to_owned(), || {
-            // Reading such a file costs no more than finding its facts in the cache would.
+            // Reading a compiled file costs no more than finding its facts in the cache would.
             if let Some(read) = self.language.compiled(path) {
                 self.check_size(path)?;
                 return read(&self.bytes(path).map_err(|error| error.to_string())?).map(Arc::new);
             }
             let text = self.source(path)?;
             let facts = self
-                .pack
+                .facts_cache
                 .get_or(paths::extension(path), &text, || self.language.facts(path, &text));
             Ok(Arc::new(facts))
         })
     }
 
-    /// The error is a clause saying why the file could not be read.
+    /// A file's facts, or a clause that says why it could not be read.
     pub fn lowered(&self, path: &str) -> Result<Arc<ir::Module>, String> {
         self.lowered.get_or(path.to_owned(), || {
             let front_end = self.language.front_end().ok_or("its language has no front end")?;
@@ -194,7 +195,7 @@ impl Code {
         })
     }
 
-    /// Whether an import statement in it names the package.
+    /// Whether an import statement in the shipped source names the package.
     pub fn has_import_of(&self, name: &str) -> bool {
         static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
             crate::regex(r#"(?-u)(?:require\(|from|import\(?)\s*["']([@\w][\w./-]*)["']"#)
@@ -217,7 +218,7 @@ impl Code {
     pub fn outline(&self, path: &str) -> Result<Arc<FileFacts>, String> {
         let Some(outline) = self.language.outliner() else { return self.facts(path) };
         let text = self.source(path)?;
-        Ok(Arc::new(self.pack.get_or("outline", &text, || outline(&text))))
+        Ok(Arc::new(self.facts_cache.get_or("outline", &text, || outline(&text))))
     }
 
     fn source(&self, path: &str) -> Result<String, String> {
@@ -232,7 +233,7 @@ impl Code {
         }
     }
 
-    /// Whether its source seems to use this import name. A file that cannot be read may use any.
+    /// Whether the shipped source seems to use this import name. An unreadable file may use any.
     pub fn may_import(&self, name: &str) -> bool {
         let read = || {
             let mut names = HashSet::new();
@@ -245,7 +246,7 @@ impl Code {
         self.imported_names.get_or_init(read).as_ref().is_none_or(|names| names.contains(name))
     }
 
-    /// What is worked out once for each key, such as a manifest for its folder.
+    /// Caches a value that is derived from the files, such as a folder's parsed manifest.
     pub fn parsed<T: Any + Default + Send + Sync>(
         &self,
         key: &str,
@@ -255,10 +256,10 @@ impl Code {
     }
 
     pub fn save_facts(&self) {
-        self.pack.save();
+        self.facts_cache.save();
     }
 
-    /// The folders with a source file or a folder of this name directly in them, shallowest first.
+    /// The folders that directly contain a source file or a folder of this name, shallowest first.
     pub fn folders_holding(&self, name: &str) -> &[String] {
         self.holders.get_or_init(|| self.list_holders()).get(name).map_or(&[], Vec::as_slice)
     }
@@ -284,7 +285,8 @@ impl Code {
     }
 }
 
-/// Stricter than a project's own layout rules: `django/test` and `botocore/docs` ship.
+/// Whether a package's file is a test. Narrower than the rules for a project, because `django/test`
+/// and `botocore/docs` ship.
 fn is_test(path: &str) -> bool {
     let mut folders = paths::parent(path).split('/');
     let name = paths::file_name(path);

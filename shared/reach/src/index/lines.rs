@@ -1,4 +1,4 @@
-//! A file's lines as a result quotes them.
+//! Looks up a file's lines for quoting in a result.
 
 use crate::search::shortened;
 
@@ -24,7 +24,7 @@ impl Lines {
         Some(&self.text[self.starts[(line as usize).checked_sub(1)?]..end])
     }
 
-    /// Without its indentation.
+    /// A line without its indentation.
     pub fn code(&self, line: u32) -> Option<String> {
         self.get(line).map(|it| shortened(it.trim_start()))
     }

@@ -1,12 +1,13 @@
-//! One project of one tree: its files and those of its packages, each read once.
+//! The index of one project: its files, those of its packages and its call graphs, each computed
+//! once.
 
-pub mod chain;
 mod code;
+pub mod dependants;
+pub(crate) mod facts_cache;
 mod lines;
-pub(crate) mod pack;
 mod prefetch;
 mod shipped;
-mod world;
+mod view;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -20,17 +21,17 @@ use source::{Memo, Tree};
 
 use crate::Analyzer;
 use crate::bundles::Bundles;
-use crate::copied::Copied;
+use crate::copied_assets::CopiedAssets;
 use crate::downloads::{Downloads, Published};
 use crate::graph::Graph;
 use crate::language::Language;
-use crate::shelf::Shelf;
+use crate::shared_caches::SharedCaches;
 use crate::spawned::{self, Spawner};
 use crate::unresolved::Unresolved;
 
 pub use code::Code;
 pub use shipped::{Owners, is_shipped};
-pub use world::{Selection, World};
+pub use view::{ProjectView, Selection};
 
 /// The project's own code, or one copy of a package.
 pub type UnitId = u32;
@@ -42,7 +43,8 @@ pub fn unit_for(copy: usize) -> UnitId {
     copy as UnitId + 1
 }
 
-/// A path in the tree for the project, else below the package's import root.
+/// A file of a unit. The path starts at the tree's root for the project, and at the import root for
+/// a package.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileRef {
     pub unit: UnitId,
@@ -56,26 +58,26 @@ impl FileRef {
 }
 
 pub struct Index {
-    pub shelf: Arc<Shelf>,
-    /// For the installed packages.
+    pub shared: Arc<SharedCaches>,
+    /// Downloads the installed packages.
     pub downloads: Downloads,
     pub language: &'static dyn Language,
     pub tree: Tree,
     pub project: Project,
     own: Arc<Code>,
     packages: Vec<OnceLock<Result<Arc<Code>, Gap>>>,
-    /// By the packages and the shipped files.
+    /// The call graphs, by the selected packages and the id of the list of shipped files.
     graphs: Memo<(BTreeSet<UnitId>, usize), Arc<Graph>>,
-    /// The distinct lists of shipped files.
-    lists: Mutex<IndexSet<world::Shipped>>,
-    shipped: Memo<Owners, (usize, world::Shipped)>,
+    /// The distinct lists of shipped files. A list's position is its id.
+    lists: Mutex<IndexSet<view::Shipped>>,
+    shipped: Memo<Owners, (usize, view::Shipped)>,
     bundles: OnceLock<Bundles>,
-    copied: OnceLock<Copied>,
+    copied: OnceLock<CopiedAssets>,
     spawners: OnceLock<Vec<Spawner>>,
     commands: OnceLock<(Commands, Vec<Launched>)>,
     /// For a copy, the packages that depend on it or import it.
     pub users: Memo<UnitId, Arc<BTreeSet<UnitId>>>,
-    /// By the project's file.
+    /// The unresolved imports of each project file.
     pub unresolved: Memo<Arc<str>, Vec<Unresolved>>,
 }
 
@@ -86,15 +88,20 @@ impl Index {
         tree: &Tree,
         project: &Project,
     ) -> Self {
-        let shelf = analyzer.shelf.clone();
+        let shared = analyzer.shared.clone();
         let files: BTreeSet<String> = tree.files().iter().map(|file| file.path.clone()).collect();
-        // A tree has no lasting name, so its top level stands for one; a clash only costs a parse.
+        // A tree has no stable name, so its top-level entries identify it. A collision only costs a
+        // parse.
         let tops: BTreeSet<&str> = files.iter().filter_map(|path| path.split('/').next()).collect();
         let identity =
             format!("{} {:?} {tops:?}", project.dir, project.members.first().map(|m| &m.name));
-        let pack = pack::Pack::of_project(shelf.cache.clone(), &project.ecosystem, &identity);
+        let facts_cache = facts_cache::FactsCache::of_project(
+            shared.cache.clone(),
+            &project.ecosystem,
+            &identity,
+        );
         Self {
-            own: Arc::new(Code::new(language, tree.clone(), (String::new(), files), pack)),
+            own: Arc::new(Code::new(language, tree.clone(), (String::new(), files), facts_cache)),
             packages: project.copies.iter().map(|_| OnceLock::new()).collect(),
             graphs: Memo::new(GRAPHS_KEPT),
             lists: Mutex::default(),
@@ -107,9 +114,9 @@ impl Index {
             unresolved: Memo::new(usize::MAX),
             tree: tree.clone(),
             project: project.clone(),
-            downloads: analyzer.downloads.fresh(),
+            downloads: analyzer.downloads.with_empty_log(),
             language,
-            shelf,
+            shared,
         }
     }
 
@@ -118,15 +125,15 @@ impl Index {
     }
 
     pub fn bundles(&self) -> &Bundles {
-        self.bundles.get_or_init(|| match self.language.traits().runs_in_pages {
+        self.bundles.get_or_init(|| match self.language.traits().runs_in_browser {
             true => source::parallel(|| Bundles::read(&self.tree, &self.project)),
             false => Bundles::default(),
         })
     }
 
-    pub fn copied(&self) -> &Copied {
+    pub fn copied(&self) -> &CopiedAssets {
         let bundles = self.bundles();
-        self.copied.get_or_init(|| source::parallel(|| Copied::read(&self.tree, bundles)))
+        self.copied.get_or_init(|| source::parallel(|| CopiedAssets::read(&self.tree, bundles)))
     }
 
     pub fn spawners(&self) -> &[Spawner] {
@@ -164,7 +171,7 @@ impl Index {
             ));
         }
         if let Some(at) = &copy.files_at {
-            let code = self.shelf.code(
+            let code = self.shared.code(
                 self.language,
                 &copy.package,
                 &copy.version.to_string(),
@@ -197,11 +204,12 @@ impl Index {
         let release = self.downloads.installed(Published { package, want, classifier });
         let Release { version, tree } =
             release.map_err(|error| missing(&error.cause, &error.remedy))?;
-        Ok(self.shelf.code(self.language, &copy.package, &version, &tree, None))
+        Ok(self.shared.code(self.language, &copy.package, &version, &tree, None))
     }
 
     pub fn import_names(&self, unit: UnitId) -> Vec<String> {
-        let code = self.language.traits().flat_environment.then(|| self.code(unit).ok()).flatten();
+        let code =
+            self.language.traits().has_global_namespace.then(|| self.code(unit).ok()).flatten();
         self.language.import_names(&self.installed(unit).package, code.map(|code| &**code))
     }
 
@@ -210,31 +218,31 @@ impl Index {
         self.packages.iter().any(|code| matches!(code.get(), Some(Err(_))))
     }
 
-    /// Gives equal lists one number, so that they are linked once.
-    fn numbered(&self, list: world::Shipped) -> (usize, world::Shipped) {
+    /// Assigns equal lists the same id, so that they share a call graph.
+    fn numbered(&self, list: view::Shipped) -> (usize, view::Shipped) {
         (
             self.lists.lock().unwrap_or_else(PoisonError::into_inner).insert_full(list.clone()).0,
             list,
         )
     }
 
-    /// Links the selection, unless that has been done.
-    pub fn graph(&self, world: &World) -> Arc<Graph> {
-        self.graphs.get_or((world.selection().packages.clone(), world.shipped().0), || {
+    /// The view's call graph, built on first use.
+    pub fn graph(&self, view: &ProjectView) -> Arc<Graph> {
+        self.graphs.get_or((view.selection().packages.clone(), view.shipped().0), || {
             let report =
-                |what| self.shelf.report(format!("{what} the {} code", self.project.ecosystem));
+                |what| self.shared.report(format!("{what} the {} code", self.project.ecosystem));
             report("Downloading and parsing");
             let front_end = self.language.front_end();
             if front_end.is_some() {
-                prefetch::lowered(world)
+                prefetch::lowered(view)
             } else {
-                prefetch::imports(world)
+                prefetch::imports(view)
             }
-            let graph = self.shelf.linking(&self.tree, || {
+            let graph = self.shared.linking(&self.tree, || {
                 report("Building the call graph of");
                 match front_end {
-                    Some(front_end) => crate::program::link(world, front_end),
-                    None => crate::link::link(world),
+                    Some(front_end) => crate::program::link(view, front_end),
+                    None => crate::link::link(view),
                 }
             });
             let opened = self.packages.iter().filter_map(|code| code.get()?.as_ref().ok());

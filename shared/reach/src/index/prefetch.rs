@@ -1,56 +1,59 @@
-//! Downloads and parses on all cores what the linker, which runs on one, is about to ask for.
+//! Downloads and parses imported files on all cores before the single-threaded analysis needs them.
 
 use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use super::{FileRef, PROJECT, World};
+use super::{FileRef, PROJECT, ProjectView};
 use crate::facts::{FunctionKind, Op};
-use crate::language::Place;
+use crate::language::ImportTarget;
 
-pub fn imports(world: &World) {
-    follow(world, imported_by);
+pub fn imports(view: &ProjectView) {
+    follow(view, imported_by);
 }
 
-pub fn lowered(world: &World) {
-    if world.language().traits().flat_environment {
-        world.fetch_shipped();
+pub fn lowered(view: &ProjectView) {
+    if view.language().traits().has_global_namespace {
+        view.fetch_shipped();
     }
-    follow(world, |world, file| {
-        let Some(module) = world.lowered(file) else { return Vec::new() };
+    follow(view, |view, file| {
+        let Some(module) = view.lowered(file) else { return Vec::new() };
         let imports = module.imports_in(module.function(ir::MODULE_BODY)).into_iter();
-        let places = imports.flat_map(|it| world.resolve(file, it.specifier).to_vec());
-        places.filter_map(|it| if let Place::File(file) = it { Some(file) } else { None }).collect()
+        let targets = imports.flat_map(|it| view.resolve(file, it.specifier).to_vec());
+        targets
+            .filter_map(|it| if let ImportTarget::File(file) = it { Some(file) } else { None })
+            .collect()
     });
 }
 
-fn follow(world: &World, imported_by: impl Fn(&World, &FileRef) -> Vec<FileRef> + Sync) {
-    let mut wave: Vec<FileRef> =
-        world.shipped_files().iter().map(|path| FileRef::new(PROJECT, path)).collect();
-    // Resolving one import may need the facts of all of them.
-    world.parallel(|| wave.par_iter().for_each(|file| world.read(file)));
-    let mut seen: HashSet<FileRef> = wave.iter().cloned().collect();
-    while !wave.is_empty() {
-        let found: Vec<FileRef> = world
-            .parallel(|| wave.par_iter().flat_map_iter(|file| imported_by(world, file)).collect());
-        wave = found.into_iter().filter(|file| seen.insert(file.clone())).collect();
+fn follow(view: &ProjectView, imported_by: impl Fn(&ProjectView, &FileRef) -> Vec<FileRef> + Sync) {
+    let mut frontier: Vec<FileRef> =
+        view.shipped_files().iter().map(|path| FileRef::new(PROJECT, path)).collect();
+    // Resolving one import may need the facts of every project file.
+    view.parallel(|| frontier.par_iter().for_each(|file| view.read(file)));
+    let mut seen: HashSet<FileRef> = frontier.iter().cloned().collect();
+    while !frontier.is_empty() {
+        let found: Vec<FileRef> = view.parallel(|| {
+            frontier.par_iter().flat_map_iter(|file| imported_by(view, file)).collect()
+        });
+        frontier = found.into_iter().filter(|file| seen.insert(file.clone())).collect();
     }
 }
 
-/// Only top-level imports are sure to run.
-fn imported_by(world: &World, file: &FileRef) -> Vec<FileRef> {
-    let Some(facts) = world.facts(file) else { return Vec::new() };
+/// The files that a file imports at its top level. Other imports may never run.
+fn imported_by(view: &ProjectView, file: &FileRef) -> Vec<FileRef> {
+    let Some(facts) = view.facts(file) else { return Vec::new() };
     let top_level = facts.functions.iter().filter(|function| function.kind == FunctionKind::Module);
     let specifiers =
         top_level.flat_map(|function| &function.steps).filter_map(|step| match step.op {
             Op::Import { specifier, .. } => Some(facts.name(specifier)),
             _ => None,
         });
-    let places = specifiers.flat_map(|specifier| world.resolve(file, specifier).to_vec());
-    let files = |place| match place {
-        Place::File(file) => vec![file],
-        Place::Package(folder) => world.language().parts(world, &folder),
+    let targets = specifiers.flat_map(|specifier| view.resolve(file, specifier).to_vec());
+    let files = |target| match target {
+        ImportTarget::File(file) => vec![file],
+        ImportTarget::Package(folder) => view.language().parts(view, &folder),
         _ => Vec::new(),
     };
-    places.flat_map(files).collect()
+    targets.flat_map(files).collect()
 }

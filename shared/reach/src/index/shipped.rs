@@ -1,4 +1,4 @@
-//! Which of a tree's files run with a project's packages.
+//! Decides which of a tree's files ship, and so can use a project's packages.
 
 use std::collections::HashSet;
 
@@ -10,16 +10,19 @@ use source::{Tree, paths};
 use crate::language::Language;
 use crate::language::syntax::listed;
 
-/// Scripts here may ship, but they are no sign that a development package does.
+/// Folders of tooling scripts. They may ship, but their imports do not make a development package
+/// ship.
 const TOOLING_FOLDERS: &str = "scripts script tools tooling build hack dev";
 
-/// The folders of an ecosystem's projects. A file belongs to the nearest one above it.
+/// Which project folders of an ecosystem are included in a query. A file belongs to the nearest
+/// project folder above it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Owners {
-    /// Deepest first, each with whether its files count.
+    /// The project folders, deepest first, each with whether its files are included.
     folders: Vec<(String, bool)>,
-    /// Whether a file with no project above it counts.
-    strays: bool,
+    /// Whether a file outside every project folder is included.
+    includes_unowned: bool,
+    /// Whether tooling folders are included.
     tooling: bool,
 }
 
@@ -40,20 +43,20 @@ impl Owners {
             project.scope == Scope::Production
                 && (other.dir == project.dir || (related && !has_copy))
         };
-        let strays = project.scope == Scope::Production;
+        let includes_unowned = project.scope == Scope::Production;
         Self {
-            strays,
+            includes_unowned,
             tooling: scope == Scope::Production,
             ..Self::new(inventory, package.ecosystem(), counts)
         }
     }
 
-    /// A project's own files.
+    /// Includes only a project's own files.
     pub fn of_project(inventory: &Inventory, project: &Project) -> Self {
         Self::new(inventory, &project.ecosystem, |other| other.dir == project.dir)
     }
 
-    /// The files that have no copy of the package within reach.
+    /// Includes the files that cannot use any listed copy of the package.
     pub fn without_copy(inventory: &Inventory, package: &PackageId) -> Self {
         let has_copy =
             |project: &&Project| project.copies.iter().any(|copy| copy.package == *package);
@@ -71,28 +74,31 @@ impl Owners {
             };
             !holders.iter().any(related)
         };
-        Self { strays: holders.is_empty(), ..Self::new(inventory, package.ecosystem(), counts) }
+        Self {
+            includes_unowned: holders.is_empty(),
+            ..Self::new(inventory, package.ecosystem(), counts)
+        }
     }
 
     pub fn with_tooling(&self) -> Self {
         Self { tooling: true, ..self.clone() }
     }
 
-    /// Whether it would be shipped for any package but one that only development uses.
+    /// Whether the file is left out only because it is in a tooling folder.
     pub fn excludes_as_tooling(&self, path: &str) -> bool {
         !self.tooling && is_in_tooling(self.nearest(path).0)
     }
 
-    /// Whether a file belongs to a project that counts.
+    /// Whether a file belongs to an included project.
     pub fn owns(&self, path: &str) -> bool {
         self.nearest(path).1 && !is_installed_path(path)
     }
 
-    /// The path within the nearest project, and whether that counts.
+    /// The path within the nearest project, and whether that project is included.
     fn nearest<'p>(&self, path: &'p str) -> (&'p str, bool) {
         let mut folders = self.folders.iter();
         let owned = folders.find_map(|(dir, counts)| Some((paths::below(dir, path)?, *counts)));
-        owned.unwrap_or((path, self.strays))
+        owned.unwrap_or((path, self.includes_unowned))
     }
 
     fn new(
@@ -109,11 +115,11 @@ impl Owners {
             }
         }
         folders.sort_by_key(|(dir, counts)| (std::cmp::Reverse(dir.len()), !counts));
-        Self { folders, strays: false, tooling: true }
+        Self { folders, includes_unowned: false, tooling: true }
     }
 }
 
-/// Whether a file of any kind is part of what these owners ship.
+/// Whether a file of any kind ships with one of the included projects.
 pub fn is_shipped(owners: &Owners, path: &str) -> bool {
     let (inner, counts) = owners.nearest(path);
     counts
@@ -126,7 +132,7 @@ fn is_in_tooling(inner: &str) -> bool {
     inner.split_once('/').is_some_and(|(top, _)| listed(TOOLING_FOLDERS, top))
 }
 
-/// The shipped files of every kind, without those of packages that lie in the tree.
+/// The shipped files of every kind, without those of vendored packages.
 pub fn files(
     language: &dyn Language,
     tree: &Tree,

@@ -1,5 +1,5 @@
-//! One module for each language. A language gives facts and resolution rules; linking, target
-//! discovery and search are shared.
+//! One module for each language. A language parses files and resolves imports; building the call
+//! graph, locating the flaw and searching are shared.
 
 mod go;
 mod javascript;
@@ -19,8 +19,8 @@ use domain::{Ecosystem, PackageId};
 use source::Tree;
 
 use crate::facts::{FileFacts, Function, Pattern};
-use crate::index::{Code, FileRef, UnitId, World};
-use crate::program::{Start, Use};
+use crate::index::{Code, FileRef, ProjectView, UnitId};
+use crate::program::{EntryAction, SolverEntry};
 
 pub fn of(ecosystem: &Ecosystem) -> Option<&'static dyn Language> {
     match ecosystem {
@@ -37,7 +37,7 @@ pub fn of(ecosystem: &Ecosystem) -> Option<&'static dyn Language> {
     }
 }
 
-/// A package's files where they are all in one folder, without those of the packages inside it.
+/// The root and the files of a package that lies in one folder, without those below `nested`.
 fn files_below(tree: &Tree, files_at: Option<&str>, nested: &str) -> (String, BTreeSet<String>) {
     let root = files_at.unwrap_or_default();
     let below =
@@ -45,7 +45,7 @@ fn files_below(tree: &Tree, files_at: Option<&str>, nested: &str) -> (String, BT
     (root.to_owned(), below.filter(|path| !path.starts_with(nested)).map(str::to_owned).collect())
 }
 
-/// A source file's text. Of a compiled one, the names in it.
+/// A source file's text. A compiled file is decoded as text, which keeps the names in it.
 pub fn text_of(language: &dyn Language, tree: &Tree, path: &str) -> std::io::Result<String> {
     match language.compiled(path) {
         Some(_) => Ok(source::decode(&tree.read(path)?)),
@@ -53,7 +53,7 @@ pub fn text_of(language: &dyn Language, tree: &Tree, path: &str) -> std::io::Res
     }
 }
 
-/// Why a package's manifest cannot be used, with its path.
+/// The path and the cause, if a package's manifest cannot be read or is invalid.
 fn manifest_fault(
     code: &Code,
     path: &str,
@@ -69,28 +69,29 @@ fn manifest_fault(
 pub trait Language: Send + Sync {
     fn traits(&self) -> &'static Traits;
 
-    /// With one, the solver links the code, and facts only list its definitions.
+    /// A language with a front end is analysed by the solver, and its facts only list definitions.
     fn front_end(&self) -> Option<&'static dyn FrontEnd> {
         None
     }
 
     fn is_source(&self, path: &str) -> bool;
 
-    /// May depend on the path's extension, but on no other part of it.
+    /// Parses a file. The result may depend on the path's extension, but on no other part of the
+    /// path.
     fn facts(&self, path: &str, text: &str) -> FileFacts;
 
-    /// What gives facts with every definition and its text, where [`Self::facts`] keeps to what
+    /// A parser that keeps every definition and its tokens, if [`Self::facts`] keeps only what
     /// linking needs.
     fn outliner(&self) -> Option<fn(&str) -> FileFacts> {
         None
     }
 
-    /// What reads a source file that is not text.
+    /// The reader for a source file that is compiled and not text.
     fn compiled(&self, _path: &str) -> Option<ReadCompiled> {
         None
     }
 
-    /// Without this, every package is opaque and a gap.
+    /// Whether packages' code is analysed. If not, every package is opaque and a gap.
     fn reads_packages(&self) -> bool {
         true
     }
@@ -106,19 +107,19 @@ pub trait Language: Send + Sync {
     /// The names that import a package.
     fn import_names(&self, package: &PackageId, code: Option<&Code>) -> Vec<String>;
 
-    /// Without parsing: the import names that source text uses, and perhaps a few more.
+    /// The import names that source text uses, and perhaps a few more, found without parsing.
     fn imported_names<'t>(&self, text: &'t str) -> Vec<&'t str>;
 
     /// The import name at the start of a specifier.
     fn import_name_of<'s>(&self, specifier: &'s str) -> &'s str;
 
-    fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place>;
+    fn resolve(&self, view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget>;
 
-    /// What is missing, if an import of the project leads nowhere. `members` are the names that it
-    /// takes from the module.
+    /// What is missing, if an import of the project cannot be resolved. `members` are the names
+    /// that the import takes from the module.
     fn missing(
         &self,
-        _world: &World,
+        _view: &ProjectView,
         _from: &FileRef,
         _specifier: &str,
         _members: &[&str],
@@ -126,66 +127,71 @@ pub trait Language: Send + Sync {
         None
     }
 
-    /// The file that says what importing a package loads, and why it cannot be read.
+    /// The path and the cause, if the file that says what importing a package loads cannot be read.
     fn damaged_manifest(&self, _code: &Code) -> Option<(String, String)> {
         None
     }
 
-    /// The member of a program's first module that it starts with, if that may be imported.
+    /// The name of the function that starts a program, if its root module may import that function.
     fn main_member(&self) -> Option<&'static str> {
         None
     }
 
     /// The module that a file is, or is part of.
-    fn module_of(&self, file: &FileRef) -> Place {
-        Place::File(file.clone())
+    fn module_of(&self, file: &FileRef) -> ImportTarget {
+        ImportTarget::File(file.clone())
     }
 
-    /// The files of a [`Place::Package`].
-    fn parts(&self, _world: &World, _folder: &FileRef) -> Vec<FileRef> {
+    /// The files of an [`ImportTarget::Package`].
+    fn parts(&self, _view: &ProjectView, _folder: &FileRef) -> Vec<FileRef> {
         Vec::new()
     }
 
-    /// Where an advisory's symbols are exact: the folder within the package, and the name in it.
+    /// Splits an advisory's exact symbol into a folder of the package and a name in that folder.
     fn locate<'s>(&self, _package: &PackageId, _symbol: &'s str) -> Option<(&'s str, &'s str)> {
         None
     }
 
     /// The modules that a computed import can name.
-    fn matching(&self, _world: &World, _from: &FileRef, _pattern: &Pattern) -> Vec<Place> {
+    fn matching(
+        &self,
+        _view: &ProjectView,
+        _from: &FileRef,
+        _pattern: &Pattern,
+    ) -> Vec<ImportTarget> {
         Vec::new()
     }
 
-    /// What a string names, if a framework takes it for a reference to code.
-    fn reference(&self, _world: &World, _from: &FileRef, _word: &str) -> Option<Reference> {
+    /// The code that a string names, if a framework would treat it as a reference.
+    fn reference(&self, _view: &ProjectView, _from: &FileRef, _word: &str) -> Option<Reference> {
         None
     }
 
     /// What a unit's resources and conventions load, if the unit ships.
-    fn configured(&self, _world: &World, _unit: UnitId) -> Vec<Configured> {
+    fn configured(&self, _view: &ProjectView, _unit: UnitId) -> Vec<Configured> {
         Vec::new()
     }
 
-    /// How each shipped file is entered.
-    fn entries(&self, world: &World) -> Vec<Entry>;
+    /// The project's entry points.
+    fn entries(&self, view: &ProjectView) -> Vec<Entry>;
 
-    /// The files behind a package's commands.
-    fn programs(&self, _world: &World, _unit: UnitId) -> Vec<FileRef> {
+    /// The files that a package's commands run.
+    fn programs(&self, _view: &ProjectView, _unit: UnitId) -> Vec<FileRef> {
         Vec::new()
     }
 
     /// The names of a package's commands.
-    fn commands(&self, _world: &World, _unit: UnitId) -> Vec<String> {
+    fn commands(&self, _view: &ProjectView, _unit: UnitId) -> Vec<String> {
         Vec::new()
     }
 
     /// Whether installing a package is enough for other code to load it.
-    fn is_plugin(&self, _world: &World, _unit: UnitId) -> bool {
+    fn is_plugin(&self, _view: &ProjectView, _unit: UnitId) -> bool {
         false
     }
 
-    /// The files that something which loads the whole package could load.
-    fn public_files(&self, _world: &World, _unit: UnitId) -> Vec<FileRef> {
+    /// The files that code which loads the whole package could load.
+    fn public_files(&self, _view: &ProjectView, _unit: UnitId) -> Vec<FileRef> {
         Vec::new()
     }
 
@@ -194,8 +200,8 @@ pub trait Language: Send + Sync {
         false
     }
 
-    /// Whether the platform's functions and types give back only its own types, whose methods lead
-    /// to other code only through [`Self::is_protocol`].
+    /// Whether the platform's functions and types return only its own types, whose methods lead to
+    /// other code only through [`Self::is_protocol`].
     fn has_closed_platform(&self) -> bool {
         false
     }
@@ -205,8 +211,8 @@ pub trait Language: Send + Sync {
         code.has_native_code() && code.is_stub()
     }
 
-    /// A package whose macros write calls to this one, which it does not depend on.
-    fn called_by_macros(&self, _world: &World, _unit: UnitId) -> Option<UnitId> {
+    /// A package whose macros generate calls to this one without depending on it.
+    fn called_by_macros(&self, _view: &ProjectView, _unit: UnitId) -> Option<UnitId> {
         None
     }
 
@@ -215,7 +221,7 @@ pub trait Language: Send + Sync {
         false
     }
 
-    /// Whether a function's signature lets it be that member.
+    /// Whether a function's signature matches the platform's member of that name.
     fn fits_protocol(&self, _member: &str, _function: &Function) -> bool {
         true
     }
@@ -233,79 +239,81 @@ pub trait FrontEnd: Send + Sync {
 
     fn protocol_members(&self) -> Vec<&'static str>;
 
-    /// The error is a clause saying why the file could not be read.
+    /// Lowers a file, or returns a clause that says why it could not be read.
     fn lower(&self, path: &str, text: &str) -> Result<ir::Module, String>;
 
-    /// Of a [`Place::Model`]. The built-ins are named `builtins`.
+    /// The code of an [`ImportTarget::Model`]. The built-ins are named `builtins`.
     fn model(&self, name: &str) -> Option<Arc<ir::Module>>;
 
-    fn name(&self, world: &World, place: &Place) -> String;
+    fn name(&self, view: &ProjectView, target: &ImportTarget) -> String;
 
-    fn parent(&self, _world: &World, _place: &Place) -> Option<Place> {
+    fn parent(&self, _view: &ProjectView, _target: &ImportTarget) -> Option<ImportTarget> {
         None
     }
 
-    fn companions(&self, _world: &World, _place: &Place) -> Vec<Place> {
+    fn companions(&self, _view: &ProjectView, _target: &ImportTarget) -> Vec<ImportTarget> {
         Vec::new()
     }
 
-    fn matching(&self, world: &World, from: &FileRef, pattern: &str) -> Vec<Place>;
+    fn matching(&self, view: &ProjectView, from: &FileRef, pattern: &str) -> Vec<ImportTarget>;
 
-    fn named_by(&self, world: &World, from: &FileRef, string: &str) -> Vec<Place>;
+    fn named_by(&self, view: &ProjectView, from: &FileRef, string: &str) -> Vec<ImportTarget>;
 
-    fn definers(&self, _world: &World, _package: &FileRef, _name: &str) -> Vec<Place> {
+    fn definers(&self, _view: &ProjectView, _package: &FileRef, _name: &str) -> Vec<ImportTarget> {
         Vec::new()
     }
 
     /// What servers and frameworks start in the project by convention.
-    fn framework_starts(&self, _world: &World) -> Vec<Start> {
+    fn framework_starts(&self, _view: &ProjectView) -> Vec<SolverEntry> {
         Vec::new()
     }
 
-    /// What installing a package is enough to have loaded.
-    fn plugins(&self, _world: &World, _unit: UnitId) -> Vec<Use> {
+    /// What is loaded merely because the package is installed.
+    fn plugins(&self, _view: &ProjectView, _unit: UnitId) -> Vec<EntryAction> {
         Vec::new()
     }
 }
 
-/// The error is a clause saying why the file could not be read.
+/// Reads a compiled file's facts, or returns a clause that says why it could not be read.
 pub type ReadCompiled = fn(&[u8]) -> Result<FileFacts, String>;
 
+/// The constant properties of a language.
 pub struct Traits {
-    /// A class's member that builds an instance; without one, a class is a function.
+    /// The member of a class that constructs an instance. Without one, calling a type converts its
+    /// argument.
     pub constructor: Option<&'static str>,
-    /// An instance's member that runs when it is called.
+    /// The member that runs when an instance is called.
     pub call_member: Option<&'static str>,
-    /// All packages share one name space, so any of them can import any other.
-    pub flat_environment: bool,
-    /// Every top-level name is a member of its module, imported ones too.
+    /// Whether all packages share one namespace, so that any of them can import any other.
+    pub has_global_namespace: bool,
+    /// Whether every top-level name is a member of its module, including imported names.
     pub exports_everything: bool,
-    /// Extensions of files that hold its code in a form that is not parsed.
+    /// Extensions of files that hold the language's code in a form that is not parsed.
     pub embedding_extensions: &'static str,
-    /// A string or a setting can load a package or name a member.
+    /// Whether a string or a setting can load a package or name a member.
     pub reflective: bool,
-    /// Its code can stand in a web page.
-    pub runs_in_pages: bool,
-    /// What a script's first line names to be run as this language.
+    /// Whether the language's code can be part of a web page.
+    pub runs_in_browser: bool,
+    /// The interpreters that a shebang line names for this language.
     pub interpreters: &'static str,
     /// Servers and drivers that are in use although no code names them.
-    pub loaded_unnamed: &'static str,
+    pub loaded_without_import: &'static str,
 }
 
-/// Where an import leads.
+/// What an import resolves to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum ImportTarget {
     File(FileRef),
     /// A folder whose files together are one module.
     Package(FileRef),
-    /// What a file exports under the first name, and then members of that.
+    /// A file's export with the first name of `path`, followed by members of that export.
     Member {
         file: FileRef,
         path: Vec<String>,
     },
     /// A module with no code of its own, only submodules.
     Namespace(String),
-    /// Into a package of the search, but to nothing that can be read: no source, or a binary.
+    /// A part of a selected package that cannot be read, because it has no source or is a binary.
     Opaque {
         unit: UnitId,
         name: String,
@@ -314,7 +322,7 @@ pub enum Place {
     Foreign,
     /// A part of the platform that has no model.
     Platform,
-    /// A model of one, or of what a framework does.
+    /// A model of a part of the platform, or of what a framework does.
     Model(String),
     /// A file that holds no code.
     Data,
@@ -329,16 +337,16 @@ pub enum Missing {
 }
 
 pub struct Configured {
-    pub place: Place,
-    /// The project's file and line that name it.
+    pub target: ImportTarget,
+    /// The project's file and line that name the target.
     pub at: Option<(String, u32)>,
 }
 
 pub struct Reference {
-    pub module: Place,
+    pub module: ImportTarget,
     pub member: Option<String>,
     /// Modules that frameworks load by convention beside the named one.
-    pub companions: Vec<Place>,
+    pub companions: Vec<ImportTarget>,
 }
 
 #[derive(Debug)]
@@ -352,9 +360,9 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug)]
 pub enum Exports {
     Called,
-    /// It may call them.
+    /// Outside code may call the exports.
     Open,
-    /// It cannot.
+    /// Outside code cannot call the exports.
     Closed,
 }
 

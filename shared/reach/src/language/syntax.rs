@@ -1,4 +1,4 @@
-//! Small conveniences over tree-sitter.
+//! Helpers for parsing with tree-sitter and walking its trees.
 
 use std::ops::ControlFlow;
 
@@ -8,12 +8,12 @@ use tree_sitter::{Language, Node, ParseOptions, Parser, Range, Tree};
 /// byte than this; error recovery on junk can need unboundedly many.
 const REPORTS_PER_BYTE: usize = 1;
 
-/// None when the text defeats the parser.
+/// Returns `None` if the parser gives up.
 pub fn parse(language: &Language, source: &str) -> Option<Tree> {
     parse_part(language, source, None)
 }
 
-/// The nodes keep their places in the whole text.
+/// Parses a range of the text. The nodes keep their positions in the whole text.
 pub fn parse_part(language: &Language, source: &str, part: Option<Range>) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(language).ok()?;
@@ -45,12 +45,13 @@ pub trait Syntax<'t>: Sized {
         self.parts().into_iter().find(|part| part.kind() == kind)
     }
     fn text(self, source: &str) -> &str;
-    /// Empty if it lacks the field.
+    /// The text of a field, or an empty string if the node lacks it.
     fn field_text<'s>(self, name: &str, source: &'s str) -> &'s str {
         self.field(name).map_or("", |field| field.text(source))
     }
     fn has_token(self, token: &str) -> bool;
-    /// Visits the node and what is below it, except below those for which `visit` says false.
+    /// Visits the node and its descendants, skipping the children of a node for which `visit`
+    /// returns false.
     fn visit(self, visit: impl FnMut(Node<'t>) -> bool);
 }
 
@@ -90,7 +91,7 @@ impl<'t> Syntax<'t> for Node<'t> {
     }
 }
 
-/// The outermost places where the parser gave up.
+/// The outermost error nodes.
 pub fn errors(root: Node) -> Vec<Node> {
     let mut found = Vec::new();
     root.visit(|node| {
@@ -108,7 +109,7 @@ pub fn listed(list: &str, word: &str) -> bool {
 }
 
 pub fn is_minified(text: &str) -> bool {
-    /// Written code does not average this many bytes to a line.
+    /// Hand-written code does not average this many bytes to a line.
     const LINE_LENGTH: usize = 400;
     text.len() > 2000 && text.len() / text.lines().count().max(1) > LINE_LENGTH
 }

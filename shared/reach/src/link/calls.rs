@@ -1,4 +1,4 @@
-//! Calls: which frame runs, what it is given, and what comes back.
+//! Resolves calls: selects the callee's frame, and connects arguments and results.
 
 use std::rc::Rc;
 
@@ -6,14 +6,14 @@ use domain::code::{EntryKind, Link};
 use rustc_hash::FxHashSet;
 
 use super::cells::CellId;
-use super::rules::{Caller, Distance, Guess, Rule, Sweep};
+use super::constraints::{Caller, Constraint, Effect, EscapeLevel, MemberAction};
 use super::values::{Closure, FOREIGN, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
 use crate::facts::{CallKind, Var};
 use crate::graph::{NodeId, Subject};
 use crate::index::{PROJECT, UnitId};
 
-/// The cell, if the value can be tracked.
+/// An argument's cell, or `None` if its value is not tracked.
 type Argument = Option<CellId>;
 
 #[derive(Clone)]
@@ -23,19 +23,20 @@ pub struct CallSite {
     pub kind: CallKind,
     pub link: Link,
     pub site: Site,
-    /// The written call that this one is a consequence of, as a constructor's is.
+    /// The call in the source that caused this one, as a class call causes a constructor call.
     pub cause: Option<u32>,
 }
 
 #[derive(Default)]
 pub struct Calls {
     sites: Vec<CallSite>,
-    /// How many calls have been checked for a blank result.
+    /// How many calls have been checked for an empty result.
     checked: usize,
     made: FxHashSet<(u32, ValueId)>,
-    handed_over: FxHashSet<u32>,
-    /// Packages' functions that may be callbacks, each with the cell that it came in.
-    offered: Vec<(CellId, ValueId, Site)>,
+    with_callbacks: FxHashSet<u32>,
+    /// Package functions that were passed to a library and may be callbacks, each with the
+    /// argument's cell.
+    candidate_callbacks: Vec<(CellId, ValueId, Site)>,
 }
 
 impl CallSite {
@@ -62,9 +63,11 @@ impl Linker<'_> {
             _ => None,
         };
         if let Some(caller) = caller {
-            // A handler counts once the code that registers it runs, however surely that is.
-            let caller = if self.is_guessing() { call.site } else { caller };
-            call.cells().for_each(|cell| self.cells.watch(cell, Rule::Handed(cell, caller)));
+            // In the second phase the registering code may never run, so it is the handler's
+            // caller.
+            let caller = if self.in_second_phase() { call.site } else { caller };
+            call.cells()
+                .for_each(|cell| self.cells.watch(cell, Constraint::PassedToLibrary(cell, caller)));
         }
         self.calls.sites.push(call);
         self.calls.sites.len() as u32 - 1
@@ -77,7 +80,7 @@ impl Linker<'_> {
         }
         let call = CallSite { cause: Some(cause), ..self.calls.sites[id as usize].clone() };
         if !self.is_own(callee) {
-            self.hand_over(cause, callee, &call);
+            self.pass_to_library(cause, callee, &call);
         }
         match self.kind(callee) {
             Kind::Function(closure) => {
@@ -86,12 +89,12 @@ impl Linker<'_> {
             Kind::Unbound(function) => {
                 let Kind::Function(closure) = self.kind(function) else { return };
                 if let Some(Some(receiver)) = call.arguments.first() {
-                    self.apply(Rule::Bind(*receiver), function);
+                    self.apply(Constraint::Bind(*receiver), function);
                 }
                 let skipped = usize::from(!call.arguments.is_empty());
                 self.invoke(id, function, closure, &call.arguments[skipped..]);
             }
-            // With no constructor, calling a type converts the argument or wraps it.
+            // In a language without constructors, calling a type converts or wraps the argument.
             Kind::Class if self.traits.constructor.is_none() => {
                 self.construct(callee, &call);
                 call.cells().for_each(|cell| self.typed(callee, call.result, cell));
@@ -113,24 +116,26 @@ impl Linker<'_> {
                 let node = self.opaque_node(unit, name);
                 self.edge(call.site, node, call.link);
                 self.cells.add(call.result, callee);
-                self.call_unseen(&call, Distance::Outside);
+                self.call_unknown(&call, EscapeLevel::Unlinked);
             }
             _ if callee == FOREIGN => {
                 self.cells.add(call.result, FOREIGN);
-                // A package that imports nothing foreign meets such a value only by a blur.
+                // In a package that imports nothing foreign, this value comes only from merged
+                // flows.
                 let is_real = self.foreign_importers.contains(&self.graph.unit_of(call.site.node));
-                self.call_unseen(&call, if is_real { Distance::Outside } else { Distance::Near });
+                self.call_unknown(
+                    &call,
+                    if is_real { EscapeLevel::Unlinked } else { EscapeLevel::Linked },
+                );
             }
-            Kind::Untracked
-                if callee == PLATFORM && self.world.language().has_closed_platform() =>
-            {
+            Kind::Untracked if callee == PLATFORM && self.view.language().has_closed_platform() => {
                 self.cells.add(call.result, PLATFORM);
-                self.lose_arguments(&call, Distance::Near);
+                self.escape_arguments(&call, EscapeLevel::Linked);
             }
-            Kind::Untracked => self.call_unseen(&call, Distance::Near),
+            Kind::Untracked => self.call_unknown(&call, EscapeLevel::Linked),
             // A module is called when it may have been replaced by what it exports.
             Kind::Module(_) | Kind::Object(crate::facts::ObjectKind::Namespace) => {}
-            _ => self.call_unseen(&call, Distance::Near),
+            _ => self.call_unknown(&call, EscapeLevel::Linked),
         }
     }
 
@@ -144,63 +149,73 @@ impl Linker<'_> {
         node
     }
 
-    /// What the project hands to a library is there to be called.
-    fn hand_over(&mut self, id: u32, callee: ValueId, call: &CallSite) {
+    /// Treats the functions that the project passes to a library as callbacks.
+    fn pass_to_library(&mut self, id: u32, callee: ValueId, call: &CallSite) {
         let is_meant = self.graph.unit_of(call.site.node) == PROJECT || callee == PLATFORM;
-        if is_meant && self.calls.handed_over.insert(id) {
-            call.cells().for_each(|cell| self.cells.watch(cell, Rule::Handed(cell, call.site)));
+        if is_meant && self.calls.with_callbacks.insert(id) {
+            call.cells().for_each(|cell| {
+                self.cells.watch(cell, Constraint::PassedToLibrary(cell, call.site))
+            });
         }
     }
 
-    pub(super) fn handed(&mut self, cell: CellId, value: ValueId, site: Site) {
+    pub(super) fn passed_to_library(&mut self, cell: CellId, value: ValueId, site: Site) {
         match self.kind(value) {
-            _ if self.is_own(value) => self.cells.deliver(Rule::enter(Caller::Callee, site), value),
-            Kind::Function(_) | Kind::Unbound(_) => self.calls.offered.push((cell, value, site)),
+            _ if self.is_own(value) => {
+                self.cells.deliver(Constraint::enter(Caller::Recipient, site), value)
+            }
+            Kind::Function(_) | Kind::Unbound(_) => {
+                self.calls.candidate_callbacks.push((cell, value, site))
+            }
             _ => {}
         }
     }
 
-    pub(super) fn accept_offers(&mut self) -> bool {
-        for (cell, function, site) in std::mem::take(&mut self.calls.offered) {
-            let is_clear = !self.cells.is_blurred(cell);
+    pub(super) fn resolve_candidate_callbacks(&mut self) -> bool {
+        for (cell, function, site) in std::mem::take(&mut self.calls.candidate_callbacks) {
+            let is_precise = !self.cells.is_imprecise(cell);
             self.cells.deliver(
-                if is_clear { Rule::enter(Caller::Callee, site) } else { Rule::escape_held(site) },
+                if is_precise {
+                    Constraint::enter(Caller::Recipient, site)
+                } else {
+                    Constraint::escape_indirectly(site)
+                },
                 function,
             );
         }
-        !self.cells.pending.is_empty()
+        !self.cells.worklist.is_empty()
     }
 
-    fn call_unseen(&mut self, call: &CallSite, distance: Distance) {
+    fn call_unknown(&mut self, call: &CallSite, level: EscapeLevel) {
         self.cells.add(call.result, UNKNOWN);
-        self.lose_arguments(call, distance);
+        self.escape_arguments(call, level);
     }
 
-    fn lose_arguments(&mut self, call: &CallSite, distance: Distance) {
+    fn escape_arguments(&mut self, call: &CallSite, level: EscapeLevel) {
         call.cells().for_each(|cell| {
-            self.cells.watch(cell, Rule::Guess(Guess::Passed(cell, distance), call.site))
+            self.cells.watch(cell, Constraint::Possible(Effect::Passed(cell, level), call.site))
         });
     }
 
     fn construct(&mut self, class: ValueId, call: &CallSite) -> ValueId {
         let instance = self.instance(class);
         self.cells.add(call.result, instance);
-        self.cells.deliver(Rule::Sweep(Sweep::Loosen, call.site), instance);
+        self.cells.deliver(Constraint::Members(MemberAction::MatchByName, call.site), instance);
         instance
     }
 
     pub(super) fn call_member(&mut self, receiver: ValueId, name: Option<&str>, call: CallSite) {
-        let Some(name) = name else { return self.call_unseen(&call, Distance::Near) };
+        let Some(name) = name else { return self.call_unknown(&call, EscapeLevel::Linked) };
         let method = self.member_of(receiver, name, call.site);
         let id = self.add_call(call);
-        self.watch_hopefully(method, Rule::Call(id));
+        self.watch_or_unknown(method, Constraint::Call(id));
     }
 
     fn invoke(&mut self, id: u32, function: ValueId, closure: Closure, arguments: &[Argument]) {
         let CallSite { result, link, site, .. } = self.calls.sites[id as usize];
         let shared = self.shared_frame(function, closure);
         self.edge(site, shared, link);
-        self.cells.watch(self.slot(shared, Var::RESULT_SLOT), Rule::Copy(result));
+        self.cells.watch(self.slot(shared, Var::RESULT_SLOT), Constraint::Copy(result));
 
         let facts = self.graph.file(closure.file).1.clone();
         let callee = facts.function(closure.function);
@@ -208,18 +223,19 @@ impl Linker<'_> {
         for (cell, parameter) in arguments.iter().map(|cell| (cell, positions.next())) {
             match (*cell, parameter) {
                 (Some(cell), Some(parameter)) => {
-                    self.cells.watch(cell, Rule::Copy(self.slot(shared, parameter.var.slot)))
+                    self.cells.watch(cell, Constraint::Copy(self.slot(shared, parameter.var.slot)))
                 }
-                (Some(cell), None) => {
-                    self.cells.watch(cell, Rule::Guess(Guess::Passed(cell, Distance::Near), site))
-                }
+                (Some(cell), None) => self.cells.watch(
+                    cell,
+                    Constraint::Possible(Effect::Passed(cell, EscapeLevel::Linked), site),
+                ),
                 (None, _) => {}
             }
         }
     }
 
-    /// A call with no tracked result may give anything.
-    pub(super) fn blank_results(&mut self) {
+    /// Makes the result of each call unknown if it has no tracked value.
+    pub(super) fn fill_empty_results(&mut self) {
         for id in std::mem::replace(&mut self.calls.checked, self.calls.sites.len())
             ..self.calls.sites.len()
         {

@@ -1,4 +1,4 @@
-//! Sets of values that only grow, and the rules that watch them.
+//! Cells, which are points-to sets that only grow, and the worklist of their constraints.
 
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
@@ -6,32 +6,32 @@ use std::num::NonZeroU32;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::rules::Rule;
+use super::constraints::Constraint;
 use super::values::{UNKNOWN, ValueId};
 
 pub type CellId = u32;
 
-/// A cell with more values than this says too little to be worth following.
+/// The most values in a cell. Further values escape, and the cell gets the unknown value.
 const CAPACITY: usize = 64;
 
-/// One with more than this has mixed up unrelated flows, so no single value is likely.
-const BLUR: usize = 6;
+/// A cell with more values has merged unrelated flows, so none of its values proves a call.
+const MAX_PRECISE_VALUES: usize = 6;
 
 #[derive(Default)]
 struct Cell {
     values: SmallVec<[ValueId; 4]>,
-    /// Its first and last watcher.
+    /// The first and last entry of the cell's linked list of watchers.
     watchers: Option<(WatcherId, WatcherId)>,
     unbounded: bool,
 }
 
-/// Most cells have one or two, so they are chained in one list, at no allocation of their own.
+/// A constraint on a cell. Most cells have one or two, so all share one vector as linked lists.
 struct Watcher {
-    rule: Rule,
+    constraint: Constraint,
     next: Option<WatcherId>,
 }
 
-/// Counts from 1.
+/// A position in `Cells::watchers`, counted from 1.
 type WatcherId = NonZeroU32;
 
 #[derive(Default)]
@@ -40,14 +40,14 @@ pub struct Cells {
     watchers: Vec<Watcher>,
     in_unbounded: FxHashSet<(CellId, ValueId)>,
     connected: FxHashSet<(CellId, CellId)>,
-    /// Values that a rule has yet to see.
-    pub pending: VecDeque<(Rule, ValueId)>,
-    /// Values that a full cell turned away.
+    /// Constraints that have yet to be applied to a value.
+    pub worklist: VecDeque<(Constraint, ValueId)>,
+    /// Values that did not fit into their cell.
     pub overflow: Vec<(CellId, ValueId)>,
 }
 
 impl Cells {
-    /// The first of `count` new cells.
+    /// Allocates `count` consecutive cells, and returns the first.
     pub fn allocate(&mut self, count: u32) -> CellId {
         let first = self.cells.len();
         self.cells.resize_with(first + count as usize, Cell::default);
@@ -67,8 +67,8 @@ impl Cells {
         &self.cells[cell as usize].values
     }
 
-    pub fn is_blurred(&self, cell: CellId) -> bool {
-        self.values(cell).len() > BLUR
+    pub fn is_imprecise(&self, cell: CellId) -> bool {
+        self.values(cell).len() > MAX_PRECISE_VALUES
     }
 
     pub fn add(&mut self, id: CellId, value: ValueId) {
@@ -88,30 +88,30 @@ impl Cells {
         cell.values.push(value);
         let mut next = cell.watchers.map(|(first, _)| first);
         while let Some(watcher) = next.map(|id| &self.watchers[id.get() as usize - 1]) {
-            self.pending.push_back((watcher.rule, value));
+            self.worklist.push_back((watcher.constraint, value));
             next = watcher.next;
         }
     }
 
-    pub fn watch(&mut self, cell: CellId, rule: Rule) {
+    pub fn watch(&mut self, cell: CellId, constraint: Constraint) {
         let cell = &mut self.cells[cell as usize];
         let id = WatcherId::MIN.saturating_add(self.watchers.len() as u32);
-        self.watchers.push(Watcher { rule, next: None });
+        self.watchers.push(Watcher { constraint, next: None });
         if let Some((_, last)) = cell.watchers {
             self.watchers[last.get() as usize - 1].next = Some(id);
         }
         cell.watchers = Some((cell.watchers.map_or(id, |(first, _)| first), id));
-        self.pending.extend(cell.values.iter().map(|value| (rule, *value)));
+        self.worklist.extend(cell.values.iter().map(|value| (constraint, *value)));
     }
 
-    /// Makes `to` hold whatever `from` does. Asking twice changes nothing.
+    /// Makes every value of `from` flow to `to`. A repeated call has no effect.
     pub fn connect(&mut self, from: CellId, to: CellId) {
         if from != to && self.connected.insert((from, to)) {
-            self.watch(from, Rule::Copy(to));
+            self.watch(from, Constraint::Copy(to));
         }
     }
 
-    pub fn deliver(&mut self, rule: Rule, value: ValueId) {
-        self.pending.push_back((rule, value));
+    pub fn deliver(&mut self, constraint: Constraint, value: ValueId) {
+        self.worklist.push_back((constraint, value));
     }
 }

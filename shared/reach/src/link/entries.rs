@@ -1,74 +1,76 @@
-//! Code that is called from outside: programs, public APIs, callbacks and what frameworks run.
+//! Links code that is called from outside: programs, public APIs, callbacks and framework hooks.
 
 use domain::Scope;
 use domain::code::{EntryKind, Link};
 
 use super::calls::CallSite;
 use super::cells::CellId;
-use super::rules::{Caller, Distance, Entrance, Guess, Rule, Sweep};
+use super::constraints::{Caller, Constraint, Effect, EscapeLevel, ExternalCall, MemberAction};
 use super::values::{Kind, ValueId};
 use super::{Linker, Site, Symbol};
 use crate::facts::{CallKind, ObjectKind, Var};
 use crate::graph::{FileId, Subject};
 use crate::index::{FileRef, PROJECT};
-use crate::language::{Exports, Place};
+use crate::language::{Exports, ImportTarget};
 
 impl Caller {
     fn link(self) -> Link {
         match self {
-            Self::Callee => Link::Callback,
+            Self::Recipient => Link::Callback,
             Self::Framework => Link::Framework,
             Self::Public => Link::Call,
-            Self::Anyone => Link::Escapes,
+            Self::Unknown => Link::Escapes,
         }
     }
 
     fn is_user(self) -> bool {
-        matches!(self, Self::Public | Self::Anyone)
+        matches!(self, Self::Public | Self::Unknown)
     }
 }
 
-impl Entrance {
-    /// What becomes of the members that are inherited from a package.
-    pub fn for_inherited(self) -> Sweep {
+impl ExternalCall {
+    /// The action for the members that are inherited from a package's class.
+    pub fn for_inherited(self) -> MemberAction {
         if self.by == Caller::Public {
-            Sweep::Expose(Distance::Held, Link::Escapes)
+            MemberAction::Escape(EscapeLevel::Indirect, Link::Escapes)
         } else {
-            Sweep::Loosen
+            MemberAction::MatchByName
         }
     }
 }
 
 impl Linker<'_> {
     pub(super) fn enter_project(&mut self) {
-        // An example or a fixture declares a main too.
-        if self.world.project().scope == Scope::Development {
+        // An example or a fixture may declare a `main`, but it does not ship.
+        if self.view.project().scope == Scope::Development {
             return;
         }
-        for entry in self.world.language().entries(self.world) {
-            let place = self.world.language().module_of(&FileRef::new(PROJECT, &entry.path));
+        for entry in self.view.language().entries(self.view) {
+            let target = self.view.language().module_of(&FileRef::new(PROJECT, &entry.path));
             let root = self.root(entry.kind);
-            let exports = self.load_place(&place, root, Link::Call);
-            self.start(&place, root);
+            let exports = self.load_target(&target, root, Link::Call);
+            self.start(&target, root);
 
             let (by, kind) = match entry.exports {
                 Exports::Called => (Caller::Public, EntryKind::PublicApi),
-                Exports::Open => (Caller::Anyone, EntryKind::Exposed),
+                Exports::Open => (Caller::Unknown, EntryKind::Exposed),
                 Exports::Closed => continue,
             };
             let own_only = self.traits.exports_everything;
             let caller = self.root(kind);
-            self.cells
-                .watch(exports, Rule::Enter(Entrance { by, receiver: None, own_only }, caller));
+            self.cells.watch(
+                exports,
+                Constraint::Enter(ExternalCall { by, receiver: None, own_only }, caller),
+            );
             if self.traits.reflective {
-                self.cells.watch(exports, Rule::Sweep(Sweep::Loosen, caller));
+                self.cells.watch(exports, Constraint::Members(MemberAction::MatchByName, caller));
             }
         }
     }
 
     /// Runs a loaded module as a program.
-    pub(super) fn start(&mut self, place: &Place, site: Site) {
-        let Some(module) = self.module_ids.get(place).map(|id| &mut self.modules[*id as usize])
+    pub(super) fn start(&mut self, target: &ImportTarget, site: Site) {
+        let Some(module) = self.module_ids.get(target).map(|id| &mut self.modules[*id as usize])
         else {
             return;
         };
@@ -77,25 +79,25 @@ impl Linker<'_> {
         for main in module.mains.clone() {
             self.run(main, site, Link::Call);
         }
-        if let Some(name) = self.world.language().main_member()
+        if let Some(name) = self.view.language().main_member()
             && body.is_some_and(|(file, _)| self.graph.file(file).1.main.is_none())
             && self.graph.node(site.node).subject != Subject::Root(EntryKind::ModuleCode)
         {
             let main = self.member_of(value, name, site);
-            self.cells.watch(main, Rule::enter(Caller::Framework, site));
+            self.cells.watch(main, Constraint::enter(Caller::Framework, site));
         }
     }
 
     pub(super) fn found_main(&mut self, file: FileId, main: ValueId) {
-        let place = self.world.language().module_of(&self.graph.file(file).0);
-        let Some(module) = self.module_ids.get(&place).map(|id| *id as usize) else { return };
+        let target = self.view.language().module_of(&self.graph.file(file).0);
+        let Some(module) = self.module_ids.get(&target).map(|id| *id as usize) else { return };
         self.modules[module].mains.push(main);
         for site in self.modules[module].starters.clone() {
             self.run(main, site, Link::Call);
         }
     }
 
-    /// Calls a function with unknown arguments, and gives the cell of its result.
+    /// Calls a function with unknown arguments. Returns its result's cell and a site in its frame.
     fn run(&mut self, function: ValueId, site: Site, link: Link) -> Option<(CellId, Site)> {
         let Kind::Function(closure) = self.kind(function) else { return None };
         let node = self.shared_frame(function, closure);
@@ -106,53 +108,57 @@ impl Linker<'_> {
         ))
     }
 
-    pub(super) fn enter(&mut self, value: ValueId, entrance: Entrance, site: Site) {
-        let (kind, by) = (self.kind(value), entrance.by);
+    pub(super) fn enter(&mut self, value: ValueId, external: ExternalCall, site: Site) {
+        let (kind, by) = (self.kind(value), external.by);
         if !self.is_own(value) && by.is_user() {
-            if !entrance.own_only {
-                let escape = Guess::Escape(Distance::Abroad, Link::Escapes);
-                self.cells.deliver(Rule::Guess(escape, site), value);
+            if !external.own_only {
+                let escape = Effect::Escape(EscapeLevel::OtherUnit, Link::Escapes);
+                self.cells.deliver(Constraint::Possible(escape, site), value);
             }
             return;
         }
-        let members_of =
-            |receiver| Sweep::Enter(Entrance { by, receiver: Some(receiver), own_only: false });
+        let members_of = |receiver| {
+            MemberAction::Enter(ExternalCall { by, receiver: Some(receiver), own_only: false })
+        };
         match kind {
-            Kind::Unbound(function) => self.enter(function, entrance, site),
-            Kind::Function(_) => self.enter_function(value, entrance, site),
+            Kind::Unbound(function) => self.enter(function, external, site),
+            Kind::Function(_) => self.enter_function(value, external, site),
             Kind::Class
                 if self.is_own(value)
-                    || (by == Caller::Framework && entrance.receiver.is_none()) =>
+                    || (by == Caller::Framework && external.receiver.is_none()) =>
             {
-                self.call_blindly(value, by, site);
+                self.call_from_outside(value, by, site);
                 let instance = self.instance(value);
-                self.sweep(value, members_of(instance), site);
+                self.apply_to_members(value, members_of(instance), site);
             }
             Kind::Instance(class) if by.is_user() => {
-                self.cells.deliver(Rule::enter(by, site), class)
+                self.cells.deliver(Constraint::enter(by, site), class)
             }
-            Kind::Instance(_) if entrance.receiver.is_none() && self.is_own(value) => {
-                self.call_blindly(value, by, site)
+            Kind::Instance(_) if external.receiver.is_none() && self.is_own(value) => {
+                self.call_from_outside(value, by, site)
             }
-            Kind::Opaque { .. } if entrance.receiver.is_none() && by == Caller::Framework => {
-                self.call_blindly(value, by, site)
+            Kind::Opaque { .. } if external.receiver.is_none() && by == Caller::Framework => {
+                self.call_from_outside(value, by, site)
             }
             Kind::Object(ObjectKind::Collection)
                 if self.is_own(value) && self.entered.insert((value, by)) =>
             {
                 let elements = self.elements_of(value);
-                let entrance = Entrance { own_only: false, ..entrance };
-                self.cells.watch(elements, Rule::Enter(entrance, site));
+                let external = ExternalCall { own_only: false, ..external };
+                self.cells.watch(elements, Constraint::Enter(external, site));
             }
-            Kind::Object(_) if self.is_own(value) => self.sweep(value, members_of(value), site),
-            // Another of the project's modules has its own entry.
+            Kind::Object(_) if self.is_own(value) => {
+                self.apply_to_members(value, members_of(value), site)
+            }
+            // A module that is a member of another is skipped here, since it has its own entry
+            // point.
             Kind::Module(_)
                 if by.is_user()
-                    && (entrance.receiver.is_none() || !self.traits.exports_everything) =>
+                    && (external.receiver.is_none() || !self.traits.exports_everything) =>
             {
-                self.sweep(
+                self.apply_to_members(
                     value,
-                    Sweep::Enter(Entrance { receiver: Some(value), ..entrance }),
+                    MemberAction::Enter(ExternalCall { receiver: Some(value), ..external }),
                     site,
                 );
             }
@@ -160,55 +166,59 @@ impl Linker<'_> {
         }
     }
 
-    fn enter_function(&mut self, function: ValueId, entrance: Entrance, site: Site) {
-        let by = entrance.by;
-        if let Some(receiver) = entrance.receiver {
+    fn enter_function(&mut self, function: ValueId, external: ExternalCall, site: Site) {
+        let by = external.by;
+        if let Some(receiver) = external.receiver {
             self.bind(function, receiver);
         }
         let Some((result, inside)) = self.run(function, site, by.link()) else { return };
         if !self.entered.insert((function, by)) {
             return;
         }
-        self.cells.watch(result, Rule::escape_held(inside));
+        self.cells.watch(result, Constraint::escape_indirectly(inside));
         if by.is_user() {
             self.cells.watch(
                 result,
-                Rule::Offered(result, Entrance { by, receiver: None, own_only: false }, inside),
+                Constraint::Exported(
+                    result,
+                    ExternalCall { by, receiver: None, own_only: false },
+                    inside,
+                ),
             );
-            self.sweep(
+            self.apply_to_members(
                 function,
-                Sweep::Enter(Entrance { by, receiver: Some(function), own_only: false }),
+                MemberAction::Enter(ExternalCall { by, receiver: Some(function), own_only: false }),
                 site,
             );
         }
     }
 
-    fn call_blindly(&mut self, callee: ValueId, by: Caller, site: Site) {
+    fn call_from_outside(&mut self, callee: ValueId, by: Caller, site: Site) {
         if self.entered.insert((callee, by)) {
             let result = self.cells.fresh();
             let call = self.add_call(CallSite {
                 link: by.link(),
                 ..CallSite::new(result, Vec::new(), CallKind::Plain, site)
             });
-            self.cells.deliver(Rule::Call(call), callee);
+            self.cells.deliver(Constraint::Call(call), callee);
         }
     }
 
     pub(super) fn enter_member(
         &mut self,
-        entrance: Entrance,
+        external: ExternalCall,
         name: Symbol,
         cell: CellId,
         site: Site,
     ) {
-        if !self.world.language().is_private(self.text_of(name)) {
-            let is_user = entrance.by.is_user();
+        if !self.view.language().is_private(self.text_of(name)) {
+            let is_user = external.by.is_user();
             self.cells.watch(
                 cell,
                 if is_user {
-                    Rule::Offered(cell, entrance, site)
+                    Constraint::Exported(cell, external, site)
                 } else {
-                    Rule::Enter(entrance, site)
+                    Constraint::Enter(external, site)
                 },
             );
         }

@@ -1,12 +1,12 @@
-//! A running function: its variables, and the rules that its steps set up.
+//! Creates the frame of a function, and turns its steps into constraints.
 
 use domain::code::Link;
 
 use super::calls::CallSite;
 use super::cells::CellId;
+use super::constraints::{Constraint, Effect};
 use super::members::{Load, Store};
 use super::mentions::Text;
-use super::rules::{Guess, Rule};
 use super::values::{Closure, Kind, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
 use crate::facts::{CallKind, FileFacts, Name, ObjectKind, Op, Usage, Var};
@@ -15,11 +15,11 @@ use crate::index::PROJECT;
 
 #[derive(Clone, Copy, Default)]
 pub struct Frame {
-    /// The cell of its first variable.
+    /// The cell of the first variable. The others follow it.
     pub cells: CellId,
-    pub around: Option<NodeId>,
-    /// It came to run in the second phase.
-    pub is_guessed: bool,
+    pub enclosing: Option<NodeId>,
+    /// Whether the frame was created in the second phase.
+    pub from_second_phase: bool,
 }
 
 impl Linker<'_> {
@@ -28,9 +28,9 @@ impl Linker<'_> {
         if let Some(frame) = self.value(function).frame {
             return frame;
         }
-        let frame = self.new_frame(closure.file, closure.function, Some(closure.around));
+        let frame = self.new_frame(closure.file, closure.function, Some(closure.enclosing));
         let (receivers, this) = (self.this_of(function), self.slot(frame, Var::THIS_SLOT));
-        self.cells.watch(receivers, Rule::Copy(this));
+        self.cells.watch(receivers, Constraint::Copy(this));
         self.value(function).frame = Some(frame);
         frame
     }
@@ -39,14 +39,14 @@ impl Linker<'_> {
         &mut self,
         file: FileId,
         function: u32,
-        around: Option<NodeId>,
+        enclosing: Option<NodeId>,
     ) -> NodeId {
         let cells = self.cells.allocate(self.graph.file(file).1.function(function).slots);
         let frame = self.add_node(
             Subject::Function { file, function },
-            Frame { cells, around, is_guessed: false },
+            Frame { cells, enclosing, from_second_phase: false },
         );
-        self.unread.push_back(frame);
+        self.pending_frames.push_back(frame);
         frame
     }
 
@@ -55,12 +55,12 @@ impl Linker<'_> {
     }
 
     pub(super) fn cell(&self, mut frame: NodeId, var: Var) -> CellId {
-        while let Some(around) = self.frames[frame as usize].around {
+        while let Some(enclosing) = self.frames[frame as usize].enclosing {
             if matches!(self.graph.node(frame).subject, Subject::Function { function, .. } if function == var.function)
             {
                 break;
             }
-            frame = around;
+            frame = enclosing;
         }
         self.slot(frame, var.slot)
     }
@@ -89,10 +89,12 @@ impl Linker<'_> {
     ) {
         let cell = |linker: &Self, var: &Var| linker.cell(site.node, *var);
         match op {
-            Op::Copy { to, from } => self.cells.watch(cell(self, from), Rule::Copy(cell(self, to))),
+            Op::Copy { to, from } => {
+                self.cells.watch(cell(self, from), Constraint::Copy(cell(self, to)))
+            }
             Op::Function { to, function } => {
                 let value = self.create(
-                    Kind::Function(Closure { file, function: *function, around: site.node }),
+                    Kind::Function(Closure { file, function: *function, enclosing: site.node }),
                     site,
                 );
                 self.cells.add(cell(self, to), value);
@@ -111,43 +113,46 @@ impl Linker<'_> {
                 self.cells.add(cell(self, to), object);
             }
             Op::InstanceOf { to, class } => {
-                self.cells.watch(cell(self, class), Rule::InstanceOf(cell(self, to), site))
+                self.cells.watch(cell(self, class), Constraint::InstanceOf(cell(self, to), site))
             }
-            Op::Typed { to, class, from } => self
-                .watch_hopefully(cell(self, class), Rule::Typed(cell(self, to), cell(self, from))),
+            Op::Typed { to, class, from } => self.watch_or_unknown(
+                cell(self, class),
+                Constraint::Typed(cell(self, to), cell(self, from)),
+            ),
             Op::Construct { class } => {
-                self.cells.watch(cell(self, class), Rule::Guess(Guess::Constructed, site))
+                self.cells.watch(cell(self, class), Constraint::Possible(Effect::Constructed, site))
             }
             Op::Generated { value } => {
-                self.cells.watch(cell(self, value), Rule::Guess(Guess::Generated, site))
+                self.cells.watch(cell(self, value), Constraint::Possible(Effect::Generated, site))
             }
             Op::GeneratedForOwn => {
-                self.cells.deliver(Rule::Guess(Guess::GeneratedForOwn, site), UNKNOWN)
+                self.cells.deliver(Constraint::Possible(Effect::GeneratedForOwn, site), UNKNOWN)
             }
             Op::Marked { value } if self.graph.file(file).0.unit == PROJECT => {
-                self.cells.watch(cell(self, value), Rule::escape(site))
+                self.cells.watch(cell(self, value), Constraint::escape(site))
             }
             Op::Import { to, specifier, .. } => {
                 self.import(file, facts.name(*specifier), cell(self, to), site)
             }
             Op::ImportComputed { pattern } => {
-                self.texts.unread.push((site, Text::Import(pattern.clone())))
+                self.texts.pending.push((site, Text::Import(pattern.clone())))
             }
             Op::Load { to, object, name, usage, receiver } => {
                 let receiver = receiver.as_ref().map(|receiver| cell(self, receiver));
-                let bare = matches!(next, Some(Op::Call(call)) if call.callee == *to && call.arguments.is_empty());
-                let bare = bare && self.world.language().checks_arity();
+                let has_no_arguments = matches!(next, Some(Op::Call(call)) if call.callee == *to && call.arguments.is_empty());
+                let has_no_arguments = has_no_arguments && self.view.language().checks_arity();
                 let load = self.add_load(Load {
                     receiver,
-                    bare,
+                    has_no_arguments,
                     ..Load::new(cell(self, to), self.file_symbol(file, *name), *usage, site)
                 });
-                // A read that the source does not spell out is a mere attempt.
+                // A read that is not written in the source may fail, so an empty cell does not
+                // become unknown.
                 match usage {
                     Usage::Implied if self.traits.constructor.is_none() => {
-                        self.cells.watch(cell(self, object), Rule::Load(load))
+                        self.cells.watch(cell(self, object), Constraint::Load(load))
                     }
-                    _ => self.watch_hopefully(cell(self, object), Rule::Load(load)),
+                    _ => self.watch_or_unknown(cell(self, object), Constraint::Load(load)),
                 }
             }
             Op::Store { object, name, from } => {
@@ -156,22 +161,22 @@ impl Linker<'_> {
                     name: self.file_symbol(file, *name),
                     site,
                 });
-                self.watch_hopefully(cell(self, object), Rule::Store(store));
+                self.watch_or_unknown(cell(self, object), Constraint::Store(store));
             }
             Op::LoadComputed { object, pattern, called } => {
                 let pattern = self.patterns.insert_full(pattern.clone()).0 as u32;
-                let guess = Guess::Computed {
+                let effect = Effect::Computed {
                     pattern,
                     called: *called,
                     of_this: object.slot == Var::THIS_SLOT,
                 };
-                self.watch_hopefully(cell(self, object), Rule::Guess(guess, site));
+                self.watch_or_unknown(cell(self, object), Constraint::Possible(effect, site));
             }
             Op::Element { to, container } => {
-                self.watch_hopefully(cell(self, container), Rule::Element(cell(self, to)));
+                self.watch_or_unknown(cell(self, container), Constraint::Element(cell(self, to)));
             }
             Op::Insert { container, from } => {
-                self.watch_hopefully(cell(self, container), Rule::Insert(cell(self, from)))
+                self.watch_or_unknown(cell(self, container), Constraint::Insert(cell(self, from)))
             }
             Op::Call(call) => {
                 let tracked = |value: &Var| {
@@ -184,17 +189,17 @@ impl Linker<'_> {
                     call.kind,
                     site,
                 ));
-                self.watch_hopefully(cell(self, &call.callee), Rule::Call(id));
+                self.watch_or_unknown(cell(self, &call.callee), Constraint::Call(id));
             }
             Op::Inherit { child, parent, kind } => {
                 let parents = self.cells.fresh();
-                self.watch_hopefully(cell(self, parent), Rule::Copy(parents));
-                self.watch_hopefully(cell(self, child), Rule::Child(parents, *kind, site));
+                self.watch_or_unknown(cell(self, parent), Constraint::Copy(parents));
+                self.watch_or_unknown(cell(self, child), Constraint::Child(parents, *kind, site));
             }
-            Op::Escape { value } => self.cells.watch(cell(self, value), Rule::escape(site)),
+            Op::Escape { value } => self.cells.watch(cell(self, value), Constraint::escape(site)),
             Op::Word { text } => self.found_word(file, facts.name(*text), site),
             Op::Unparsed { text } => {
-                self.texts.unread.push((site, Text::Unparsed(facts.name(*text).to_owned())))
+                self.texts.pending.push((site, Text::Unparsed(facts.name(*text).to_owned())))
             }
             Op::Serve { value, result } if self.graph.file(file).0.unit == PROJECT => {
                 let result =
@@ -203,7 +208,7 @@ impl Linker<'_> {
                     link: Link::Framework,
                     ..CallSite::new(result, Vec::new(), CallKind::Plain, site)
                 });
-                self.cells.watch(cell(self, value), Rule::Call(id));
+                self.cells.watch(cell(self, value), Constraint::Call(id));
             }
             Op::Serve { .. } | Op::Marked { .. } => {}
         }

@@ -1,10 +1,10 @@
-//! Reading and writing members, and inheritance.
+//! Reads and writes members, and resolves inheritance.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::CellId;
-use super::guesses::Pool;
-use super::rules::{Caller, Distance, Guess, Rule, Sweep};
+use super::constraints::{Caller, Constraint, Effect, EscapeLevel, MemberAction};
+use super::escape::NameGroup;
 use super::values::{FOREIGN, INHERITED, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site, Symbol};
 use crate::facts::{FunctionKind, Inheritance, ObjectKind, Usage};
@@ -16,12 +16,12 @@ pub struct Load {
     pub name: Symbol,
     pub usage: Usage,
     pub site: Site,
-    /// What a method is bound to, in place of the object that it is read from.
+    /// The receiver that a method is bound to, if that is not the object that it is read from.
     pub receiver: Option<CellId>,
-    /// Some holder has the member.
+    /// Whether any holder has the member.
     pub found: bool,
-    /// It is called with no argument, so a function that needs one is not meant.
-    pub bare: bool,
+    /// Whether the member is called with no arguments, which rules out functions that need one.
+    pub has_no_arguments: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -34,9 +34,9 @@ pub struct Store {
 #[derive(Clone, Copy, Default)]
 struct Slot {
     own: Option<CellId>,
-    /// Its own values and the inherited ones.
-    view: Option<CellId>,
-    /// It is part of the holder's definition, so it hides what a base has.
+    /// The holder's own values for the member together with the inherited ones.
+    visible: Option<CellId>,
+    /// Whether the member is part of the holder's definition, and so hides a base's member.
     overrides: bool,
 }
 
@@ -47,22 +47,28 @@ pub struct Members {
     checked: usize,
     stores: Vec<Store>,
     slots: FxHashMap<(ValueId, Symbol), Slot>,
-    /// Child and parent. A module can have thousands of parents.
+    /// The known pairs of child and parent. A set, because a module can have thousands of parents.
     inherited: FxHashSet<(ValueId, ValueId, Inheritance)>,
-    /// Holder, member and base: whether the holder overrides it is not known until all is quiet.
+    /// Look-ups of a holder's member in a base. They wait until the worklist is empty, because only
+    /// then is it known whether the holder overrides the member.
     deferred: Vec<(ValueId, Symbol, ValueId)>,
 }
 
 impl Load {
     pub fn new(to: CellId, name: Symbol, usage: Usage, site: Site) -> Self {
-        Self { to, name, usage, site, receiver: None, found: false, bare: false }
+        Self { to, name, usage, site, receiver: None, found: false, has_no_arguments: false }
     }
 }
 
 impl Linker<'_> {
     pub(super) fn add_load(&mut self, load: Load) -> u32 {
         if load.usage == Usage::Called {
-            self.use_name(load.name, Pool::Anywhere, load.usage == Usage::Chained, load.site);
+            self.use_name(
+                load.name,
+                NameGroup::StoredOnUnknown,
+                load.usage == Usage::Chained,
+                load.site,
+            );
         }
         self.members.loads.push(load);
         self.members.loads.len() as u32 - 1
@@ -73,11 +79,11 @@ impl Linker<'_> {
         self.members.stores.len() as u32 - 1
     }
 
-    /// A new cell with a member of one value.
+    /// Returns a new cell that receives a member of one value.
     pub(super) fn member_of(&mut self, holder: ValueId, name: &str, site: Site) -> CellId {
         let (to, name) = (self.cells.fresh(), self.symbol(name));
         let load = self.add_load(Load::new(to, name, Usage::Implied, site));
-        self.cells.deliver(Rule::Load(load), holder);
+        self.cells.deliver(Constraint::Load(load), holder);
         to
     }
 
@@ -90,7 +96,7 @@ impl Linker<'_> {
                 if holder != PLATFORM {
                     self.load_by_name(load);
                 } else if load.usage != Usage::Implied {
-                    self.use_name(load.name, Pool::Lent, false, load.site);
+                    self.use_name(load.name, NameGroup::OnPlatformTypes, false, load.site);
                 }
                 return;
             }
@@ -100,22 +106,27 @@ impl Linker<'_> {
                 return;
             }
             Kind::Unbound(function) => {
-                return self.cells.deliver(Rule::Load(id), function);
+                return self.cells.deliver(Constraint::Load(id), function);
             }
             Kind::Object(ObjectKind::Collection) => {
-                self.cells.deliver(Rule::Loaded(id, holder), PLATFORM)
+                self.cells.deliver(Constraint::Loaded(id, holder), PLATFORM)
             }
             _ => {}
         }
-        let view = self.lookup(holder, load.name);
-        self.cells.watch(view, Rule::Loaded(id, holder));
+        let visible = self.lookup(holder, load.name);
+        self.cells.watch(visible, Constraint::Loaded(id, holder));
     }
 
     fn load_by_name(&mut self, load: Load) {
-        if load.bare {
-            self.call_bare(load.name, load.site);
+        if load.has_no_arguments {
+            self.call_without_arguments(load.name, load.site);
         } else if load.usage != Usage::Implied {
-            self.use_name(load.name, Pool::Loose, load.usage == Usage::Chained, load.site);
+            self.use_name(
+                load.name,
+                NameGroup::MatchedByName,
+                load.usage == Usage::Chained,
+                load.site,
+            );
         }
     }
 
@@ -123,7 +134,7 @@ impl Linker<'_> {
         self.members.loads[id as usize].found = true;
         let load = self.members.loads[id as usize];
         let receive = |linker: &mut Self, function| match load.receiver {
-            Some(receiver) => linker.apply(Rule::Bind(receiver), function),
+            Some(receiver) => linker.apply(Constraint::Bind(receiver), function),
             None => linker.bind(function, holder),
         };
         match self.kind(value) {
@@ -131,10 +142,11 @@ impl Linker<'_> {
                 self.load_by_name(load);
                 value = UNKNOWN;
             }
-            // With types to go by, flows are not followed everywhere, so taking a function is enough.
+            // In typed languages not every flow is tracked, so a function that is used as a value
+            // escapes.
             Kind::Function(closure) => {
                 if load.usage == Usage::Value {
-                    self.cells.deliver(Rule::escape_held(load.site), value);
+                    self.cells.deliver(Constraint::escape_indirectly(load.site), value);
                 }
                 let is_method = self.function_kind(closure) == FunctionKind::Method;
                 if is_method && self.kind(holder) == Kind::Class && load.receiver.is_none() {
@@ -148,8 +160,8 @@ impl Linker<'_> {
         self.cells.add(load.to, value);
     }
 
-    /// A member that no holder has was put there in a way that is not followed.
-    pub(super) fn blank_loads(&mut self) {
+    /// Makes each load that found no member unknown: untracked code must have stored the member.
+    pub(super) fn fill_empty_loads(&mut self) {
         for id in std::mem::replace(&mut self.members.checked, self.members.loads.len())
             ..self.members.loads.len()
         {
@@ -166,19 +178,20 @@ impl Linker<'_> {
         match self.kind(holder) {
             // The platform calls the functions in the fields of its own types.
             Kind::Untracked if holder == PLATFORM => {
-                self.cells.watch(from, Rule::Handed(from, site));
-                self.store_anywhere(name, from, site);
+                self.cells.watch(from, Constraint::PassedToLibrary(from, site));
+                self.store_on_unknown(name, from, site);
             }
-            Kind::Untracked if holder == UNKNOWN => self.store_anywhere(name, from, site),
-            // Replacing a member of unseen code has that code use the new one.
+            Kind::Untracked if holder == UNKNOWN => self.store_on_unknown(name, from, site),
+            // Unlinked code may call a value that is stored in one of its members.
             Kind::Untracked | Kind::Opaque { .. } => {
-                self.cells.watch(from, Rule::Guess(Guess::Named { chained: false }, site));
+                self.cells
+                    .watch(from, Constraint::Possible(Effect::Named { chained: false }, site));
                 if holder != PLATFORM && self.graph.unit_of(site.node) == PROJECT {
-                    let passed = Guess::Passed(from, Distance::Outside);
-                    self.cells.watch(from, Rule::Guess(passed, site));
+                    let passed = Effect::Passed(from, EscapeLevel::Unlinked);
+                    self.cells.watch(from, Constraint::Possible(passed, site));
                 }
             }
-            Kind::Unbound(function) => self.cells.deliver(Rule::Store(id), function),
+            Kind::Unbound(function) => self.cells.deliver(Constraint::Store(id), function),
             _ => {
                 let own = self.own_member(holder, name, None);
                 self.cells.connect(from, own);
@@ -186,21 +199,23 @@ impl Linker<'_> {
                 if is_declared || self.value(holder).origin.node == site.node {
                     self.members.slots.entry((holder, name)).or_default().overrides = true;
                 }
-                self.loosen_plain(holder, site);
+                self.match_plain_by_name(holder, site);
             }
         }
     }
 
-    /// Plain objects and functions go everywhere, so they are loose from the start.
-    fn loosen_plain(&mut self, holder: ValueId, site: Site) {
+    /// Collections and functions flow almost everywhere, so their members are always matched by
+    /// name.
+    fn match_plain_by_name(&mut self, holder: ValueId, site: Site) {
         let is_plain =
             matches!(self.kind(holder), Kind::Function(_) | Kind::Object(ObjectKind::Collection));
         if is_plain && self.value(holder).members.len() <= 1 {
-            self.cells.deliver(Rule::Sweep(Sweep::Loosen, site), holder);
+            self.cells.deliver(Constraint::Members(MemberAction::MatchByName, site), holder);
         }
     }
 
-    /// The cell of a holder's own member; `given` becomes it, if there is none yet.
+    /// The cell of a holder's own member. If there is none yet, `given` or a new cell becomes that
+    /// cell.
     pub(super) fn own_member(
         &mut self,
         holder: ValueId,
@@ -213,32 +228,32 @@ impl Linker<'_> {
         }
         let own = given.unwrap_or_else(|| self.cells.fresh());
         self.members.slots.insert((holder, name), Slot { own: Some(own), ..slot });
-        if let Some(view) = slot.view {
-            self.cells.watch(own, Rule::Copy(view));
+        if let Some(visible) = slot.visible {
+            self.cells.watch(own, Constraint::Copy(visible));
         }
         self.value(holder).members.push((name, own));
-        for (sweep, site) in self.value(holder).sweeps.clone() {
-            self.sweep_member(holder, sweep, site, name, own);
+        for (action, site) in self.value(holder).member_actions.clone() {
+            self.apply_to_member(holder, action, site, name, own);
         }
         own
     }
 
-    /// The cell with all that reading the member can give.
+    /// The cell with every value that reading the member can produce, own or inherited.
     pub(super) fn lookup(&mut self, holder: ValueId, name: Symbol) -> CellId {
         let slot = *self.members.slots.entry((holder, name)).or_default();
-        if let Some(view) = slot.view {
-            return view;
+        if let Some(visible) = slot.visible {
+            return visible;
         }
-        let view = self.cells.fresh();
-        self.members.slots.insert((holder, name), Slot { view: Some(view), ..slot });
+        let visible = self.cells.fresh();
+        self.members.slots.insert((holder, name), Slot { visible: Some(visible), ..slot });
         if let Some(own) = slot.own {
-            self.cells.watch(own, Rule::Copy(view));
+            self.cells.watch(own, Constraint::Copy(visible));
         }
-        self.value(holder).asked.push(name);
+        self.value(holder).requested.push(name);
         for (parent, _) in self.value(holder).parents.clone() {
             self.members.deferred.push((holder, name, parent));
         }
-        view
+        visible
     }
 
     pub(super) fn inherit_deferred(&mut self) -> bool {
@@ -251,7 +266,7 @@ impl Linker<'_> {
             let is_mixin = !is_hidden
                 && self.members.inherited.contains(&(holder, parent, Inheritance::Mixin));
             let is_instance = matches!(self.kind(holder), Kind::Instance(_));
-            let Some(view) = slot.view.filter(|_| !slot.overrides || is_mixin || is_instance)
+            let Some(visible) = slot.visible.filter(|_| !slot.overrides || is_mixin || is_instance)
             else {
                 continue;
             };
@@ -259,15 +274,15 @@ impl Linker<'_> {
             match self.kind(parent) {
                 Kind::Untracked if is_trait => {}
                 Kind::Untracked => {
-                    self.cells.add(view, if parent == PLATFORM { PLATFORM } else { INHERITED })
+                    self.cells.add(visible, if parent == PLATFORM { PLATFORM } else { INHERITED })
                 }
                 Kind::Opaque { unit, name: base } => {
                     let member = self.opaque_member(unit, base, name);
-                    self.cells.add(view, member);
+                    self.cells.add(visible, member);
                 }
                 _ => {
                     let inherited = self.lookup(parent, name);
-                    self.cells.watch(inherited, Rule::Copy(view));
+                    self.cells.watch(inherited, Constraint::Copy(visible));
                 }
             }
         }
@@ -285,45 +300,47 @@ impl Linker<'_> {
             return;
         }
         self.value(child).parents.push((parent, how));
-        for name in self.value(child).asked.clone() {
+        for name in self.value(child).requested.clone() {
             self.members.deferred.push((child, name, parent));
         }
-        for (sweep, site) in self.value(child).sweeps.clone() {
-            self.sweep_parent(parent, sweep, site);
+        for (action, site) in self.value(child).member_actions.clone() {
+            self.apply_to_parent(parent, action, site);
         }
-        self.loosen_plain(child, site);
-        let is_unseen = matches!(parent, FOREIGN | PLATFORM)
+        self.match_plain_by_name(child, site);
+        let is_unlinked = matches!(parent, FOREIGN | PLATFORM)
             || matches!(self.kind(parent), Kind::Opaque { .. });
         if self.kind(parent) != Kind::Untracked && how != Inheritance::Trait {
             self.value(parent).children.push(child);
         }
         let leaves_project = self.is_own(child) && !self.is_own(parent);
-        let is_driven = match how {
-            Inheritance::Base => is_unseen || leaves_project || self.value(parent).is_driven,
-            Inheritance::Trait => is_unseen || leaves_project || parent == UNKNOWN,
+        let is_called_by_base = match how {
+            Inheritance::Base => {
+                is_unlinked || leaves_project || self.value(parent).is_called_by_base
+            }
+            Inheritance::Trait => is_unlinked || leaves_project || parent == UNKNOWN,
             Inheritance::PlainBase | Inheritance::Mixin => false,
         };
-        if is_driven {
-            self.drive(child);
+        if is_called_by_base {
+            self.mark_called_by_base(child);
         }
     }
 
-    /// A base class that is not followed can call any member of its subclasses.
-    fn drive(&mut self, class: ValueId) {
-        let mut pending = vec![class];
-        while let Some(class) = pending.pop() {
+    /// Records that an unlinked base class can call any member of this class and of its subclasses.
+    fn mark_called_by_base(&mut self, class: ValueId) {
+        let mut worklist = vec![class];
+        while let Some(class) = worklist.pop() {
             if matches!(self.kind(class), Kind::Instance(_))
-                || std::mem::replace(&mut self.value(class).is_driven, true)
+                || std::mem::replace(&mut self.value(class).is_called_by_base, true)
             {
                 continue;
             }
             let site = self.value(class).origin;
             if self.is_own(class) {
-                self.cells.deliver(Rule::enter(Caller::Framework, site), class);
-            } else if self.value(class).is_loose() {
-                self.expose_own_members(class, site);
+                self.cells.deliver(Constraint::enter(Caller::Framework, site), class);
+            } else if self.value(class).is_matched_by_name() {
+                self.escape_own_members(class, site);
             }
-            pending.extend(self.value(class).children.clone());
+            worklist.extend(self.value(class).children.clone());
         }
     }
 }

@@ -1,20 +1,25 @@
-//! Follows values through the facts of every loaded file, to find what calls what.
+//! The linker: a points-to analysis that builds the call graph from facts, for the languages that
+//! the solver does not handle.
 //!
-//! It runs in two phases. The first follows only what names, types and tracked values prove, and
-//! its edges are resolved. The second adds all that untracked values could do, and its edges are
-//! possible. The second rests on one invariant: a value that flows somewhere untracked either
-//! escapes, so that it counts as called, or is loose, so that its members are matched by name.
+//! A *cell* is the points-to set of a variable, a member or a collection's elements. A *constraint*
+//! watches a cell and is applied to each value that enters it. A *frame* is a function with its
+//! cells, and a node of the graph. A *holder* is the value that has a member.
+//!
+//! The first phase follows only what names, types and tracked values prove, and its edges are
+//! resolved. The second adds everything that untracked values could do, and its edges are possible.
+//! It relies on one invariant: when a value flows somewhere untracked, either it *escapes* and
+//! counts as called, or its members are *matched by name* against every read on an unknown value.
 
 mod calls;
 mod cells;
+mod constraints;
 mod entries;
+mod escape;
 mod frames;
-mod guesses;
+mod implicit_loads;
 mod members;
 mod mentions;
 mod modules;
-mod rules;
-mod unnamed;
 mod values;
 
 use std::collections::VecDeque;
@@ -24,20 +29,21 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use self::cells::{CellId, Cells};
-use self::rules::{Caller, Rule};
+use self::constraints::{Caller, Constraint};
 use self::values::{Kind, UNKNOWN, Value, ValueId};
 use crate::facts::Pattern;
 use crate::graph::{Edge, Graph, Node, NodeId, Subject};
-use crate::index::{PROJECT, UnitId, World};
-use crate::language::{Place, Traits};
+use crate::index::{PROJECT, ProjectView, UnitId};
+use crate::language::{ImportTarget, Traits};
 
-/// How many times a rule may see a value. It bounds time and memory; reaching it is a gap.
+/// The most applications of a constraint to a value. It bounds time and memory; reaching it is a
+/// gap.
 const MAX_STEPS: u64 = 60_000_000;
 
 /// An interned name.
 type Symbol = u32;
 
-/// A line of a running function.
+/// A line in a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Site {
     node: NodeId,
@@ -45,10 +51,10 @@ struct Site {
 }
 
 struct Linker<'w> {
-    world: &'w World<'w>,
+    view: &'w ProjectView<'w>,
     traits: &'static Traits,
     graph: Graph,
-    /// Parallel to the graph's nodes.
+    /// The frame of each node of the graph, by node id.
     frames: Vec<frames::Frame>,
     named_nodes: FxHashMap<Subject, NodeId>,
     edges: FxHashSet<(NodeId, NodeId, bool, Option<u32>)>,
@@ -58,41 +64,42 @@ struct Linker<'w> {
     cells: Cells,
     values: Vec<Value>,
     interned: FxHashMap<Kind, ValueId>,
-    /// By holder and member.
+    /// The qualified name of a member of a package without source, by its holder's name and its
+    /// own.
     opaque_paths: FxHashMap<(Symbol, Symbol), Symbol>,
     opaque_nodes: FxHashMap<(UnitId, Symbol), NodeId>,
     modules: Vec<modules::Module>,
-    module_ids: FxHashMap<Place, u32>,
+    module_ids: FxHashMap<ImportTarget, u32>,
     members: members::Members,
     calls: calls::Calls,
-    names: guesses::Names,
+    names: escape::Names,
     patterns: IndexSet<Pattern, FxBuildHasher>,
     entered: FxHashSet<(ValueId, Caller)>,
-    /// Frames whose steps have yet to be read.
-    unread: VecDeque<NodeId>,
-    /// Rules that are to see an unknown value if their cell stays empty.
-    hopeful: Vec<(CellId, Rule)>,
-    /// None in the second phase.
-    postponed: Option<Vec<(Rule, ValueId)>>,
+    /// Frames whose steps have not been turned into constraints yet.
+    pending_frames: VecDeque<NodeId>,
+    /// Constraints that are applied to the unknown value if their cell stays empty.
+    unknown_if_empty: Vec<(CellId, Constraint)>,
+    /// Work that waits for the second phase. `None` once that phase has started.
+    postponed: Option<Vec<(Constraint, ValueId)>>,
     texts: mentions::Texts,
     loaded_units: FxHashSet<UnitId>,
     foreign_importers: FxHashSet<UnitId>,
     steps: u64,
 }
 
-pub fn link(world: &World) -> Graph {
-    let mut linker = Linker::new(world);
+pub fn link(view: &ProjectView) -> Graph {
+    let mut linker = Linker::new(view);
     linker.enter_project();
-    linker.settle();
+    linker.solve();
 
     let postponed = linker.postponed.take().unwrap_or_default();
-    linker.cells.pending.extend(postponed);
+    linker.cells.worklist.extend(postponed);
     linker.read_other_files();
-    linker.start_hidden_files();
-    linker.settle();
+    linker.start_launched_files();
+    linker.solve();
     if linker.traits.reflective {
-        linker.load_unnamed_packages();
-        linker.settle();
+        linker.load_implicit_packages();
+        linker.solve();
     }
     tracing::debug!(
         files = linker.graph.files.len(),
@@ -100,14 +107,14 @@ pub fn link(world: &World) -> Graph {
         steps = linker.steps,
         "linked"
     );
-    linker.graph.measured()
+    linker.graph.with_summary()
 }
 
 impl<'w> Linker<'w> {
-    fn new(world: &'w World<'w>) -> Self {
+    fn new(view: &'w ProjectView<'w>) -> Self {
         let mut linker = Self {
-            world,
-            traits: world.language().traits(),
+            view,
+            traits: view.language().traits(),
             graph: Graph::default(),
             frames: Vec::new(),
             named_nodes: FxHashMap::default(),
@@ -123,11 +130,11 @@ impl<'w> Linker<'w> {
             module_ids: FxHashMap::default(),
             members: members::Members::default(),
             calls: calls::Calls::default(),
-            names: guesses::Names::default(),
+            names: escape::Names::default(),
             patterns: IndexSet::default(),
             entered: FxHashSet::default(),
-            unread: VecDeque::new(),
-            hopeful: Vec::new(),
+            pending_frames: VecDeque::new(),
+            unknown_if_empty: Vec::new(),
             postponed: Some(Vec::new()),
             texts: mentions::Texts::default(),
             loaded_units: FxHashSet::default(),
@@ -139,20 +146,21 @@ impl<'w> Linker<'w> {
         linker
     }
 
-    fn is_guessing(&self) -> bool {
+    fn in_second_phase(&self) -> bool {
         self.postponed.is_none()
     }
 
-    /// Runs until nothing changes. What concludes from an absence waits until all else is quiet.
-    fn settle(&mut self) {
+    /// Runs to a fixed point. Steps that conclude from a missing value run only when the worklist
+    /// is empty.
+    fn solve(&mut self) {
         loop {
-            self.drain();
+            self.run_worklist();
             if self.graph.truncated {
                 return;
             }
             if !(self.inherit_deferred()
-                || self.fill_blanks()
-                || self.accept_offers()
+                || self.fill_empty_cells()
+                || self.resolve_candidate_callbacks()
                 || self.follow_texts())
             {
                 return;
@@ -160,45 +168,47 @@ impl<'w> Linker<'w> {
         }
     }
 
-    fn drain(&mut self) {
+    fn run_worklist(&mut self) {
         loop {
-            while let Some((rule, value)) = self.cells.pending.pop_front() {
+            while let Some((constraint, value)) = self.cells.worklist.pop_front() {
                 self.steps += 1;
-                if self.steps + self.cells.pending.len() as u64 > MAX_STEPS {
+                if self.steps + self.cells.worklist.len() as u64 > MAX_STEPS {
                     self.graph.truncated = true;
                     return;
                 }
                 match &mut self.postponed {
-                    Some(postponed) if rule.is_guess() => postponed.push((rule, value)),
-                    _ => self.apply(rule, value),
+                    Some(postponed) if constraint.is_second_phase() => {
+                        postponed.push((constraint, value))
+                    }
+                    _ => self.apply(constraint, value),
                 }
             }
             for (_, value) in std::mem::take(&mut self.cells.overflow) {
-                self.lose(value);
+                self.escape_overflow(value);
             }
-            match self.unread.pop_front() {
+            match self.pending_frames.pop_front() {
                 Some(frame) => self.read_steps(frame),
-                None if self.cells.pending.is_empty() => return,
+                None if self.cells.worklist.is_empty() => return,
                 None => {}
             }
         }
     }
 
-    /// What turned out to hold nothing tracked could hold anything.
-    fn fill_blanks(&mut self) -> bool {
-        for (cell, rule) in std::mem::take(&mut self.hopeful) {
+    /// Treats cells that stayed empty as unknown. Returns whether that added work.
+    fn fill_empty_cells(&mut self) -> bool {
+        for (cell, constraint) in std::mem::take(&mut self.unknown_if_empty) {
             if self.cells.values(cell).is_empty() {
-                self.cells.deliver(rule, UNKNOWN);
+                self.cells.deliver(constraint, UNKNOWN);
             }
         }
-        self.blank_loads();
-        self.blank_results();
-        !self.cells.pending.is_empty()
+        self.fill_empty_loads();
+        self.fill_empty_results();
+        !self.cells.worklist.is_empty()
     }
 
-    fn watch_hopefully(&mut self, cell: CellId, rule: Rule) {
-        self.cells.watch(cell, rule);
-        self.hopeful.push((cell, rule));
+    fn watch_or_unknown(&mut self, cell: CellId, constraint: Constraint) {
+        self.cells.watch(cell, constraint);
+        self.unknown_if_empty.push((cell, constraint));
     }
 
     fn symbol(&mut self, name: &str) -> Symbol {
@@ -212,11 +222,11 @@ impl<'w> Linker<'w> {
 
     fn add_node(&mut self, subject: Subject, frame: frames::Frame) -> NodeId {
         self.graph.nodes.push(Node { subject, edges: Vec::new() });
-        self.frames.push(frames::Frame { is_guessed: self.is_guessing(), ..frame });
+        self.frames.push(frames::Frame { from_second_phase: self.in_second_phase(), ..frame });
         self.graph.nodes.len() as NodeId - 1
     }
 
-    /// The one node of something that has no variables.
+    /// The single node of a subject that has no variables, created on first use.
     fn named_node(&mut self, subject: Subject) -> NodeId {
         let known = self.named_nodes.get(&subject).copied();
         let node =
@@ -230,10 +240,12 @@ impl<'w> Linker<'w> {
     }
 
     fn edge(&mut self, from: Site, to: NodeId, link: Link) {
-        // In code that surely runs, a callee that only a guess brought is no more than possible.
-        let doubtful =
-            self.is_guessing() && !self.frames[from.node as usize].is_guessed && link.is_resolved();
-        let link = if doubtful { Link::Escapes } else { link };
+        // A call from a first-phase frame whose callee was found only in the second phase is only
+        // possible.
+        let is_only_possible = self.in_second_phase()
+            && !self.frames[from.node as usize].from_second_phase
+            && link.is_resolved();
+        let link = if is_only_possible { Link::Escapes } else { link };
         let is_call = link.is_resolved() && link != Link::Import;
         // Each line of the project that can be a call site has an edge of its own.
         let is_site = self.graph.unit_of(from.node) == PROJECT

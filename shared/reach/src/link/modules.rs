@@ -1,63 +1,63 @@
-//! Loading modules.
+//! Loads modules into the linker, and runs their top-level code.
 
 use domain::code::Link;
 
 use super::cells::CellId;
+use super::constraints::Constraint;
 use super::members::Load;
 use super::mentions::Text;
-use super::rules::Rule;
 use super::values::{FOREIGN, Kind, PLATFORM, UNKNOWN, ValueId};
 use super::{Linker, Site};
 use crate::facts::{MODULE_BODY, Usage, Var};
 use crate::graph::{FileId, NodeId};
 use crate::index::{FileRef, PROJECT};
-use crate::language::Place;
+use crate::language::ImportTarget;
 
 pub struct Module {
     pub value: ValueId,
-    /// What importing it gives.
+    /// The cell with the result of importing the module.
     pub exports: CellId,
-    /// The top-level code of each of its files.
+    /// The top-level frame of each of the module's files.
     pub bodies: Vec<(FileId, NodeId)>,
     pub mains: Vec<ValueId>,
-    /// The places that start it as a program.
+    /// The sites that start the module as a program.
     pub starters: Vec<Site>,
 }
 
 impl Linker<'_> {
     pub(super) fn import(&mut self, file: FileId, specifier: &str, to: CellId, site: Site) {
         let from = self.graph.file(file).0.clone();
-        for place in self.world.resolve(&from, specifier).iter() {
-            let exports = self.load_place(place, site, Link::Import);
-            self.cells.watch(exports, Rule::Copy(to));
+        for target in self.view.resolve(&from, specifier).iter() {
+            let exports = self.load_target(target, site, Link::Import);
+            self.cells.watch(exports, Constraint::Copy(to));
         }
     }
 
-    /// Runs a module, and gives the cell with what importing it gives.
-    pub(super) fn load_place(&mut self, place: &Place, site: Site, link: Link) -> CellId {
-        let value = match place {
-            Place::Foreign => {
+    /// Loads a module, and returns the cell with the result of importing it.
+    pub(super) fn load_target(&mut self, target: &ImportTarget, site: Site, link: Link) -> CellId {
+        let value = match target {
+            ImportTarget::Foreign => {
                 self.foreign_importers.insert(self.graph.unit_of(site.node));
                 FOREIGN
             }
-            Place::Platform | Place::Model(_) | Place::Data => PLATFORM,
-            Place::Opaque { unit, name } => {
+            ImportTarget::Platform | ImportTarget::Model(_) | ImportTarget::Data => PLATFORM,
+            ImportTarget::Opaque { unit, name } => {
                 let (package, name) = (self.symbol(""), self.symbol(name));
                 let node = self.opaque_node(*unit, package);
                 self.edge(site, node, link);
                 self.opaque(*unit, name)
             }
-            Place::Member { file, path } => {
-                let module = self.load_place(&Place::File(file.clone()), site, link);
+            ImportTarget::Member { file, path } => {
+                let module = self.load_target(&ImportTarget::File(file.clone()), site, link);
                 return path.iter().fold(module, |holder, name| {
                     let (to, name) = (self.cells.fresh(), self.symbol(name));
                     let load = self.add_load(Load::new(to, name, Usage::Implied, site));
-                    self.cells.watch(holder, Rule::Load(load));
+                    self.cells.watch(holder, Constraint::Load(load));
                     to
                 });
             }
-            Place::File(_) | Place::Package(_) | Place::Namespace(_) => {
-                let id = self.module(place, site);
+            ImportTarget::File(_) | ImportTarget::Package(_) | ImportTarget::Namespace(_) => {
+                let id = self.module(target, site);
                 let exports = self.modules[id as usize].exports;
                 for (_, frame) in self.modules[id as usize].bodies.clone() {
                     self.edge(site, frame, link);
@@ -70,15 +70,15 @@ impl Linker<'_> {
         cell
     }
 
-    pub(super) fn module(&mut self, place: &Place, importer: Site) -> u32 {
-        if let Some(id) = self.module_ids.get(place) {
+    pub(super) fn module(&mut self, target: &ImportTarget, importer: Site) -> u32 {
+        if let Some(id) = self.module_ids.get(target) {
             return *id;
         }
         let id = self.modules.len() as u32;
-        self.module_ids.insert(place.clone(), id);
-        let files = match place {
-            Place::File(file) => vec![file.clone()],
-            Place::Package(folder) => self.world.language().parts(self.world, folder),
+        self.module_ids.insert(target.clone(), id);
+        let files = match target {
+            ImportTarget::File(file) => vec![file.clone()],
+            ImportTarget::Package(folder) => self.view.language().parts(self.view, folder),
             _ => Vec::new(),
         };
         let bodies: Vec<_> = files.iter().filter_map(|file| self.open(file)).collect();
@@ -93,7 +93,7 @@ impl Linker<'_> {
             mains: Vec::new(),
             starters: Vec::new(),
         });
-        self.expose_late(value);
+        self.escape_with_unit(value);
         self.read_templates(site);
         id
     }
@@ -103,16 +103,16 @@ impl Linker<'_> {
         let unit = self.graph.unit_of(site.node);
         if unit != PROJECT
             && self.loaded_units.insert(unit)
-            && let Some(code) = self.world.code(unit)
+            && let Some(code) = self.view.code(unit)
         {
             let words =
                 code.template_members().iter().map(|name| (site, Text::Member(name.clone())));
-            self.texts.unread.extend(words);
+            self.texts.pending.extend(words);
         }
     }
 
     fn open(&mut self, path: &FileRef) -> Option<(FileId, NodeId)> {
-        let facts = match self.world.code(path.unit)?.facts(&path.path) {
+        let facts = match self.view.code(path.unit)?.facts(&path.path) {
             Ok(facts) => facts,
             Err(cause) => {
                 self.graph.unreadable.push((path.clone(), cause));
@@ -134,7 +134,7 @@ impl Linker<'_> {
         }
         for (name, var) in &self.graph.file(file).1.clone().exports {
             let cell = self.cell(frame, *var);
-            // Files for different platforms define the same name.
+            // Files for different platforms may define the same name.
             let member = self.own_member(module, self.file_symbol(file, *name), Some(cell));
             self.cells.connect(cell, member);
         }

@@ -1,7 +1,7 @@
-//! The values that are tracked: whatever can lead to code.
+//! The linker's abstract values. Only values that can lead to code are tracked.
 
 use super::cells::CellId;
-use super::rules::{Distance, Sweep};
+use super::constraints::{EscapeLevel, MemberAction};
 use super::{Linker, Site, Symbol};
 use crate::facts::{FunctionId, FunctionKind, Inheritance, ObjectKind};
 use crate::graph::{FileId, NodeId};
@@ -12,18 +12,18 @@ pub type ValueId = u32;
 const MEMBER: &str = "::";
 const MAX_OPAQUE_MEMBERS: usize = 4;
 
-/// Anything that was not followed. Whatever it stands for has escaped or is loose.
+/// Any untracked value. Each value that it stands for has escaped or is matched by name.
 pub const UNKNOWN: ValueId = 0;
-/// Something of the language or its standard library.
+/// Any value of the language or its standard library.
 pub const PLATFORM: ValueId = 1;
-/// Something of a package that cannot lead to the vulnerable one.
+/// Any value of a package that cannot lead to the vulnerable one.
 pub const FOREIGN: ValueId = 2;
-/// In a member's cell: it may be inherited from something unknown.
+/// Marks a member that may be inherited from an unknown base.
 pub const INHERITED: ValueId = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
-    /// One of the four constants.
+    /// One of [`UNKNOWN`], [`PLATFORM`], [`FOREIGN`] and [`INHERITED`].
     Untracked,
     /// Indexes the linker's modules.
     Module(u32),
@@ -34,6 +34,7 @@ pub enum Kind {
     Class,
     /// All instances of one class or constructor.
     Instance(ValueId),
+    /// A member of a package that has no readable source.
     Opaque {
         unit: UnitId,
         name: Symbol,
@@ -44,31 +45,32 @@ pub enum Kind {
 pub struct Closure {
     pub file: FileId,
     pub function: FunctionId,
-    /// The frame whose variables it sees.
-    pub around: NodeId,
+    /// The frame whose variables the function captures.
+    pub enclosing: NodeId,
 }
 
 pub struct Value {
     pub kind: Kind,
     pub unit: UnitId,
-    /// Where it is made.
+    /// The site that creates the value.
     pub origin: Site,
     pub members: Vec<(Symbol, CellId)>,
-    /// The members that have been asked for, which a later parent must answer too.
-    pub asked: Vec<Symbol>,
+    /// The members that have been looked up, and must also be looked up in a parent that is added
+    /// later.
+    pub requested: Vec<Symbol>,
     pub parents: Vec<(ValueId, Inheritance)>,
     pub children: Vec<ValueId>,
     pub elements: Option<CellId>,
-    pub sweeps: Vec<(Sweep, Site)>,
+    pub member_actions: Vec<(MemberAction, Site)>,
     /// For a function: its receivers, and the frame that its callers share.
     pub this: Option<CellId>,
     pub frame: Option<NodeId>,
-    pub escaped: Option<Distance>,
-    /// It is what a module exports, not a table of callbacks.
+    pub escaped: Option<EscapeLevel>,
+    /// Whether the value is a module's exports, as opposed to a table of callbacks.
     pub is_api: bool,
     pub is_open: bool,
-    /// Code that is not followed calls its members, through a base class.
-    pub is_driven: bool,
+    /// Whether unlinked code calls the members of this class through a base class.
+    pub is_called_by_base: bool,
 }
 
 impl Value {
@@ -78,22 +80,22 @@ impl Value {
             unit,
             origin,
             members: Vec::new(),
-            asked: Vec::new(),
+            requested: Vec::new(),
             parents: Vec::new(),
             children: Vec::new(),
             elements: None,
-            sweeps: Vec::new(),
+            member_actions: Vec::new(),
             this: None,
             frame: None,
             escaped: None,
             is_api: false,
             is_open: false,
-            is_driven: false,
+            is_called_by_base: false,
         }
     }
 
-    pub fn is_loose(&self) -> bool {
-        self.sweeps.iter().any(|(sweep, _)| *sweep == Sweep::Loosen)
+    pub fn is_matched_by_name(&self) -> bool {
+        self.member_actions.iter().any(|(action, _)| *action == MemberAction::MatchByName)
     }
 }
 
@@ -115,7 +117,7 @@ impl Linker<'_> {
         self.values.len() as ValueId - 1
     }
 
-    /// The one value of a kind that is derived from another.
+    /// Interns a value that is derived from `from`, such as the instance of a class.
     pub(super) fn derived(&mut self, kind: Kind, from: ValueId) -> ValueId {
         if let Some(known) = self.interned.get(&kind) {
             return *known;
@@ -140,7 +142,8 @@ impl Linker<'_> {
         self.derived(Kind::Opaque { unit, name }, UNKNOWN)
     }
 
-    /// Where names are exact, a member keeps the path that leads to it, as far as a symbol's goes.
+    /// A member of a package without source. Its name keeps the path that leads to it, up to a
+    /// length limit.
     pub(super) fn opaque_member(
         &mut self,
         unit: UnitId,
@@ -154,7 +157,7 @@ impl Linker<'_> {
     }
 
     fn opaque_path(&mut self, holder: Symbol, member: Symbol) -> Symbol {
-        // What follows a bracket only tells overloads apart.
+        // The text after a bracket only distinguishes overloads.
         let member = self.text_of(member).split('(').next().unwrap_or_default();
         if self.traits.constructor == Some(member) {
             return holder;
@@ -192,7 +195,7 @@ impl Linker<'_> {
             // The platform's interfaces have only the methods that it is known to call.
             self.cells.add(
                 to,
-                if value == PLATFORM && self.world.language().has_closed_platform() {
+                if value == PLATFORM && self.view.language().has_closed_platform() {
                     PLATFORM
                 } else {
                     UNKNOWN

@@ -1,4 +1,4 @@
-//! The solver's graph, with files and packages in place of its modules.
+//! Converts the solver's call graph, replacing module ids by files and packages.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +7,10 @@ use ir::ModuleId;
 use rustc_hash::FxHashMap;
 use solver::CallGraph;
 
-use super::{Program, Use, handlers};
+use super::{EntryAction, Program, handlers};
 use crate::graph::{Edge, Graph, LoweredFile, Node, Subject};
 use crate::index::{FileRef, PROJECT};
-use crate::language::Place;
+use crate::language::ImportTarget;
 
 pub fn convert(program: &Program, solved: CallGraph) -> Graph {
     let mut graph = Graph::default();
@@ -33,20 +33,20 @@ pub fn convert(program: &Program, solved: CallGraph) -> Graph {
                     line: *line,
                 })
             }
-            solver::Node::Opaque { module, name } => match program.place(*module) {
-                Place::Opaque { unit, .. } | Place::File(FileRef { unit, .. }) => {
+            solver::Node::Opaque { module, name } => match program.target(*module) {
+                ImportTarget::Opaque { unit, .. } | ImportTarget::File(FileRef { unit, .. }) => {
                     Subject::Opaque { unit, name: name.clone() }
                 }
                 _ => Subject::Platform,
             },
-            solver::Node::Entry(place) => program.starts[*place]
+            solver::Node::Entry(entry) => program.starts[*entry]
                 .at
                 .clone()
                 .map_or(Subject::Junction, |(file, _)| Subject::Mention(file)),
             solver::Node::Root | solver::Node::Junction => Subject::Junction,
         };
-        let named_at = if let solver::Node::Entry(place) = node {
-            program.starts[*place].at.as_ref()
+        let named_at = if let solver::Node::Entry(entry) = node {
+            program.starts[*entry].at.as_ref()
         } else {
             None
         };
@@ -61,17 +61,17 @@ pub fn convert(program: &Program, solved: CallGraph) -> Graph {
     for (module, cause) in solved.unreadable {
         graph.unreadable.push((program.importer(module), cause));
     }
-    let mentions = program.world.mentions().iter();
+    let mentions = program.view.mentions().iter();
     graph.unreadable.extend(mentions.filter_map(|(path, it)| {
         Some((FileRef::new(PROJECT, path), it.as_ref().err()?.to_string()))
     }));
     graph.constants = solved.constants;
-    graph.measured()
+    graph.with_summary()
 }
 
 fn add_file(program: &Program, module: ModuleId, graph: &mut Graph) -> Option<u32> {
-    let Place::File(path) = program.place(module) else { return None };
-    let (code, module) = (program.world.code(path.unit)?, program.world.lowered(&path)?);
+    let ImportTarget::File(path) = program.target(module) else { return None };
+    let (code, module) = (program.view.code(path.unit)?, program.view.lowered(&path)?);
     graph.lowered.push(LoweredFile::new(path, code, module));
     Some(graph.lowered.len() as u32 - 1)
 }
@@ -89,12 +89,12 @@ fn link(link: solver::Link) -> Link {
     }
 }
 
-/// A root for each kind of entry takes the place of the solver's one.
+/// Replaces the solver's single root by one root for each kind of entry point.
 fn add_roots(program: &Program, solved: &CallGraph, graph: &mut Graph) {
     let mut roots: BTreeMap<EntryKind, Vec<Edge>> = BTreeMap::new();
     for edge in std::mem::take(&mut graph.nodes[solver::ROOT as usize].edges) {
-        if let solver::Node::Entry(place) = solved.nodes[edge.to as usize] {
-            let start = &program.starts[place];
+        if let solver::Node::Entry(entry) = solved.nodes[edge.to as usize] {
+            let start = &program.starts[entry];
             if start.kind == EntryKind::Handler && start.at.is_none() {
                 // Loading the module that holds a handler is no part of handling a request.
                 let loads = |it: &mut Edge| {
@@ -106,7 +106,7 @@ fn add_roots(program: &Program, solved: &CallGraph, graph: &mut Graph) {
                 let loaded = graph.nodes[edge.to as usize].edges.extract_if(.., loads);
                 roots.entry(EntryKind::ModuleCode).or_default().extend(loaded);
             }
-            let is_command = start.at.is_some() && matches!(start.what, Use::Run(_));
+            let is_command = start.at.is_some() && matches!(start.action, EntryAction::Run(_));
             roots
                 .entry(start.kind)
                 .or_default()

@@ -1,5 +1,5 @@
-//! The project's functions that are surely registered with a framework. They only decide what a
-//! path starts with: the solver has shown that each is called.
+//! Finds the project's functions that are registered with a framework as handlers. They only decide
+//! where a reported path starts: the solver has already shown that each is called.
 
 use std::sync::LazyLock;
 
@@ -11,14 +11,14 @@ use crate::graph::{Graph, LoweredFile, NodeId, Subject};
 use crate::index::PROJECT;
 use crate::search::shortened;
 
-/// A line that gives a function to a framework as a route, a task or a command.
+/// Matches a line that registers a function as a route, a task or a command.
 static REGISTERS: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(
         r"(?i-u)[@.](route|get|post|put|patch|delete|head|options|all|use|websocket|api_route|api_view|action|command|group|task|shared_task|receiver|errorhandler|exception_handler|middleware|\w+_request|query|mutation|cron)\b",
     )
 });
 
-/// The name of a decorator or a middleware that asks for a login.
+/// Matches the name of a decorator or a middleware that requires a login.
 static ASKS_FOR_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(
         r"(?i-u)(login|auth|jwt|token|permission|member|roles?)_?required|requires?_?(login|auth|user|admin)|(is|ensure)_?(authenticated|logged)|\bauth(enticate|ed_only)\b|admins?_only|UseGuards|get_current_\w*user",
@@ -39,7 +39,7 @@ pub fn find(solved: &CallGraph, graph: &Graph) -> Vec<Handler> {
         _ => None,
     };
     let (mut texts, mut handlers) = (FxHashMap::<u32, Vec<String>>::default(), Vec::new());
-    // A bundle's lines are too long to be read once for each call.
+    // Lines are shortened, because a bundle's lines are too long to search once for each call.
     let lines_of = |file: &LoweredFile| file.text().lines().map(shortened).collect();
     for edge in solved.edges.iter().filter(|it| matches!(it.link, Link::Callback | Link::Handler)) {
         let (Some((from, _)), Some((to, function)), Some(_)) =

@@ -1,4 +1,4 @@
-//! Members whose name is computed, as `getattr`, `setattr` and `__dict__` reach them.
+//! Handles members whose name is computed, as with `getattr`, `setattr` and `__dict__`.
 
 use ir::{Listing, WILDCARD, is_unconstrained};
 
@@ -84,7 +84,7 @@ impl Solver<'_> {
         }
     }
 
-    /// The write's name is a pattern.
+    /// Stores under a name that is a pattern.
     fn store_matching(&mut self, object: ValueId, write: Write, name: ValueId) {
         let (is_direct, object) = match self.values.get(object) {
             Value::Members(owner) => (true, owner),
@@ -93,29 +93,29 @@ impl Solver<'_> {
         match self.values.get(object) {
             value if value.is_unknown() => {
                 self.use_on_unknown(Use::Write, write.name, write.site);
-                return self.give_away(write.from, Value::Unknown, write.site);
+                return self.escape_into(write.from, Value::Unknown, write.site);
             }
             Value::Module(module) if self.is_model_module(module) => {
-                return self.give_away(write.from, Value::Unknown, write.site);
+                return self.escape_into(write.from, Value::Unknown, write.site);
             }
             Value::Class(_) if self.is_model(object) => {
-                return self.give_away(write.from, Value::Unknown, write.site);
+                return self.escape_into(write.from, Value::Unknown, write.site);
             }
             Value::Instance { .. } if self.collection_kind(object).is_some() => return,
             Value::Instance { class, .. } if !is_direct => {
-                // A setter of its class may run.
+                // A setter of the instance's class may run.
                 let write = Write {
                     site: self.uncertain_site(object),
                     from: self.constant_of(Value::Unknown),
                     ..write
                 };
                 self.watch_store_hooks(write, object, class);
-                self.apply_later(Constraint::AnySetter { site: write.site }, object);
+                self.enqueue(Constraint::AnySetter { site: write.site }, object);
             }
             value if value.has_fields() => {}
             _ => return,
         }
-        // A guard may test any of them.
+        // A guard may test any of the fields.
         let any = self.slot(object, Slot::AnyField);
         self.put(any, Value::Varying);
         if let Value::Key(_) = self.values.get(name) {
@@ -128,7 +128,7 @@ impl Solver<'_> {
             let access = self.constraints.id(Constraint::Write(write));
             self.watch(names, Constraint::IfMatching { pattern: write.name, object: all, access });
             // A field that nothing reads by name can still be listed.
-            self.give_away(write.from, Value::Unknown, write.site);
+            self.escape_into(write.from, Value::Unknown, write.site);
         }
     }
 
@@ -152,6 +152,6 @@ impl Solver<'_> {
         };
         let constraint = self.computed(name, access);
         let members = self.values.id(Value::Members(owner));
-        self.apply_later(constraint, members);
+        self.enqueue(constraint, members);
     }
 }

@@ -9,11 +9,11 @@ use crate::cells::{CellId, Slot};
 use crate::constraints::Constraint;
 use crate::frames::SiteId;
 use crate::graph::Link;
-use crate::heirs::{Group, Heirs};
+use crate::inheritors::{Group, Inheritors};
 use crate::objects::{Builtin, Read};
 use crate::values::{Symbol, Value, ValueId, known};
 
-/// The special methods that only a construct in the source, or an escape, makes run.
+/// The special methods that run only for a construct in the source, or when the object escapes.
 const EXPLICIT: [&str; 13] = [
     "__init__",
     "__new__",
@@ -56,11 +56,11 @@ impl Solver<'_> {
         let bases = self.field_named(id, hidden::BASES);
         let listed: Vec<CellId> =
             class.bases.iter().map(|base| self.variable(frame, *base)).collect();
-        for (place, base) in listed.iter().enumerate() {
+        for (position, base) in listed.iter().enumerate() {
             self.copy(bases, *base);
-            listed[place + 1..]
+            listed[position + 1..]
                 .iter()
-                .for_each(|&later| self.watch(*base, Constraint::Precede { later }));
+                .for_each(|&later| self.watch(*base, Constraint::PrecedeInMro { later }));
         }
         if listed.is_empty() {
             let Builtin { is_loaded, object, .. } = self.objects.builtin;
@@ -89,7 +89,7 @@ impl Solver<'_> {
         let call = self.call_at(site, &class.keywords, unused, false);
         self.watch(hook, Constraint::Call(call));
         if !class.keywords.is_empty() {
-            // A metaclass gets them too.
+            // A metaclass receives the keywords too.
             let unknown = self.values.id(Value::Unknown);
             self.call(call, unknown);
         }
@@ -104,14 +104,14 @@ impl Solver<'_> {
                     (self.field_named(base, hidden::SUBCLASSES), self.slot(base, Slot::Metaclass));
                 self.add(subclasses, class);
                 self.copy(metaclass, inherited);
-                let later = self.slot(class, Slot::Later);
-                self.precede(later, base);
+                let later = self.slot(class, Slot::NextInMro);
+                self.precede_in_mro(later, base);
             }
             Value::Foreign | Value::Pure(Returns::Unknown) => self.put(metaclass, Value::Foreign),
-            Value::Unknown | Value::Many | Value::Selected(_) => {
+            Value::Unknown | Value::Overflow | Value::Selected(_) => {
                 self.put(metaclass, Value::Unknown)
             }
-            // Such an object names the bases that stand for it.
+            // Such an object chooses the real bases through `__mro_entries__`.
             Value::Instance { .. } | Value::Function { .. }
                 if self.collection_kind(base).is_none() =>
             {
@@ -123,16 +123,16 @@ impl Solver<'_> {
         }
     }
 
-    /// A metaclass that is not followed gets the class, and each of its subclasses.
+    /// Opens a class and each of its subclasses, because an untracked metaclass receives them.
     pub(crate) fn open_hierarchy(&mut self, class: ValueId) {
         self.open(class, self.site_of(class));
         let subclasses = self.field(class, known::SUBCLASSES);
         self.watch(subclasses, Constraint::OpenHierarchy);
     }
 
-    pub(crate) fn precede(&mut self, later: CellId, base: ValueId) {
+    pub(crate) fn precede_in_mro(&mut self, later: CellId, base: ValueId) {
         if matches!(self.values.get(base), Value::Class(_)) && !self.is_model(base) {
-            let to = self.slot(base, Slot::Later);
+            let to = self.slot(base, Slot::NextInMro);
             self.copy(to, later);
         }
     }
@@ -142,7 +142,7 @@ impl Solver<'_> {
         let members = self.values.id(Value::Members(class));
         match self.values.get(metaclass) {
             Value::Class(_) if self.is_model(metaclass) => {}
-            // A framework that is not followed may find the subclasses of its bases.
+            // An untracked framework may find the subclasses of its own base classes.
             Value::Foreign if self.package_at(site) == ir::PROJECT => self.open(class, site),
             Value::Foreign => {}
             Value::Class(_) => {
@@ -159,8 +159,8 @@ impl Solver<'_> {
                 let call = self.simple_call(site, &arguments, made);
                 let call = self.calls.changed(call, |call| call.spread(unknown));
                 self.call_constructors(call, metaclass, class);
-                let heirs = self.constant(class);
-                self.join_holder(heirs, Group::Constructed, site, metaclass);
+                let inheritors = self.constant(class);
+                self.join_holder(inheritors, Group::Constructed, site, metaclass);
             }
             Value::None | Value::Scalar | Value::Missing => {}
             _ => {
@@ -178,12 +178,12 @@ impl Solver<'_> {
             return self.add(to, class);
         }
         self.escape(members, site);
-        self.give_away(bases, Value::Unknown, site);
+        self.escape_into(bases, Value::Unknown, site);
         self.put(to, Value::Unknown);
     }
 
     pub(crate) fn fill_super(&mut self, class: ValueId, name: Symbol, to: CellId) {
-        for others in [self.field_named(class, hidden::BASES), self.slot(class, Slot::Later)] {
+        for others in [self.field_named(class, hidden::BASES), self.slot(class, Slot::NextInMro)] {
             self.watch(others, Constraint::Inherit { name, to });
         }
     }
@@ -250,17 +250,22 @@ impl Solver<'_> {
         self.call_special(call, "__init__", instance);
     }
 
-    pub(crate) fn call_implicitly(&mut self, heirs: Heirs, site: SiteId, name: ValueId) {
-        let (symbol, receivers) =
-            (self.symbol_of(name), self.slot(heirs.holder, Slot::Heirs(heirs.group)));
+    pub(crate) fn call_implicitly(&mut self, inheritors: Inheritors, site: SiteId, name: ValueId) {
+        let (symbol, receivers) = (
+            self.symbol_of(name),
+            self.slot(inheritors.holder, Slot::Inheritors(inheritors.group)),
+        );
         let name = self.values.text(symbol);
         if &*name == "__getattribute__" {
-            // Any read of a member runs it, and gives what it returns.
+            // Any read of a member runs this method, and yields its result.
             let to = self.escaping(site);
             self.copy(to, receivers);
             self.watch(receivers, Constraint::Members { to });
-        } else if is_special(&name) && !EXPLICIT.contains(&&*name) && !self.is_model(heirs.holder) {
-            // The other operand of a comparison is mostly of the same class.
+        } else if is_special(&name)
+            && !EXPLICIT.contains(&&*name)
+            && !self.is_model(inheritors.holder)
+        {
+            // The other operand of a comparison is usually of the same class.
             let (scalar, unused) = (self.constant_of(Value::Scalar), self.unused());
             let is_comparison =
                 ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"].contains(&&*name);
@@ -270,7 +275,7 @@ impl Solver<'_> {
                 unused,
             );
             let call = self.calls.changed(call, |call| call.link = Link::Implicit);
-            self.call_inherited(call, heirs, symbol);
+            self.call_inherited(call, inheritors, symbol);
         }
     }
 }

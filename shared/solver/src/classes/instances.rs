@@ -1,4 +1,4 @@
-//! A node for each class that has instances, since a flaw may lie in a class's own attributes.
+//! Adds a node for each class that has instances, since a flaw may lie in a class's own attributes.
 
 use ir::hidden;
 
@@ -30,9 +30,9 @@ impl Solver<'_> {
         self.add_edge(site, self.frames.site(node).frame, link);
     }
 
-    /// An instance of a class is one of its bases too.
+    /// An instance of a class is also an instance of its bases.
     pub(crate) fn link_instances_to_bases(&mut self) {
-        self.frames.end_widening();
+        self.frames.end_second_phase();
         let mut next = 0;
         while let Some((&class, &site)) = self.objects.instantiated.get_index(next) {
             next += 1;

@@ -1,4 +1,4 @@
-//! Reading and writing members by name.
+//! Reads and writes Python members by name.
 
 use ir::{Returns, hidden};
 
@@ -11,7 +11,7 @@ use crate::unknown::Use;
 use crate::values::{Value, ValueId, known};
 
 impl Solver<'_> {
-    /// The classes in which the special methods of a value that is followed are looked up.
+    /// The cell of the classes in which a tracked value's special methods are looked up.
     pub(crate) fn type_of(&mut self, value: ValueId) -> Option<CellId> {
         let class = match self.values.get(value) {
             Value::Instance { class, .. } => class,
@@ -29,7 +29,7 @@ impl Solver<'_> {
             solver.copy(read.to, field);
         };
         match value {
-            Value::Unknown | Value::Many | Value::Foreign | Value::Selected(_) => {
+            Value::Unknown | Value::Overflow | Value::Foreign | Value::Selected(_) => {
                 self.read_on_unknown(read.name, read.site);
                 self.put(read.to, value.derived().unwrap_or(value));
             }
@@ -47,7 +47,7 @@ impl Solver<'_> {
             | Value::Varying
             | Value::Missing
             | Value::AnyMember { .. }
-            | Value::Heirs(_)
+            | Value::Inheritors(_)
             | Value::Opaque { .. }
             | Value::Prototype(_)
             | Value::Bound { .. }
@@ -62,7 +62,7 @@ impl Solver<'_> {
                 match self.objects.replaced.contains(&(object, read.name)) {
                     true => {
                         let class = self.constant(class);
-                        self.watch_later(
+                        self.watch_in_second_phase(
                             class,
                             Constraint::LoadFromClass { read, receiver: object },
                         );
@@ -99,11 +99,11 @@ impl Solver<'_> {
                     self.copy(read.to, receivers);
                 }
             },
-            Value::Method { function, .. } => self.apply_later(Constraint::Read(read), function),
+            Value::Method { function, .. } => self.enqueue(Constraint::Read(read), function),
         }
     }
 
-    /// A string's method may make a name of it.
+    /// Reads a string's method. The method may turn the string into a name, so the string escapes.
     fn load_from_text(&mut self, read: Read, text: ValueId) {
         let found = self.slot(self.objects.builtin.text, Slot::Field(read.name));
         if !self.cells.values(found).is_empty() {
@@ -206,7 +206,7 @@ impl Solver<'_> {
             // The platform keeps no list of subclasses.
             Value::Foreign if self.values.str(read.name) == "__init_subclass__" => {}
             value => {
-                // It may be a method, which gets the receiver.
+                // An unknown member may be a method, which receives the receiver.
                 if value.is_unknown() {
                     self.read_on_unknown(read.name, read.site);
                     self.escape(receiver, read.site);
@@ -252,7 +252,7 @@ impl Solver<'_> {
         let call = self.simple_call(read.site, &[name], read.to);
         self.watch(hook, Constraint::Call(call));
         if read.runs_hooks && !is_special(self.values.str(read.name)) {
-            self.watch_later(hook, Constraint::LazyMember { read, module });
+            self.watch_in_second_phase(hook, Constraint::LazyMember { read, module });
         }
     }
 
@@ -260,18 +260,18 @@ impl Solver<'_> {
         let site = write.site;
         match self.values.get(object) {
             value @ (Value::Unknown
-            | Value::Many
+            | Value::Overflow
             | Value::Selected(_)
             | Value::Pure(_)
             | Value::Foreign) => {
                 self.use_on_unknown(Use::Write, write.name, write.site);
-                return self.give_away(write.from, value, site);
+                return self.escape_into(write.from, value, site);
             }
             Value::Module(module) if self.is_model_module(module) => {
-                return self.give_away(write.from, Value::Foreign, site);
+                return self.escape_into(write.from, Value::Foreign, site);
             }
             Value::Module(_) if self.cells.kind(write.from) != Kind::Constant => {
-                // A guard may test it.
+                // A guard may test the variable.
                 let field = self.field(object, write.name);
                 self.put(field, Value::Varying);
             }
@@ -296,7 +296,7 @@ impl Solver<'_> {
                 }
             }
             Value::Class(_) if self.is_model(object) => {
-                return self.give_away(write.from, Value::Foreign, site);
+                return self.escape_into(write.from, Value::Foreign, site);
             }
             Value::Module(_) | Value::Class(_) | Value::Function { .. } => {}
             _ => return,
@@ -315,7 +315,7 @@ impl Solver<'_> {
             value if value.is_unknown() => {
                 let site = write.site;
                 self.escape(receiver, site);
-                self.give_away(write.from, Value::Unknown, site);
+                self.escape_into(write.from, Value::Unknown, site);
             }
             _ => {}
         }

@@ -5,7 +5,7 @@ use ir::Returns;
 use super::Lookup;
 use crate::Solver;
 use crate::calls::CallId;
-use crate::cells::{CellId, Kind, Place, Slot};
+use crate::cells::{CellId, CellKey, Kind, Slot};
 use crate::constraints::Constraint;
 use crate::frames::SiteId;
 use crate::objects::{Builtin, Read};
@@ -38,7 +38,7 @@ impl Solver<'_> {
     /// A cell whose values are called with this receiver.
     pub(crate) fn callees(&mut self, call: CallId, receiver: ValueId) -> CellId {
         let site = self.calls.get(call).site;
-        let (cell, is_new) = self.cells.at(Place::Callees(call, receiver), Kind::Unlimited, site);
+        let (cell, is_new) = self.cells.at(CellKey::Callees(call, receiver), Kind::Unlimited, site);
         if is_new {
             self.watch(cell, Constraint::Invoke { call, receiver });
         }
@@ -63,7 +63,7 @@ impl Solver<'_> {
                         self.call(call, object);
                     }
                 }
-                // It may have a property of that name too.
+                // The function may have its own property of that name too.
                 if value.has_fields() && !self.is_model(object) {
                     let own = self.field(object, name);
                     self.watch_for_value(
@@ -83,7 +83,7 @@ impl Solver<'_> {
                 let changed = self.values.string(&changed);
                 return self.add(self.calls.get(call).result, changed);
             }
-            // The result may be a name.
+            // The method's result may be a name.
             Value::String(_) | Value::Template(_) => self.escape(object, site),
             _ => {}
         }
@@ -121,7 +121,10 @@ impl Solver<'_> {
                 return self.call_function(call, frame, function, Some(receiver));
             }
             Value::Foreign if !self.is_platform_object(receiver) => self.open(receiver, site),
-            Value::Unknown | Value::Many | Value::Selected(_) | Value::Pure(Returns::Unknown)
+            Value::Unknown
+            | Value::Overflow
+            | Value::Selected(_)
+            | Value::Pure(Returns::Unknown)
                 if !self.is_platform_object(receiver) =>
             {
                 self.escape(receiver, site)
@@ -131,7 +134,7 @@ impl Solver<'_> {
         self.call(call, callee);
     }
 
-    /// These methods of a built-in class give an instance of the subclass that they are called on.
+    /// Models the methods of built-in classes that return an instance of the receiver's subclass.
     pub(crate) fn keep_subclass(&mut self, call: CallId, receiver: ValueId, method: ValueId) {
         const DERIVING: [&str; 16] = [
             "from",
@@ -166,12 +169,12 @@ impl Solver<'_> {
             let (unknown, items) =
                 (self.constant_of(Value::Unknown), self.slot(instance, Slot::Unkeyed));
             let construction = self.simple_call(site, &[unknown], result);
-            self.apply_later(Constraint::Instantiate(construction), class);
+            self.enqueue(Constraint::Instantiate(construction), class);
             self.watch(result, Constraint::GetIndex { index: None, to: items });
         }
     }
 
-    /// A module of the platform, or one of its classes.
+    /// Whether the value is a module, or a class or object that a model defines.
     fn is_platform_object(&self, value: ValueId) -> bool {
         self.is_model(value) || matches!(self.values.get(value), Value::Module(_)) || {
             let frame = self.frames.at(self.site_of(value));
@@ -183,12 +186,15 @@ impl Solver<'_> {
         let call = self.calls.get(id);
         match self.values.get(callee) {
             Value::Function { frame, function } => {
-                let is_generic =
-                    self.modules.code(self.frames.get(frame).module).function(function).is_generic;
-                let site = (self.is_model(callee) && is_generic).then_some(call.site);
+                let is_context_sensitive = self
+                    .modules
+                    .code(self.frames.get(frame).module)
+                    .function(function)
+                    .is_context_sensitive;
+                let site = (self.is_model(callee) && is_context_sensitive).then_some(call.site);
                 let instance = self.values.id(Value::Instance { class: callee, site });
                 self.note_object(instance, call.site);
-                // These return a value of their own instead.
+                // These constructors return a value of their own instead.
                 let Builtin { text, sequence, function: evaluator, mapping, .. } =
                     self.objects.builtin;
                 if ![text, sequence, evaluator, mapping].contains(&callee) {
@@ -199,7 +205,7 @@ impl Solver<'_> {
             }
             Value::Bound { function, call: bound } => {
                 let call = self.after_bound(bound, id);
-                self.apply_later(Constraint::Instantiate(call), function);
+                self.enqueue(Constraint::Instantiate(call), function);
             }
             _ => self.call(id, callee),
         }
@@ -228,7 +234,7 @@ impl Solver<'_> {
     }
 }
 
-/// Frameworks name their methods after constants such as `GET`.
+/// Evaluates a change of case, since frameworks name their methods after constants such as `GET`.
 fn with_case(method: &str, text: &str) -> Option<String> {
     match method {
         "toLowerCase" => Some(text.to_lowercase()),

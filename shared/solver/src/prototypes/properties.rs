@@ -1,33 +1,33 @@
-//! Reading and writing properties.
+//! Reads and writes JavaScript properties.
 
 use ir::{Accessor, Listing, ModuleId, Returns, WILDCARD, hidden, is_unconstrained};
 
 use crate::Solver;
 use crate::cells::{CellId, Slot};
 use crate::constraints::{Constraint, ConstraintId};
-use crate::escape::Reach;
+use crate::escape::Selectable;
 use crate::frames::SiteId;
-use crate::items::TOLD_APART;
+use crate::items::TRACKED_POSITIONS;
 use crate::objects::{Builtin, Read, Write};
 use crate::unknown::Use;
 use crate::values::{AccessorKind, Symbol, Value, ValueId, known};
 
 /// Where a property is found.
 pub enum Lookup {
-    /// In a model, which has no accessors.
+    /// A cell that holds no accessors, as in a model.
     Plain(CellId),
     In(CellId),
     Nowhere,
 }
 
 impl Solver<'_> {
-    /// The model's literals need these before it has run.
+    /// Finds the built-in constructors, which the model's own literals need before it has run.
     pub(crate) fn find_constructors(&mut self, module: ModuleId, global: ValueId) {
         let (frame, code) = (self.modules.frame(module), self.modules.code(module).clone());
         let mut class = |name: &str| {
-            let place =
+            let position =
                 code.functions.iter().position(|it| it.name == format!("{name}.constructor"));
-            let function = place.expect("the built-in model defines this class") as u32;
+            let function = position.expect("the built-in model defines this class") as u32;
             self.values.id(Value::Function { frame, function })
         };
         self.objects.builtin = Builtin {
@@ -37,7 +37,7 @@ impl Solver<'_> {
             function: class("Function"),
             text: class("String"),
             promise: class("Promise"),
-            // No value is of these.
+            // These two are placeholders: no JavaScript value is a mapping or has a metaclass.
             mapping: class("Symbol"),
             metaclass: class("Function"),
             global,
@@ -55,7 +55,7 @@ impl Solver<'_> {
         self.values.id(Value::Prototype(function))
     }
 
-    /// What a property holds before anything is stored in it.
+    /// Adds the value that a property has before anything is stored in it.
     pub(crate) fn fill_property(&mut self, object: ValueId, name: Symbol, cell: CellId) {
         let builtin = &self.objects.builtin;
         let class = match (name, self.values.get(object)) {
@@ -92,7 +92,7 @@ impl Solver<'_> {
                 return Lookup::Plain(self.field(object, name));
             }
             Value::Function { .. } if self.is_model(object) && !self.is_declared(object, name) => {
-                // What a model leaves out has no model.
+                // A member that the model leaves out is foreign.
                 let prototype = self.prototype(function);
                 let is_class = self.is_declared(object, known::PROTOTYPE);
                 if is_class && !self.is_declared(prototype, name) {
@@ -144,10 +144,11 @@ impl Solver<'_> {
             _ => read.to,
         };
         let call = self.simple_call(read.site, &[], result);
-        self.apply_later(Constraint::Invoke { call, receiver }, function);
+        self.enqueue(Constraint::Invoke { call, receiver }, function);
     }
 
-    /// A getter that was stored under each name of a listing gives the member of that name.
+    /// A getter that was stored under each name of a listing returns the member of the name that is
+    /// read.
     pub(crate) fn narrow(&mut self, read: Read, result: ValueId) {
         match self.values.get(result) {
             Value::AnyMember { object, .. } => self.get_property(read, object),
@@ -159,7 +160,7 @@ impl Solver<'_> {
         let value = self.values.get(object);
         if value.is_unknown() || matches!(value, Value::Pure(_) | Value::Bound { .. }) {
             self.use_on_unknown(Use::Write, write.name, write.site);
-            return self.give_away(write.from, value, write.site);
+            return self.escape_into(write.from, value, write.site);
         } else if !value.has_fields() {
             return;
         }
@@ -169,8 +170,8 @@ impl Solver<'_> {
             && self.is_declared(object, write.name)
             && !self.frames.at(write.site).is_model
         {
-            // A polyfill does what the model does.
-            return self.give_away(write.from, Value::Unknown, write.site);
+            // A polyfill is assumed to do what the model does.
+            return self.escape_into(write.from, Value::Unknown, write.site);
         }
         let field = self.field(object, write.name);
         self.copy(field, write.from);
@@ -178,15 +179,15 @@ impl Solver<'_> {
     }
 
     pub(crate) fn run_setter(&mut self, write: Write, receiver: ValueId, found: ValueId) {
-        if self.values.get(found) == Value::Many {
+        if self.values.get(found) == Value::Overflow {
             self.escape(receiver, write.site);
-            self.give_away(write.from, Value::Unknown, write.site);
+            self.escape_into(write.from, Value::Unknown, write.site);
         } else if let Value::Accessor { function, kind: AccessorKind::Setter } =
             self.values.get(found)
         {
             let result = self.unused();
             let call = self.simple_call(write.site, &[write.from], result);
-            self.apply_later(Constraint::Invoke { call, receiver }, function);
+            self.enqueue(Constraint::Invoke { call, receiver }, function);
         }
     }
 
@@ -202,14 +203,15 @@ impl Solver<'_> {
         }
     }
 
-    /// With no index, any item.
+    /// Reads an item. With no index, reads any item.
     pub(crate) fn get_index(&mut self, index: Option<u32>, to: CellId, object: ValueId) {
         let value = self.values.get(object);
         match index {
             _ if !value.has_fields() => value.derived().into_iter().for_each(|it| self.put(to, it)),
             Some(index) => {
-                let place = if index < TOLD_APART { Slot::Index(index) } else { Slot::Tail };
-                self.read_slots(object, &[place, Slot::Unkeyed], to);
+                let position =
+                    if index < TRACKED_POSITIONS { Slot::Index(index) } else { Slot::Tail };
+                self.read_slots(object, &[position, Slot::Unkeyed], to);
             }
             None => self.read_slots(object, &[Slot::AllItems], to),
         }
@@ -224,10 +226,11 @@ impl Solver<'_> {
     ) {
         let value = self.values.get(object);
         if value.has_fields() {
-            let slot = index.map_or(Slot::Unkeyed, |index| Slot::Index(index.min(TOLD_APART)));
+            let slot =
+                index.map_or(Slot::Unkeyed, |index| Slot::Index(index.min(TRACKED_POSITIONS)));
             self.write_slot(object, slot, from);
         } else if value.is_unknown() || matches!(value, Value::Pure(_)) {
-            self.give_away(from, Value::Unknown, site);
+            self.escape_into(from, Value::Unknown, site);
         }
     }
 
@@ -260,7 +263,7 @@ impl Solver<'_> {
                 if self.values.get(object).is_unknown() {
                     self.use_on_unknown(Use::Call, name, site);
                     if name != known::ESCAPED && is_unconstrained(self.values.str(name)) {
-                        self.open_escaped_at(site, Reach::Everything);
+                        self.open_escaped_at(site, Selectable::Everything);
                     }
                     return self.call(call, object);
                 }
@@ -271,7 +274,7 @@ impl Solver<'_> {
         }
     }
 
-    /// The read's name is a pattern.
+    /// Reads by a name that is a pattern.
     fn get_matching(&mut self, read: Read, listing: Listing, object: ValueId) {
         let value = self.values.get(object);
         if value.is_unknown() {
@@ -289,7 +292,7 @@ impl Solver<'_> {
             self.watch_for_value(items, Constraint::Property { read: any, receiver: object });
         }
         if matches!(value, Value::Module(_)) || self.is_model(object) {
-            // Listing a model's members would lose those that it leaves out.
+            // Listing a model's members would miss those that it leaves out.
             self.put(read.to, Value::Pure(Returns::Unknown));
         } else if !is_unconstrained(self.values.str(read.name)) {
             let (names, access) = (
@@ -307,12 +310,12 @@ impl Solver<'_> {
             {
                 let (bases, access) =
                     (self.bases(object), self.constraints.id(Constraint::Read(read)));
-                self.watch_later(bases, Constraint::IfUnlisted { object, access });
+                self.watch_in_second_phase(bases, Constraint::IfUnlisted { object, access });
             }
         }
     }
 
-    /// The write's name is a pattern.
+    /// Writes by a name that is a pattern.
     fn set_matching(&mut self, write: Write, key: ValueId, object: ValueId) {
         let value = self.values.get(object);
         if value.is_unknown() {
@@ -320,7 +323,7 @@ impl Solver<'_> {
         }
         if !value.has_fields() || self.is_model(object) || matches!(value, Value::Module(_)) {
             if value.has_fields() || value.is_unknown() || matches!(value, Value::Pure(_)) {
-                self.give_away(write.from, Value::Unknown, write.site);
+                self.escape_into(write.from, Value::Unknown, write.site);
             }
         } else if let Value::Key(_) = self.values.get(key) {
             self.watch(write.from, Constraint::StoreListed { object });

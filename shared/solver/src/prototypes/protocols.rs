@@ -1,4 +1,4 @@
-//! The methods that the language calls: to iterate, to await, and to convert.
+//! Calls the methods that JavaScript calls implicitly: to iterate, to await, and to convert.
 
 use super::Lookup;
 use crate::Solver;
@@ -6,7 +6,7 @@ use crate::cells::{CellId, Slot};
 use crate::constraints::Constraint;
 use crate::frames::SiteId;
 use crate::graph::Link;
-use crate::heirs::{Group, Heirs};
+use crate::inheritors::{Group, Inheritors};
 use crate::objects::Read;
 use crate::values::{Value, ValueId, known};
 
@@ -23,7 +23,7 @@ const IMPLICIT: [&str; 8] = [
 ];
 
 impl Solver<'_> {
-    /// Says that an object comes into being.
+    /// Records that an object is created.
     pub(crate) fn note_object(&mut self, object: ValueId, site: SiteId) {
         if !self.frames.at(site).is_model && self.objects.instances.insert(object) {
             let names = self.slot(object, Slot::FieldNames);
@@ -32,10 +32,11 @@ impl Solver<'_> {
         }
     }
 
-    /// With no heirs, the method is the receiver's own.
+    /// Calls a conversion method such as `toString`. With no `inheritors`, the method is the
+    /// receiver's own.
     pub(crate) fn convert_implicitly(
         &mut self,
-        heirs: Option<Heirs>,
+        inheritors: Option<Inheritors>,
         receiver: ValueId,
         site: SiteId,
         name: ValueId,
@@ -47,11 +48,11 @@ impl Solver<'_> {
         let (text, result) = (self.constant_of(Value::Text), self.unused());
         let call = self.simple_call(site, &[text], result);
         let call = self.calls.changed(call, |call| call.link = Link::Implicit);
-        match heirs {
-            Some(heirs) => self.call_inherited(call, heirs, name),
+        match inheritors {
+            Some(inheritors) => self.call_inherited(call, inheritors, name),
             None => {
                 let found = self.field(receiver, name);
-                self.watch_later(found, Constraint::InvokeIfFollowed { call, receiver });
+                self.watch_in_second_phase(found, Constraint::InvokeIfFollowed { call, receiver });
             }
         }
     }
@@ -71,7 +72,7 @@ impl Solver<'_> {
         }
     }
 
-    /// Whether its class is a model, which keeps what it is given in the items.
+    /// Whether the object's class is a model, which keeps its contents in its items.
     fn is_collection_model(&self, object: ValueId) -> bool {
         self.collection_kind(object).is_none()
             && matches!(self.values.get(object), Value::Instance { class, .. } if self.is_model(class))
@@ -107,7 +108,7 @@ impl Solver<'_> {
         self.add(to, id);
     }
 
-    /// What it gives to its callbacks escapes.
+    /// Calls the `then` of an awaited object. The values that it passes to its callbacks escape.
     pub(crate) fn call_then(&mut self, to: CellId, site: SiteId, receiver: ValueId, then: ValueId) {
         if let Value::Function { .. } | Value::Bound { .. } = self.values.get(then) {
             let call = self.unknown_call(site, Link::Call);

@@ -20,13 +20,13 @@ static BUILTIN_NAMES: LazyLock<FxHashSet<&str>> =
 static LIBRARY: LazyLock<BTreeMap<&str, Arc<Model>>> =
     LazyLock::new(|| Model::sections(include_str!("node.model"), "\n// modules: "));
 
-/// Of a module of Node.js, by its name without `node:`.
+/// The model of a Node.js module, by its name without `node:`.
 pub fn of_module(name: &str) -> Option<(&'static str, Arc<Module>)> {
     let model = LIBRARY.get(name)?;
     Some((model.name, model.lowered(|text| lower_script("js", text, &[], Origin::Model))))
 }
 
-/// Of a module's name, without `node:` and a subpath.
+/// Whether Node.js has a module of this name, which has no `node:` and no subpath.
 pub fn is_node_module(name: &str) -> bool {
     include_str!("node_modules.txt").split_whitespace().any(|it| it == name)
 }

@@ -29,20 +29,20 @@ static LIBRARY: LazyLock<BTreeMap<&str, Arc<Model>>> =
 static FRAMEWORKS: LazyLock<BTreeMap<&str, Arc<Model>>> =
     LazyLock::new(|| Model::sections(include_str!("frameworks.model"), "\n# after: "));
 
-/// Of a module of the standard library.
+/// The model of a module of the standard library.
 pub fn of_module(name: &str) -> Option<Arc<Module>> {
     if name == "builtins" {
         return Some(BUILTINS.clone());
     }
     let lower = |text: &str| {
-        // What a model leaves out has no model.
+        // A member that the model leaves out is foreign.
         let rest = if text.contains("_inherit(") { "" } else { "_inherit(_foreign)" };
         lower_as(&format!("{text}\n{rest}"), Origin::Model)
     };
     Some(LIBRARY.get(name)?.lowered(lower))
 }
 
-/// What a framework does once this module of it is loaded, beyond what its source shows.
+/// The model of what a framework does once this module is loaded, beyond what its source shows.
 pub fn after_module(name: &str) -> Option<Arc<Module>> {
     Some(FRAMEWORKS.get(name)?.lowered(|text| lower_as(text, Origin::Model)))
 }
@@ -51,7 +51,7 @@ pub fn protocol_members() -> Vec<&'static str> {
     include_str!("protocol_members.txt").split_whitespace().collect()
 }
 
-/// Of the first part of a module's name.
+/// Whether the first part of a module's name belongs to the standard library.
 pub fn is_standard_library(name: &str) -> bool {
     STANDARD_LIBRARY.contains(name)
 }

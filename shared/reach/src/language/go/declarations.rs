@@ -1,4 +1,4 @@
-//! A file's imports and top-level declarations, and functions.
+//! Lowers a Go file's imports, top-level declarations and functions.
 
 use tree_sitter::Node;
 
@@ -42,7 +42,8 @@ impl<'a> Lowering<'a> {
         syntax::errors(root).into_iter().for_each(|error| self.unparsed(error));
     }
 
-    /// Any name in it may be the package's own, or a member of an import.
+    /// Handles code that was not parsed. Any name in it may be the package's own, or a member of an
+    /// import.
     pub(super) fn unparsed(&mut self, node: Node) {
         self.b.unparsed(node);
         for import in [self.dot_imports.clone(), self.unnamed_imports.clone()].concat() {
@@ -88,7 +89,7 @@ impl<'a> Lowering<'a> {
             spec.fields("name").into_iter().map(|name| self.b.text(name)).collect();
         let Some(first) = names.first() else { return };
         let is_type = spec.kind().starts_with("type_");
-        // `var _ Interface = Type{}` only asks the compiler a question.
+        // `var _ Interface = Type{}` is only a compile-time assertion.
         let is_assertion = names == ["_"] && spec.field("type").is_some() && !self.calls(spec);
         if is_assertion {
             return self.b.ignore_text(spec);
@@ -104,7 +105,7 @@ impl<'a> Lowering<'a> {
         names.into_iter().zip(values).for_each(|(name, value)| self.export(name, value));
     }
 
-    /// Whether it holds a call, other than those that make a zero value.
+    /// Whether the node contains a call, other than those that make a zero value.
     fn calls(&self, node: Node) -> bool {
         let mut calls = false;
         node.visit(|node| {
@@ -136,17 +137,18 @@ impl<'a> Lowering<'a> {
     fn directive(&mut self, comment: &str, function: Var) {
         let words: Vec<&str> = comment.split_whitespace().collect();
         let first = words.first().copied().unwrap_or_default();
-        // C, a host or a linker may call it, unless the directive is known to do something else.
+        // C, a host or a linker may call the function, unless the directive is known to do
+        // something else.
         if first == "//export"
             || first.strip_prefix("//go:").is_some_and(|name| !listed(INERT_DIRECTIVES, name))
         {
             self.b.escape(function);
         }
-        // Or it stands for another package's function, exported or not.
+        // The function may also stand for another package's function, exported or not.
         if let ["//go:linkname", _, other] = words[..]
             && let Some((path, name)) = other.rsplit_once('.')
         {
-            let package = self.b.guessing(|b| b.import(path));
+            let package = self.b.with_speculative_imports(|b| b.import(path));
             self.b.load(package, name, Usage::Value);
         }
     }
@@ -228,7 +230,7 @@ impl<'a> Lowering<'a> {
         locals
     }
 
-    /// Gives the variable for what `return` gives first. Later results are not followed.
+    /// Returns the variable for the function's first result. Later results are not tracked.
     fn results<'t>(&mut self, result: Option<Node<'t>>, locals: &mut Vec<(Node<'t>, Var)>) -> Var {
         let returned = self.b.temporary();
         let listed = result
@@ -274,7 +276,7 @@ fn result_count(function: Node) -> u32 {
     result.parts().into_iter().map(|part| part.fields("name").len().max(1) as u32).sum()
 }
 
-/// What a package at this path is likely to call itself.
+/// The names that a package at this path is likely to declare.
 fn usual_names(path: &str) -> impl Iterator<Item = &str> {
     let is_version =
         |part: &str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());

@@ -1,4 +1,4 @@
-//! Expressions and calls.
+//! Lowers Go expressions and calls.
 
 use std::sync::LazyLock;
 
@@ -79,7 +79,7 @@ impl Lowering<'_> {
                 if usage != Usage::Called {
                     return self.leave(element);
                 }
-                // It may be a generic function with its type.
+                // The expression may be a generic function with its type argument.
                 self.constructed(index);
                 self.b.either([element, operand])
             }
@@ -153,7 +153,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// What `a[b]` can be when it is called: a generic function, or one out of a table.
+    /// The callee in `a[b](x)`: a generic function, or an element of a table.
     fn indexed(&mut self, callee: Var) -> Var {
         let element = self.b.element(callee);
         self.b.either([callee, element, Var::UNKNOWN])
@@ -181,7 +181,7 @@ impl Lowering<'_> {
         own
     }
 
-    /// What stands before a dot: a variable, a type or a package.
+    /// The value of the name before a dot: a variable, a type or a package.
     pub(super) fn qualifier(&mut self, name: &str) -> Var {
         if self.unnamed_imports.is_empty() || self.b.find(name).is_some() {
             return self.read(name, Usage::Chained);
@@ -202,7 +202,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// The body of a literal. Whether a key is a field or a map's key is not known here.
+    /// Lowers the body of a composite literal. A key may be a field or a map's key, so both are
+    /// assumed.
     fn fill(&mut self, body: Node, target: Var) {
         if !self.b.descend(body) {
             return self.unparsed(body);
@@ -264,7 +265,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// A method's name that is no literal may be, or start with, any that the file quotes.
+    /// A computed method name may be, or start with, any exported name that the file quotes.
     pub(super) fn reflected_names(&mut self) {
         for quoted in QUOTED_NAME.captures_iter(self.whole) {
             let rest = if quoted.get(2).is_some() { Pattern::any() } else { Pattern::exact("") };

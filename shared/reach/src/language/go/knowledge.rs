@@ -5,13 +5,13 @@ use crate::language::Traits;
 pub const TRAITS: Traits = Traits {
     constructor: None,
     call_member: Some("ServeHTTP"),
-    flat_environment: false,
+    has_global_namespace: false,
     exports_everything: false,
     embedding_extensions: "",
     reflective: false,
-    runs_in_pages: false,
+    runs_in_browser: false,
     interpreters: "gorun",
-    loaded_unnamed: "",
+    loaded_without_import: "",
 };
 
 /// Types that have no methods and hold no code.
@@ -20,10 +20,10 @@ pub const BASIC_TYPES: &str = "bool byte rune string int int8 int16 int32 int64 
 
 pub const INTERFACE_TYPES: &str = "any error comparable";
 
-/// Built-ins that give and keep nothing that is tracked, and that packages do not redefine.
+/// Built-ins that neither return nor keep a tracked value, and that packages do not redefine.
 pub const INERT: &str = "len cap complex real imag";
 
-/// The parts of the standard library that can give a value of the caller's own types.
+/// The parts of the standard library that can return a value of the caller's own types.
 pub const GENERIC_PACKAGES: &str = "slices maps cmp iter unique weak";
 pub const GENERIC_FUNCTIONS: &str = "OnceValue OnceValues";
 
@@ -31,8 +31,9 @@ pub const GENERIC_FUNCTIONS: &str = "OnceValue OnceValues";
 pub const REGISTERING: &str =
     "Handle HandleFunc Get Post Put Patch Delete GET POST PUT PATCH DELETE Any Mount";
 
-/// The methods of the standard library's interfaces, which it calls on what it is handed, by how many
-/// parameters and results they have. A method with another signature implements none of them.
+/// The methods of the standard library's interfaces, which it calls on values that it is given, by
+/// their numbers of parameters and results. A method with another signature implements none of
+/// them.
 #[rustfmt::skip]
 pub const PROTOCOL: &[(usize, usize, &str)] = &[
     (0, 0, "CloseIdleConnections Flush Lock Reset RuntimeError Signal SkipSpace Unlock"),
@@ -74,16 +75,16 @@ pub const PROTOCOL: &[(usize, usize, &str)] = &[
     (4, 2, "Add CombinedMult Open"),
 ];
 
-/// Names that a template is taken to call with no argument. Any other may be given some.
+/// Names that a template is assumed to call with no argument. Any other may be given arguments.
 pub const TEMPLATE_GETTERS: &str =
     "Error Unwrap String GoString Close Len Flush Name Size Type Err Done Token Public Params";
 
-/// The member by which a package is found under the name that it gives itself.
+/// The member under which a package is found by the name in its `package` clause.
 pub fn package_member(name: &str) -> String {
     format!("<package {name}>")
 }
 
-/// Directives that let nothing call the function that they stand before.
+/// Directives that do not make their function callable from outside.
 pub const INERT_DIRECTIVES: &str = "build generate embed debug fix noinline nosplit norace noescape \
     nocheckptr nointerface uintptrescapes uintptrkeepalive wasmimport systemstack nowritebarrier \
     nowritebarrierrec yeswritebarrierrec cgo_import_dynamic cgo_unsafe_args registerparams inline";

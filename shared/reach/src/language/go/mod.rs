@@ -6,7 +6,7 @@ mod knowledge;
 mod library;
 mod packages;
 mod statements;
-mod thin;
+mod strip;
 mod types;
 
 use std::collections::BTreeSet;
@@ -17,9 +17,9 @@ use regex::Regex;
 use source::{Tree, paths};
 
 use super::syntax::{self, listed};
-use super::{Entry, Language, Missing, Place, Traits};
+use super::{Entry, ImportTarget, Language, Missing, Traits};
 use crate::facts::{Builder, FileFacts, Function, Var};
-use crate::index::{Code, FileRef, PROJECT, World};
+use crate::index::{Code, FileRef, PROJECT, ProjectView};
 
 static QUOTED_PATH: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"(?-u)"\w[\w-]*\.[\w./~-]+""#));
@@ -31,9 +31,9 @@ pub struct Go;
 /// Turns one file's syntax into facts.
 struct Lowering<'a> {
     b: Builder<'a>,
-    /// The file's text before it was thinned.
+    /// The file's text before `strip_inert`.
     whole: &'a str,
-    /// It looks a method up by a computed name.
+    /// Whether the file looks a method up by a computed name.
     reflects: bool,
     /// Imports whose members need no qualifier.
     dot_imports: Vec<Var>,
@@ -76,7 +76,11 @@ impl Language for Go {
     }
 
     fn facts(&self, _path: &str, text: &str) -> FileFacts {
-        if is_built(text) { lower(&thin::thin(text), text, false) } else { lower("", "", false) }
+        if is_built(text) {
+            lower(&strip::strip_inert(text), text, false)
+        } else {
+            lower("", "", false)
+        }
     }
 
     fn outliner(&self) -> Option<fn(&str) -> FileFacts> {
@@ -107,23 +111,23 @@ impl Language for Go {
         specifier
     }
 
-    fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
-        match from.unit != PROJECT && world.installed(from.unit).package.is_go_library() {
-            true => packages::in_library(world, from.unit, specifier),
-            false => packages::resolve(world, specifier),
+    fn resolve(&self, view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
+        match from.unit != PROJECT && view.installed(from.unit).package.is_go_library() {
+            true => packages::in_library(view, from.unit, specifier),
+            false => packages::resolve(view, specifier),
         }
     }
 
-    fn missing(&self, world: &World, _: &FileRef, path: &str, _: &[&str]) -> Option<Missing> {
-        packages::is_missing(world, path).then(|| Missing::Module(path.to_owned()))
+    fn missing(&self, view: &ProjectView, _: &FileRef, path: &str, _: &[&str]) -> Option<Missing> {
+        packages::is_missing(view, path).then(|| Missing::Module(path.to_owned()))
     }
 
-    fn module_of(&self, file: &FileRef) -> Place {
-        Place::Package(FileRef::new(file.unit, paths::parent(&file.path)))
+    fn module_of(&self, file: &FileRef) -> ImportTarget {
+        ImportTarget::Package(FileRef::new(file.unit, paths::parent(&file.path)))
     }
 
-    fn parts(&self, world: &World, folder: &FileRef) -> Vec<FileRef> {
-        let Some(code) = world.code(folder.unit) else { return Vec::new() };
+    fn parts(&self, view: &ProjectView, folder: &FileRef) -> Vec<FileRef> {
+        let Some(code) = view.code(folder.unit) else { return Vec::new() };
         packages::sources_in(&code, &folder.path)
             .map(|path| FileRef::new(folder.unit, path))
             .collect()
@@ -139,8 +143,8 @@ impl Language for Go {
         Some((rest[..dot].trim_start_matches('/'), &rest[dot + 1..]))
     }
 
-    fn entries(&self, world: &World) -> Vec<Entry> {
-        packages::entries(world)
+    fn entries(&self, view: &ProjectView) -> Vec<Entry> {
+        packages::entries(view)
     }
 
     fn is_protocol(&self, member: &str) -> bool {

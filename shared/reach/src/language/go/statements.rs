@@ -1,4 +1,4 @@
-//! Statements, and the variables that they declare.
+//! Lowers Go statements, and the variables that they declare.
 
 use tree_sitter::Node;
 
@@ -73,7 +73,7 @@ impl Lowering<'_> {
         let (given, declared) = (self.expressions(spec.field("value")), spec.field("type"));
 
         let value = |at: usize| match given.get(at) {
-            // It repeats the line before, whose type is not kept.
+            // The constant repeats the line before, whose type is not recorded.
             None if declared.is_none() => Var::UNKNOWN,
             None => self.zero_value(declared),
             Some(given) => self.assigned(declared, *given),
@@ -125,7 +125,7 @@ impl Lowering<'_> {
     fn range(&mut self, clause: Node) {
         let source = self.optional(clause.field("right"));
         let element = self.b.element(source);
-        // One variable is a channel's element, or a key.
+        // The first variable is a channel's element, or a key.
         let first = self.b.either([element, Var::UNKNOWN]);
         self.assign_all(clause, vec![first, element]);
     }

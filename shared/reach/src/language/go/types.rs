@@ -1,4 +1,4 @@
-//! Types: their definitions, and what a variable of each can hold.
+//! Lowers Go types: their definitions, and what a variable of each type can hold.
 
 use tree_sitter::Node;
 
@@ -6,11 +6,12 @@ use super::{Lowering, knowledge};
 use crate::facts::{Inheritance, ObjectKind, Op, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
-/// Literals that leave out the names of more fields than this are rare, and are not followed.
+/// Unkeyed literals of structs with more fields than this are rare, and are not tracked.
 pub(super) const POSITIONAL_FIELDS: usize = 4;
 
 impl<'a> Lowering<'a> {
-    /// A value of the type, with what `from` holds where the type leaves that open.
+    /// A value of the type, together with the values of `from` if the type does not determine the
+    /// value.
     pub(super) fn value_of(&mut self, node: Option<Node>, from: Var) -> Var {
         let Some(node) = node else { return from };
         if !self.b.descend(node) {
@@ -25,7 +26,7 @@ impl<'a> Lowering<'a> {
             | "implicit_length_array_type"
             | "map_type"
             | "channel_type" => {
-                // A decoder makes the keys.
+                // A decoder may create values of the key type.
                 if let Some(key) = node.field("key").filter(|key| !self.is_basic(*key)) {
                     self.zero_value(Some(key));
                 }
@@ -36,7 +37,8 @@ impl<'a> Lowering<'a> {
                     let element = self.b.element(from);
                     let element = self.value_of(inner, element);
                     let collection = self.collection_of([element]);
-                    // What is put in through this variable is seen through the other.
+                    // Elements that are inserted through this variable are visible through `from`
+                    // too.
                     self.b.either([collection, from])
                 }
             }
@@ -50,7 +52,7 @@ impl<'a> Lowering<'a> {
             _ => {
                 let class = self.class_named(node);
                 let value = self.b.typed(class, from);
-                // The standard library's generic types give back what they are given.
+                // The standard library's generic types return what they are given.
                 let is_foreign =
                     node.field("type").is_some_and(|generic| generic.kind() == "qualified_type");
                 if is_foreign { self.b.either([value, Var::UNKNOWN]) } else { value }
@@ -64,7 +66,8 @@ impl<'a> Lowering<'a> {
         self.assigned(node, Var::NOTHING)
     }
 
-    /// A variable that is no pointer makes a value of its type: a zero, or a constant converted.
+    /// Like `value_of`. A variable that is not a pointer also creates a value of its type: a zero,
+    /// or a converted constant.
     pub(super) fn assigned(&mut self, node: Option<Node>, from: Var) -> Var {
         let value = self.value_of(node, from);
         if node.is_some_and(|node| node.kind() != "pointer_type") {
@@ -111,7 +114,7 @@ impl<'a> Lowering<'a> {
                 Var::UNKNOWN
             }
             "type_identifier" => self.read(self.b.text(node), Usage::Implied),
-            // Where the parser cannot tell a type from a value.
+            // The parser cannot always tell a type from a value.
             _ => self.expression(node),
         }
     }
@@ -135,7 +138,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// `local` is the name of a type within a function, which its own fields can use.
+    /// Defines a type. `local` is its name if it is inside a function, so that its own fields can
+    /// use it.
     pub(super) fn type_definition(&mut self, spec: Node, local: Option<&'a str>) -> Var {
         let itself = local.map(|name| self.b.declare(name));
         let Some(underlying) = spec.field("type") else { return Var::UNKNOWN };
@@ -202,7 +206,7 @@ impl<'a> Lowering<'a> {
                 self.b.store(instance, name, given);
             }
             if is_embedded {
-                // An embedded interface lends the methods of whatever is put in it.
+                // An embedded interface provides the methods of whatever value it holds.
                 let held = self.b.load(instance, name, Usage::Implied);
                 self.b.inherit(class, held, Inheritance::PlainBase);
             }

@@ -1,4 +1,4 @@
-//! Specifiers that a project maps to other paths in `tsconfig.json` or `jsconfig.json`.
+//! Resolves the path aliases in a project's `tsconfig.json` or `jsconfig.json`.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,10 +15,10 @@ use crate::index::Code;
 #[derive(Default)]
 struct Configurations(Vec<Arc<TsConfig>>);
 
-/// The paths in the tree that a specifier may stand for. Which configuration a build uses is not
-/// known, so all in the nearest folder that maps it count. One that cannot be read maps nothing,
-/// which leaves the import unresolved.
-pub fn targets(tree: &Tree, code: &Code, from: &str, specifier: &str) -> Vec<String> {
+/// The paths in the tree that a specifier may stand for. It is not known which configuration a
+/// build uses, so all in the nearest folder that maps the specifier count. An unreadable one maps
+/// nothing, which leaves the import unresolved.
+pub fn mapped_paths(tree: &Tree, code: &Code, from: &str, specifier: &str) -> Vec<String> {
     let in_folder = |dir: &str| {
         let all =
             code.parsed(&format!("{dir}/tsconfig.json"), || Configurations::read(tree, code, dir));
@@ -49,7 +49,7 @@ fn in_tree(path: &Path) -> Option<String> {
     paths::join("", &path.strip_prefix("/").ok()?.to_str()?.replace('\\', "/"))
 }
 
-/// A tree as the file system's root, so that no path leads out of it.
+/// Presents a tree as the file system's root, so that no path leads out of it.
 struct TreeFiles(Option<Tree>);
 
 impl TreeFiles {

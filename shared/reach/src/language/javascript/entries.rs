@@ -1,4 +1,4 @@
-//! Where a JavaScript project, or a package's command, starts.
+//! Finds the entry points of a JavaScript project, and of a package's commands.
 
 use std::collections::HashSet;
 
@@ -8,17 +8,18 @@ use source::paths;
 use super::knowledge;
 use super::manifest::{Loader, Manifest};
 use super::modules::{files_at, package_files};
-use crate::index::{FileRef, PROJECT, UnitId, World};
+use crate::index::{FileRef, PROJECT, ProjectView, UnitId};
 use crate::language::syntax::listed;
 use crate::language::{Entry, Exports};
 
-/// All top-level code is an entry. Exports are known to be called in a package's main files and in
-/// routed folders; in every file, when a package has no main or command, or one that is not built.
-pub fn of_project(world: &World) -> Vec<Entry> {
-    let Some(code) = world.code(PROJECT) else { return Vec::new() };
+/// All top-level code is an entry point. Exports count as called in a package's main files and in
+/// routed folders. They do so in every file if a package has no main or command, or one that is not
+/// built.
+pub fn of_project(view: &ProjectView) -> Vec<Entry> {
+    let Some(code) = view.code(PROJECT) else { return Vec::new() };
     let (mut programs, mut mains, mut undeclared) =
         (HashSet::new(), HashSet::new(), HashSet::new());
-    for member in &world.project().members {
+    for member in &view.project().members {
         let manifest = Manifest::read(&code, &member.dir);
         let scripts = manifest.start_words().into_iter().filter(|word| word.contains(['.', '/']));
         let commands =
@@ -40,11 +41,11 @@ pub fn of_project(world: &World) -> Vec<Entry> {
     }
 
     let mut files: Vec<&String> =
-        world.shipped_files().iter().chain(&programs).chain(&mains).collect();
+        view.shipped_files().iter().chain(&programs).chain(&mains).collect();
     files.sort_unstable();
     files.dedup();
     let entry = |path: &String| {
-        let dir = world.member_of(path).map_or("", |member| &member.dir);
+        let dir = view.member_of(path).map_or("", |member| &member.dir);
         let mut folders = paths::parent(paths::below(dir, path).unwrap_or(path)).split('/');
         let is_routed = folders.any(|folder| listed(knowledge::ROUTED_FOLDERS, folder));
         let is_component = listed(knowledge::COMPONENTS, paths::extension(path));
@@ -56,16 +57,16 @@ pub fn of_project(world: &World) -> Vec<Entry> {
     files.into_iter().map(entry).collect()
 }
 
-pub fn programs(world: &World, unit: UnitId) -> Vec<FileRef> {
-    let Some(code) = world.code(unit) else { return Vec::new() };
+pub fn programs(view: &ProjectView, unit: UnitId) -> Vec<FileRef> {
+    let Some(code) = view.code(unit) else { return Vec::new() };
     files_at(&code, "", Manifest::read(&code, "").commands())
         .iter()
         .map(|path| FileRef::new(unit, path))
         .collect()
 }
 
-pub fn public_files(world: &World, unit: UnitId) -> Vec<FileRef> {
-    let Some(code) = world.code(unit) else { return Vec::new() };
+pub fn public_files(view: &ProjectView, unit: UnitId) -> Vec<FileRef> {
+    let Some(code) = view.code(unit) else { return Vec::new() };
     let mut files = package_files(&code, "", "", Loader::Any);
     files.extend(files_at(&code, "", Manifest::read(&code, "").all_exported()));
     if files.is_empty() {

@@ -1,4 +1,4 @@
-//! The parts of `package.json` that say which files are loaded.
+//! Reads the fields of `package.json` that say which files are loaded.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub struct Manifest {
     scripts: Target,
 }
 
-/// Each of these fields is a path, or a nest of conditions and alternatives around paths.
+/// A field's value: a path, or nested conditions and alternatives around paths.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Target {
@@ -32,10 +32,10 @@ enum Target {
     Other(IgnoredAny),
 }
 
-/// What loads a package, which decides among the files that it offers.
+/// What loads a package, which decides among its entry files.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Loader {
-    /// It may be a bundler, whose conditions are not known.
+    /// Possibly a bundler, whose conditions are not known.
     Any,
     /// Node.js, with this condition.
     Node(&'static str),
@@ -76,11 +76,11 @@ impl Target {
         tiers.into_iter().map(under).find(|paths| !paths.is_empty()).unwrap_or_default()
     }
 
-    /// The paths under the keys that fit, where a key can hold one `*`.
+    /// The paths under the keys that match the request. A key can contain one `*`.
     fn mapped(&self, request: &str, loader: Loader) -> Vec<String> {
         let Self::Table(table) = self else { return Vec::new() };
         let fitting = |(key, target): (&String, &Target)| {
-            let filler = match key.split_once('*') {
+            let define_field_constructor = match key.split_once('*') {
                 Some((prefix, suffix)) => request.strip_prefix(prefix)?.strip_suffix(suffix)?,
                 None => (key == request).then_some("")?,
             };
@@ -88,7 +88,7 @@ impl Target {
                 target
                     .paths_for(loader)
                     .iter()
-                    .map(|path| path.replace('*', filler))
+                    .map(|path| path.replace('*', define_field_constructor))
                     .collect::<Vec<_>>(),
             )
         };
@@ -101,7 +101,8 @@ impl Target {
 }
 
 impl Manifest {
-    /// A folder without a readable one loads its index file.
+    /// Reads a folder's manifest. Without a readable one, the default loads the folder's index
+    /// file.
     pub fn read(code: &Code, dir: &str) -> Arc<Self> {
         code.parsed(dir, || {
             let text = paths::join(dir, "package.json")
@@ -111,7 +112,7 @@ impl Manifest {
         })
     }
 
-    /// What importing the package itself can load.
+    /// The files that importing the package itself can load.
     pub fn mains(&self, loader: Loader) -> Vec<String> {
         let exported = self.exported_at_root(loader);
         if !exported.is_empty() {
@@ -170,7 +171,7 @@ impl Manifest {
         self.bin.paths()
     }
 
-    /// The main and the commands, as far as they are spelled out.
+    /// The main file and the commands that the manifest names explicitly.
     pub fn declared_files(&self) -> Vec<String> {
         let exported = self.exported_at_root(Loader::Any);
         [self.main.paths(), exported, self.bin.paths()].concat()

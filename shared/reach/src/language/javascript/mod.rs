@@ -17,9 +17,9 @@ use regex::Regex;
 use source::{Tree, paths};
 
 use super::syntax::listed;
-use super::{Entry, FrontEnd, Language, Missing, Place, Reference, Traits};
+use super::{Entry, FrontEnd, ImportTarget, Language, Missing, Reference, Traits};
 use crate::facts::FileFacts;
-use crate::index::{Code, FileRef, UnitId, World};
+use crate::index::{Code, FileRef, ProjectView, UnitId};
 
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| crate::regex(r#"(?-u)["'`][@\w][\w./-]*["'`]"#));
 
@@ -45,20 +45,20 @@ impl FrontEnd for JavaScript {
         }
     }
 
-    fn name(&self, _: &World, place: &Place) -> String {
-        match place {
-            Place::File(file) => computed::absolute_path(file),
-            Place::Opaque { name, .. } | Place::Model(name) => name.clone(),
+    fn name(&self, _: &ProjectView, target: &ImportTarget) -> String {
+        match target {
+            ImportTarget::File(file) => computed::absolute_path(file),
+            ImportTarget::Opaque { name, .. } | ImportTarget::Model(name) => name.clone(),
             _ => String::new(),
         }
     }
 
-    fn matching(&self, world: &World, from: &FileRef, pattern: &str) -> Vec<Place> {
-        computed::matching(world, from, pattern)
+    fn matching(&self, view: &ProjectView, from: &FileRef, pattern: &str) -> Vec<ImportTarget> {
+        computed::matching(view, from, pattern)
     }
 
-    fn named_by(&self, world: &World, from: &FileRef, string: &str) -> Vec<Place> {
-        computed::named_by(world, from, string)
+    fn named_by(&self, view: &ProjectView, from: &FileRef, string: &str) -> Vec<ImportTarget> {
+        computed::named_by(view, from, string)
     }
 }
 
@@ -105,18 +105,18 @@ impl Language for JavaScript {
         modules::split_package(specifier).0
     }
 
-    fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
-        modules::resolve(world, from, specifier)
+    fn resolve(&self, view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
+        modules::resolve(view, from, specifier)
     }
 
     fn missing(
         &self,
-        world: &World,
+        view: &ProjectView,
         from: &FileRef,
         specifier: &str,
         _: &[&str],
     ) -> Option<Missing> {
-        modules::missing(world, from, specifier)
+        modules::missing(view, from, specifier)
     }
 
     fn damaged_manifest(&self, code: &Code) -> Option<(String, String)> {
@@ -125,21 +125,20 @@ impl Language for JavaScript {
         })
     }
 
-    fn reference(&self, world: &World, from: &FileRef, word: &str) -> Option<Reference> {
-        modules::reference(world, from, word)
+    fn reference(&self, view: &ProjectView, from: &FileRef, word: &str) -> Option<Reference> {
+        modules::reference(view, from, word)
     }
 
-    fn entries(&self, world: &World) -> Vec<Entry> {
-        entries::of_project(world)
+    fn entries(&self, view: &ProjectView) -> Vec<Entry> {
+        entries::of_project(view)
     }
 
-    fn programs(&self, world: &World, unit: UnitId) -> Vec<FileRef> {
-        entries::programs(world, unit)
+    fn programs(&self, view: &ProjectView, unit: UnitId) -> Vec<FileRef> {
+        entries::programs(view, unit)
     }
 
-    fn commands(&self, world: &World, unit: UnitId) -> Vec<String> {
-        world
-            .code(unit)
+    fn commands(&self, view: &ProjectView, unit: UnitId) -> Vec<String> {
+        view.code(unit)
             .map(|code| manifest::Manifest::read(&code, "").command_names())
             .unwrap_or_default()
     }
@@ -152,7 +151,7 @@ impl Language for JavaScript {
         models::is_node_module(name)
     }
 
-    fn public_files(&self, world: &World, unit: UnitId) -> Vec<FileRef> {
-        entries::public_files(world, unit)
+    fn public_files(&self, view: &ProjectView, unit: UnitId) -> Vec<FileRef> {
+        entries::public_files(view, unit)
     }
 }

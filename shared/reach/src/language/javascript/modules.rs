@@ -1,4 +1,4 @@
-//! From import specifiers to files.
+//! Resolves JavaScript import specifiers to files.
 
 use indexmap::IndexSet;
 use languages::javascript::models;
@@ -6,9 +6,9 @@ use source::paths;
 
 use super::manifest::{Loader, Manifest};
 use super::{aliases, computed, knowledge};
-use crate::index::{Code, FileRef, PROJECT, World};
+use crate::index::{Code, FileRef, PROJECT, ProjectView};
 use crate::language::syntax::listed;
-use crate::language::{Missing, Place, Reference};
+use crate::language::{ImportTarget, Missing, Reference};
 
 pub use languages::javascript::JSX_RUNTIME;
 
@@ -21,53 +21,53 @@ pub fn split_package(specifier: &str) -> (&str, &str) {
     }
 }
 
-pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
+pub fn resolve(view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
     if specifier == JSX_RUNTIME {
         let runtime = |unit| {
-            let files = package_files(&*world.code(unit)?, "", "jsx-runtime", Loader::Any);
-            Some(files.into_iter().map(move |path| Place::File(FileRef::new(unit, &path))))
+            let files = package_files(&*view.code(unit)?, "", "jsx-runtime", Loader::Any);
+            Some(files.into_iter().map(move |path| ImportTarget::File(FileRef::new(unit, &path))))
         };
-        let direct = world.package_units().filter(|unit| world.is_direct(*unit));
+        let direct = view.package_units().filter(|unit| view.is_direct(*unit));
         return direct.filter_map(runtime).flatten().collect();
     }
     let specifier = plain(specifier);
-    let mut places = locate(world, from, specifier);
-    if places.is_empty() {
-        places.push(if is_asset(specifier) || is_json(world, from, specifier) {
-            Place::Data
+    let mut targets = locate(view, from, specifier);
+    if targets.is_empty() {
+        targets.push(if is_asset(specifier) || is_json(view, from, specifier) {
+            ImportTarget::Data
         } else {
-            Place::Foreign
+            ImportTarget::Foreign
         });
     }
-    places
+    targets
 }
 
-pub fn missing(world: &World, from: &FileRef, written: &str) -> Option<Missing> {
+pub fn missing(view: &ProjectView, from: &FileRef, written: &str) -> Option<Missing> {
     let specifier = plain(written);
     let name = split_package(specifier).0;
     let types = format!("@types/{}", name.trim_start_matches('@').replace('/', "__"));
     let is_accounted_for = written == JSX_RUNTIME
         || is_asset(specifier)
-        // The inventory has what comes from an address.
+        // The inventory already lists what is imported from a URL.
         || ["http:", "https:", "//", "npm:", "jsr:", "data:"].iter().any(|it| written.starts_with(it))
         || knowledge::PROVIDED.split(' ').any(|it| it == name || (it.ends_with(':') && name.starts_with(it)))
         || paths::file_name(specifier).starts_with("$types")
-        || !locate(world, from, specifier).is_empty()
-        || is_other_file(world, from, specifier)
-        || !world.copies_named(from, &types).is_empty();
+        || !locate(view, from, specifier).is_empty()
+        || is_other_file(view, from, specifier)
+        || !view.copies_named(from, &types).is_empty();
     (!is_accounted_for).then(|| match is_package_name(name) {
         true => Missing::Package(name.to_owned()),
         false => Missing::Module(specifier.to_owned()),
     })
 }
 
-/// Whether it names a file that runs no code, or one that is read for the names in it.
-fn is_other_file(world: &World, from: &FileRef, specifier: &str) -> bool {
-    let Some(code) = world.code(from.unit) else { return false };
+/// Whether the specifier names a file that runs no code, or one that is only searched for names.
+fn is_other_file(view: &ProjectView, from: &FileRef, specifier: &str) -> bool {
+    let Some(code) = view.code(from.unit) else { return false };
     let specifier = specifier.trim_end_matches(".js");
     let stems = match specifier.starts_with('.') {
         true => Vec::from_iter(paths::join(paths::parent(&from.path), specifier)),
-        false => aliases::targets(world.tree(), &code, &from.path, specifier),
+        false => aliases::mapped_paths(view.tree(), &code, &from.path, specifier),
     };
     let kinds =
         ["d.ts", "json"].into_iter().chain(knowledge::TRAITS.embedding_extensions.split(' '));
@@ -77,7 +77,7 @@ fn is_other_file(world: &World, from: &FileRef, specifier: &str) -> bool {
     })
 }
 
-/// Bundlers allow loaders before a specifier and a query after it.
+/// The specifier without the loaders and the query that bundlers allow around it.
 fn plain(specifier: &str) -> &str {
     let specifier =
         specifier.rsplit('!').next().and_then(|rest| rest.split('?').next()).unwrap_or(specifier);
@@ -94,16 +94,17 @@ fn is_package_name(name: &str) -> bool {
         && !name.contains(':')
 }
 
-/// Node.js alone, unless anything in the project shows that it may be bundled or run otherwise.
-fn loader(world: &World, from: &FileRef) -> Loader {
-    let Some((own, code)) = world.code(PROJECT).zip(world.code(from.unit)) else {
+/// The loader is Node.js, unless anything in the project shows that it may be bundled or run
+/// otherwise.
+fn loader(view: &ProjectView, from: &FileRef) -> Loader {
+    let Some((own, code)) = view.code(PROJECT).zip(view.code(from.unit)) else {
         return Loader::Any;
     };
     let is_bundled = own.parsed("<is bundled>", || {
         let is_for_pages =
             |path: &String| listed(knowledge::PAGE_EXTENSIONS, paths::extension(path));
-        world.project().copies.iter().any(|it| listed(knowledge::BUNDLERS, it.package.name()))
-            || world.shipped_files().iter().any(is_for_pages)
+        view.project().copies.iter().any(|it| listed(knowledge::BUNDLERS, it.package.name()))
+            || view.shipped_files().iter().any(is_for_pages)
             || own.files().any(|path| {
                 paths::file_name(path)
                     .split('.')
@@ -123,79 +124,79 @@ fn loader(world: &World, from: &FileRef) -> Loader {
     }
 }
 
-fn platform(name: &str) -> Place {
-    models::of_module(name).map_or(Place::Platform, |(name, _)| Place::Model(name.to_owned()))
+fn platform(name: &str) -> ImportTarget {
+    models::of_module(name)
+        .map_or(ImportTarget::Platform, |(name, _)| ImportTarget::Model(name.to_owned()))
 }
 
-/// Node.js finds such a file without its extension.
-fn is_json(world: &World, from: &FileRef, specifier: &str) -> bool {
+/// Whether the specifier names a JSON file, which Node.js finds without its extension.
+fn is_json(view: &ProjectView, from: &FileRef, specifier: &str) -> bool {
     let stem =
         paths::join(paths::parent(&from.path), specifier).filter(|_| specifier.starts_with('.'));
-    let code = world.code(from.unit);
+    let code = view.code(from.unit);
     stem.zip(code).is_some_and(|(stem, code)| {
         [".json", "/index.json"].iter().any(|end| code.has(&format!("{stem}{end}")))
     })
 }
 
-/// Empty if nothing answers the specifier.
-fn locate(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
-    let Some(code) = world.code(from.unit) else { return Vec::new() };
+/// The targets of a specifier. Empty if it cannot be resolved.
+fn locate(view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
+    let Some(code) = view.code(from.unit) else { return Vec::new() };
     let own = |paths: Vec<String>| {
-        paths.iter().map(|path| Place::File(FileRef::new(from.unit, path))).collect()
+        paths.iter().map(|path| ImportTarget::File(FileRef::new(from.unit, path))).collect()
     };
 
-    let mut places: Vec<Place> = if specifier.starts_with('.') {
-        let mut found = relative(world, &code, from, specifier);
+    let mut targets: Vec<ImportTarget> = if specifier.starts_with('.') {
+        let mut found = relative(view, &code, from, specifier);
         if found.is_empty() && from.unit == PROJECT {
             let path = paths::join(paths::parent(&from.path), specifier);
             found.extend(path.iter().flat_map(|path| sources_of(&code, path)));
         }
         if found.is_empty() && from.unit != PROJECT && specifier.ends_with(".node") {
-            return vec![Place::Opaque { unit: from.unit, name: String::new() }];
+            return vec![ImportTarget::Opaque { unit: from.unit, name: String::new() }];
         }
         own(found)
     } else if let Some(name) = specifier.strip_prefix("node:") {
         vec![platform(name)]
-    } else if let Some((unit, path)) = computed::split_absolute(world, specifier) {
-        let files =
-            world.code(unit).map(|code| files_at(&code, "", vec![path])).unwrap_or_default();
-        return files.iter().map(|path| Place::File(FileRef::new(unit, path))).collect();
+    } else if let Some((unit, path)) = computed::split_absolute(view, specifier) {
+        let files = view.code(unit).map(|code| files_at(&code, "", vec![path])).unwrap_or_default();
+        return files.iter().map(|path| ImportTarget::File(FileRef::new(unit, path))).collect();
     } else if specifier.starts_with('#') {
         let dir = nearest_package(&code, &from.path);
-        let targets =
-            Manifest::read(&code, dir).internal(specifier, loader(world, from)).into_iter();
+        let mapped_paths =
+            Manifest::read(&code, dir).internal(specifier, loader(view, from)).into_iter();
         let (inside, packages): (Vec<_>, Vec<_>) =
-            targets.partition(|target| target.starts_with('.'));
-        let packages = packages.iter().flat_map(|target| in_package(world, from, target));
+            mapped_paths.partition(|mapped| mapped.starts_with('.'));
+        let packages = packages.iter().flat_map(|mapped| in_package(view, from, mapped));
         own(files_at(&code, dir, inside)).into_iter().chain(packages).collect()
     } else {
-        let mut places = in_package(world, from, specifier);
+        let mut targets = in_package(view, from, specifier);
         let dir = nearest_package(&code, &from.path);
         for (_, swap) in Manifest::read(&code, dir)
-            .browser_swaps(loader(world, from))
+            .browser_swaps(loader(view, from))
             .iter()
             .filter(|it| it.0 == specifier)
         {
-            places.extend(own(files_at(&code, dir, vec![swap.clone()])));
-            places.extend(in_package(world, from, swap));
+            targets.extend(own(files_at(&code, dir, vec![swap.clone()])));
+            targets.extend(in_package(view, from, swap));
         }
         if models::is_node_module(split_package(specifier).0) && !specifier.ends_with('/') {
-            places.push(platform(specifier));
+            targets.push(platform(specifier));
         }
-        places
+        targets
     };
     if from.unit == PROJECT && !specifier.starts_with('.') {
-        for path in aliases::targets(world.tree(), &code, &from.path, specifier) {
+        for path in aliases::mapped_paths(view.tree(), &code, &from.path, specifier) {
             match path.rsplit_once("node_modules/") {
-                Some((_, inner)) => places.extend(in_package(world, from, inner)),
-                None => places.extend(own(files_at(&code, "", vec![path]))),
+                Some((_, inner)) => targets.extend(in_package(view, from, inner)),
+                None => targets.extend(own(files_at(&code, "", vec![path]))),
             }
         }
-        if places.is_empty() {
-            places = own(in_project(world, &code, from, specifier));
+        if targets.is_empty() {
+            targets = own(in_project(view, &code, from, specifier));
         }
     }
-    places
+    targets
 }
 
 /// The source of a file that a build has yet to write, as `dist/a.js` is written from `src/a.ts`.
@@ -214,7 +215,7 @@ fn sources_of(code: &Code, built: &str) -> Vec<String> {
     paths::ancestors(built).filter(is_output).find_map(in_source).unwrap_or_default()
 }
 
-fn relative(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<String> {
+fn relative(view: &ProjectView, code: &Code, from: &FileRef, specifier: &str) -> Vec<String> {
     let mut found = files_at(code, paths::parent(&from.path), vec![specifier.to_owned()]);
     for stem in paths::join(paths::parent(&from.path), specifier).iter() {
         for start in [format!("{stem}."), format!("{stem}/index.")] {
@@ -222,7 +223,7 @@ fn relative(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<
                 let platform = path[start.len()..].rsplit_once('.').unwrap_or_default().0;
                 listed(knowledge::PLATFORMS, platform)
                     && code.is_source(path)
-                    && world.project().copies.iter().any(|it| it.package.is_named("react-native"))
+                    && view.project().copies.iter().any(|it| it.package.is_named("react-native"))
             };
             found.extend(code.files_starting(&start).filter(is_variant).map(str::to_owned));
         }
@@ -235,7 +236,7 @@ fn relative(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<
                 .is_some_and(|p| found.contains(&p))
         };
         let swaps = manifest
-            .browser_swaps(loader(world, from))
+            .browser_swaps(loader(view, from))
             .into_iter()
             .filter(|(file, _)| is_found(file))
             .map(|(_, swap)| swap)
@@ -245,38 +246,39 @@ fn relative(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<
     found
 }
 
-pub fn in_package(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
+pub fn in_package(view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
     let (name, subpath) = split_package(specifier);
-    let mut places = Vec::new();
-    for copy in world.copies_named(from, name) {
-        let Some(unit) = world.unit_of(copy) else {
-            places.push(Place::Foreign);
+    let mut targets = Vec::new();
+    for copy in view.copies_named(from, name) {
+        let Some(unit) = view.unit_of(copy) else {
+            targets.push(ImportTarget::Foreign);
             continue;
         };
-        let files = world
+        let files = view
             .code(unit)
-            .map(|code| (package_files(&code, "", subpath, loader(world, from)), code));
+            .map(|code| (package_files(&code, "", subpath, loader(view, from)), code));
         match files {
             Some((files, _)) if !files.is_empty() => {
-                places.extend(files.iter().map(|path| Place::File(FileRef::new(unit, path))));
+                targets
+                    .extend(files.iter().map(|path| ImportTarget::File(FileRef::new(unit, path))));
             }
             // A style sheet or a data file runs no code.
-            Some((_, code)) if is_data(&code, subpath) => places.push(Place::Data),
+            Some((_, code)) if is_data(&code, subpath) => targets.push(ImportTarget::Data),
             _ => {
-                let package = world.installed(unit).package.name();
+                let package = view.installed(unit).package.name();
                 let last = if subpath.is_empty() {
                     package.rsplit(['/', '.']).next()
                 } else {
                     subpath.rsplit('/').next()
                 };
-                places.push(Place::Opaque {
+                targets.push(ImportTarget::Opaque {
                     unit,
                     name: last.unwrap_or_default().trim_end_matches(".js").to_owned(),
                 });
             }
         }
     }
-    places
+    targets
 }
 
 fn is_data(code: &Code, subpath: &str) -> bool {
@@ -315,11 +317,11 @@ pub fn package_files(code: &Code, dir: &str, subpath: &str, loader: Loader) -> V
     files.into_iter().chain(swapped).collect()
 }
 
-/// A workspace member, or a path under one of the usual alias roots.
-fn in_project(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Vec<String> {
+/// Resolves a specifier to a workspace member, or to a path under one of the usual alias roots.
+fn in_project(view: &ProjectView, code: &Code, from: &FileRef, specifier: &str) -> Vec<String> {
     let (name, subpath) = split_package(specifier);
     if let Some(member) =
-        world.project().members.iter().find(|member| member.name.as_deref() == Some(name))
+        view.project().members.iter().find(|member| member.name.as_deref() == Some(name))
     {
         let built = package_files(code, &member.dir, subpath, Loader::Any);
         return if built.is_empty() {
@@ -339,7 +341,8 @@ fn in_project(world: &World, code: &Code, from: &FileRef, specifier: &str) -> Ve
         .unwrap_or_default()
 }
 
-/// What an alias that only a bundler's settings define may stand for: any folder of the package.
+/// Resolves an alias that only a bundler's settings define, which may stand for any folder of the
+/// package.
 fn ending_in(code: &Code, package: &str, subpath: &str) -> Vec<String> {
     let first = subpath.split('/').next().unwrap_or(subpath);
     let names = [first, first.rsplit_once('.').map_or(first, |(stem, _)| stem)];
@@ -396,21 +399,21 @@ fn as_file(code: &Code, path: &str) -> Option<String> {
     source.or_else(|| (is_script && code.has(path)).then(|| path.to_owned()))
 }
 
-/// A path in a string: a worker's script, or the start of a computed import.
-pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference> {
+/// Resolves a path in a string: a worker's script, or the start of a computed import.
+pub fn reference(view: &ProjectView, from: &FileRef, word: &str) -> Option<Reference> {
     let is_script = word.ends_with(".js") || word.ends_with(".mjs") || word.ends_with(".cjs");
     if !(word.contains('/') || is_script) || !word.contains(char::is_alphanumeric) {
         return None;
     }
     let is_relative = word.starts_with(['.', '/']);
-    let mut places = if !is_relative && !world.copies_named(from, split_package(word).0).is_empty()
+    let mut targets = if !is_relative && !view.copies_named(from, split_package(word).0).is_empty()
     {
-        in_package(world, from, word)
+        in_package(view, from, word)
     } else if is_script || word.starts_with('.') {
-        resolve(world, from, &format!("./{word}"))
+        resolve(view, from, &format!("./{word}"))
     } else {
         Vec::new()
     };
-    places.retain(|place| matches!(place, Place::File(_) | Place::Opaque { .. }));
-    Some(Reference { module: places.pop()?, member: None, companions: places })
+    targets.retain(|target| matches!(target, ImportTarget::File(_) | ImportTarget::Opaque { .. }));
+    Some(Reference { module: targets.pop()?, member: None, companions: targets })
 }

@@ -1,4 +1,4 @@
-//! A file's named definitions, by which releases are compared.
+//! Lists a JavaScript file's named definitions, so that releases can be compared.
 
 use languages::javascript::components;
 use tree_sitter::{Node, Tree};
@@ -6,7 +6,7 @@ use tree_sitter::{Node, Tree};
 use crate::facts::{Builder, FileFacts, FunctionKind};
 use crate::language::syntax::{self, Syntax, listed};
 
-/// A function that declares this many others is a module's wrapper, whatever it is called.
+/// A function that declares this many others is a module's wrapper, whatever its name.
 const WRAPPER_DECLARATIONS: usize = 25;
 
 struct Outline<'a> {
@@ -42,7 +42,7 @@ fn parse(extension: &str, script: &str) -> Option<Tree> {
     if tree.as_ref().is_some_and(is_clean) || extension == "tsx" {
         return tree;
     }
-    // Flow annotations in a script, and JSX in a component, read as TSX.
+    // Flow annotations in a script, and JSX in a component, parse as TSX.
     syntax::parse(&tsx.into(), script).filter(is_clean).or(tree)
 }
 
@@ -113,7 +113,7 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// Also an export of what another module has.
+    /// Records an import, or a re-export from another module.
     fn import(&mut self, node: Node) {
         self.b.ignore_text(node);
         self.note_import(node, node.field("source"));
@@ -130,7 +130,7 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// None if it is computed.
+    /// A property's name, or `None` if it is computed.
     fn key(&self, key: Node) -> Option<&'a str> {
         let key = if key.kind() == "computed_property_name" { key.part("string")? } else { key };
         Some(self.b.text(key).trim_matches(['"', '\'']))
@@ -175,7 +175,8 @@ impl<'a> Outline<'a> {
         self.b.close_datum();
     }
 
-    /// What a module exports as a whole: its members go by their own names.
+    /// Records the value that a module exports as a whole. An object's members keep their own
+    /// names.
     fn exported_value(&mut self, whole: Node, value: Node) {
         match value.kind() {
             "object" => self.parts(value),
@@ -213,7 +214,7 @@ impl<'a> Outline<'a> {
         if let Some(body) =
             node.field("body").filter(|body| !body.parts().iter().any(is_constructor))
         {
-            // It gives the fields their values.
+            // The implicit constructor initialises the fields.
             self.b.open_function(body, self.qualified("constructor"), false, FunctionKind::Plain);
             self.b.close_function();
         }
@@ -223,7 +224,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Whether a top-level function only holds the module: it runs at once, or is a UMD factory.
+/// Whether a top-level function only wraps the module: it runs at once, or is a UMD factory.
 fn is_wrapper(function: Node, is_named: bool) -> bool {
     let body = function.field("body").map(Node::parts).unwrap_or_default();
     if body.iter().filter(|statement| is_declaration(statement.kind())).count()

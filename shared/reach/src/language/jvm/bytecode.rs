@@ -1,4 +1,4 @@
-//! One method's instructions as operations.
+//! Lowers one method's bytecode to operations.
 
 use cafebabe::attributes::{AttributeData, BootstrapMethodEntry};
 use cafebabe::bytecode::Opcode;
@@ -14,12 +14,12 @@ use super::class_file::{self, Class, dotted, tracked};
 use super::knowledge::is_jdk;
 use super::stack::Stack;
 use crate::facts::{Call, CallKind, Op, Pattern, Usage, Var};
-use crate::language::nominal::{keys, spelled};
+use crate::language::nominal::{keys, name_patterns};
 use crate::language::syntax::listed;
 
-/// They take a class and make nothing of it.
+/// Methods that take a class but never instantiate it.
 const ONLY_READ_A_CLASS: &str = "getLogger getLog desiredAssertionStatus getResource getResourceAsStream getClassLoader getSimpleName";
-/// The JDK's ways to every property of an object.
+/// The JDK's methods that give access to every property of an object.
 const INSPECT_BEANS: &str = "getMethods getDeclaredMethods getBeanInfo registerMBean";
 const ACCESSORS: [&str; 4] = ["get", "set", "is", "add"];
 
@@ -90,7 +90,8 @@ impl<'b, 'c> Body<'b, 'c> {
         }
     }
 
-    /// What is passed as one of the JDK's types is dropped: such flows mix everything up.
+    /// Declares the parameters. Those of JDK types are not tracked, because their flows would merge
+    /// everything.
     fn parameters(&mut self, method: &MethodInfo) {
         let mut slot = 0_u16;
         if !method.access_flags.contains(MethodAccessFlags::STATIC) {
@@ -207,7 +208,9 @@ impl<'b, 'c> Body<'b, 'c> {
         let format = text.replace("%s", "\x01").replace("{0}", "\x01");
         if ACCESSORS.contains(&format.trim_end_matches('\x01')) {
             self.accessors(&[format.trim_end_matches('\x01')]);
-        } else if let Some(pattern) = spelled::partly_named(text, self.class.loader_in.as_deref()) {
+        } else if let Some(pattern) =
+            name_patterns::class_name_pattern(text, self.class.loader_in.as_deref())
+        {
             self.class.b.emit(Op::ImportComputed { pattern });
         }
     }
@@ -219,7 +222,7 @@ impl<'b, 'c> Body<'b, 'c> {
         }
     }
 
-    /// Gives the function, if it makes a lambda.
+    /// Lowers an `invokedynamic` bootstrap. Returns the function if it creates a lambda.
     fn bootstrap(&mut self, index: u16) -> Var {
         let Some(entry) = bootstrap(self.class.file, index) else { return Var::NOTHING };
         let mut function = self.handle(&entry.method);
@@ -248,12 +251,12 @@ impl<'b, 'c> Body<'b, 'c> {
         }
         let class = self.class_named(&handle.class_name);
         let function = self.class.b.load_for(class, &key, Usage::Implied, Some(Var::NOTHING));
-        // It is called through an interface, under another name.
+        // The function is called through an interface, under another name.
         self.class.b.escape(function);
         function
     }
 
-    /// The variable of one of its own fields, or else the class that has the field.
+    /// The variable of one of this class's own fields, or else the class that has the field.
     fn holder(&mut self, field: &'c MemberRef<'c>, is_static: bool) -> Result<Var, Option<Var>> {
         let descriptor = &field.name_and_type.descriptor;
         let is_tracked = descriptor.starts_with('L') && !descriptor.starts_with("Ljava/");
@@ -301,7 +304,7 @@ impl<'b, 'c> Body<'b, 'c> {
         values
     }
 
-    /// The method of any class that is constructed.
+    /// A virtual call may run the method of this signature in any class that is constructed.
     fn dispatch(&mut self, key: &str) {
         if self.dispatched.insert(key.to_owned()) {
             self.class.b.load(Var::UNKNOWN, key, Usage::Called);

@@ -1,4 +1,5 @@
-//! A class file as facts. Its module body defines the class and runs its static initialiser.
+//! Converts a class file to facts. The module body defines the class and runs its static
+//! initialiser.
 
 use cafebabe::attributes::{
     Annotation, AnnotationElementValue, AttributeData, AttributeInfo, CodeData,
@@ -16,7 +17,7 @@ use crate::facts::{
     Builder, CallKind, Datum, FileFacts, FunctionKind, Inheritance, MODULE_BODY, Op, Usage, Var,
 };
 use crate::language::nominal::keys::{self, CONSTRUCTOR};
-use crate::language::nominal::{Specifier, Strength, is_inert, spelled};
+use crate::language::nominal::{Certainty, Specifier, is_inert, name_patterns};
 use crate::language::syntax::listed;
 
 const STATIC_INITIALISER: &str = "<clinit>";
@@ -26,7 +27,7 @@ pub struct Class<'c> {
     pub file: &'c ClassFile<'c>,
     pub value: Var,
     pub fields: FxHashMap<&'c str, Var>,
-    /// Its package, if it loads classes by name.
+    /// The class's package, if the class loads others by name.
     pub loader_in: Option<String>,
     /// Like `Outer.Inner`.
     name: String,
@@ -44,7 +45,7 @@ pub fn facts(bytes: &[u8]) -> Result<FileFacts, String> {
     let name = paths::file_name(&file.this_class).replace('$', ".");
     let loads = |item| {
         matches!(item, ConstantPoolItem::MethodRef(method)
-            if listed(spelled::LOADS_BY_NAME, &method.name_and_type.name))
+            if listed(name_patterns::LOADS_BY_NAME, &method.name_and_type.name))
     };
     let loader_in =
         file.constantpool_iter().any(loads).then(|| dotted(paths::parent(&file.this_class)));
@@ -58,7 +59,8 @@ pub fn dotted(class: &str) -> String {
     class.replace(['/', '$'], ".")
 }
 
-/// The class of a type, unless it is the JDK's, an array or a primitive. Only such values are followed.
+/// The class of a type, unless it is the JDK's, an array or a primitive. Only such values are
+/// tracked.
 pub fn tracked<'d>(descriptor: &'d FieldDescriptor) -> Option<&'d str> {
     match &descriptor.field_type {
         FieldType::Object(class) if descriptor.dimensions == 0 && !knowledge::is_jdk(class) => {
@@ -68,7 +70,7 @@ pub fn tracked<'d>(descriptor: &'d FieldDescriptor) -> Option<&'d str> {
     }
 }
 
-/// The name in source: that of the method around a lambda, and without what Kotlin appends.
+/// A method's name in source: that of the method around a lambda, and without Kotlin's suffixes.
 pub fn source_name(method: &str) -> &str {
     let name = method.strip_prefix("lambda$").unwrap_or(method);
     name.split(['$', '-']).next().filter(|start| !start.is_empty()).unwrap_or(name)
@@ -119,7 +121,7 @@ impl<'c> Class<'c> {
         if annotations(&file.attributes)
             .any(|each| listed(knowledge::COMPONENTS, simple_name(each)))
         {
-            // A container starts it, as a shell starts a program.
+            // A container starts the class, so it counts as a program.
             self.b.facts.main = Some(MODULE_BODY);
         }
         for field in &file.fields {
@@ -132,7 +134,7 @@ impl<'c> Class<'c> {
                 self.may_construct(class);
             }
         }
-        self.filler();
+        self.define_field_constructor();
         let is_native = file
             .methods
             .iter()
@@ -144,7 +146,7 @@ impl<'c> Class<'c> {
                 continue;
             }
             self.store(method, function);
-            // Frameworks call what is annotated, and native code whatever it likes.
+            // Frameworks call annotated methods, and native code may call any method.
             if self.is_annotated(&method.attributes) {
                 self.b.escape(function);
                 method
@@ -159,7 +161,7 @@ impl<'c> Class<'c> {
         }
     }
 
-    fn filler(&mut self) {
+    fn define_field_constructor(&mut self) {
         let mut types = Vec::new();
         for field in &self.file.fields {
             let generic = field.attributes.iter().find_map(|attribute| match &attribute.data {
@@ -176,14 +178,17 @@ impl<'c> Class<'c> {
         if classes.is_empty() {
             return;
         }
-        self.b.open_compiled(format!("{}.{}", self.name, keys::FILL), FunctionKind::Plain);
+        self.b.open_compiled(
+            format!("{}.{}", self.name, keys::CONSTRUCT_FIELDS),
+            FunctionKind::Plain,
+        );
         for name in &classes {
-            let class = Specifier { strength: Strength::Optional, name, scopes: Vec::new() };
+            let class = Specifier { certainty: Certainty::Optional, name, scopes: Vec::new() };
             let text = self.b.name(&class.to_string());
             self.b.emit(Op::Word { text });
         }
         let function = self.b.close_function();
-        self.b.store(self.value, &keys::field(keys::FILL), function);
+        self.b.store(self.value, &keys::field(keys::CONSTRUCT_FIELDS), function);
     }
 
     fn export(&mut self, name: &str, var: Var) {
@@ -209,7 +214,8 @@ impl<'c> Class<'c> {
         }
     }
 
-    /// Also follows the classes and names that the annotations hold.
+    /// Whether any annotation is active. Also records the classes and names that the annotations
+    /// hold.
     fn is_annotated(&mut self, attributes: &[AttributeInfo]) -> bool {
         let active: Vec<_> =
             annotations(attributes).filter(|each| !is_inert(simple_name(each))).collect();
@@ -219,7 +225,7 @@ impl<'c> Class<'c> {
             AttributeData::AnnotationDefault(value) => Some(value),
             _ => None,
         }));
-        // An annotation can bring more with it, as `@EnableScheduling` does.
+        // An annotation can load further classes, as `@EnableScheduling` does.
         active
             .iter()
             .filter_map(|each| tracked(&each.type_descriptor))
@@ -290,7 +296,7 @@ impl<'c> Class<'c> {
         let whole = (name != method.name).then(|| keys::counted(&method.name, count));
         for key in counted.chain(whole).chain([name.to_owned()]) {
             self.b.store(self.value, &key, function);
-            // Source cannot tell it from an inherited overload.
+            // Source cannot distinguish a static method from an inherited overload.
             if let Some(parent) =
                 self.parent.filter(|_| is_static && !flags.contains(MethodAccessFlags::PRIVATE))
             {
@@ -298,7 +304,7 @@ impl<'c> Class<'c> {
                 self.b.store(self.value, &key, inherited);
             }
         }
-        // To Kotlin it may be a top-level function or property.
+        // In Kotlin the method may be a top-level function or property.
         if is_static
             && annotations(&self.file.attributes).any(|each| simple_name(each) == "Metadata")
         {

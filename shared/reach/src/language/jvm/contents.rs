@@ -1,4 +1,4 @@
-//! What is found by reading all of a jar. It holds for every link, so it is worked out once.
+//! Scans all classes of a jar once, and caches the results for every call graph.
 
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
@@ -20,10 +20,10 @@ pub fn bytes_regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
-/// Paths of class files. One that cannot be read is in both sets.
+/// The paths of class files of two kinds. An unreadable file is in both sets.
 #[derive(Default)]
 pub struct Marked {
-    /// Those that a container scans for.
+    /// The classes that a container scans for.
     pub components: HashSet<String>,
     pub serializable: HashSet<String>,
 }

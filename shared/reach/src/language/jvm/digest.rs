@@ -1,4 +1,5 @@
-//! Digests of compiled code that stay the same while its source does, so releases can be compared.
+//! Computes digests of compiled code that change only when its source does, so that releases can be
+//! compared.
 
 use std::hash::{Hash, Hasher};
 
@@ -11,7 +12,7 @@ use rustc_hash::FxHasher;
 use super::bytecode::bootstrap;
 use super::class_file::{code, source_name};
 use super::stack::jump;
-use crate::facts::{Builder, Name, Text};
+use crate::facts::{Builder, Name, TokenSummary};
 
 struct Digest<'d, 'b> {
     b: &'d mut Builder<'b>,
@@ -39,15 +40,15 @@ impl<'d, 'b> Digest<'d, 'b> {
         self.mention(if member.name.starts_with('<') { class } else { source_name(&member.name) });
     }
 
-    fn finish(mut self) -> Text {
+    fn finish(mut self) -> TokenSummary {
         self.mentions.sort_unstable();
         self.mentions.dedup();
-        Text { digest: self.hasher.finish(), mentions: self.mentions }
+        TokenSummary { digest: self.hasher.finish(), mentions: self.mentions }
     }
 }
 
-/// Its bases, its annotations and which of its fields are transient.
-pub fn of_class(b: &mut Builder, file: &ClassFile) -> Text {
+/// The digest of a class's bases, annotations and transient fields.
+pub fn of_class(b: &mut Builder, file: &ClassFile) -> TokenSummary {
     let mut digest = Digest::new(b);
     file.super_class.iter().chain(&file.interfaces).for_each(|base| digest.mention(base));
     for attribute in &file.attributes {
@@ -61,7 +62,7 @@ pub fn of_class(b: &mut Builder, file: &ClassFile) -> Text {
     digest.finish()
 }
 
-pub fn of_method(b: &mut Builder, file: &ClassFile, method: &MethodInfo) -> Text {
+pub fn of_method(b: &mut Builder, file: &ClassFile, method: &MethodInfo) -> TokenSummary {
     let mut digest = Digest::new(b);
     digest.add((method.descriptor.to_string(), method.access_flags.bits()));
     for attribute in &method.attributes {
@@ -74,13 +75,15 @@ pub fn of_method(b: &mut Builder, file: &ClassFile, method: &MethodInfo) -> Text
     else {
         return digest.finish();
     };
-    // Offsets move with the size of the constant pool, so places are counted in instructions.
-    let place = |offset: usize, by: i32| {
+    // Offsets move with the size of the constant pool, so positions are counted in instructions.
+    let instruction_index = |offset: usize, by: i32| {
         bytecode.get_opcode_index(offset.saturating_add_signed(by as isize))
     };
     for entry in &code.exception_table {
-        digest
-            .add((&entry.catch_type, [entry.start_pc, entry.end_pc].map(|at| place(at.into(), 0))));
+        digest.add((
+            &entry.catch_type,
+            [entry.start_pc, entry.end_pc].map(|at| instruction_index(at.into(), 0)),
+        ));
     }
     for (index, (offset, opcode)) in bytecode.opcodes.iter().enumerate() {
         use Opcode::*;
@@ -121,14 +124,14 @@ pub fn of_method(b: &mut Builder, file: &ClassFile, method: &MethodInfo) -> Text
                     .jumps
                     .iter()
                     .chain([&table.default])
-                    .for_each(|by| digest.add(place(*offset, *by)));
+                    .for_each(|by| digest.add(instruction_index(*offset, *by)));
             }
             Lookupswitch(table) => {
                 let cases = table.match_offsets.iter().copied().chain([(0, table.default)]);
-                cases.for_each(|(value, by)| digest.add((value, place(*offset, by))));
+                cases.for_each(|(value, by)| digest.add((value, instruction_index(*offset, by))));
             }
             _ => match jump(opcode) {
-                Some(by) => digest.add(place(*offset, by)),
+                Some(by) => digest.add(instruction_index(*offset, by)),
                 None => {
                     let end =
                         bytecode.opcodes.get(index + 1).map_or(code.code.len(), |(next, _)| *next);

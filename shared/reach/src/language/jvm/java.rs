@@ -1,4 +1,4 @@
-//! Java's syntax.
+//! Maps Java's syntax nodes to shapes.
 
 use tree_sitter::Node;
 
@@ -12,7 +12,7 @@ pub static DIALECT: Dialect = Dialect {
     counts_arguments: true,
     declares_by_assigning: false,
     sees_outer_namespaces: false,
-    has_sugar: false,
+    has_kotlin_sugar: false,
 };
 
 fn shape<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {
@@ -20,7 +20,7 @@ fn shape<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {
     match node.kind() {
         "package_declaration" => {
             let name = node.parts().pop().map_or("", |name| name.text(source));
-            Shape::Namespace { name, body: Vec::new(), lasts: true }
+            Shape::Namespace { name, body: Vec::new(), is_file_scoped: true }
         }
         "import_declaration" => {
             let path = node.first_part().map_or("", |path| path.text(source));

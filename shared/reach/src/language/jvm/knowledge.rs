@@ -10,22 +10,23 @@ use crate::language::syntax::listed;
 pub static TRAITS: Traits = Traits {
     constructor: Some(CONSTRUCTOR),
     call_member: None,
-    flat_environment: true,
+    has_global_namespace: true,
     exports_everything: false,
     embedding_extensions: "scala groovy clj cljc jsp jspx jspf tag aj drl xtend",
     reflective: true,
-    runs_in_pages: false,
+    runs_in_browser: false,
     interpreters: "kotlin",
-    loaded_unnamed: "",
+    loaded_without_import: "",
 };
 
-/// The JDK's types whose methods are all in [`PROTOCOL`]. Any other may call whatever an heir has.
+/// The JDK's types whose methods are all in [`PROTOCOL`]. Any other may call any method of a
+/// subclass.
 const SIMPLE_BASES: &str = "Object Serializable Cloneable RandomAccess EventListener EventObject Closeable \
     AutoCloseable Flushable Runnable Callable Comparable Comparator Iterable Iterator Enumeration Enum Record \
     Annotation Function BiFunction Supplier Consumer BiConsumer Predicate BiPredicate PrivilegedAction \
     PrivilegedExceptionAction Throwable";
 
-/// Each with its parameters, where `O` stands for an `Object`.
+/// The methods that the JDK calls, each with its parameters, where `O` stands for an `Object`.
 const PROTOCOL: &str = "toString() hashCode() equals(O) clone() finalize() close() flush() run() call() \
     compareTo(O) compare(OO) iterator() spliterator() forEach(Ljava/util/function/Consumer;) hasNext() next() \
     remove() forEachRemaining(Ljava/util/function/Consumer;) hasMoreElements() nextElement() apply(O) apply(OO) \
@@ -46,11 +47,12 @@ pub const COMPONENTS: &str = "Component Service Repository Controller RestContro
     SessionScoped Dependent Stateless Stateful MessageDriven Interceptor Provider Path WebServlet WebFilter \
     WebListener WebService ServerEndpoint ManagedBean FacesComponent Entity Converter Plugin Extension";
 
-/// Starts of the names of artifacts that run the application, and not the other way round.
+/// Name prefixes of the artifacts that call the application, instead of being called by it.
 const SERVERS: &str = "tomcat- catalina jetty-server jetty-webapp jetty-servlet undertow- spring-webmvc \
     spring-webflux struts jersey-server resteasy- quarkus- micronaut-";
 
-/// Extensions of files from which a build makes code, and words in the names of what that code uses.
+/// Extensions of files from which a build generates code, and words in the names of the artifacts
+/// that such code uses.
 const GENERATORS: [(&str, &str); 12] = [
     ("proto", "protobuf grpc wire"),
     ("avsc avdl avpr", "avro"),
@@ -89,7 +91,7 @@ pub fn is_protocol(key: &str) -> bool {
     key.find(')').is_some_and(|end| KEYS.contains(&key[..=end]))
 }
 
-/// For a name as class files spell it.
+/// Whether a class, named as class files spell it, is the JDK's or an array.
 pub fn is_jdk(class: &str) -> bool {
     class.starts_with("java/") || class.starts_with('[')
 }

@@ -1,4 +1,4 @@
-//! Kotlin's syntax. The members of a companion object count as its class's.
+//! Maps Kotlin's syntax nodes to shapes. The members of a companion object count as its class's.
 
 use tree_sitter::Node;
 
@@ -14,14 +14,14 @@ pub static DIALECT: Dialect = Dialect {
     counts_arguments: false,
     declares_by_assigning: false,
     sees_outer_namespaces: false,
-    has_sugar: true,
+    has_kotlin_sugar: true,
 };
 
 fn shape<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {
     let name_in = |node: Node<'t>| node.text(source).trim_matches('`');
     match (node.kind(), &node.parts()[..]) {
         ("package_header", [name]) => {
-            Shape::Namespace { name: name_in(*name), body: Vec::new(), lasts: true }
+            Shape::Namespace { name: name_in(*name), body: Vec::new(), is_file_scoped: true }
         }
         ("import", [path, alias @ ..]) => {
             let last = alias.first().copied().or(path.parts().pop()).unwrap_or(*path);
@@ -92,7 +92,7 @@ fn call<'t>(mut callee: Node<'t>, rest: &[Node<'t>], source: &'t str) -> Shape<'
         "value_arguments" => list.parts(),
         _ => vec![list],
     };
-    // Type arguments come last, so that the others keep their places.
+    // Type arguments come last, so that the others keep their positions.
     lists.sort_by_key(|list| list.kind() == "type_arguments");
     let arguments = Some(lists.into_iter().flat_map(each).collect());
     let (receiver, name) = match shape(callee, source) {

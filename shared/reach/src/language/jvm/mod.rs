@@ -1,19 +1,19 @@
 //! Java and Kotlin: a project's source, and the class files of its jars.
 //!
-//! A call is resolved through its declared type and the values that flow to it. What makes the
-//! search safe does not depend on those flows: every virtual call may also run the method of that
-//! signature in any class that is constructed.
+//! A call is resolved through its declared type and the values that flow to it. Soundness does not
+//! depend on those flows: every virtual call may also run the method of that signature in any class
+//! that is constructed.
 
 mod bytecode;
 mod class_file;
 mod class_path;
 mod contents;
 mod digest;
+mod implicit_loads;
 mod java;
 mod knowledge;
 mod kotlin;
 mod stack;
-mod unnamed;
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -24,9 +24,9 @@ use source::{Tree, paths};
 
 use super::nominal::{self, keys};
 use super::syntax::listed;
-use super::{Configured, Entry, Language, Place, ReadCompiled, Reference, Traits};
+use super::{Configured, Entry, ImportTarget, Language, ReadCompiled, Reference, Traits};
 use crate::facts::{FileFacts, Pattern};
-use crate::index::{Code, FileRef, UnitId, World};
+use crate::index::{Code, FileRef, ProjectView, UnitId};
 
 static QUALIFIED: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?-u)\w+(?:[./][\w$*]+)+"));
 
@@ -89,29 +89,34 @@ impl Language for Jvm {
         class.map_or(name, |(at, _)| &name[..at])
     }
 
-    fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
-        class_path::resolve(world, from, specifier)
+    fn resolve(&self, view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
+        class_path::resolve(view, from, specifier)
     }
 
-    fn matching(&self, world: &World, _from: &FileRef, pattern: &Pattern) -> Vec<Place> {
-        unnamed::matching(world, pattern)
+    fn matching(
+        &self,
+        view: &ProjectView,
+        _from: &FileRef,
+        pattern: &Pattern,
+    ) -> Vec<ImportTarget> {
+        implicit_loads::matching(view, pattern)
     }
 
-    fn reference(&self, world: &World, from: &FileRef, word: &str) -> Option<Reference> {
-        unnamed::reference(world, from, word)
+    fn reference(&self, view: &ProjectView, from: &FileRef, word: &str) -> Option<Reference> {
+        implicit_loads::reference(view, from, word)
     }
 
-    fn configured(&self, world: &World, unit: UnitId) -> Vec<Configured> {
-        unnamed::configured(world, unit)
+    fn configured(&self, view: &ProjectView, unit: UnitId) -> Vec<Configured> {
+        implicit_loads::configured(view, unit)
     }
 
-    fn entries(&self, world: &World) -> Vec<Entry> {
-        nominal::entries(world, &class_path::directory(world).files)
+    fn entries(&self, view: &ProjectView) -> Vec<Entry> {
+        nominal::entries(view, &class_path::symbol_table(view).files)
     }
 
-    /// Only its contents can show that a jar registers nothing.
-    fn is_plugin(&self, world: &World, unit: UnitId) -> bool {
-        world.code(unit).is_none()
+    /// Only a jar's contents can show that it registers no plug-in.
+    fn is_plugin(&self, view: &ProjectView, unit: UnitId) -> bool {
+        view.code(unit).is_none()
     }
 
     fn is_protocol(&self, member: &str) -> bool {

@@ -1,6 +1,6 @@
-//! The references on a method's operand stack.
+//! Tracks the references on a method's operand stack.
 //!
-//! Numbers are left out, so a `dup` or `pop` is judged by the instruction before it. A mistake
+//! Numbers are left out, so a `dup` or `pop` is interpreted by the instruction before it. A mistake
 //! loses a flow, which can turn a resolved edge into a possible one but never hides a call.
 
 use cafebabe::bytecode::Opcode;
@@ -12,12 +12,12 @@ use crate::facts::{Builder, Var};
 pub struct Stack {
     values: Vec<Var>,
     pub has_number_on_top: bool,
-    /// What earlier jumps bring to each offset.
+    /// The stack that earlier jumps bring to each offset.
     incoming: FxHashMap<usize, Vec<Var>>,
     is_cut_off: bool,
 }
 
-/// Only a stack that has lost step grows past this.
+/// A stack grows beyond this only if it has been tracked wrongly.
 const MAX_DEPTH: usize = 64;
 
 impl Stack {
@@ -50,7 +50,7 @@ impl Stack {
         }
     }
 
-    /// For an instruction that names no class, member or variable.
+    /// Applies an instruction that names no class, member or variable.
     pub fn apply(&mut self, offset: usize, opcode: &Opcode) {
         use Opcode::*;
         let popped = match opcode {

@@ -1,25 +1,25 @@
-//! Namespaces, classes, functions and variables.
+//! Lowers namespaces, classes, functions and variables.
 
 use tree_sitter::Node;
 
 use super::keys::{self, CONSTRUCTOR};
-use super::names::{self, Strength, dotted};
+use super::names::{self, Certainty, dotted};
 use super::shape::{Binding, Class, Function, Shape};
 use super::{Enclosing, Lowering, knowledge};
 use crate::facts::{CallKind, FunctionKind, Inheritance, MODULE_BODY, Op, Usage, Var};
 
 impl<'t> Lowering<'t> {
-    pub(super) fn namespace(&mut self, name: &str, body: &[Node<'t>], lasts: bool) {
+    pub(super) fn namespace(&mut self, name: &str, body: &[Node<'t>], is_file_scoped: bool) {
         let name = dotted(name).unwrap_or_default();
-        let inner = if lasts { name } else { names::join(&self.names.namespace, &name) };
+        let inner = if is_file_scoped { name } else { names::join(&self.names.namespace, &name) };
         let outer = std::mem::replace(&mut self.names.namespace, inner);
         self.values(body);
-        if !lasts {
+        if !is_file_scoped {
             self.names.namespace = outer;
         }
     }
 
-    /// Gives the class as a value.
+    /// Defines a class, and returns the variable that holds it.
     pub(super) fn class(&mut self, node: Node<'t>, shape: Class<'t>) -> Var {
         let name = dotted(shape.name).unwrap_or_default();
         let full_name = self.names.qualify(name.trim_start_matches('.'));
@@ -58,7 +58,7 @@ impl<'t> Lowering<'t> {
                 types.extend(fields.iter().filter_map(|field| field.class));
             }
         }
-        self.filler(node, class, &types);
+        self.define_field_constructor(node, class, &types);
         shape.parameters.iter().for_each(|parameter| _ = self.variable(parameter));
         self.values(&shape.members);
         if self.classes.last().is_some_and(|class| !class.has_constructor)
@@ -76,13 +76,18 @@ impl<'t> Lowering<'t> {
         class
     }
 
-    fn filler(&mut self, node: Node<'t>, class: Var, types: &[Node<'t>]) {
+    fn define_field_constructor(&mut self, node: Node<'t>, class: Var, types: &[Node<'t>]) {
         if !types.is_empty() {
             let owner = self.classes.last().map_or("", |owner| &owner.name);
-            self.b.open_function(node, names::join(owner, keys::FILL), false, FunctionKind::Plain);
+            self.b.open_function(
+                node,
+                names::join(owner, keys::CONSTRUCT_FIELDS),
+                false,
+                FunctionKind::Plain,
+            );
             types.iter().for_each(|declared| self.may_construct(self.b.text(*declared)));
             let function = self.b.close_function();
-            self.b.store(class, &keys::field(keys::FILL), function);
+            self.b.store(class, &keys::field(keys::CONSTRUCT_FIELDS), function);
         }
     }
 
@@ -115,7 +120,7 @@ impl<'t> Lowering<'t> {
         }
     }
 
-    /// The simple names of those that can make a framework act.
+    /// The simple names of the annotations that can make a framework act.
     fn annotations(&mut self, nodes: &[Node<'t>]) -> Vec<String> {
         let mut found = Vec::new();
         for node in nodes {
@@ -134,7 +139,7 @@ impl<'t> Lowering<'t> {
         else {
             return self.function_named(node, shape.name, &shape);
         };
-        let class = self.lookup(owner, Strength::Optional);
+        let class = self.lookup(owner, Certainty::Optional);
         let (instance, within) = (self.instance_of(class), self.b.current());
         let parents = self.b.temporary();
         self.classes.push(Enclosing {
@@ -201,7 +206,8 @@ impl<'t> Lowering<'t> {
 
     fn method(&mut self, class: Var, name: &str, shape: &Function, function: Var) {
         let is_counted = self.dialect.counts_arguments;
-        // Where callers do not count their arguments, those in another language may.
+        // This language does not count arguments, but callers in another may, so every count is
+        // stored.
         let count = if is_counted { shape.parameters.len() } else { 0 };
         for key in keys::all_counted(name, count, shape.is_variadic || !is_counted) {
             self.b.store(class, &key, function);
@@ -227,7 +233,7 @@ impl<'t> Lowering<'t> {
         }
         match self.classes.last().filter(|class| class.within == self.b.current()) {
             Some(owner) => self.b.store(owner.class, &keys::field(binding.name), var),
-            None if self.b.at_top_level() && self.dialect.has_sugar => {
+            None if self.b.at_top_level() && self.dialect.has_kotlin_sugar => {
                 self.export(&self.names.qualify(binding.name), var);
             }
             None => {}

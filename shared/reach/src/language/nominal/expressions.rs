@@ -1,4 +1,4 @@
-//! Names, calls and the other code that runs. A lambda counts as part of the function around it.
+//! Lowers names, calls and other expressions. A lambda counts as part of the enclosing function.
 
 use std::sync::LazyLock;
 
@@ -8,9 +8,9 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use super::keys::{self, CONSTRUCTOR};
-use super::names::{self, Specifier, Strength, dotted};
+use super::name_patterns::{self, LOADS_BY_NAME};
+use super::names::{self, Certainty, Specifier, dotted};
 use super::shape::{Class, Receiver, Shape};
-use super::spelled::{self, LOADS_BY_NAME};
 use crate::facts::{Argument, CallKind, Op, Pattern, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
@@ -20,7 +20,7 @@ static NAME: LazyLock<Regex> =
 static FULL_NAME: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"(?-u)\b(?:[a-z]\w*\.){2,}[A-Z]\w*"));
 const READS_OBJECTS: &str = "ObjectInputStream XMLDecoder";
-/// What Kotlin's operators, loops and delegates call.
+/// The methods that Kotlin's operators, loops and delegates call.
 const OPERATORS: &str = "get set invoke plus minus times div rem inc dec not unaryPlus unaryMinus plusAssign \
     minusAssign timesAssign divAssign remAssign rangeTo rangeUntil contains compareTo iterator hasNext next \
     getValue setValue provideDelegate component1 component2 component3 component4 component5";
@@ -47,7 +47,9 @@ impl<'t> Lowering<'t> {
 
     fn lower(&mut self, node: Node<'t>) -> Option<Var> {
         match self.shape(node) {
-            Shape::Namespace { name, body, lasts } => self.namespace(name, &body, lasts),
+            Shape::Namespace { name, body, is_file_scoped } => {
+                self.namespace(name, &body, is_file_scoped)
+            }
             Shape::Imports(imports) => {
                 for import in imports {
                     let specifier = self.names.import(import);
@@ -155,14 +157,15 @@ impl<'t> Lowering<'t> {
         Some(parts.join("."))
     }
 
-    /// What a chain that starts with no variable gives: something named, or an inherited field.
+    /// The value of a chain that starts with no variable: a named definition, or an inherited
+    /// field.
     fn named(&mut self, path: &str) -> Var {
         let head = names::head(path);
         let is_class = path
             .split('.')
             .any(|part| part.starts_with(char::is_uppercase) && part.contains(char::is_lowercase));
-        let named = self.lookup(path, if is_class { Strength::Sure } else { Strength::Optional });
-        if self.dialect.has_sugar {
+        let named = self.lookup(path, if is_class { Certainty::Sure } else { Certainty::Optional });
+        if self.dialect.has_kotlin_sugar {
             path.split('.').for_each(|part| _ = self.member(Var::UNKNOWN, part));
         }
         if head.is_empty() || self.names.is_imported(head) {
@@ -175,8 +178,8 @@ impl<'t> Lowering<'t> {
         self.b.either([named, inherited])
     }
 
-    pub(super) fn lookup(&mut self, name: &str, strength: Strength) -> Var {
-        let specifiers = self.names.specifiers(name, strength);
+    pub(super) fn lookup(&mut self, name: &str, certainty: Certainty) -> Var {
+        let specifiers = self.names.specifiers(name, certainty);
         let values: Vec<Var> =
             specifiers.iter().map(|specifier| self.b.import(specifier)).collect();
         if let [only] = values[..] { only } else { self.b.either(values) }
@@ -186,13 +189,13 @@ impl<'t> Lowering<'t> {
         let text = self.b.text(node);
         match dotted(text) {
             Some(name) if self.local_classes.contains(name.as_str()) => {
-                self.b.find(&name).unwrap_or_else(|| self.lookup(&name, Strength::Sure))
+                self.b.find(&name).unwrap_or_else(|| self.lookup(&name, Certainty::Sure))
             }
-            // It is likely a keyword or a type parameter.
+            // The name is probably a keyword or a type parameter.
             Some(name) if name.len() == 1 || name.chars().all(char::is_lowercase) => {
-                self.lookup(&name, Strength::Optional)
+                self.lookup(&name, Certainty::Optional)
             }
-            Some(name) => self.lookup(&name, Strength::Sure),
+            Some(name) => self.lookup(&name, Certainty::Sure),
             None => Var::UNKNOWN,
         }
     }
@@ -228,7 +231,7 @@ impl<'t> Lowering<'t> {
 
     fn member(&mut self, object: Var, name: &str) -> Var {
         let field = self.b.load(object, &keys::field(name), Usage::Implied);
-        if !self.dialect.has_sugar {
+        if !self.dialect.has_kotlin_sugar {
             return field;
         }
         let getter =
@@ -239,7 +242,7 @@ impl<'t> Lowering<'t> {
     }
 
     fn extension(&mut self, name: &str) -> Var {
-        self.lookup(&keys::called(name), Strength::Optional)
+        self.lookup(&keys::called(name), Certainty::Optional)
     }
 
     fn assign(&mut self, target: Node<'t>, value: Node<'t>) -> Var {
@@ -260,7 +263,7 @@ impl<'t> Lowering<'t> {
         };
         let object = self.receiver(object);
         self.b.store(object, &keys::field(name), value);
-        if self.dialect.has_sugar {
+        if self.dialect.has_kotlin_sugar {
             let setter = keys::accessor(
                 "set",
                 name.strip_prefix("is")
@@ -325,18 +328,18 @@ impl<'t> Lowering<'t> {
         let mut callees = vec![self.method_of(object, &key, bound)];
         if let Receiver::Implied = receiver {
             callees.extend(self.b.find(name));
-            let is_class = self.dialect.has_sugar && name.starts_with(char::is_uppercase);
+            let is_class = self.dialect.has_kotlin_sugar && name.starts_with(char::is_uppercase);
             let name = dotted(name).map(|name| {
                 if self.dialect.counts_arguments { key.clone() } else { keys::called(&name) }
             });
             callees.extend(name.map(|name| {
-                self.lookup(&name, if is_class { Strength::Sure } else { Strength::Optional })
+                self.lookup(&name, if is_class { Certainty::Sure } else { Certainty::Optional })
             }));
-        } else if self.dialect.has_sugar {
+        } else if self.dialect.has_kotlin_sugar {
             callees.push(self.extension(name));
             let companion = self.b.load(object, &keys::field("Companion"), Usage::Implied);
             callees.push(self.b.load(companion, &key, Usage::Called));
-            // It may be a nested class, or a function in a package.
+            // The callee may be a nested class, or a function in a package.
             if let Receiver::Value(node) = receiver
                 && let Some(path) = self.path(node)
             {
@@ -348,7 +351,7 @@ impl<'t> Lowering<'t> {
         self.b.call(callee, arguments, CallKind::Plain)
     }
 
-    /// Any class may override it.
+    /// Loads a method. Any class may override it, so it is matched by name too.
     fn method_of(&mut self, object: Var, key: &str, bound: Option<Var>) -> Var {
         self.b.load(Var::UNKNOWN, key, Usage::Called);
         if object == Var::NOTHING {
@@ -429,10 +432,10 @@ impl<'t> Lowering<'t> {
 
     fn text(&mut self, text: &str) {
         let loader_in = self.loads_by_name.then_some(self.names.namespace.as_str());
-        if let Some(pattern) = spelled::partly_named(text, loader_in) {
+        if let Some(pattern) = name_patterns::class_name_pattern(text, loader_in) {
             self.b.emit(Op::ImportComputed { pattern });
         }
-        // An address, a query or an expression can name a class for a library to load.
+        // A URL, a query or an expression can name a class for a library to load.
         FULL_NAME.find_iter(text).for_each(|name| self.quoted_class(name.as_str()));
         match dotted(&text.replace("\\\\", "\\"))
             .filter(|name| name.contains('.') && !text.contains(' '))
@@ -451,7 +454,7 @@ impl<'t> Lowering<'t> {
     /// Reflection may make a value of each class that the text names.
     pub(super) fn may_construct(&mut self, text: &str) {
         for name in NAME.find_iter(text).filter_map(|name| dotted(name.as_str())) {
-            for specifier in self.names.specifiers(&name, Strength::Optional) {
+            for specifier in self.names.specifiers(&name, Certainty::Optional) {
                 let text = self.b.name(&specifier);
                 self.b.emit(Op::Word { text });
             }
@@ -465,13 +468,14 @@ impl<'t> Lowering<'t> {
         for name in &found {
             // The name of a package may be that of a broken import.
             let starts = name.match_indices('.').map(|(at, _)| &name[..at]).chain([name.as_str()]);
-            let specifiers: Vec<String> =
-                starts.flat_map(|start| self.names.specifiers(start, Strength::Optional)).collect();
+            let specifiers: Vec<String> = starts
+                .flat_map(|start| self.names.specifiers(start, Certainty::Optional))
+                .collect();
             for specifier in specifiers.iter().chain(name.contains('.').then_some(name)) {
                 let text = self.b.name(specifier);
                 self.b.emit(Op::Unparsed { text });
             }
-            if self.dialect.has_sugar {
+            if self.dialect.has_kotlin_sugar {
                 let accessors = name
                     .split('.')
                     .flat_map(|part| ["get", "set"].map(|verb| keys::accessor(verb, part)));

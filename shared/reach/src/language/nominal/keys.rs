@@ -1,11 +1,11 @@
-//! The names that members are kept under. A method has its bare name, for callers that know no
-//! more, and one with what tells it from its overloads after a `(`.
+//! The keys under which members are stored. A method has its bare name, for callers that know no
+//! more, and a key for each overload, which continues after a `(`.
 
 pub const CONSTRUCTOR: &str = "<init>";
-/// As a computed import: every class that reading serialized objects can make.
+/// As a computed import, matches every class that deserialisation can create.
 pub const SERIALIZABLE: &str = "<serializable>";
-/// A class's member that stands for a mapper making a value for each of its fields.
-pub const FILL: &str = "<fields>";
+/// A synthetic member of a class that creates a value for each field, as an object mapper does.
+pub const CONSTRUCT_FIELDS: &str = "<fields>";
 /// Longer lists of arguments share this count.
 const MAX_COUNT: usize = 8;
 
@@ -13,7 +13,7 @@ pub fn field(name: &str) -> String {
     format!("{name}(field")
 }
 
-/// Within a specifier: a method, whatever its arguments.
+/// The part of a specifier for a method with any arguments.
 pub fn called(name: &str) -> String {
     format!("{name}(any")
 }
@@ -31,7 +31,7 @@ pub fn counted(name: &str, arguments: usize) -> String {
     format!("{name}({}", arguments.min(MAX_COUNT))
 }
 
-/// One for each number of arguments that a function takes.
+/// One key for each number of arguments that a function takes.
 pub fn all_counted(
     name: &str,
     parameters: usize,
@@ -45,7 +45,7 @@ pub fn bare(key: &str) -> &str {
     key.split('(').next().unwrap_or(key)
 }
 
-/// Such as `getName`.
+/// The name of a getter or setter, such as `getName`.
 pub fn accessor(verb: &str, property: &str) -> String {
     let mut letters = property.chars();
     let first: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();

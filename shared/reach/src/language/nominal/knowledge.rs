@@ -2,7 +2,7 @@
 
 use crate::language::syntax::listed;
 
-/// They make no framework call what they mark.
+/// Annotations that make no framework call the annotated code.
 const INERT: &str = "Override Deprecated Obsolete FunctionalInterface SafeVarargs SuppressWarnings Suppress \
     SuppressFBWarnings SuppressMessage Nullable NonNull Nonnull NotNull CheckForNull ParametricNullness Contract \
     CheckReturnValue CanIgnoreReturnValue VisibleForTesting Beta GwtCompatible GwtIncompatible API Metadata \

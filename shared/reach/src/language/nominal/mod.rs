@@ -1,24 +1,24 @@
-//! What the languages share whose code names classes by qualified names and not by files: Java,
-//! Kotlin, C#, Ruby, PHP and C++. A [`Dialect`] says which [`Shape`] each syntax node has.
+//! The shared lowering for languages that refer to classes by qualified names and not by files:
+//! Java, Kotlin, C#, Ruby, PHP and C++. A [`Dialect`] says which [`Shape`] each syntax node has.
 
 mod declarations;
-mod directory;
 mod expressions;
 pub mod keys;
 mod knowledge;
+pub mod name_patterns;
 mod names;
 mod resolve;
 mod shape;
-pub mod spelled;
+mod symbol_table;
 
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
-pub use self::directory::{Directory, Export, entries};
 pub use self::knowledge::is_inert;
-pub use self::names::{Specifier, Strength, dotted};
+pub use self::names::{Certainty, Specifier, dotted};
 pub use self::resolve::Resolver;
 pub use self::shape::{Binding, Class, Function, Import, Receiver, Shape};
+pub use self::symbol_table::{Export, SymbolTable, entries};
 
 use self::names::Names;
 use super::syntax;
@@ -26,16 +26,16 @@ use crate::facts::{Builder, FileFacts, FunctionId, Var};
 
 pub struct Dialect {
     pub grammar: fn() -> tree_sitter::Language,
-    /// The second argument is the file's text.
+    /// Classifies a node. The second argument is the file's text.
     pub shape: for<'t> fn(Node<'t>, &'t str) -> Shape<'t>,
-    /// A call has as many arguments as its function has parameters.
+    /// Whether a call has as many arguments as its function has parameters.
     pub counts_arguments: bool,
-    /// Assigning to a new name declares it.
+    /// Whether assigning to a new name declares it.
     pub declares_by_assigning: bool,
-    /// Code in `a.b` sees the names in `a`.
+    /// Whether code in `a.b` sees the names in `a`.
     pub sees_outer_namespaces: bool,
-    /// `a.b` can run `getB`, and `a.f()` a function that is no member of `a`.
-    pub has_sugar: bool,
+    /// Whether `a.b` can run `getB`, and `a.f()` can call an extension function.
+    pub has_kotlin_sugar: bool,
 }
 
 /// Turns one file's syntax into facts.
@@ -44,7 +44,7 @@ struct Lowering<'t> {
     source: &'t str,
     dialect: &'t Dialect,
     names: Names<'t>,
-    /// Innermost last.
+    /// The enclosing classes, innermost last.
     classes: Vec<Enclosing>,
     local_classes: FxHashSet<&'t str>,
     /// Whether the current constructor has called another.
@@ -59,7 +59,7 @@ struct Enclosing {
     class: Var,
     instance: Var,
     parents: Var,
-    /// The function that its body runs in.
+    /// The function that the class's body runs in.
     within: FunctionId,
     has_constructor: bool,
 }
@@ -75,7 +75,7 @@ impl Dialect {
             classes: Vec::new(),
             local_classes: FxHashSet::default(),
             has_delegated: false,
-            loads_by_name: spelled::LOADS_BY_NAME.split(' ').any(|name| text.contains(name)),
+            loads_by_name: name_patterns::LOADS_BY_NAME.split(' ').any(|name| text.contains(name)),
         };
         let root = tree.as_ref().map(|tree| tree.root_node());
         match root {
@@ -88,7 +88,7 @@ impl Dialect {
             }
             None => lowering.unparsed(text),
         }
-        if self.has_sugar {
+        if self.has_kotlin_sugar {
             lowering.operators();
         }
         lowering.b.finish(None)

@@ -1,4 +1,5 @@
-//! What a name can mean where it stands. One file cannot tell which, so it lists the candidates.
+//! Turns a name into specifiers. One file cannot tell what a name means, so a specifier lists the
+//! scopes to search.
 
 use std::fmt;
 
@@ -7,65 +8,65 @@ use rustc_hash::FxHashMap;
 use super::keys;
 use super::shape::Import;
 
-/// Kept in facts as text, like `?Reader.open|^a.Main|=a|*b.io`.
+/// A name with its candidate scopes. Facts store it as text, like `?Reader.open|^a.Main|=a|*b.io`.
 #[derive(Debug, PartialEq)]
 pub struct Specifier<'s> {
-    pub strength: Strength,
-    /// Dotted. Its last part may be a method's key.
+    pub certainty: Certainty,
+    /// A dotted name, whose last part may be a method's key.
     pub name: &'s str,
-    /// Where it is looked for, nearest first, before it is taken for a full name.
+    /// The scopes to search, nearest first, before the name is treated as a full name.
     pub scopes: Vec<(ScopeKind, &'s str)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Strength {
-    /// It names something, even if that cannot be found.
+pub enum Certainty {
+    /// The name refers to a definition, even if that cannot be found.
     Sure,
-    /// It may as well be a member or a variable.
+    /// The name may also be a member or a variable.
     Optional,
-    /// It comes from a string, which does not make a development package ship.
+    /// The name comes from a string, which does not make a development package ship.
     Quoted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ScopeKind {
-    /// With its bases.
+    /// A class with its bases.
     Class,
     Namespace,
     Wildcard,
 }
 
-const STRENGTHS: [(char, Strength); 2] = [('?', Strength::Optional), ('!', Strength::Quoted)];
+const CERTAINTIES: [(char, Certainty); 2] = [('?', Certainty::Optional), ('!', Certainty::Quoted)];
 const SCOPES: [(char, ScopeKind); 3] =
     [('^', ScopeKind::Class), ('=', ScopeKind::Namespace), ('*', ScopeKind::Wildcard)];
 
 impl<'s> Specifier<'s> {
     pub fn parse(text: &'s str) -> Self {
-        let marked = STRENGTHS
+        let marked = CERTAINTIES
             .iter()
-            .find_map(|(mark, strength)| Some((text.strip_prefix(*mark)?, *strength)));
-        let (text, strength) = marked.unwrap_or((text, Strength::Sure));
+            .find_map(|(mark, certainty)| Some((text.strip_prefix(*mark)?, *certainty)));
+        let (text, certainty) = marked.unwrap_or((text, Certainty::Sure));
         let mut parts = text.split('|');
         let name = parts.next().unwrap_or_default();
         let scope = |part: &'s str| {
             SCOPES.iter().find_map(|(mark, kind)| Some((*kind, part.strip_prefix(*mark)?)))
         };
-        Self { strength, name, scopes: parts.filter_map(scope).collect() }
+        Self { certainty, name, scopes: parts.filter_map(scope).collect() }
     }
 
     pub fn quoted(name: &'s str) -> Self {
-        Self { strength: Strength::Quoted, name, scopes: Vec::new() }
+        Self { certainty: Certainty::Quoted, name, scopes: Vec::new() }
     }
 
-    /// Whether it is a full name that must exist.
+    /// Whether this is a full name that must exist.
     pub fn is_exact(&self) -> bool {
-        self.strength == Strength::Sure && self.scopes.is_empty()
+        self.certainty == Certainty::Sure && self.scopes.is_empty()
     }
 }
 
 impl fmt::Display for Specifier<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (mark, _) in STRENGTHS.iter().filter(|(_, strength)| *strength == self.strength) {
+        for (mark, _) in CERTAINTIES.iter().filter(|(_, certainty)| *certainty == self.certainty) {
             write!(f, "{mark}")?;
         }
         f.write_str(self.name)?;
@@ -84,7 +85,7 @@ pub struct Names<'t> {
     pub namespace: String,
     /// The full names of the classes around the current node, innermost last.
     pub classes: Vec<String>,
-    /// Overloads of one function can come from several places.
+    /// The imported paths by alias. Overloads of one function can come from several paths.
     aliases: FxHashMap<&'t str, Vec<String>>,
     wildcards: Vec<String>,
 }
@@ -94,7 +95,7 @@ impl<'t> Names<'t> {
         Self { sees_outer_namespaces, ..Self::default() }
     }
 
-    /// Gives what the statement itself refers to.
+    /// Records an import, and returns the specifier that the statement itself refers to.
     pub fn import(&mut self, Import { path, alias }: Import<'t>) -> String {
         let path = path.trim_start_matches('.').to_owned();
         match alias {
@@ -119,8 +120,8 @@ impl<'t> Names<'t> {
         join(self.classes.last().unwrap_or(&self.namespace), name)
     }
 
-    /// All of these count, not only the first that is found.
-    pub fn specifiers(&self, name: &str, strength: Strength) -> Vec<String> {
+    /// The specifiers for a name. All of them count, not only the first that resolves.
+    pub fn specifiers(&self, name: &str, certainty: Certainty) -> Vec<String> {
         if let Some(full) = name.strip_prefix('.') {
             return vec![full.to_owned()];
         }
@@ -130,7 +131,7 @@ impl<'t> Names<'t> {
         if let Some(paths) = self.aliases.get(head) {
             // A nested class hides an imported one.
             let nested = (!scopes.is_empty())
-                .then(|| Specifier { strength: Strength::Optional, name, scopes }.to_string());
+                .then(|| Specifier { certainty: Certainty::Optional, name, scopes }.to_string());
             return paths
                 .iter()
                 .map(|path| format!("{path}{}", &name[head.len()..]))
@@ -142,7 +143,7 @@ impl<'t> Names<'t> {
         });
         scopes.extend(outer.map(|namespace| (ScopeKind::Namespace, namespace)));
         scopes.extend(self.wildcards.iter().map(|path| (ScopeKind::Wildcard, path.as_str())));
-        vec![Specifier { strength, name, scopes }.to_string()]
+        vec![Specifier { certainty, name, scopes }.to_string()]
     }
 }
 
@@ -162,8 +163,8 @@ pub fn join(scope: &str, name: &str) -> String {
     }
 }
 
-/// A name in any language's spelling, without its type arguments. A leading dot makes it a full
-/// name. None for other text, such as an array's or a function's type.
+/// Converts a name in any language's spelling to a dotted one without type arguments. A leading dot
+/// marks a full name. Returns `None` for other text, such as an array's or a function's type.
 pub fn dotted(text: &str) -> Option<String> {
     let mut depth = 0_u32;
     let outside = text.chars().filter(|letter| {
@@ -173,7 +174,7 @@ pub fn dotted(text: &str) -> Option<String> {
         is_outside && *letter != '?' && *letter != '`'
     });
     let outside: String = outside.collect();
-    // Annotations and keywords stand before it.
+    // Annotations and keywords come before the name.
     let name = outside
         .split_whitespace()
         .last()?

@@ -1,50 +1,50 @@
-//! From a name and its candidates to definitions.
+//! Resolves a specifier to definitions.
 
 use domain::Scope;
 
-use super::directory::{Directory, Export};
 use super::keys;
-use super::names::{self, ScopeKind, Specifier, Strength};
+use super::names::{self, Certainty, ScopeKind, Specifier};
+use super::symbol_table::{Export, SymbolTable};
 use crate::facts::{MODULE_BODY, Op};
-use crate::index::{FileRef, PROJECT, UnitId, World};
-use crate::language::Place;
+use crate::index::{FileRef, PROJECT, ProjectView, UnitId};
+use crate::language::ImportTarget;
 
 /// How many classes are searched for one inherited nested class.
 const MAX_BASES: usize = 64;
 
 pub struct Resolver<'r> {
-    pub world: &'r World<'r>,
-    pub directory: &'r Directory,
-    /// Where packages define a full name.
-    pub in_packages: fn(&World, &str) -> Vec<Export>,
+    pub view: &'r ProjectView<'r>,
+    pub symbol_table: &'r SymbolTable,
+    /// Finds the definitions of a full name in packages.
+    pub in_packages: fn(&ProjectView, &str) -> Vec<Export>,
 }
 
 impl Resolver<'_> {
-    pub fn resolve(&self, from: &FileRef, specifier: &Specifier) -> Vec<Place> {
-        let Specifier { strength, name, .. } = *specifier;
+    pub fn resolve(&self, from: &FileRef, specifier: &Specifier) -> Vec<ImportTarget> {
+        let Specifier { certainty, name, .. } = *specifier;
         let sees = |unit: UnitId| {
             let ships =
-                |unit| unit == PROJECT || self.world.installed(unit).scope == Scope::Production;
+                |unit| unit == PROJECT || self.view.installed(unit).scope == Scope::Production;
             ships(unit)
-                || (from.unit == PROJECT && strength != Strength::Quoted)
+                || (from.unit == PROJECT && certainty != Certainty::Quoted)
                 || !ships(from.unit)
         };
-        let places = |found: Vec<(Export, String)>| -> Vec<Place> {
-            found.into_iter().filter(|((file, _), _)| sees(file.unit)).map(place).collect()
+        let targets = |found: Vec<(Export, String)>| -> Vec<ImportTarget> {
+            found.into_iter().filter(|((file, _), _)| sees(file.unit)).map(target).collect()
         };
-        let found = places(self.find(from, specifier, true));
+        let found = targets(self.find(from, specifier, true));
         if !found.is_empty() {
             return found;
         }
 
-        // It may be a member of a class whose members are all imported.
+        // The name may be a member of a class whose members are all imported.
         let wildcards: Vec<&str> = (specifier.scopes.iter())
             .filter_map(|(kind, scope)| (*kind == ScopeKind::Wildcard).then_some(*scope))
             .collect();
         let holders = wildcards.iter().flat_map(|scope| self.defined(from, scope));
-        let mut found = places(holders.map(|export| (export, name.to_owned())).collect());
+        let mut found = targets(holders.map(|export| (export, name.to_owned())).collect());
 
-        let language = self.world.language();
+        let language = self.view.language();
         let is_platform = language.is_platform(name)
             || (!specifier.is_exact()
                 && !name.contains('.')
@@ -55,26 +55,26 @@ impl Resolver<'_> {
             wildcards.iter().filter(|_| !is_full).map(|scope| (names::join(scope, name), false));
         let mut is_owned = false;
         for (full, is_sure) in [(name.to_owned(), true)].into_iter().chain(candidates) {
-            let owners = self.directory.owners(self.world, keys::bare(&full));
-            let units = owners.iter().filter_map(|copy| self.world.unit_of(*copy));
-            for unit in units.filter(|unit| sees(*unit) && self.world.code(*unit).is_none()) {
-                // The mark says that the name could as well belong to something else.
+            let owners = self.symbol_table.owners(self.view, keys::bare(&full));
+            let units = owners.iter().filter_map(|copy| self.view.unit_of(*copy));
+            for unit in units.filter(|unit| sees(*unit) && self.view.code(*unit).is_none()) {
+                // The `?` marks a name that could also belong to something else.
                 let name = format!("{}{}", if is_sure { "" } else { "?/" }, keys::bare(&full));
-                found.push(Place::Opaque { unit, name });
+                found.push(ImportTarget::Opaque { unit, name });
                 is_owned |= is_sure;
             }
         }
-        if strength == Strength::Sure && !is_owned {
-            found.push(if is_platform { Place::Platform } else { Place::Foreign });
+        if certainty == Certainty::Sure && !is_owned {
+            found.push(if is_platform { ImportTarget::Platform } else { ImportTarget::Foreign });
         }
         found
     }
 
     fn defined(&self, from: &FileRef, name: &str) -> Vec<Export> {
-        [self.directory.defining(name, from), (self.in_packages)(self.world, name)].concat()
+        [self.symbol_table.defining(name, from), (self.in_packages)(self.view, name)].concat()
     }
 
-    /// The nearest definitions, each with the rest of the name, which is members of it.
+    /// The nearest definitions, each with the rest of the name, which selects members of it.
     fn find(&self, from: &FileRef, specifier: &Specifier, inherits: bool) -> Vec<(Export, String)> {
         let name = specifier.name;
         let nearest = specifier.scopes.iter().chain(&[(ScopeKind::Namespace, "")]).find_map(
@@ -101,7 +101,7 @@ impl Resolver<'_> {
     }
 
     fn inherited(&self, from: &FileRef, class: &str, name: &str) -> Option<Vec<(Export, String)>> {
-        let mut classes = self.directory.defining(class, from);
+        let mut classes = self.symbol_table.defining(class, from);
         for next in 0..MAX_BASES {
             for base in self.bases(classes.get(next)?) {
                 if let Some(found) = self.within(from, &base.1, name) {
@@ -114,7 +114,7 @@ impl Resolver<'_> {
     }
 
     fn bases(&self, (file, class): &Export) -> Vec<Export> {
-        let Some(facts) = self.world.facts(file) else { return Vec::new() };
+        let Some(facts) = self.view.facts(file) else { return Vec::new() };
         let class =
             facts.exports.iter().find(|(name, _)| facts.name(*name) == class).map(|(_, var)| *var);
         let steps = &facts.function(MODULE_BODY).steps;
@@ -139,9 +139,9 @@ impl Resolver<'_> {
     }
 }
 
-fn place(((file, name), rest): (Export, String)) -> Place {
+fn target(((file, name), rest): (Export, String)) -> ImportTarget {
     let members = rest.split('.').filter(|part| !part.is_empty());
     let mut path = vec![name];
     path.extend(members.map(keys::of_part));
-    Place::Member { file, path }
+    ImportTarget::Member { file, path }
 }

@@ -1,22 +1,22 @@
-//! The kinds of syntax that matter to calls, whatever a grammar names them.
+//! The kinds of syntax that matter to calls, independent of any grammar.
 
 use tree_sitter::Node;
 
 use crate::language::syntax::Syntax;
 
 pub enum Shape<'t> {
-    /// With `lasts`, it goes on after its `body`.
+    /// A file-scoped namespace continues after its `body`.
     Namespace {
         name: &'t str,
         body: Vec<Node<'t>>,
-        lasts: bool,
+        is_file_scoped: bool,
     },
     Imports(Vec<Import<'t>>),
     Class(Class<'t>),
-    /// Adds these to the bases of the class around it.
+    /// Adds these to the bases of the enclosing class.
     Include(Vec<Node<'t>>),
     Function(Function<'t>),
-    /// Then other code, which sees them.
+    /// Declarations, followed by code that sees them.
     Variables(Vec<Binding<'t>>, Vec<Node<'t>>),
     Assign {
         target: Node<'t>,
@@ -28,7 +28,7 @@ pub enum Shape<'t> {
         name: &'t str,
         arguments: Option<Vec<Node<'t>>>,
     },
-    /// With `members`, of a class that is defined on the spot.
+    /// An instantiation. With `members`, of an anonymous class.
     New {
         class: Node<'t>,
         arguments: Option<Vec<Node<'t>>>,
@@ -52,11 +52,11 @@ pub enum Shape<'t> {
     /// A class as a value, for reflection.
     ClassLiteral(Node<'t>),
     Return,
-    /// Its last part is what the function returns.
+    /// A function body that returns its last part.
     Body,
-    /// Has the value of any of its parts.
+    /// An expression with the value of any of its parts.
     Either,
-    /// Has variables of its own.
+    /// A block with its own scope.
     Block,
     /// Code that the grammar leaves as text.
     Unparsed,
@@ -68,7 +68,7 @@ pub enum Shape<'t> {
 
 #[derive(Clone, Copy)]
 pub enum Receiver<'t> {
-    /// Nothing is written.
+    /// No receiver is written.
     Implied,
     This,
     Super,
@@ -77,16 +77,16 @@ pub enum Receiver<'t> {
 
 pub struct Import<'t> {
     pub path: String,
-    /// None brings in every name below the path.
+    /// `None` imports every name below the path.
     pub alias: Option<&'t str>,
 }
 
 #[derive(Default)]
 pub struct Class<'t> {
-    /// Empty if it has none.
+    /// Empty for an anonymous class.
     pub name: &'t str,
     pub bases: Vec<Node<'t>>,
-    /// Those of a constructor that is part of the heading.
+    /// The parameters of a primary constructor.
     pub parameters: Vec<Binding<'t>>,
     pub members: Vec<Node<'t>>,
     pub annotations: Vec<Node<'t>>,
@@ -94,7 +94,7 @@ pub struct Class<'t> {
 
 #[derive(Default)]
 pub struct Function<'t> {
-    /// Qualified, if it is defined outside its class.
+    /// Qualified if the function is defined outside its class.
     pub name: &'t str,
     pub is_private: bool,
     pub is_variadic: bool,
@@ -109,7 +109,7 @@ pub struct Binding<'t> {
     pub name: &'t str,
     pub class: Option<Node<'t>>,
     pub value: Option<Node<'t>>,
-    /// A framework may supply its value.
+    /// Whether a framework may inject the value.
     pub is_annotated: bool,
 }
 
@@ -123,7 +123,7 @@ impl<'t> Shape<'t> {
         }
     }
 
-    /// From two parts that broken code may lack.
+    /// Builds a shape from two parts that broken code may lack.
     pub fn of_pair(
         first: Option<Node<'t>>,
         second: Option<Node<'t>>,
@@ -141,7 +141,7 @@ impl<'t> Shape<'t> {
 }
 
 impl<'t> Binding<'t> {
-    /// From a node's fields `name` and `type`.
+    /// Reads a node's fields `name` and `type`.
     pub fn of(node: Node<'t>, source: &'t str) -> Self {
         Self { name: node.field_text("name", source), class: node.field("type"), ..Self::default() }
     }

@@ -6,12 +6,12 @@ pub const TRAITS: Traits = Traits {
     reflective: true,
     constructor: None,
     call_member: None,
-    flat_environment: true,
+    has_global_namespace: true,
     exports_everything: true,
     embedding_extensions: "ipynb pyx pxi mako rpy tac",
-    runs_in_pages: false,
+    runs_in_browser: false,
     interpreters: "python pypy",
-    loaded_unnamed: "gunicorn uvicorn hypercorn daphne waitress uwsgi granian cheroot mod-wsgi \
+    loaded_without_import: "gunicorn uvicorn hypercorn daphne waitress uwsgi granian cheroot mod-wsgi \
         gevent eventlet uvloop httptools supervisor flower psycopg psycopg2 psycopg2-binary \
         psycopg-binary asyncpg pg8000 mysqlclient pymysql aiomysql mysql-connector-python pyodbc \
         cx-oracle oracledb aiosqlite",

@@ -1,4 +1,4 @@
-//! Where a distribution keeps its modules, and what they are called.
+//! Finds where a Python distribution keeps its modules, and their import names.
 
 use std::collections::BTreeSet;
 
@@ -57,8 +57,8 @@ fn moved_root(path: &str) -> Option<&str> {
         .filter(|root| root.matches('/').count() == 1 && path.ends_with(".py"))
 }
 
-/// The folder that a source distribution's modules are in. Examples in it may have their own
-/// `.egg-info`, and its own need not lie beside the modules.
+/// The folder that holds a source distribution's modules. Examples may have their own `.egg-info`,
+/// and the distribution's need not lie beside the modules.
 fn source_root<'t>(tree: &'t Tree, package: &PackageId) -> &'t str {
     let files = || tree.files().iter().map(|file| file.path.as_str());
     let is_own = |path: &&str| {

@@ -1,4 +1,4 @@
-//! Python.
+//! Python: module resolution, entry points and outlines. The `languages` crate lowers its code.
 
 mod computed;
 mod entries;
@@ -17,12 +17,12 @@ use regex::Regex;
 use source::{Tree, paths};
 
 use super::syntax::listed;
-use super::{Entry, FrontEnd, Language, Missing, Place, Reference, Traits};
+use super::{Entry, FrontEnd, ImportTarget, Language, Missing, Reference, Traits};
 use crate::facts::FileFacts;
-use crate::index::{Code, FileRef, UnitId, World};
-use crate::program::{Start, Use};
+use crate::index::{Code, FileRef, ProjectView, UnitId};
+use crate::program::{EntryAction, SolverEntry};
 
-/// Before the name of a module, it names the model of what follows its import.
+/// Prefixed to a module's name, this names the model that runs after the module is imported.
 const AFTER: &str = "after ";
 
 static IMPORTED: LazyLock<Regex> =
@@ -47,43 +47,44 @@ impl FrontEnd for Python {
         name.strip_prefix(AFTER).map_or_else(|| models::of_module(name), models::after_module)
     }
 
-    fn name(&self, world: &World, place: &Place) -> String {
-        match place {
-            Place::File(file) => computed::name(world, file),
-            Place::Namespace(name) => name.trim_start_matches('/').replace('/', "."),
-            Place::Opaque { name, .. } | Place::Model(name) => name.clone(),
+    fn name(&self, view: &ProjectView, target: &ImportTarget) -> String {
+        match target {
+            ImportTarget::File(file) => computed::name(view, file),
+            ImportTarget::Namespace(name) => name.trim_start_matches('/').replace('/', "."),
+            ImportTarget::Opaque { name, .. } | ImportTarget::Model(name) => name.clone(),
             _ => String::new(),
         }
     }
 
-    fn parent(&self, world: &World, place: &Place) -> Option<Place> {
-        computed::parent(world, place)
+    fn parent(&self, view: &ProjectView, target: &ImportTarget) -> Option<ImportTarget> {
+        computed::parent(view, target)
     }
 
-    fn companions(&self, world: &World, place: &Place) -> Vec<Place> {
-        let name = self.name(world, place);
-        let has_model = matches!(place, Place::File(_)) && models::after_module(&name).is_some();
-        Vec::from_iter(has_model.then(|| Place::Model(format!("{AFTER}{name}"))))
+    fn companions(&self, view: &ProjectView, target: &ImportTarget) -> Vec<ImportTarget> {
+        let name = self.name(view, target);
+        let has_model =
+            matches!(target, ImportTarget::File(_)) && models::after_module(&name).is_some();
+        Vec::from_iter(has_model.then(|| ImportTarget::Model(format!("{AFTER}{name}"))))
     }
 
-    fn matching(&self, world: &World, from: &FileRef, pattern: &str) -> Vec<Place> {
-        computed::matching(world, from, pattern)
+    fn matching(&self, view: &ProjectView, from: &FileRef, pattern: &str) -> Vec<ImportTarget> {
+        computed::matching(view, from, pattern)
     }
 
-    fn named_by(&self, world: &World, from: &FileRef, string: &str) -> Vec<Place> {
-        computed::named_by(world, from, string)
+    fn named_by(&self, view: &ProjectView, from: &FileRef, string: &str) -> Vec<ImportTarget> {
+        computed::named_by(view, from, string)
     }
 
-    fn definers(&self, world: &World, package: &FileRef, name: &str) -> Vec<Place> {
-        computed::definers(world, package, name)
+    fn definers(&self, view: &ProjectView, package: &FileRef, name: &str) -> Vec<ImportTarget> {
+        computed::definers(view, package, name)
     }
 
-    fn framework_starts(&self, world: &World) -> Vec<Start> {
-        frameworks::starts(world)
+    fn framework_starts(&self, view: &ProjectView) -> Vec<SolverEntry> {
+        frameworks::starts(view)
     }
 
-    fn plugins(&self, world: &World, unit: UnitId) -> Vec<Use> {
-        frameworks::plugins(world, unit)
+    fn plugins(&self, view: &ProjectView, unit: UnitId) -> Vec<EntryAction> {
+        frameworks::plugins(view, unit)
     }
 }
 
@@ -130,18 +131,18 @@ impl Language for Python {
         specifier.split('.').next().unwrap_or(specifier)
     }
 
-    fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
-        modules::resolve(world, from, specifier)
+    fn resolve(&self, view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
+        modules::resolve(view, from, specifier)
     }
 
     fn missing(
         &self,
-        world: &World,
+        view: &ProjectView,
         from: &FileRef,
         specifier: &str,
         members: &[&str],
     ) -> Option<Missing> {
-        modules::missing(world, from, specifier, members)
+        modules::missing(view, from, specifier, members)
     }
 
     fn damaged_manifest(&self, code: &Code) -> Option<(String, String)> {
@@ -149,20 +150,20 @@ impl Language for Python {
         listings.find_map(|path| Some((path.to_owned(), code.text(path).err()?.to_string())))
     }
 
-    fn reference(&self, world: &World, from: &FileRef, word: &str) -> Option<Reference> {
-        modules::reference(world, from, word)
+    fn reference(&self, view: &ProjectView, from: &FileRef, word: &str) -> Option<Reference> {
+        modules::reference(view, from, word)
     }
 
-    fn entries(&self, world: &World) -> Vec<Entry> {
-        entries::of_project(world)
+    fn entries(&self, view: &ProjectView) -> Vec<Entry> {
+        entries::of_project(view)
     }
 
-    fn programs(&self, world: &World, unit: UnitId) -> Vec<FileRef> {
-        entries::programs(world, unit)
+    fn programs(&self, view: &ProjectView, unit: UnitId) -> Vec<FileRef> {
+        entries::programs(view, unit)
     }
 
-    fn commands(&self, world: &World, unit: UnitId) -> Vec<String> {
-        entries::declared(world, unit)
+    fn commands(&self, view: &ProjectView, unit: UnitId) -> Vec<String> {
+        entries::declared(view, unit)
             .into_iter()
             .filter(|point| point.group == "console_scripts")
             .map(|point| point.name)
@@ -177,8 +178,8 @@ impl Language for Python {
         models::is_standard_library(name)
     }
 
-    fn public_files(&self, world: &World, unit: UnitId) -> Vec<FileRef> {
-        let code = world.code(unit);
+    fn public_files(&self, view: &ProjectView, unit: UnitId) -> Vec<FileRef> {
+        let code = view.code(unit);
         code.iter()
             .flat_map(|code| code.shipped_sources())
             .filter(|path| {

@@ -1,4 +1,4 @@
-//! From dotted names to modules.
+//! Resolves dotted Python names to modules.
 
 use domain::Scope;
 use languages::python::models;
@@ -6,41 +6,42 @@ use packages::python_import_names;
 use source::paths;
 
 use super::knowledge;
-use crate::index::{Code, FileRef, PROJECT, UnitId, World};
+use crate::index::{Code, FileRef, PROJECT, ProjectView, UnitId};
 use crate::language::syntax::listed;
-use crate::language::{Missing, Place, Reference};
+use crate::language::{ImportTarget, Missing, Reference};
 
-pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
+pub fn resolve(view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
     if specifier == super::frameworks::DJANGO_SETTINGS {
-        return super::frameworks::django_settings(world);
+        return super::frameworks::django_settings(view);
     }
     let dotted = specifier.trim_start_matches('.');
     if dotted.len() < specifier.len() {
         let dir = relative_base(from, specifier.len() - dotted.len());
-        return vec![in_unit(world, from.unit, dir, dotted).unwrap_or(Place::Foreign)];
+        return vec![in_unit(view, from.unit, dir, dotted).unwrap_or(ImportTarget::Foreign)];
     }
     let top = dotted.split('.').next().unwrap_or(dotted);
     if models::is_standard_library(top) {
         let has_model = models::of_module(dotted).is_some();
-        let platform = if has_model { Place::Model(dotted.to_owned()) } else { Place::Platform };
+        let platform =
+            if has_model { ImportTarget::Model(dotted.to_owned()) } else { ImportTarget::Platform };
         // A package may bring a module that newer releases of Python lack.
-        return [platform].into_iter().chain(in_packages(world, dotted)).collect();
+        return [platform].into_iter().chain(in_packages(view, dotted)).collect();
     }
-    let mut places = in_packages(world, dotted);
+    let mut targets = in_packages(view, dotted);
     if from.unit == PROJECT {
-        places.extend(in_project(world, from, dotted));
+        targets.extend(in_project(view, from, dotted));
     }
-    if places.is_empty()
-        && (from.unit == PROJECT || world.installed(from.unit).scope != Scope::Production)
+    if targets.is_empty()
+        && (from.unit == PROJECT || view.installed(from.unit).scope != Scope::Production)
     {
-        let tools = world.tools_imported_as(top).iter();
-        places = tools.filter_map(|unit| in_unit(world, *unit, "", dotted)).collect();
+        let tools = view.tools_imported_as(top).iter();
+        targets = tools.filter_map(|unit| in_unit(view, *unit, "", dotted)).collect();
     }
-    if places.is_empty() { unreadable(world, from, dotted) } else { places }
+    if targets.is_empty() { unreadable(view, from, dotted) } else { targets }
 }
 
 pub fn missing(
-    world: &World,
+    view: &ProjectView,
     from: &FileRef,
     specifier: &str,
     members: &[&str],
@@ -52,26 +53,25 @@ pub fn missing(
         return None;
     }
     let found = match dots {
-        0 => in_project(world, from, dotted),
-        _ => in_unit(world, PROJECT, relative_base(from, dots), dotted),
+        0 => in_project(view, from, dotted),
+        _ => in_unit(view, PROJECT, relative_base(from, dots), dotted),
     };
     let Some(module) = found else {
         // A plain folder or module of that name is less likely to be meant than a package.
-        let is_package =
-            |place| matches!(place, Place::File(file) if file.path.ends_with("__init__.py"));
+        let is_package = |target| matches!(target, ImportTarget::File(file) if file.path.ends_with("__init__.py"));
         let name = dotted.rsplit('.').next().unwrap_or(dotted);
         return match dots > 0
-            || (in_project(world, from, top).is_some_and(is_package) && !is_listed(world, top))
+            || (in_project(view, from, top).is_some_and(is_package) && !is_listed(view, top))
         {
-            true => (!is_built(world, name)).then(|| Missing::Module(specifier.to_owned())),
-            false => (!is_built(world, top)).then(|| Missing::Package(top.to_owned())),
+            true => (!is_built(view, name)).then(|| Missing::Module(specifier.to_owned())),
+            false => (!is_built(view, top)).then(|| Missing::Package(top.to_owned())),
         };
     };
     let text = match &module {
-        Place::File(file) if file.path.ends_with("__init__.py") => {
-            world.code(PROJECT)?.text(&file.path).ok()?
+        ImportTarget::File(file) if file.path.ends_with("__init__.py") => {
+            view.code(PROJECT)?.text(&file.path).ok()?
         }
-        Place::Namespace(_) if dots > 0 => String::new(),
+        ImportTarget::Namespace(_) if dots > 0 => String::new(),
         _ => return None,
     };
     let may_define = |name: &str| {
@@ -80,8 +80,8 @@ pub fn missing(
     let is_missing = |name: &&&str| {
         name.starts_with(char::is_alphabetic)
             && !may_define(name)
-            && !is_built(world, name)
-            && submodules(world, &module, name).is_empty()
+            && !is_built(view, name)
+            && submodules(view, &module, name).is_empty()
     };
     let separator = if dotted.is_empty() { "" } else { "." };
     members
@@ -90,33 +90,33 @@ pub fn missing(
         .map(|name| Missing::Module(format!("{specifier}{separator}{name}")))
 }
 
-fn is_listed(world: &World, top: &str) -> bool {
-    world
-        .project()
+fn is_listed(view: &ProjectView, top: &str) -> bool {
+    view.project()
         .copies
         .iter()
         .any(|it| python_import_names(&it.package).iter().any(|it| it == top))
 }
 
 /// Whether a build makes the module from a Cython file that is read, or only to hold a version.
-fn is_built(world: &World, name: &str) -> bool {
+fn is_built(view: &ProjectView, name: &str) -> bool {
     let cython = format!("{name}.pyx");
-    name == "_version" || world.other_files().iter().any(|path| paths::file_name(path) == cython)
+    name == "_version" || view.other_files().iter().any(|path| paths::file_name(path) == cython)
 }
 
 pub fn relative_base(from: &FileRef, dots: usize) -> &str {
     (0..dots).fold(&*from.path, |path, _| paths::parent(path))
 }
 
-pub fn in_packages(world: &World, dotted: &str) -> Vec<Place> {
+pub fn in_packages(view: &ProjectView, dotted: &str) -> Vec<ImportTarget> {
     let top = dotted.split('.').next().unwrap_or(dotted);
-    let owners = world.units_imported_as(top).iter();
-    owners.filter_map(|unit| in_unit(world, *unit, "", dotted)).collect()
+    let owners = view.units_imported_as(top).iter();
+    owners.filter_map(|unit| in_unit(view, *unit, "", dotted)).collect()
 }
 
-/// The search path depends on how the program is started, so the nearest folder that fits wins.
-pub fn in_project(world: &World, from: &FileRef, dotted: &str) -> Option<Place> {
-    let code = world.code(PROJECT)?;
+/// Resolves a name in the project. The search path depends on how the program is started, so the
+/// nearest matching folder is used.
+pub fn in_project(view: &ProjectView, from: &FileRef, dotted: &str) -> Option<ImportTarget> {
+    let code = view.code(PROJECT)?;
     let top = dotted.split('.').next().unwrap_or(dotted);
     let is_package = |dir: &str| !dir.is_empty() && code.has(&format!("{dir}/__init__.py"));
     let (inside, outside): (Vec<&str>, Vec<&str>) =
@@ -126,87 +126,97 @@ pub fn in_project(world: &World, from: &FileRef, dotted: &str) -> Option<Place> 
     // A package imports its own modules by its name. A script can lie inside a package and import
     // its neighbours, but not itself.
     let is_own_package = |root: &str| {
-        from.path.ends_with("__init__.py") && !is_package(root) && !is_listed(world, top)
+        from.path.ends_with("__init__.py") && !is_package(root) && !is_listed(view, top)
     };
     let mut roots = outside.into_iter().chain(elsewhere).chain(inside);
     roots.find_map(|root| {
-        in_unit(world, PROJECT, root, dotted)
-            .filter(|place| *place != Place::File(from.clone()) || is_own_package(root))
+        in_unit(view, PROJECT, root, dotted)
+            .filter(|target| *target != ImportTarget::File(from.clone()) || is_own_package(root))
     })
 }
 
-pub fn in_unit(world: &World, unit: UnitId, root: &str, dotted: &str) -> Option<Place> {
-    let code = world.code(unit)?;
+pub fn in_unit(view: &ProjectView, unit: UnitId, root: &str, dotted: &str) -> Option<ImportTarget> {
+    let code = view.code(unit)?;
     let stem = paths::join(root, &dotted.replace('.', "/"))?;
     let files = [paths::join(&stem, "__init__.py")?, format!("{stem}.py")];
     if let Some(path) = files.iter().find(|path| code.has(path)) {
-        return Some(Place::File(FileRef::new(unit, path)));
+        return Some(ImportTarget::File(FileRef::new(unit, path)));
     }
     let is_binary = |path: &str| listed("so pyd pyx pyc c", paths::extension(path));
     if unit != PROJECT && code.files_starting(&format!("{stem}.")).any(is_binary) {
-        return Some(Place::Opaque { unit, name: stem.replace('/', ".") });
+        return Some(ImportTarget::Opaque { unit, name: stem.replace('/', ".") });
     }
     let has_modules = code
         .files_starting(&format!("{stem}/"))
         .any(|path| path.ends_with(".py") || is_binary(path));
-    // The project's folders go by path, behind a slash; installed ones merge by name.
+    // The project's namespace packages are named by path, after a slash. Installed ones merge by
+    // name.
     let name = if unit == PROJECT { format!("/{stem}") } else { stem.replace('/', ".") };
-    (has_modules || dotted.is_empty()).then_some(Place::Namespace(name))
+    (has_modules || dotted.is_empty()).then_some(ImportTarget::Namespace(name))
 }
 
-/// An import that nothing readable answers may belong to a package whose source is missing.
-fn unreadable(world: &World, from: &FileRef, dotted: &str) -> Vec<Place> {
+/// The targets of an unresolved import, which may belong to a package whose source is missing.
+fn unreadable(view: &ProjectView, from: &FileRef, dotted: &str) -> Vec<ImportTarget> {
     let top = dotted.split('.').next().unwrap_or(dotted);
-    let opaque = |unit| Place::Opaque { unit, name: dotted.to_owned() };
-    // The package exists and makes this module up as it runs.
-    let mut units: Vec<UnitId> = world.units_imported_as(top).to_vec();
+    let opaque = |unit| ImportTarget::Opaque { unit, name: dotted.to_owned() };
+    // The package exists and creates this module at run time.
+    let mut units: Vec<UnitId> = view.units_imported_as(top).to_vec();
     if !units.is_empty() {
-        return vec![if dotted.contains(".moves") { Place::Platform } else { Place::Foreign }];
+        return vec![if dotted.contains(".moves") {
+            ImportTarget::Platform
+        } else {
+            ImportTarget::Foreign
+        }];
     }
     if units.is_empty() {
         let top = top.to_ascii_lowercase();
         let fits =
-            |unit: &UnitId| python_import_names(&world.installed(*unit).package).contains(&top);
-        units = world.missing_units().filter(fits).collect();
-        let claimed = world
+            |unit: &UnitId| python_import_names(&view.installed(*unit).package).contains(&top);
+        units = view.missing_units().filter(fits).collect();
+        let claimed = view
             .project()
             .copies
             .iter()
             .any(|copy| python_import_names(&copy.package).contains(&top));
         if !claimed {
-            // Under an unknown name, no member can be taken for the advisory's.
+            // The module gets an unknown name, so that no member of it matches the advisory's
+            // symbols.
             let is_tool =
-                |unit| unit != PROJECT && world.installed(unit).scope == Scope::Development;
-            // A shipped import that no such package answers is a gap of its own.
+                |unit| unit != PROJECT && view.installed(unit).scope == Scope::Development;
+            // A shipped import that no such package provides is a separate gap.
             let may_be_it = |unit: &UnitId| {
-                let mut words = world.installed(*unit).package.name().split('-');
-                world.may_import(from.unit, *unit)
+                let mut words = view.installed(*unit).package.name().split('-');
+                view.may_import(from.unit, *unit)
                     && (!is_tool(*unit) || is_tool(from.unit) || words.any(|word| word == top))
             };
-            let maybe = world.missing_units().filter(may_be_it);
+            let maybe = view.missing_units().filter(may_be_it);
             return maybe
-                .map(|unit| Place::Opaque { unit, name: "?".to_owned() })
-                .chain([Place::Foreign])
+                .map(|unit| ImportTarget::Opaque { unit, name: "?".to_owned() })
+                .chain([ImportTarget::Foreign])
                 .collect();
         }
     }
-    if units.is_empty() { vec![Place::Foreign] } else { units.into_iter().map(opaque).collect() }
+    if units.is_empty() {
+        vec![ImportTarget::Foreign]
+    } else {
+        units.into_iter().map(opaque).collect()
+    }
 }
 
-fn submodules(world: &World, parent: &Place, name: &str) -> Vec<Place> {
-    let in_project = |dir: &str| in_unit(world, PROJECT, dir, name).into_iter().collect();
+fn submodules(view: &ProjectView, parent: &ImportTarget, name: &str) -> Vec<ImportTarget> {
+    let in_project = |dir: &str| in_unit(view, PROJECT, dir, name).into_iter().collect();
     match parent {
-        Place::File(file) if paths::file_name(&file.path) == "__init__.py" => {
+        ImportTarget::File(file) if paths::file_name(&file.path) == "__init__.py" => {
             let dir = paths::parent(&file.path);
             if file.unit == PROJECT {
                 in_project(dir)
             } else {
-                in_packages(world, &format!("{}.{name}", dir.replace('/', ".")))
+                in_packages(view, &format!("{}.{name}", dir.replace('/', ".")))
             }
         }
-        Place::Namespace(namespace) => match namespace.strip_prefix('/') {
+        ImportTarget::Namespace(namespace) => match namespace.strip_prefix('/') {
             Some(dir) => in_project(dir),
-            None => in_packages(world, &format!("{namespace}.{name}")),
+            None => in_packages(view, &format!("{namespace}.{name}")),
         },
         _ => Vec::new(),
     }
@@ -216,7 +226,7 @@ pub fn dotted_name(path: &str) -> String {
     path.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".")
 }
 
-pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference> {
+pub fn reference(view: &ProjectView, from: &FileRef, word: &str) -> Option<Reference> {
     let dotted = word.replace(':', ".");
     if dotted.contains(['/', '-', '@']) || (from.unit != PROJECT && !dotted.contains('.')) {
         return None;
@@ -225,11 +235,11 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
         if dotted.starts_with('.') {
             return None;
         }
-        let own = || in_project(world, from, dotted).filter(|_| from.unit == PROJECT);
-        in_packages(world, dotted).into_iter().next().or_else(own)
+        let own = || in_project(view, from, dotted).filter(|_| from.unit == PROJECT);
+        in_packages(view, dotted).into_iter().next().or_else(own)
     };
     if let Some(module) = find(&dotted) {
-        let companions = companions(world, &module, dotted.contains('.'));
+        let companions = companions(view, &module, dotted.contains('.'));
         return (dotted.contains('.') || !companions.is_empty()).then_some(Reference {
             module,
             member: None,
@@ -252,9 +262,9 @@ pub fn reference(world: &World, from: &FileRef, word: &str) -> Option<Reference>
     None
 }
 
-fn companions(world: &World, module: &Place, with_children: bool) -> Vec<Place> {
-    let Place::File(file) = module else { return Vec::new() };
-    let (Some(dir), Some(code)) = (file.path.strip_suffix("__init__.py"), world.code(file.unit))
+fn companions(view: &ProjectView, module: &ImportTarget, with_children: bool) -> Vec<ImportTarget> {
+    let ImportTarget::File(file) = module else { return Vec::new() };
+    let (Some(dir), Some(code)) = (file.path.strip_suffix("__init__.py"), view.code(file.unit))
     else {
         return Vec::new();
     };
@@ -268,11 +278,12 @@ fn companions(world: &World, module: &Place, with_children: bool) -> Vec<Place> 
     };
     code.files_starting(dir)
         .filter(loaded)
-        .map(|path| Place::File(FileRef::new(file.unit, path)))
+        .map(|path| ImportTarget::File(FileRef::new(file.unit, path)))
         .collect()
 }
 
-/// A bare package name is more often a logger's or a label than a plug-in's.
+/// Whether a package looks like a Django application. A bare package name is otherwise more often a
+/// logger's name or a label than a plug-in.
 fn is_application(code: &Code, dir: &str) -> bool {
     [
         "apps.py",

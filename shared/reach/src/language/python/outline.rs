@@ -1,4 +1,4 @@
-//! A file's named definitions, by which releases are compared.
+//! Lists a Python file's named definitions, so that releases can be compared.
 
 use tree_sitter::Node;
 
@@ -116,7 +116,7 @@ impl<'a> Outline<'a> {
     /// `whole` is the definition with its decorators.
     fn definition(&mut self, whole: Node, node: Node) {
         let Some(name) = node.field("name").map(|name| self.b.text(name)) else { return };
-        // Decorators, defaults and bases are evaluated outside it.
+        // Decorators, defaults and bases are evaluated in the enclosing scope.
         let outside = whole.parts().into_iter().filter(|it| it.kind() == "decorator");
         outside
             .chain(node.field("parameters"))

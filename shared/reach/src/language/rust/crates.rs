@@ -1,4 +1,4 @@
-//! From module and crate names to files.
+//! Resolves Rust module and crate names to files.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,9 @@ use serde::Deserialize;
 use source::paths;
 
 use super::knowledge;
-use crate::index::{Code, FileRef, PROJECT, World};
+use crate::index::{Code, FileRef, PROJECT, ProjectView};
 use crate::language::syntax::listed;
-use crate::language::{Entry, Exports, Place};
+use crate::language::{Entry, Exports, ImportTarget};
 
 /// Specifiers start with one of these, or are a crate's name.
 pub const CHILD: &str = "mod ";
@@ -68,7 +68,7 @@ impl Manifest {
         all.filter_map(move |(key, value)| is_same(key, name).then_some(value))
     }
 
-    /// The package that a dependency of this name really is.
+    /// The real package name of a dependency that the manifest renames.
     fn renamed(&self, name: &str) -> Option<&str> {
         self.declarations(name).find_map(|value| value.get("package")?.as_str())
     }
@@ -82,13 +82,13 @@ fn is_same(package: &str, name: &str) -> bool {
     package.replace('-', "_") == name.replace('-', "_")
 }
 
-fn crate_dir<'w>(world: &'w World, file: &FileRef) -> &'w str {
-    world.member_of(&file.path).filter(|_| file.unit == PROJECT).map_or("", |member| &member.dir)
+fn crate_dir<'w>(view: &'w ProjectView, file: &FileRef) -> &'w str {
+    view.member_of(&file.path).filter(|_| file.unit == PROJECT).map_or("", |member| &member.dir)
 }
 
 /// The crate roots that a file can belong to.
-fn roots(world: &World, code: &Code, file: &FileRef) -> Vec<String> {
-    let dir = crate_dir(world, file);
+fn roots(view: &ProjectView, code: &Code, file: &FileRef) -> Vec<String> {
+    let dir = crate_dir(view, file);
     let manifest = code.parsed(dir, || Manifest::read(code, dir));
     let programs = if file.unit == PROJECT { manifest.programs(code, dir) } else { Vec::new() };
     let all: Vec<String> = manifest.library(code, dir).into_iter().chain(programs).collect();
@@ -100,8 +100,8 @@ fn roots(world: &World, code: &Code, file: &FileRef) -> Vec<String> {
     if above.is_empty() { apart } else { above }
 }
 
-pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
-    let Some(code) = world.code(from.unit) else { return Vec::new() };
+pub fn resolve(view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
+    let Some(code) = view.code(from.unit) else { return Vec::new() };
     let (dir, name) = (paths::parent(&from.path), paths::file_name(&from.path));
     let module_at = |stem: &str| vec![format!("{stem}.rs"), format!("{stem}/mod.rs")];
     let files = if let Some(child) = specifier.strip_prefix(CHILD) {
@@ -123,34 +123,35 @@ pub fn resolve(world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
             let stem = path.trim_end_matches("/mod.rs").trim_end_matches(".rs");
             child.starts_with('$') || paths::file_name(stem) == child
         };
-        let roots = roots(world, &code, from);
+        let roots = roots(view, &code, from);
         let in_crate = |path: &&str| {
             roots.iter().any(|root| paths::below(paths::parent(root), path).is_some())
                 && roots.iter().all(|root| root != path)
         };
         code.shipped_sources().filter(is_named).filter(in_crate).map(str::to_owned).collect()
     } else if specifier == ROOT {
-        roots(world, &code, from)
+        roots(view, &code, from)
     } else if specifier == PARENT {
         let folder = if name == "mod.rs" { paths::parent(dir) } else { dir };
         let roots =
-            roots(world, &code, from).into_iter().filter(|root| paths::parent(root) == folder);
+            roots(view, &code, from).into_iter().filter(|root| paths::parent(root) == folder);
         module_at(folder).into_iter().chain(roots).collect()
     } else if specifier == USED_BY_BUILD {
-        return used_by_build(world, &code, from);
+        return used_by_build(view, &code, from);
     } else {
-        return other_crate(world, &code, from, specifier);
+        return other_crate(view, &code, from, specifier);
     };
     files
         .iter()
         .filter(|path| code.has(path))
-        .map(|path| Place::File(FileRef::new(from.unit, path)))
+        .map(|path| ImportTarget::File(FileRef::new(from.unit, path)))
         .collect()
 }
 
-/// A dependency that a generator is named after, or that is declared although no source names it.
-fn used_by_build(world: &World, code: &Code, from: &FileRef) -> Vec<Place> {
-    let dir = crate_dir(world, from);
+/// The dependencies that generated code may call: those that a build dependency is named after, and
+/// those that no source names.
+fn used_by_build(view: &ProjectView, code: &Code, from: &FileRef) -> Vec<ImportTarget> {
+    let dir = crate_dir(view, from);
     let Some(script) = paths::join(dir, "build.rs").filter(|path| code.has(path)) else {
         return Vec::new();
     };
@@ -168,18 +169,18 @@ fn used_by_build(world: &World, code: &Code, from: &FileRef) -> Vec<Place> {
     };
     let used = |declared: &String| {
         let name = declared.replace('-', "_");
-        let mut places = other_crate(world, code, from, &name);
-        places.retain(|place| *place != Place::Platform);
-        (!places.is_empty() && (is_generated_for(declared) || !is_named(&name))).then_some(places)
+        let mut targets = other_crate(view, code, from, &name);
+        targets.retain(|target| *target != ImportTarget::Platform);
+        (!targets.is_empty() && (is_generated_for(declared) || !is_named(&name))).then_some(targets)
     };
     manifest.dependencies.keys().filter_map(used).flatten().collect()
 }
 
-fn other_crate(world: &World, code: &Code, from: &FileRef, name: &str) -> Vec<Place> {
+fn other_crate(view: &ProjectView, code: &Code, from: &FileRef, name: &str) -> Vec<ImportTarget> {
     if listed(knowledge::STANDARD_CRATES, name) {
-        return vec![Place::Platform];
+        return vec![ImportTarget::Platform];
     }
-    let dir = crate_dir(world, from);
+    let dir = crate_dir(view, from);
     let manifest = code.parsed(dir, || Manifest::read(code, dir));
     let package = manifest.renamed(name).unwrap_or(name);
     let library_of = |unit, code: &Code, dir: &str, package_name: &str| {
@@ -188,56 +189,58 @@ fn other_crate(world: &World, code: &Code, from: &FileRef, name: &str) -> Vec<Pl
         manifest
             .library(code, dir)
             .filter(|_| fits)
-            .map(|path| Place::File(FileRef::new(unit, &path)))
+            .map(|path| ImportTarget::File(FileRef::new(unit, &path)))
     };
-    let mut places = Vec::new();
+    let mut targets = Vec::new();
     let dependencies: Vec<&Dependency> =
         if from.unit == PROJECT {
-            let members = world.project().members.iter();
-            places.extend(members.filter_map(|member| {
+            let members = view.project().members.iter();
+            targets.extend(members.filter_map(|member| {
                 library_of(PROJECT, code, &member.dir, member.name.as_deref()?)
             }));
-            world.member_of(&from.path).iter().flat_map(|member| &member.dependencies).collect()
+            view.member_of(&from.path).iter().flat_map(|member| &member.dependencies).collect()
         } else {
-            world.installed(from.unit).dependencies.iter().flatten().collect()
+            view.installed(from.unit).dependencies.iter().flatten().collect()
         };
-    // No feature brought it in, so the code that names it is not compiled.
+    // No feature enables the dependency, so the code that names it is not compiled.
     let is_left_out = from.unit != PROJECT
         && manifest.is_optional(name)
-        && world.installed(from.unit).dependencies.is_some()
+        && view.installed(from.unit).dependencies.is_some()
         && !dependencies.iter().any(|dependency| is_same(&dependency.name, package));
     if is_left_out {
-        return vec![Place::Platform];
+        return vec![ImportTarget::Platform];
     }
     for dependency in dependencies {
-        let real = world.project().copies[dependency.copy].package.name();
+        let real = view.project().copies[dependency.copy].package.name();
         let real = if is_same(&dependency.name, name) { package } else { real };
-        match world.unit_of(dependency.copy).map(|unit| (unit, world.code(unit))) {
-            Some((unit, Some(code))) => places.extend(library_of(unit, &code, "", real)),
+        match view.unit_of(dependency.copy).map(|unit| (unit, view.code(unit))) {
+            Some((unit, Some(code))) => targets.extend(library_of(unit, &code, "", real)),
             Some((unit, None)) if may_be_called(real, package) => {
-                places.push(Place::Opaque { unit, name: name.to_owned() })
+                targets.push(ImportTarget::Opaque { unit, name: name.to_owned() })
             }
-            // Like the platform, it can call the project's types only through traits.
-            None if is_same(real, package) => places.push(Place::Platform),
+            // Like the platform, an unselected crate can call the project's types only through
+            // traits.
+            None if is_same(real, package) => targets.push(ImportTarget::Platform),
             _ => {}
         }
     }
-    places
+    targets
 }
 
-/// Only its manifest tells for sure what a package's library is called.
+/// Whether a package's library may have this name. Only its manifest could say for sure.
 fn may_be_called(package: &str, name: &str) -> bool {
     let bare = package.trim_start_matches("rust-").trim_end_matches("-rs");
     [package, bare]
         .iter()
-        .any(|guess| guess.replace(['-', '_'], "") == name.replace(['-', '_'], ""))
+        .any(|spelling| spelling.replace(['-', '_'], "") == name.replace(['-', '_'], ""))
 }
 
-/// Every file of a library counts as public: what is private and unused, the compiler reports.
-pub fn entries(world: &World) -> Vec<Entry> {
-    let Some(code) = world.code(PROJECT) else { return Vec::new() };
+/// Every file of a library counts as public, since the compiler reports private code that is
+/// unused.
+pub fn entries(view: &ProjectView) -> Vec<Entry> {
+    let Some(code) = view.code(PROJECT) else { return Vec::new() };
     let entry = |path: &String| {
-        let dir = &world.member_of(path)?.dir;
+        let dir = &view.member_of(path)?.dir;
         let manifest = code.parsed(dir, || Manifest::read(&code, dir));
         let programs = manifest.programs(&code, dir);
         let library = manifest.library(&code, dir);
@@ -258,7 +261,7 @@ pub fn entries(world: &World) -> Vec<Entry> {
         Some(Entry { path: path.clone(), kind, exports })
     };
     // What a manifest declares ships, whatever its folder is called.
-    let members = world.project().members.iter().filter(|member| world.ships(&member.dir));
+    let members = view.project().members.iter().filter(|member| view.ships(&member.dir));
     let declared = members.flat_map(|member| {
         let manifest = code.parsed(&member.dir, || Manifest::read(&code, &member.dir));
         manifest
@@ -266,6 +269,6 @@ pub fn entries(world: &World) -> Vec<Entry> {
             .into_iter()
             .chain(manifest.library(&code, &member.dir))
     });
-    let declared: Vec<String> = declared.filter(|path| !world.ships(path)).collect();
-    world.shipped_files().iter().chain(&declared).filter_map(entry).collect()
+    let declared: Vec<String> = declared.filter(|path| !view.ships(path)).collect();
+    view.shipped_files().iter().chain(&declared).filter_map(entry).collect()
 }

@@ -1,4 +1,4 @@
-//! Blocks, expressions and patterns.
+//! Lowers Rust blocks, expressions and patterns.
 
 use tree_sitter::Node;
 
@@ -34,7 +34,7 @@ impl<'a> Lowering<'a> {
                 let since = self.named_types.len();
                 self.b.open_function(node, self.qualified("<closure>"), false, FunctionKind::Plain);
                 self.body(node, node.field("parameters").map(Node::parts).unwrap_or_default());
-                self.settle_types(since, None);
+                self.flush_named_types(since, None);
                 let closure = self.b.close_function();
                 self.b.escape(closure);
                 closure
@@ -68,7 +68,7 @@ impl<'a> Lowering<'a> {
             | "unsafe_block"
             | "async_block"
             | "const_block" => self.optional(node.parts().pop()),
-            // An operator can be overloaded, and give any type.
+            // An operator can be overloaded, and return any type.
             "unary_expression" | "index_expression" | "array_expression" => {
                 let values = self.parts(node);
                 self.b.either(values.into_iter().take(1).chain([Var::UNKNOWN]))
@@ -110,7 +110,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A macro may declare it, and a glob import would then pass for its source.
+    /// A macro may declare the constant, and a glob import would then be mistaken for its source,
+    /// so it may also be unknown.
     pub(super) fn constant(&mut self, value: Var) -> Var {
         self.b.either([value, Var::UNKNOWN])
     }
@@ -178,7 +179,8 @@ impl<'a> Lowering<'a> {
         result
     }
 
-    /// Only a plain name, or one in `Some` or `Ok`, is known to hold the value.
+    /// Binds a pattern's names. Only a plain name, or one in `Some` or `Ok`, is known to hold the
+    /// value.
     pub(super) fn bind(&mut self, pattern: Node, value: Var) {
         let text = self.b.text(pattern);
         let is_simple = !text.contains([',', '{', '['])

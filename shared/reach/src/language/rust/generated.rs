@@ -1,4 +1,4 @@
-//! Code that is not in the source: what procedural macros and build scripts generate.
+//! Approximates the code that procedural macros and build scripts generate.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use super::{Lowering, crates, knowledge};
 use crate::facts::{FunctionKind, Op, Pattern, Usage, Var};
 use crate::language::syntax::listed;
 
-/// Stands for every name, where a crate offers all of another's macros.
+/// Stands for every macro name, where a crate re-exports all of another's macros.
 const ANY_MACRO: &str = "*!";
 
 static METHOD_CALL: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?-u)(\.[a-z_]\w*)\("));
@@ -18,12 +18,12 @@ static METHOD_CALL: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?-u)(\.[a
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mark {
     None,
-    /// A macro sees it, and may have it called.
+    /// A macro receives the item, and may generate a call to it.
     Unknown,
     Handler,
 }
 
-/// The crate that a crate of macros is named after, and that their code calls.
+/// The crate that a macro crate is named after, and that the generated code calls.
 fn runtime_of(name: &str) -> Option<&str> {
     knowledge::MACRO_CRATE_SUFFIXES.split(' ').find_map(|suffix| name.strip_suffix(suffix))
 }
@@ -80,7 +80,7 @@ impl Lowering<'_> {
         self.b.load(Var::UNKNOWN, ANY_MACRO, Usage::Called);
     }
 
-    /// Runs the macros of this name, whichever crate defines or offers them.
+    /// Runs the macros of this name, whichever crate defines or re-exports them.
     pub(super) fn macro_named(&mut self, segments: &[&str]) {
         let Some((name, path)) = segments.split_last() else { return };
         self.b.load(Var::UNKNOWN, &format!("{name}!"), Usage::Called);
@@ -102,8 +102,9 @@ impl Lowering<'_> {
         }
     }
 
-    /// A crate offers the macros of another so that their code can call it. No name stands for all.
-    pub(super) fn offer_macro(&mut self, node: Node, package: &str, name: Option<&str>) {
+    /// A crate re-exports another's macros so that the generated code can call it. With no name,
+    /// all macros are meant.
+    pub(super) fn reexport_macro(&mut self, node: Node, package: &str, name: Option<&str>) {
         if runtime_of(package).is_some() {
             let name = name.map_or(ANY_MACRO.to_owned(), |name| format!("{name}!"));
             self.b.open_function(node, name.clone(), false, FunctionKind::Plain);

@@ -1,4 +1,4 @@
-//! Modules, functions, types and their implementations.
+//! Lowers Rust modules, functions, types and their implementations.
 
 use tree_sitter::Node;
 
@@ -16,14 +16,14 @@ impl<'a> Lowering<'a> {
     pub(super) fn file(&mut self, root: Node) {
         let parent = self.b.import(crates::PARENT);
         self.b.store(Var::MODULE, crates::PARENT, parent);
-        // Macros can make a path that leads nowhere in the source, so items are matched by name too.
+        // Macros can create paths that the source does not show, so items are matched by name too.
         self.b.escape(Var::MODULE);
         self.items(root, None);
         for error in syntax::errors(root) {
             self.b.unparsed(error);
             self.unexpanded(error);
         }
-        self.settle_types(0, None);
+        self.flush_named_types(0, None);
     }
 
     /// `holder` is the type or trait that the items are members of.
@@ -55,7 +55,7 @@ impl<'a> Lowering<'a> {
         self.b.at(node);
         let name = node.field("name").map_or("", |name| self.b.text(name));
         let mark = self.attributes(attributes);
-        // A macro on a block sees the functions in it.
+        // An attribute macro on a block applies to the functions in it.
         let outer = self.is_marked;
         self.is_marked |= mark != Mark::None;
         match node.kind() {
@@ -119,7 +119,7 @@ impl<'a> Lowering<'a> {
             {
                 let module = match paths.is_empty() && self.expansions == 0 {
                     true => self.b.import(&specifier),
-                    false => self.b.guessing(|b| b.import(&specifier)),
+                    false => self.b.with_speculative_imports(|b| b.import(&specifier)),
                 };
                 self.define(name, module);
             }
@@ -157,7 +157,7 @@ impl<'a> Lowering<'a> {
             }
             _ => {}
         }
-        self.settle_types(since, Some(class));
+        self.flush_named_types(since, Some(class));
         self.b.close_scope();
         self.b.close_datum();
         self.member(holder, name, value);
@@ -240,7 +240,7 @@ impl<'a> Lowering<'a> {
             let receiver = self.b.typed(class, self.b.this());
             self.b.alias("self", receiver);
             if class == Var::UNKNOWN {
-                // Where a trait's own method is called, the one that overrides it may be meant.
+                // A call to a trait's default method may run a method that overrides it.
                 self.b.load(Var::UNKNOWN, name, Usage::Called);
             }
         }
@@ -249,7 +249,7 @@ impl<'a> Lowering<'a> {
             parameters.into_iter().filter(|parameter| !is_receiver(parameter)).collect(),
         );
         self.path.pop();
-        self.settle_types(since, None);
+        self.flush_named_types(since, None);
         let function = self.b.close_function();
 
         self.member(holder, name, function);
@@ -259,7 +259,7 @@ impl<'a> Lowering<'a> {
         if is_main {
             self.b.facts.main.get_or_insert(id);
         }
-        // A name in a block is a variable, and reading one is not seen.
+        // A function in a block is a variable, and reads of variables are not recorded.
         if !self.b.at_top_level() || (is_main && self.b.facts.main != Some(id)) {
             self.b.escape(function);
         }
@@ -270,7 +270,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The parameters, result and body of the function or closure that is open.
+    /// Lowers the parameters, result and body of the current function or closure.
     pub(super) fn body(&mut self, node: Node, parameters: Vec<Node>) {
         for parameter in
             parameters.into_iter().filter(|parameter| parameter.kind() != "attribute_item")

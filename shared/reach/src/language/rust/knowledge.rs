@@ -5,13 +5,13 @@ use crate::language::Traits;
 pub const TRAITS: Traits = Traits {
     constructor: None,
     call_member: None,
-    flat_environment: false,
+    has_global_namespace: false,
     exports_everything: true,
     embedding_extensions: "",
     reflective: false,
-    runs_in_pages: false,
+    runs_in_browser: false,
     interpreters: "rust-script",
-    loaded_unnamed: "",
+    loaded_without_import: "",
 };
 
 pub const STANDARD_CRATES: &str = "std core alloc proc_macro";
@@ -19,14 +19,14 @@ pub const STANDARD_CRATES: &str = "std core alloc proc_macro";
 /// The standard library's types that need no import.
 pub const PRELUDE_TYPES: &str = "String Vec Box Option Result";
 
-/// Types that are followed as the values in them.
+/// Wrapper types, which are tracked as the values in them.
 pub const WRAPPERS: &str = "Option Result Box Arc Rc Weak Pin Cow Cell RefCell Mutex RwLock OnceCell OnceLock LazyLock Lazy \
     Vec VecDeque HashMap BTreeMap Poll MutexGuard";
 
-/// Calls that wrap their argument in one of those.
+/// Calls that put their argument in a wrapper type.
 pub const WRAPPING: &str = "Some Ok Box::new Box::pin Arc::new Rc::new Mutex::new RwLock::new RefCell::new Pin::new Poll::Ready";
 
-/// Methods that give their receiver, or what it wraps.
+/// Methods that return their receiver, or what it wraps.
 pub const TRANSPARENT: &str = "unwrap expect clone to_owned as_ref as_mut as_deref borrow borrow_mut lock map_err context \
     with_context wrap_err chain_err ok ok_or ok_or_else unwrap_or unwrap_or_else unwrap_or_default take iter iter_mut into_iter \
     next cloned copied by_ref";
@@ -43,7 +43,7 @@ pub const INERT_ATTRIBUTES: &str = "Debug Clone Copy PartialEq Eq PartialOrd Ord
 pub const HANDLER_ATTRIBUTES: &str = "get post put patch delete route handler command no_mangle export_name wasm_bindgen \
     pyfunction napi proc_macro proc_macro_derive proc_macro_attribute ctor launch";
 
-/// How a crate of procedural macros is named after the crate that their code calls.
+/// The suffixes by which a macro crate is named after the crate that its generated code calls.
 pub const MACRO_CRATE_SUFFIXES: &str =
     "_proc_macros _proc_macro _derives _derive _macros _macro _codegen _attributes";
 

@@ -1,4 +1,5 @@
-//! Macros are not expanded. Their arguments are read as items where they parse, else as tokens.
+//! Lowers Rust macros without expanding them. Their arguments are read as items if they parse, and
+//! else as tokens.
 
 use tree_sitter::{Node, Range};
 
@@ -7,7 +8,7 @@ use super::{Lowering, crates, knowledge};
 use crate::facts::{CallKind, FunctionKind, Inheritance, Op, Usage, Var};
 use crate::language::syntax::{self, Syntax, listed};
 
-/// Each level parses its text again.
+/// Limits nested macro calls, since each level parses its text again.
 const MAX_EXPANSIONS: usize = 4;
 
 impl<'a> Lowering<'a> {
@@ -24,8 +25,8 @@ impl<'a> Lowering<'a> {
         self.modules_in(node);
     }
 
-    /// The modules that a macro declares and the crates that it offers count as the crate root's.
-    /// If it is invoked elsewhere, their items are found by name.
+    /// The modules that a macro declares and the crates that it re-exports count as the crate
+    /// root's. If the macro is invoked elsewhere, their items are found by name.
     fn modules_in(&mut self, definition: Node) {
         let texts: Vec<&str> = leaves(definition).iter().map(|leaf| self.b.text(*leaf)).collect();
         for tokens in texts.windows(4) {
@@ -41,19 +42,21 @@ impl<'a> Lowering<'a> {
             if ["crate", "self", "super"].contains(&&*specifier) {
                 continue;
             }
-            let (root, module) =
-                (self.b.import(crates::ROOT), self.b.guessing(|b| b.import(&specifier)));
+            let (root, module) = (
+                self.b.import(crates::ROOT),
+                self.b.with_speculative_imports(|b| b.import(&specifier)),
+            );
             match name {
                 Some(name) => self.b.store(root, name, module),
                 None => {
                     self.b.inherit(root, module, Inheritance::Mixin);
-                    self.offer(root, module);
+                    self.reexport(root, module);
                 }
             }
         }
     }
 
-    /// Tokens that stand for items which cannot be told apart: any call in them is possible.
+    /// Lowers tokens that cannot be parsed as items. Any call in them is possible.
     pub(super) fn unexpanded(&mut self, node: Node) {
         let function = self.token_function(node, self.qualified("<macro>"), false, vec![node]);
         self.b.escape(function);
@@ -63,7 +66,7 @@ impl<'a> Lowering<'a> {
         let since = self.named_types.len();
         self.b.open_function(node, name, named, FunctionKind::Plain);
         trees.into_iter().for_each(|tree| self.tokens(tree));
-        self.settle_types(since, None);
+        self.flush_named_types(since, None);
         self.b.close_function()
     }
 
@@ -81,7 +84,7 @@ impl<'a> Lowering<'a> {
 
     fn call_macro(&mut self, segments: &[&str]) {
         if segments.len() > 1 {
-            // It loads the crate that defines the macro.
+            // Following the path loads the crate that defines the macro.
             self.follow(segments, Usage::Implied);
         }
         self.macro_named(segments);
@@ -116,7 +119,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// False if the tokens between the brackets are not items.
+    /// Lowers the tokens between the brackets as items. Returns false if they are not items.
     fn expand(&mut self, tree: Node, holder: Option<Var>) -> bool {
         let (Some(open), Some(close)) = (tree.child(0), tree.children(&mut tree.walk()).last())
         else {
@@ -151,12 +154,15 @@ impl<'a> Lowering<'a> {
         true
     }
 
-    /// Without its type, what an `impl` block defines would count as a member of everything.
+    /// Declares the modules and types in unparsed tokens. Without its type, an `impl` block's items
+    /// would count as members of everything.
     fn declarations_in(&mut self, tree: Node) {
         for pair in leaves(tree).windows(2) {
             let name = self.b.text(pair[1]);
             let declared = match self.b.text(pair[0]) {
-                "mod" => self.b.guessing(|b| b.import(&format!("{}{name}", crates::CHILD))),
+                "mod" => self
+                    .b
+                    .with_speculative_imports(|b| b.import(&format!("{}{name}", crates::CHILD))),
                 "struct" | "enum" if name.starts_with(char::is_uppercase) => {
                     self.b.produce(|to| Op::Class { to, open: true })
                 }
@@ -166,7 +172,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Reads each path and each method call.
+    /// Lowers each path and each method call in a token tree.
     fn tokens(&mut self, tree: Node) {
         let leaves = leaves(tree);
         let texts: Vec<&str> = leaves.iter().map(|leaf| self.b.text(*leaf)).collect();

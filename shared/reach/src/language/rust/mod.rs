@@ -20,9 +20,9 @@ use regex::Regex;
 use source::Tree;
 
 use super::syntax::{self, listed};
-use super::{Entry, Language, Missing, Place, Traits};
+use super::{Entry, ImportTarget, Language, Missing, Traits};
 use crate::facts::{Builder, FileFacts, Var};
-use crate::index::{Code, FileRef, UnitId, World, unit_for};
+use crate::index::{Code, FileRef, ProjectView, UnitId, unit_for};
 
 static PATH_START: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"(?-u)\b(?:use|extern crate) +(\w+)"));
@@ -35,15 +35,15 @@ struct Lowering<'a> {
     source: &'a str,
     /// The modules around the current node, each with its folder below the file's own.
     modules: Vec<(Var, &'a str)>,
-    /// The glob imports of the blocks around it.
+    /// The glob imports of the enclosing blocks.
     globs: Vec<Var>,
-    /// The names of the type and functions around it.
+    /// The names of the enclosing type and functions.
     path: Vec<&'a str>,
-    /// The types that have been named since they were last taken.
+    /// The types that have been named since the last `flush_named_types`.
     named_types: Vec<Var>,
     /// How many macro calls deep the items are.
     expansions: usize,
-    /// An attribute macro stands on the current item, or on one around it.
+    /// Whether the current item, or an enclosing one, has an attribute macro.
     is_marked: bool,
 }
 
@@ -97,19 +97,19 @@ impl Language for Rust {
         ""
     }
 
-    fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
-        crates::resolve(world, from, specifier)
+    fn resolve(&self, view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
+        crates::resolve(view, from, specifier)
     }
 
     fn missing(
         &self,
-        world: &World,
+        view: &ProjectView,
         from: &FileRef,
         specifier: &str,
         _: &[&str],
     ) -> Option<Missing> {
         let name = specifier.strip_prefix(crates::CHILD)?;
-        world.resolve(from, specifier).is_empty().then(|| Missing::Module(name.to_owned()))
+        view.resolve(from, specifier).is_empty().then(|| Missing::Module(name.to_owned()))
     }
 
     fn damaged_manifest(&self, code: &Code) -> Option<(String, String)> {
@@ -122,17 +122,17 @@ impl Language for Rust {
         Some("main")
     }
 
-    fn entries(&self, world: &World) -> Vec<Entry> {
-        crates::entries(world)
+    fn entries(&self, view: &ProjectView) -> Vec<Entry> {
+        crates::entries(view)
     }
 
-    /// Another crate's build script can compile it into the program.
+    /// Another crate's build script can compile the native code into the program.
     fn links_unimported(&self, code: &Code) -> bool {
         code.has_native_code()
     }
 
-    fn called_by_macros(&self, world: &World, unit: UnitId) -> Option<UnitId> {
-        let name = world.installed(unit).package.name().replace('-', "_");
+    fn called_by_macros(&self, view: &ProjectView, unit: UnitId) -> Option<UnitId> {
+        let name = view.installed(unit).package.name().replace('-', "_");
         let path = crate::regex(&format!(r"\b{} ?::", regex::escape(&name)));
         let writes_calls = |text: std::io::Result<String>| {
             let Ok(text) = text else { return true };
@@ -140,17 +140,17 @@ impl Language for Rust {
                 ["macro_rules!", "TokenStream", "quote!"].iter().any(|it| text.contains(it));
             is_macro && path.is_match(&text)
         };
-        let others = world.project().direct().filter(|it| world.unit_of(it.copy).is_none());
+        let others = view.project().direct().filter(|it| view.unit_of(it.copy).is_none());
         others.filter(|it| it.scope == Scope::Production).map(|it| unit_for(it.copy)).find(
             |other| {
-                world.code(*other).is_some_and(|code| {
+                view.code(*other).is_some_and(|code| {
                     code.shipped_sources().map(|path| code.text(path)).any(writes_calls)
                 })
             },
         )
     }
 
-    /// Implementing a trait of unseen code says this for each member.
+    /// Implementing a trait of unlinked code already marks each of its members as called.
     fn is_protocol(&self, _member: &str) -> bool {
         false
     }

@@ -1,12 +1,12 @@
-//! Paths, and the `use` declarations that shorten them.
+//! Lowers Rust paths, and the `use` declarations that shorten them.
 
 use tree_sitter::Node;
 
 use super::{Lowering, crates, knowledge};
-use crate::facts::{Inheritance, OFFERED, ObjectKind, Op, Usage, Var};
+use crate::facts::{Inheritance, ObjectKind, Op, REEXPORTS, Usage, Var};
 use crate::language::syntax::{Syntax, listed};
 
-/// The first segment of a path that starts with it.
+/// The first segment of a path that starts with `::`.
 pub(super) const ROOTED: &str = "::";
 
 impl<'a> Lowering<'a> {
@@ -14,7 +14,8 @@ impl<'a> Lowering<'a> {
         self.modules.last().map_or(Var::MODULE, |(module, _)| *module)
     }
 
-    /// None for a path that starts with a type in angle brackets, or is no path.
+    /// A path's segments. Returns `None` if the node is not a path, or starts with a type in angle
+    /// brackets.
     pub(super) fn segments(&mut self, mut node: Node) -> Option<Vec<&'a str>> {
         let mut segments = Vec::new();
         loop {
@@ -62,7 +63,7 @@ impl<'a> Lowering<'a> {
         let unrooted = segments.strip_prefix(&[ROOTED]);
         let segments = unrooted.unwrap_or(segments);
         let Some((first, rest)) = segments.split_first() else { return Var::UNKNOWN };
-        // Looking a name up on the way says nothing about its namesakes.
+        // An inner segment is not matched by name against other items.
         let on_the_way = if usage == Usage::Implied { usage } else { Usage::Chained };
         let mut value = self.start(
             first,
@@ -70,7 +71,7 @@ impl<'a> Lowering<'a> {
             !rest.is_empty(),
         );
         if unrooted.is_some() {
-            // Before the 2018 edition, it starts at the crate's root.
+            // Before the 2018 edition, such a path starts at the crate's root.
             let root = self.b.import(crates::ROOT);
             let at_root = self.b.load(root, first, Usage::Implied);
             value = self.b.either([value, at_root]);
@@ -148,7 +149,7 @@ impl<'a> Lowering<'a> {
                     .or_else(|| segments.iter().copied().rfind(|name| *name != "self"));
                 let name = name.filter(|_| kind != "use_wildcard");
                 match segments.iter().find(|segment| **segment != ROOTED) {
-                    Some(package) if is_public => self.offer_macro(node, package, name),
+                    Some(package) if is_public => self.reexport_macro(node, package, name),
                     Some(package) => self.macros_of(package),
                     None => {}
                 }
@@ -160,7 +161,7 @@ impl<'a> Lowering<'a> {
                     None => self.globs.push(value),
                 }
                 if is_public {
-                    self.offer(self.module(), value);
+                    self.reexport(self.module(), value);
                 }
             }
         }
@@ -181,12 +182,12 @@ impl<'a> Lowering<'a> {
         self.b.either(from_root.into_iter().chain([value]))
     }
 
-    /// Names an item in its module, or in its block.
-    /// The code that the module's macros generate may use it.
-    pub(super) fn offer(&mut self, module: Var, value: Var) {
-        let offered = self.b.object(ObjectKind::Collection);
-        self.b.emit(Op::Insert { container: offered, from: value });
-        self.b.store(module, OFFERED, offered);
+    /// Records that a module re-exports the value, so that the code which its macros generate may
+    /// use it.
+    pub(super) fn reexport(&mut self, module: Var, value: Var) {
+        let reexports = self.b.object(ObjectKind::Collection);
+        self.b.emit(Op::Insert { container: reexports, from: value });
+        self.b.store(module, REEXPORTS, reexports);
     }
 
     pub(super) fn define(&mut self, name: &'a str, value: Var) {

@@ -1,4 +1,5 @@
-//! Types. Any that running code names may have values, since generic code can make them.
+//! Lowers Rust types. Any type that running code names may have values, since generic code can
+//! create them.
 
 use tree_sitter::Node;
 
@@ -10,7 +11,8 @@ use crate::language::syntax::{Syntax, listed};
 pub const NAMED_TYPES: &str = "<types>";
 
 impl Lowering<'_> {
-    /// A value of the type, with what `from` holds where the type leaves that open.
+    /// A value of the type, together with the values of `from` if the type does not determine the
+    /// value.
     pub(super) fn value_of(&mut self, node: Option<Node>, from: Var) -> Var {
         let Some(node) = node else { return from };
         if !self.b.descend(node) {
@@ -91,9 +93,9 @@ impl Lowering<'_> {
         }
     }
 
-    /// The types that were named since the list had this length are in use wherever `owner` is;
-    /// with none, wherever the current code runs.
-    pub(super) fn settle_types(&mut self, since: usize, owner: Option<Var>) {
+    /// Marks the types in `named_types[since..]` as in use wherever `owner` is, or with no owner,
+    /// wherever the current code runs.
+    pub(super) fn flush_named_types(&mut self, since: usize, owner: Option<Var>) {
         for class in self.named_types.split_off(since) {
             match owner {
                 _ if class == Var::UNKNOWN => {}

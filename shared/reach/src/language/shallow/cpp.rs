@@ -16,7 +16,7 @@ pub static CPP: Shallow = Shallow {
         counts_arguments: false,
         declares_by_assigning: false,
         sees_outer_namespaces: true,
-        has_sugar: false,
+        has_kotlin_sugar: false,
     },
     traits: &traits("m mm", "tcc"),
     extensions: "c h cc cpp cxx hh hpp hxx inl ipp cu",
@@ -50,7 +50,9 @@ fn shape<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {
             let alias = text.rsplit("::").next().filter(|_| !node.has_token("namespace"));
             Shape::Imports(dotted(text).map(|path| Import { path, alias }).into_iter().collect())
         }
-        "namespace_definition" => Shape::Namespace { name, body: below("body"), lasts: false },
+        "namespace_definition" => {
+            Shape::Namespace { name, body: below("body"), is_file_scoped: false }
+        }
         "class_specifier" | "struct_specifier" if node.field("body").is_some() => {
             let mut bases = node.part("base_class_clause").map(Syntax::parts).unwrap_or_default();
             bases.retain(|base| base.kind() != "access_specifier");
@@ -124,7 +126,7 @@ fn shape<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {
     }
 }
 
-/// The node, and then each declarator within the last.
+/// The node and its nested declarators, outermost first.
 fn declarators(node: Node) -> impl Iterator<Item = Node> {
     std::iter::successors(Some(node), |outer| match outer.kind() {
         "reference_declarator" | "parenthesized_declarator" => outer.first_part(),

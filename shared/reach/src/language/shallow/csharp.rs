@@ -16,7 +16,7 @@ pub static CSHARP: Shallow = Shallow {
         counts_arguments: false,
         declares_by_assigning: false,
         sees_outer_namespaces: true,
-        has_sugar: false,
+        has_kotlin_sugar: false,
     },
     traits: &traits("cshtml razor aspx ascx xaml vb fs", "dotnet"),
     extensions: "cs",
@@ -38,7 +38,7 @@ fn shape<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {
     match node.kind() {
         "namespace_declaration" | "file_scoped_namespace_declaration" => {
             let body = node.parts().into_iter().skip(1).collect();
-            Shape::Namespace { name, body, lasts: node.field("body").is_none() }
+            Shape::Namespace { name, body, is_file_scoped: node.field("body").is_none() }
         }
         "using_directive" => {
             let path = node.parts().pop().and_then(|path| dotted(path.text(source)));
@@ -171,7 +171,7 @@ fn shape<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {
     }
 }
 
-/// Without type arguments.
+/// A name without its type arguments.
 fn plain<'t>(name: Node<'t>, source: &'t str) -> &'t str {
     name.part("identifier").unwrap_or(name).text(source)
 }

@@ -1,5 +1,6 @@
-//! Languages that are followed through the project's own code only. Each package stays opaque, so
-//! one that ships is never cleared, and a call to an API that the advisory names is a resolved path.
+//! Languages of which only the project's own code is analysed. Each package stays opaque, so one
+//! that ships is never "not affected", and a call to an API that the advisory names is a resolved
+//! path.
 
 mod cpp;
 mod csharp;
@@ -11,11 +12,11 @@ use std::collections::BTreeSet;
 use domain::PackageId;
 use source::{Tree, paths};
 
-use super::nominal::{self, Dialect, Directory, Resolver, Specifier, keys};
+use super::nominal::{self, Dialect, Resolver, Specifier, SymbolTable, keys};
 use super::syntax::listed;
-use super::{Entry, Language, Place, Traits};
+use super::{Entry, ImportTarget, Language, Traits};
 use crate::facts::FileFacts;
-use crate::index::{Code, FileRef, UnitId, World};
+use crate::index::{Code, FileRef, ProjectView, UnitId};
 
 pub use self::cpp::CPP;
 pub use self::csharp::CSHARP;
@@ -30,30 +31,30 @@ pub struct Shallow {
     platform: &'static str,
     /// The namespaces that a package's name suggests.
     likely_namespaces: fn(&str) -> Vec<String>,
-    /// Those that the project's lock file gives, each after its package's name.
-    locked_namespaces: fn(&World) -> Vec<(String, String)>,
+    /// The pairs of package name and namespace that the project's lock file gives.
+    locked_namespaces: fn(&ProjectView) -> Vec<(String, String)>,
 }
 
 const fn traits(embedding_extensions: &'static str, interpreters: &'static str) -> Traits {
     Traits {
         constructor: Some(keys::CONSTRUCTOR),
         call_member: None,
-        flat_environment: false,
+        has_global_namespace: false,
         exports_everything: false,
         embedding_extensions,
         reflective: true,
-        runs_in_pages: false,
+        runs_in_browser: false,
         interpreters,
-        loaded_unnamed: "",
+        loaded_without_import: "",
     }
 }
 
 impl Shallow {
-    fn directory<'w>(&self, world: &'w World) -> &'w Directory {
-        world.directory(|| {
-            let locked = (self.locked_namespaces)(world);
-            Directory::new(world, world.shipped_files().to_vec(), |copy| {
-                let package = &world.project().copies[copy].package;
+    fn symbol_table<'w>(&self, view: &'w ProjectView) -> &'w SymbolTable {
+        view.symbol_table(|| {
+            let locked = (self.locked_namespaces)(view);
+            SymbolTable::new(view, view.shipped_files().to_vec(), |copy| {
+                let package = &view.project().copies[copy].package;
                 let own = locked.iter().filter(|(name, _)| package.is_named(name));
                 own.map(|(_, namespace)| namespace.clone())
                     .chain((self.likely_namespaces)(package.name()))
@@ -104,18 +105,21 @@ impl Language for Shallow {
         specifier
     }
 
-    fn resolve(&self, world: &World, from: &FileRef, specifier: &str) -> Vec<Place> {
-        let resolver =
-            Resolver { world, directory: self.directory(world), in_packages: |_, _| Vec::new() };
+    fn resolve(&self, view: &ProjectView, from: &FileRef, specifier: &str) -> Vec<ImportTarget> {
+        let resolver = Resolver {
+            view,
+            symbol_table: self.symbol_table(view),
+            in_packages: |_, _| Vec::new(),
+        };
         resolver.resolve(from, &Specifier::parse(specifier))
     }
 
-    fn entries(&self, world: &World) -> Vec<Entry> {
-        nominal::entries(world, &self.directory(world).files)
+    fn entries(&self, view: &ProjectView) -> Vec<Entry> {
+        nominal::entries(view, &self.symbol_table(view).files)
     }
 
-    /// Autoloaders, containers and linkers bring in packages that no code names.
-    fn is_plugin(&self, _: &World, _: UnitId) -> bool {
+    /// Autoloaders, containers and linkers load packages that no code names.
+    fn is_plugin(&self, _: &ProjectView, _: UnitId) -> bool {
         true
     }
 

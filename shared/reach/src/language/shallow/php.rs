@@ -1,4 +1,4 @@
-//! PHP.
+//! Maps PHP's syntax nodes to shapes, and reads namespaces from `composer.lock`.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use tree_sitter::Node;
 
 use super::{Shallow, traits};
-use crate::index::World;
+use crate::index::ProjectView;
 use crate::language::nominal::keys::CONSTRUCTOR;
 use crate::language::nominal::{
     Binding, Class, Dialect, Function, Import, Receiver, Shape, dotted,
@@ -21,7 +21,7 @@ pub static PHP: Shallow = Shallow {
         counts_arguments: false,
         declares_by_assigning: true,
         sees_outer_namespaces: false,
-        has_sugar: false,
+        has_kotlin_sugar: false,
     },
     traits: &traits("twig", "php"),
     extensions: "php phtml inc module",
@@ -58,9 +58,9 @@ struct Autoload {
     former: BTreeMap<String, IgnoredAny>,
 }
 
-fn locked_namespaces(world: &World) -> Vec<(String, String)> {
+fn locked_namespaces(view: &ProjectView) -> Vec<(String, String)> {
     let texts =
-        world.project().lock_files.iter().filter_map(|path| world.tree().read_text(path).ok());
+        view.project().lock_files.iter().filter_map(|path| view.tree().read_text(path).ok());
     let locks = texts.filter_map(|text| serde_json::from_str::<Lock>(&text).ok());
     let packages = locks.flat_map(|lock| lock.packages.into_iter().chain(lock.development));
     let of_package = |Locked { name, autoload }| {
@@ -76,9 +76,11 @@ fn shape<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {
     let method = if name == "__construct" { CONSTRUCTOR } else { name };
     let below = |field| node.field(field).map(Syntax::parts).unwrap_or_default();
     match node.kind() {
-        "namespace_definition" => {
-            Shape::Namespace { name, body: below("body"), lasts: node.field("body").is_none() }
-        }
+        "namespace_definition" => Shape::Namespace {
+            name,
+            body: below("body"),
+            is_file_scoped: node.field("body").is_none(),
+        },
         "namespace_use_declaration" => {
             let start = node
                 .part("namespace_name")

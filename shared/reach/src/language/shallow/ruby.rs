@@ -14,7 +14,7 @@ pub static RUBY: Shallow = Shallow {
         counts_arguments: false,
         declares_by_assigning: true,
         sees_outer_namespaces: false,
-        has_sugar: false,
+        has_kotlin_sugar: false,
     },
     traits: &traits("erb haml slim jbuilder builder", "ruby"),
     extensions: "rb ru",

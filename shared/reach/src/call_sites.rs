@@ -1,23 +1,24 @@
-//! All the project's lines that lead to a flaw. A decision and a baseline are about these.
+//! Lists all call sites in the project that lead to a flaw. Triage decisions and baselines refer to
+//! them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use domain::code::{CallSite, Link};
 
 use crate::graph::{Graph, NodeId, Subject};
-use crate::index::{FileRef, PROJECT, UnitId, World};
+use crate::index::{FileRef, PROJECT, ProjectView, UnitId};
 
-/// Those that enter a package on the way to a target, and those that surely call the project's
-/// functions with such a line. A possible call within the project could be almost any line.
-/// `between` are the packages that can be on the way.
+/// The calls that enter a package on the way to a target, and the resolved calls of project
+/// functions that contain such a call. Possible calls within the project are left out, because they
+/// could be almost any line. `between` are the packages that a path can pass through.
 pub fn find(
     graph: &Graph,
-    world: &World,
+    view: &ProjectView,
     targets: &[NodeId],
     between: &BTreeSet<UnitId>,
     only_resolved: bool,
 ) -> Vec<CallSite> {
-    // Each node comes with whether the edges behind it enter a package.
+    // The flag says whether the edge that is being followed backwards leads into a package.
     let mut pending: Vec<(NodeId, bool)> = targets.iter().map(|it| (*it, true)).collect();
     let mut seen = vec![[false; 2]; graph.nodes.len()];
     let (mut calls, mut imports) = (Vec::new(), Vec::new());
@@ -48,10 +49,10 @@ pub fn find(
             }
         }
     }
-    describe(graph, world, if calls.is_empty() { &imports } else { &calls })
+    describe(graph, view, if calls.is_empty() { &imports } else { &calls })
 }
 
-fn describe(graph: &Graph, world: &World, lines: &[(NodeId, u32)]) -> Vec<CallSite> {
+fn describe(graph: &Graph, view: &ProjectView, lines: &[(NodeId, u32)]) -> Vec<CallSite> {
     let mut files: BTreeMap<FileRef, BTreeMap<u32, &str>> = BTreeMap::new();
     for &(node, line) in lines {
         let (file, function) = match &graph.node(node).subject {
@@ -69,7 +70,7 @@ fn describe(graph: &Graph, world: &World, lines: &[(NodeId, u32)]) -> Vec<CallSi
     }
     let mut sites = Vec::new();
     for (file, lines) in files {
-        let text = world.code(file.unit).and_then(|code| code.lines(&file.path));
+        let text = view.code(file.unit).and_then(|code| code.lines(&file.path));
         let code = |line: u32| text.as_ref()?.code(line);
         sites.extend(lines.into_iter().map(|(line, function)| CallSite {
             file: file.path.to_string(),

@@ -1,4 +1,4 @@
-//! Strings from which code builds the name of a class.
+//! Turns strings from which code builds a class name into patterns.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::facts::Pattern;
 
-/// Where a format, or a concatenation's recipe in a class file, takes a value.
+/// Matches a placeholder in a format, or in a class file's concatenation recipe.
 static HOLE: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"[\x01\x02]|%s|\{0\}"));
 static PACKAGE: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"^[a-z]\w*(\.[a-z]\w*)+$"));
 static PART_OF_NAME: LazyLock<Regex> =
@@ -15,9 +15,9 @@ static SUFFIX: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"^\x01?([A-Z$_]\
 
 pub const LOADS_BY_NAME: &str = "forName loadClass";
 
-/// The classes that the text is a part of the name of. A package's name or a suffix alone counts
+/// A pattern for the classes whose name contains the text. A package name or a suffix alone counts
 /// only in code that loads classes by name; `loader_in` gives the package of such code.
-pub fn partly_named(text: &str, loader_in: Option<&str>) -> Option<Pattern> {
+pub fn class_name_pattern(text: &str, loader_in: Option<&str>) -> Option<Pattern> {
     if PART_OF_NAME.is_match(text) && (text.ends_with(['.', '$']) || HOLE.is_match(text)) {
         return Some(Pattern::from_format(&text.replace('$', "."), &HOLE).then(Pattern::any()));
     }

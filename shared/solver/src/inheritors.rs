@@ -1,7 +1,7 @@
-//! Inherited members that are used on many objects at once.
+//! Handles inherited members for many objects at once.
 //!
-//! What may happen to every member of an object is worked out once for each class or prototype,
-//! with a set of the objects that inherit from it. That ignores which members are overridden.
+//! What may happen to every member of an object is computed once for each class or prototype, for
+//! the set of objects that inherit from it. This ignores which members are overridden.
 
 use ir::Listing;
 
@@ -15,32 +15,34 @@ use crate::objects::Read;
 use crate::unknown::Use;
 use crate::values::{AccessorKind, Symbol, Value, ValueId, known};
 
-/// What is known of an object.
+/// Why objects are in a set of inheritors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Group {
-    /// It exists, so the language may call its special methods.
+    /// The object exists, so the language may call its special methods.
     Constructed,
     Escaped,
-    /// Every member of it may be used.
+    /// Every member of the object may be used.
     Opened,
-    /// An unknown name selects one of its members.
+    /// An unknown name selects one of the object's members.
     Listed,
-    /// One of its members is written by an unknown name.
+    /// One of the object's members is written by an unknown name.
     Written,
 }
 
 /// The objects of a group that inherit from a class or a prototype.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Heirs {
+pub struct Inheritors {
     pub holder: ValueId,
     pub group: Group,
 }
 
 impl Solver<'_> {
-    /// Puts the object in the group of all that it inherits from.
+    /// Adds the object to this group of every class or prototype that it inherits from.
     pub(crate) fn join(&mut self, object: ValueId, group: Group, site: SiteId) {
-        let (heirs, holders) = (self.constant(object), self.holders(object));
-        holders.into_iter().for_each(|it| self.watch(it, Constraint::Join { heirs, group, site }));
+        let (inheritors, holders) = (self.constant(object), self.holders(object));
+        holders
+            .into_iter()
+            .for_each(|it| self.watch(it, Constraint::Join { inheritors, group, site }));
     }
 
     fn holders(&mut self, object: ValueId) -> Option<CellId> {
@@ -60,25 +62,26 @@ impl Solver<'_> {
     ) {
         let (value, builtin) = (self.values.get(holder), &self.objects.builtin);
         if self.has_prototypes() && group == Group::Constructed && value.is_unknown() {
-            // What it inherits may be a getter, or may call its other methods.
-            return self.give_away(from, value, site);
+            // An unknown prototype may have a getter, or may call the object's other methods.
+            return self.escape_into(from, value, site);
         }
-        // Their members give nothing but the items, which are handled as such.
+        // The members of these built-in classes only return items, which are handled separately.
         let is_plain = [builtin.object, builtin.sequence, builtin.mapping].contains(&holder);
         if !value.has_fields() || is_plain || (self.has_prototypes() && self.is_model(holder)) {
             return;
         }
-        let (heirs, to) = (Heirs { holder, group }, self.slot(holder, Slot::Heirs(group)));
+        let (inheritors, to) =
+            (Inheritors { holder, group }, self.slot(holder, Slot::Inheritors(group)));
         self.copy(to, from);
-        let start = self.uncertain_site_of(Value::Heirs(heirs), site);
+        let start = self.uncertain_site_of(Value::Inheritors(inheritors), site);
         if group != Group::Escaped {
             let link = if group == Group::Constructed { Link::Implicit } else { Link::Escaped };
             self.add_edge(site, self.frames.site(start).frame, link);
         }
-        if self.objects.groups.insert(heirs) {
+        if self.objects.groups.insert(inheritors) {
             let bases = self.bases(holder);
-            self.watch(bases, Constraint::Join { heirs: to, group, site: start });
-            let then = self.constraints.id(Constraint::InheritedField(heirs));
+            self.watch(bases, Constraint::Join { inheritors: to, group, site: start });
+            let then = self.constraints.id(Constraint::InheritedField(inheritors));
             self.watch_own_names(holder, then);
             if group == Group::Listed {
                 let to = self.slot(holder, Slot::InheritedMembers);
@@ -87,7 +90,7 @@ impl Solver<'_> {
         }
     }
 
-    /// An unknown name can select what the object inherits.
+    /// Adds to `to` the inherited members of the object that an unknown name can select.
     pub(crate) fn list_inherited(&mut self, object: ValueId, to: CellId) {
         self.join(object, Group::Listed, self.site_of(object));
         let holders = self.holders(object);
@@ -104,79 +107,97 @@ impl Solver<'_> {
         }
     }
 
-    pub(crate) fn use_inherited_field(&mut self, heirs: Heirs, name: ValueId) {
-        let (id, symbol) = (self.values.id(Value::Heirs(heirs)), self.symbol_of(name));
+    pub(crate) fn use_inherited_field(&mut self, inheritors: Inheritors, name: ValueId) {
+        let (id, symbol) = (self.values.id(Value::Inheritors(inheritors)), self.symbol_of(name));
         let site = self.uncertain_site(id);
-        match heirs.group {
-            Group::Opened | Group::Listed if self.is_unlisted(heirs.holder) => {}
+        match inheritors.group {
+            Group::Opened | Group::Listed if self.is_unlisted(inheritors.holder) => {}
             Group::Escaped => self.note_escaped_field(id, name),
-            Group::Opened => self.use_inherited(Use::Read, heirs, symbol, site),
-            Group::Written => self.use_inherited(Use::Write, heirs, symbol, site),
+            Group::Opened => self.use_inherited(Use::Read, inheritors, symbol, site),
+            Group::Written => self.use_inherited(Use::Write, inheritors, symbol, site),
             Group::Listed if self.is_never_listed(symbol) => {}
             Group::Listed => {
-                let to = self.slot(heirs.holder, Slot::InheritedMembers);
-                self.read_inherited(Read::new(symbol, to, site), heirs);
+                let to = self.slot(inheritors.holder, Slot::InheritedMembers);
+                self.read_inherited(Read::new(symbol, to, site), inheritors);
             }
             Group::Constructed if self.has_prototypes() => {
-                self.convert_implicitly(Some(heirs), id, site, name)
+                self.convert_implicitly(Some(inheritors), id, site, name)
             }
-            Group::Constructed => self.call_implicitly(heirs, site, name),
+            Group::Constructed => self.call_implicitly(inheritors, site, name),
         }
     }
 
-    pub(crate) fn use_inherited(&mut self, kind: Use, heirs: Heirs, name: Symbol, site: SiteId) {
-        let (field, to) = (self.field(heirs.holder, name), self.escaping(site));
+    pub(crate) fn use_inherited(
+        &mut self,
+        kind: Use,
+        inheritors: Inheritors,
+        name: Symbol,
+        site: SiteId,
+    ) {
+        let (field, to) = (self.field(inheritors.holder, name), self.escaping(site));
         match kind {
-            Use::Write => self.watch(field, Constraint::InheritedSetter { heirs, site }),
+            Use::Write => self.watch(field, Constraint::InheritedSetter { inheritors, site }),
             Use::Read if self.values.str(name) == "__getattr__" => {
                 let asked = self.constant_of(Value::EscapedString);
                 let call = self.simple_call(site, &[asked], to);
-                self.call_inherited(call, heirs, name);
+                self.call_inherited(call, inheritors, name);
             }
-            Use::Read => self.read_inherited(Read::new(name, to, site), heirs),
+            Use::Read => self.read_inherited(Read::new(name, to, site), inheritors),
             Use::Call => {
                 let call = self.unknown_call(site, Link::SameName);
-                self.call_inherited(call, heirs, name);
+                self.call_inherited(call, inheritors, name);
             }
         }
     }
 
-    fn read_inherited(&mut self, read: Read, heirs: Heirs) {
-        let field = self.field(heirs.holder, read.name);
-        self.watch_later(field, Constraint::InheritedMember { read, heirs });
+    fn read_inherited(&mut self, read: Read, inheritors: Inheritors) {
+        let field = self.field(inheritors.holder, read.name);
+        self.watch_in_second_phase(field, Constraint::InheritedMember { read, inheritors });
     }
 
-    pub(crate) fn call_inherited(&mut self, call: CallId, heirs: Heirs, name: Symbol) {
-        let (field, receivers) =
-            (self.field(heirs.holder, name), self.slot(heirs.holder, Slot::Heirs(heirs.group)));
+    pub(crate) fn call_inherited(&mut self, call: CallId, inheritors: Inheritors, name: Symbol) {
+        let (field, receivers) = (
+            self.field(inheritors.holder, name),
+            self.slot(inheritors.holder, Slot::Inheritors(inheritors.group)),
+        );
         let bound = match self.has_prototypes() {
             true => self.calls.changed(call, |it| it.receiver = Some(receivers)),
             false => self.with_receiver(call, receivers),
         };
-        self.watch_later(field, Constraint::InheritedMethod { call: bound, heirs });
+        self.watch_in_second_phase(field, Constraint::InheritedMethod { call: bound, inheritors });
     }
 
-    pub(crate) fn call_inherited_member(&mut self, call: CallId, heirs: Heirs, member: ValueId) {
+    pub(crate) fn call_inherited_member(
+        &mut self,
+        call: CallId,
+        inheritors: Inheritors,
+        member: ValueId,
+    ) {
         let site = self.calls.get(call).site;
         match self.values.get(member) {
             Value::Function { .. } | Value::Bound { .. } => self.call(call, member),
-            // What it gives is then called.
+            // The member is read first, and the result escapes and so is called.
             Value::Accessor { .. } | Value::Instance { .. } | Value::Method { .. } => {
                 let read = Read::new(known::ANY, self.escaping(site), site);
-                self.read_inherited_member(read, heirs, member);
+                self.read_inherited_member(read, inheritors, member);
             }
             _ => {}
         }
     }
 
-    pub(crate) fn read_inherited_member(&mut self, read: Read, heirs: Heirs, member: ValueId) {
-        let receivers = self.slot(heirs.holder, Slot::Heirs(heirs.group));
+    pub(crate) fn read_inherited_member(
+        &mut self,
+        read: Read,
+        inheritors: Inheritors,
+        member: ValueId,
+    ) {
+        let receivers = self.slot(inheritors.holder, Slot::Inheritors(inheritors.group));
         match self.values.get(member) {
             Value::Accessor { kind: AccessorKind::Setter, .. } => {}
             Value::Accessor { function, .. } => {
                 let call = self.simple_call(read.site, &[], read.to);
                 let call = self.calls.changed(call, |it| it.receiver = Some(receivers));
-                self.apply_later(Constraint::Call(call), function);
+                self.enqueue(Constraint::Call(call), function);
             }
             _ if self.has_prototypes() => self.add(read.to, member),
             Value::Function { .. } => {
@@ -202,15 +223,22 @@ impl Solver<'_> {
         }
     }
 
-    pub(crate) fn run_inherited_setter(&mut self, heirs: Heirs, site: SiteId, member: ValueId) {
-        let (receivers, unknown) =
-            (self.slot(heirs.holder, Slot::Heirs(heirs.group)), self.constant_of(Value::Unknown));
+    pub(crate) fn run_inherited_setter(
+        &mut self,
+        inheritors: Inheritors,
+        site: SiteId,
+        member: ValueId,
+    ) {
+        let (receivers, unknown) = (
+            self.slot(inheritors.holder, Slot::Inheritors(inheritors.group)),
+            self.constant_of(Value::Unknown),
+        );
         let unused = self.unused();
         match self.values.get(member) {
             Value::Accessor { function, kind: AccessorKind::Setter } => {
                 let call = self.simple_call(site, &[unknown], unused);
                 let call = self.calls.changed(call, |it| it.receiver = Some(receivers));
-                self.apply_later(Constraint::Call(call), function);
+                self.enqueue(Constraint::Call(call), function);
             }
             Value::Instance { .. }
                 if !self.has_prototypes() && self.collection_kind(member).is_none() =>

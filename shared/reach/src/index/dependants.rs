@@ -1,4 +1,4 @@
-//! Which packages can lead to the vulnerable one. Only those are linked.
+//! Selects the packages that can lead to the vulnerable one. The linker reads only those.
 
 use std::collections::BTreeSet;
 
@@ -8,42 +8,43 @@ use rayon::prelude::*;
 
 use super::{Index, UnitId, unit_for};
 
-/// The copy and those that depend on it, as far as they are built in.
+/// The copy and its dependants, without crates that the build leaves out.
 pub fn declared(index: &Index, unit: UnitId) -> BTreeSet<UnitId> {
     let mut dependants = dependants(index, unit);
-    // If a shipped package brought it in, it would not be for development only.
+    // A development-only copy cannot be a dependency of a shipped package.
     let scope = index.installed(unit).scope;
     dependants.retain(|other| index.installed(*other).scope <= scope);
     if index.project.ecosystem == Ecosystem::CratesIo && scope == Scope::Production {
         return built_in(index, &dependants);
-    } else if !index.language.traits().flat_environment {
+    } else if !index.language.traits().has_global_namespace {
         return dependants.into_iter().collect();
     }
-    // Such metadata also lists extras for tests and docs, which the source then shows to be unused.
+    // Metadata also lists extras for tests and docs, so a dependant counts only if its source
+    // imports the copy or is missing.
     let missing = source::parallel(|| {
         dependants.par_iter().copied().filter(|unit| index.code(*unit).is_err()).collect::<Vec<_>>()
     });
     with_users(index, missing.into_iter().chain([unit]).collect(), &dependants)
 }
 
-/// With the shipped packages that use one of these without declaring it, as a plug-in or an
-/// optional import does. One whose source is missing is not known to, and is left out.
-pub fn widened(index: &Index, packages: &BTreeSet<UnitId>) -> BTreeSet<UnitId> {
+/// Adds the shipped packages that import one of `packages` without declaring it, as a plug-in or an
+/// optional import does. A package whose source is missing is left out.
+pub fn with_undeclared_users(index: &Index, packages: &BTreeSet<UnitId>) -> BTreeSet<UnitId> {
     if !index.language.traits().reflective {
         return packages.clone();
     }
     let ships = |unit: &UnitId| index.installed(*unit).scope == Scope::Production;
-    if index.language.traits().flat_environment {
+    if index.language.traits().has_global_namespace {
         let all: Vec<UnitId> =
             (0..index.project.copies.len()).map(unit_for).filter(ships).collect();
         return with_users(index, packages.clone(), &all);
     }
-    // Where each package has its own dependencies, only the project's are sure to see each other.
+    // With nested dependencies, only the project's direct ones are sure to find each other.
     let direct: BTreeSet<UnitId> =
         index.project.direct().map(|dependency| unit_for(dependency.copy)).filter(ships).collect();
-    let offered: BTreeSet<UnitId> = packages.intersection(&direct).copied().collect();
+    let direct_packages: BTreeSet<UnitId> = packages.intersection(&direct).copied().collect();
     let others: Vec<UnitId> = direct.difference(packages).copied().collect();
-    let users = with_users(index, offered, &others);
+    let users = with_users(index, direct_packages, &others);
     packages
         .iter()
         .copied()
@@ -51,7 +52,7 @@ pub fn widened(index: &Index, packages: &BTreeSet<UnitId>) -> BTreeSet<UnitId> {
         .collect()
 }
 
-/// Without the crates that no feature turns on.
+/// Leaves out the crates that no enabled feature requires.
 fn built_in(index: &Index, units: &[UnitId]) -> BTreeSet<UnitId> {
     source::parallel(|| units.par_iter().for_each(|unit| _ = index.code(*unit)));
     let copies = units.iter().map(|unit| *unit as usize - 1).collect();
@@ -64,7 +65,7 @@ fn dependants(index: &Index, unit: UnitId) -> Vec<UnitId> {
     leading_to(&index.project, unit as usize - 1).into_iter().map(unit_for).collect()
 }
 
-/// Adds the candidates whose text imports a member, until none is left.
+/// Adds the candidates whose text imports one of `members`, repeatedly, until none is added.
 fn with_users(
     index: &Index,
     mut members: BTreeSet<UnitId>,
@@ -73,11 +74,13 @@ fn with_users(
     let mut newest: Vec<UnitId> = members.iter().copied().collect();
     while !newest.is_empty() {
         let names: Vec<String> = newest.iter().flat_map(|unit| index.import_names(*unit)).collect();
-        // Without its source, the name that a package is imported by is only a guess.
+        // Without a package's source its import name is uncertain, so declaring it counts as a use.
         let unnamed: Vec<UnitId> = newest
             .iter()
             .copied()
-            .filter(|unit| index.language.traits().flat_environment && index.code(*unit).is_err())
+            .filter(|unit| {
+                index.language.traits().has_global_namespace && index.code(*unit).is_err()
+            })
             .collect();
         let uses = |unit: &UnitId| {
             declares(index, *unit, &unnamed)

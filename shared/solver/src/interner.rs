@@ -1,4 +1,4 @@
-//! Numbers for values, so that equal ones are stored and handled once.
+//! Interning tables, which give equal values the same id.
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
@@ -7,17 +7,17 @@ use std::ops::Index;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use crate::chunks::Chunks;
+use crate::chunked_vec::ChunkedVec;
 
-pub struct Table<T> {
-    all: Chunks<T>,
-    /// Each with part of its hash, so that growing and probing need not read the values.
+pub struct Interner<T> {
+    all: ChunkedVec<T>,
+    /// Each id with part of its value's hash, so that growing and probing need not read the values.
     ids: HashTable<(u32, u32)>,
 }
 
-impl<T> Default for Table<T> {
+impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { all: Chunks::default(), ids: HashTable::new() }
+        Self { all: ChunkedVec::default(), ids: HashTable::new() }
     }
 }
 
@@ -25,7 +25,7 @@ fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-impl<T: Hash + Eq> Table<T> {
+impl<T: Hash + Eq> Interner<T> {
     pub fn id(&mut self, value: T) -> u32 {
         self.find(&value).unwrap_or_else(|| {
             let hash = FxBuildHasher.hash_one(&value) as u32;
@@ -35,7 +35,7 @@ impl<T: Hash + Eq> Table<T> {
         })
     }
 
-    /// Gives it a number by which it is not found.
+    /// Adds a value without interning it, so that `find` does not return its id.
     pub fn push(&mut self, value: T) -> u32 {
         self.all.push(value);
         self.all.len() as u32 - 1
@@ -51,7 +51,7 @@ impl<T: Hash + Eq> Table<T> {
     }
 }
 
-impl<T> Index<u32> for Table<T> {
+impl<T> Index<u32> for Interner<T> {
     type Output = T;
 
     fn index(&self, id: u32) -> &T {
@@ -59,7 +59,7 @@ impl<T> Index<u32> for Table<T> {
     }
 }
 
-/// A number for each of many small ids, which costs less than hashing them.
+/// A map from small dense ids to numbers, which is faster than a hash map.
 #[derive(Default)]
 pub struct ById(Vec<u32>);
 

@@ -1,21 +1,21 @@
-//! A list that grows without moving, so that it never needs its memory twice.
+//! A vector that grows in fixed chunks, so that growing never copies it or doubles its memory.
 
 use std::ops::{Index, IndexMut};
 
 const CHUNK: usize = 1 << 14;
 
-pub struct Chunks<T> {
+pub struct ChunkedVec<T> {
     chunks: Vec<Vec<T>>,
     len: usize,
 }
 
-impl<T> Default for Chunks<T> {
+impl<T> Default for ChunkedVec<T> {
     fn default() -> Self {
         Self { chunks: Vec::new(), len: 0 }
     }
 }
 
-impl<T> Chunks<T> {
+impl<T> ChunkedVec<T> {
     pub fn len(&self) -> usize {
         self.len
     }
@@ -29,16 +29,16 @@ impl<T> Chunks<T> {
     }
 }
 
-impl<T> Index<usize> for Chunks<T> {
+impl<T> Index<usize> for ChunkedVec<T> {
     type Output = T;
 
-    fn index(&self, place: usize) -> &T {
-        &self.chunks[place / CHUNK][place % CHUNK]
+    fn index(&self, position: usize) -> &T {
+        &self.chunks[position / CHUNK][position % CHUNK]
     }
 }
 
-impl<T> IndexMut<usize> for Chunks<T> {
-    fn index_mut(&mut self, place: usize) -> &mut T {
-        &mut self.chunks[place / CHUNK][place % CHUNK]
+impl<T> IndexMut<usize> for ChunkedVec<T> {
+    fn index_mut(&mut self, position: usize) -> &mut T {
+        &mut self.chunks[position / CHUNK][position % CHUNK]
     }
 }

@@ -1,4 +1,4 @@
-//! Turns each account of the fix, and the advisory's text, into places.
+//! Turns the fix's diffs and the advisory's text into places.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -9,40 +9,41 @@ use indexmap::IndexSet;
 use source::{Memo, paths};
 
 use super::proving::{self, MAX_PICKED};
-use super::{Account, Subject, lists, shown};
-use crate::advisory::names::{self, MAX_NAMESAKES};
+use super::{FixDiff, Subject, lists, output};
+use crate::advisory::names::{self, MAX_SAME_NAMED};
 use crate::fix::changes::{Change, OtherFile, Version, other_file};
 use crate::fix::{guards, native};
 use crate::package::Definition;
-use crate::places::choice::{Choice, has_no_bases};
 use crate::places::counterparts::{Counterparts, Locator};
 use crate::places::files::stem;
+use crate::places::place_set::{PlaceSet, has_no_bases};
 use crate::places::{indirect, top_level};
 use crate::{Guard, Named, Place, Record, Scope};
 
 /// How many calls may lie between a named function and a changed one that it wraps.
 const MAX_WRAPPING: usize = 3;
-/// In a release with more changes than this, a named function leads to one of them by chance.
-const MAX_TELLING_CHANGES: usize = 12;
-/// Finding the branches of a change parses its files again.
+/// In a release with more changes than this, a named function leads to one of them by chance, so
+/// the link proves nothing.
+const MAX_CHANGES_TO_LINK: usize = 12;
+/// The most changes whose guards are looked up, since that parses their files again.
 const MAX_GUARDED_CHANGES: usize = 40;
 
-pub(super) struct Placing<'p> {
+pub(super) struct PlaceBuilder<'p> {
     subject: &'p Subject<'p>,
     locator: &'p Locator<'p>,
     description: &'p [String],
-    /// The text's identifiers, each with what it can mean.
+    /// The text's identifiers, each with the definitions that it can mean.
     named: Vec<(Named, Vec<Definition>)>,
-    choice: Choice<'p>,
+    place_set: PlaceSet<'p>,
     others: Vec<Place>,
     unplaced: Option<String>,
-    /// The named definitions that lead to changes, with those.
-    tied: Vec<(Definition, Vec<Definition>)>,
-    /// By a file's path and text.
+    /// The definitions that the text names, each with the changed definitions that it leads to.
+    text_links: Vec<(Definition, Vec<Definition>)>,
+    /// The branches of each file, by its path and text.
     branches: Memo<(String, String), Option<Arc<[guards::Branch]>>>,
 }
 
-impl<'p> Placing<'p> {
+impl<'p> PlaceBuilder<'p> {
     pub fn new(subject: &'p Subject, locator: &'p Locator, description: &'p [String]) -> Self {
         let (catalog, package) = (locator.catalog, &subject.copy.package);
         // Every class has a `toString`, so the word names none of them.
@@ -58,88 +59,93 @@ impl<'p> Placing<'p> {
             locator,
             description,
             named: named.collect(),
-            choice: Choice::new(catalog, *package.ecosystem() == Ecosystem::PyPI),
+            place_set: PlaceSet::new(catalog, *package.ecosystem() == Ecosystem::PyPI),
             others: Vec::new(),
             unplaced: None,
-            tied: Vec::new(),
+            text_links: Vec::new(),
             branches: Memo::new(usize::MAX),
         }
     }
 
-    /// The flaw may lie anywhere in the package.
-    pub fn widen(&mut self, why: &str) {
+    /// Records that the flaw may lie anywhere in the package.
+    pub fn mark_unplaced(&mut self, why: &str) {
         self.unplaced.get_or_insert_with(|| why.to_owned());
     }
 
-    /// Gives the changes that prove.
-    pub fn add_all(&mut self, accounts: &[Account]) -> HashSet<*const Change> {
-        let (mut proven, has_fix) = (HashSet::new(), accounts.iter().any(|it| it.is_fix));
-        for account in accounts {
-            let may_prove = account.is_fix || (!has_fix && account.commit.is_none());
-            proven.extend(self.add_changes(account, may_prove).into_iter().map(std::ptr::from_ref));
-            self.add_other_files(account);
+    /// Adds the places of all diffs and of the text. Returns the proving changes.
+    pub fn add_all(&mut self, fix_diffs: &[FixDiff]) -> HashSet<*const Change> {
+        let (mut proven, has_fix) = (HashSet::new(), fix_diffs.iter().any(|it| it.is_fix));
+        for fix_diff in fix_diffs {
+            let may_prove = fix_diff.is_fix || (!has_fix && fix_diff.commit.is_none());
+            proven
+                .extend(self.add_changes(fix_diff, may_prove).into_iter().map(std::ptr::from_ref));
+            self.add_other_files(fix_diff);
         }
-        self.add_text(accounts.is_empty());
+        self.add_text(fix_diffs.is_empty());
         proven
     }
 
     pub fn finish(mut self) -> Record {
-        lists::add_symbols(self.subject, self.locator.catalog, &mut self.choice);
-        let mut record = shown::record(self.subject, self.choice, self.others, self.unplaced);
+        lists::add_symbols(self.subject, self.locator.catalog, &mut self.place_set);
+        let mut record = output::record(self.subject, self.place_set, self.others, self.unplaced);
         lists::add_conditions(self.subject, &mut record);
         record
     }
 
-    fn add_changes<'a>(&mut self, account: &'a Account, may_prove: bool) -> Vec<&'a Change> {
-        let (source, all) = (&account.source, &account.changes.definitions);
+    fn add_changes<'a>(&mut self, fix_diff: &'a FixDiff, may_prove: bool) -> Vec<&'a Change> {
+        let (source, all) = (&fix_diff.source, &fix_diff.changes.definitions);
         let mut located: Vec<(&Change, Counterparts)> = Vec::new();
         for change in all.iter().filter(|it| !is_supporting(it, all)) {
             match &change.old {
-                _ if !self.choice.spend(change.definition().file_size()) => return Vec::new(),
+                _ if !self.place_set.charge(change.definition().file_size()) => return Vec::new(),
                 Some(old)
                     if old.is_module() && top_level::is_inert(self.subject.language, change) => {}
                 Some(old) if old.is_module() => {
                     located.push((
                         change,
-                        Counterparts { same: self.locator.namesakes(old), ..Default::default() },
+                        Counterparts { same: self.locator.same_named(old), ..Default::default() },
                     ));
                 }
-                Some(old) if change.file.is_aside => {
+                Some(old) if change.file.is_development => {
                     located.push((
                         change,
-                        Counterparts { similar: self.locator.namesakes(old), ..Default::default() },
+                        Counterparts {
+                            similar: self.locator.same_named(old),
+                            ..Default::default()
+                        },
                     ));
                 }
                 Some(old) => located.push((change, self.locator.find(change, old))),
-                None if change.file.is_aside => {}
+                None if change.file.is_development => {}
                 None => self.add_new(change.definition(), all, source),
             }
         }
         located.retain(|(change, found)| {
-            !(found.is_empty() && (change.file.is_aside || change.definition().is_module()))
+            !(found.is_empty() && (change.file.is_development || change.definition().is_module()))
         });
-        // The fix is among the changes, so one with nothing like it here is the fix only if none has.
+        // The fix is among the changes. A change without a counterpart here is taken for the fix
+        // only if it proves, or if no change has a counterpart.
         let is_missing = |(_, found): &(_, Counterparts)| found.is_empty();
-        let proven = if may_prove { self.proven(account, &located) } else { Vec::new() };
+        let proven = if may_prove { self.proven(fix_diff, &located) } else { Vec::new() };
         let is_proven = |change: &Change| proven.iter().any(|it| std::ptr::eq(*it, change));
         let is_lost =
-            account.commit.is_none() && located.iter().any(|it| is_missing(it) && is_proven(it.0));
+            fix_diff.commit.is_none() && located.iter().any(|it| is_missing(it) && is_proven(it.0));
         if (is_lost || (!located.is_empty() && located.iter().all(is_missing)))
-            && (account.is_fix || account.commit.is_none())
+            && (fix_diff.is_fix || fix_diff.commit.is_none())
         {
-            self.widen("what the fix changed is not in this release");
+            self.mark_unplaced("what the fix changed is not in this release");
         }
-        // Code that was moved since may still have the very lines.
+        // Code that has moved since may still contain the removed lines.
         let missing = located.iter().filter(|it| is_missing(it) && is_proven(it.0));
         let removed = missing.flat_map(|(change, _)| &change.difference.removed);
-        for holder in indirect::holders(self.subject, self.locator.catalog, removed) {
-            self.choice.add(&holder, source, false);
+        for container in indirect::with_any_line(self.subject, self.locator.catalog, removed) {
+            self.place_set.add(&container, source, false);
         }
-        for swapped in &account.changes.swapped {
-            let targets = self.locator.catalog.named(swapped).iter();
+        for rebound in &fix_diff.changes.rebound {
+            let targets = self.locator.catalog.named(rebound).iter();
             targets
-                .filter(|it| it.holder().is_none())
-                .for_each(|it| self.choice.add(it, source, false));
+                .filter(|it| it.container().is_none())
+                .for_each(|it| self.place_set.add(it, source, false));
         }
         let finds_guards = located.len() <= MAX_GUARDED_CHANGES;
         for (change, found) in located {
@@ -150,17 +156,18 @@ impl<'p> Placing<'p> {
 
     fn proven<'a>(
         &mut self,
-        account: &Account,
+        fix_diff: &FixDiff,
         located: &[(&'a Change, Counterparts)],
     ) -> Vec<&'a Change> {
         let is_style = located.iter().all(|(change, _)| change.difference.is_cosmetic());
         let counts = |it: &&Change| {
-            !it.file.is_aside && !it.is_indirect && (is_style || !it.difference.is_cosmetic())
+            !it.file.is_development && !it.is_indirect && (is_style || !it.difference.is_cosmetic())
         };
         let changes: Vec<&Change> =
             located.iter().map(|(change, _)| *change).filter(counts).collect();
-        let named = self.tie(located, account.is_fix || changes.len() <= MAX_TELLING_CHANGES);
-        let other = &account.changes;
+        let named =
+            self.link_to_text(located, fix_diff.is_fix || changes.len() <= MAX_CHANGES_TO_LINK);
+        let other = &fix_diff.changes;
         let is_all =
             other.native.is_empty() && other.resources.is_empty() && changes.len() == located.len();
         let added = other.definitions.iter().filter(|it| it.old.is_none());
@@ -174,13 +181,14 @@ impl<'p> Placing<'p> {
                 self.subject.advisory,
                 self.description,
                 &changes,
-                account.is_fix,
+                fix_diff.is_fix,
             );
         }
         let is_confirmed = || {
-            account.is_fix || proving::fit_at_all(self.subject.advisory, self.description, &changes)
+            fix_diff.is_fix
+                || proving::fit_at_all(self.subject.advisory, self.description, &changes)
         };
-        if proving::is_single_fix(&changes, &added, account.is_fix, is_all) && is_confirmed() {
+        if proving::is_single_fix(&changes, &added, fix_diff.is_fix, is_all) && is_confirmed() {
             picked.extend(proving::outermost(&changes));
         }
         let is_called = |it: &Definition| {
@@ -195,7 +203,11 @@ impl<'p> Placing<'p> {
     }
 
     /// The changed definitions that the text names, or that a function which it names leads to.
-    fn tie(&mut self, located: &[(&Change, Counterparts)], are_few: bool) -> IndexSet<Definition> {
+    fn link_to_text(
+        &mut self,
+        located: &[(&Change, Counterparts)],
+        are_few: bool,
+    ) -> IndexSet<Definition> {
         let changed: IndexSet<Definition> =
             located.iter().flat_map(|(_, it)| &it.same).cloned().collect();
         let mut found = IndexSet::new();
@@ -204,7 +216,7 @@ impl<'p> Placing<'p> {
             for definition in definitions {
                 let calls = if named.is_sure
                     && !definition.is_class()
-                    && definitions.len() <= MAX_NAMESAKES
+                    && definitions.len() <= MAX_SAME_NAMED
                 {
                     MAX_WRAPPING
                 } else {
@@ -212,10 +224,12 @@ impl<'p> Placing<'p> {
                 };
                 let reached = names::leads_to(self.locator.catalog, definition, &changed, calls);
                 let is_changed = changed.contains(definition);
-                let is_telling = reached.len() <= MAX_PICKED && (are_few || definition.is_class());
-                found.extend(reached.iter().filter(|it| is_telling || *it == definition).cloned());
-                if !reached.is_empty() && (is_changed || is_telling || definition.is_function()) {
-                    self.tied.push((definition.clone(), reached));
+                let is_selective =
+                    reached.len() <= MAX_PICKED && (are_few || definition.is_class());
+                found
+                    .extend(reached.iter().filter(|it| is_selective || *it == definition).cloned());
+                if !reached.is_empty() && (is_changed || is_selective || definition.is_function()) {
+                    self.text_links.push((definition.clone(), reached));
                 }
             }
         }
@@ -232,13 +246,16 @@ impl<'p> Placing<'p> {
     ) {
         if change.definition().is_module() {
             let found = top_level::find(self.subject.language, self.locator, change, found.same);
-            found.subjects.iter().for_each(|class| self.choice.add_extended(class, source, proves));
-            found.values.iter().for_each(|value| self.choice.add(value, source, false));
+            found
+                .subjects
+                .iter()
+                .for_each(|class| self.place_set.add_extended(class, source, proves));
+            found.values.iter().for_each(|value| self.place_set.add(value, source, false));
             for module in &found.modules {
-                // Rust's top level runs nothing, and declares what the file's functions use.
+                // Rust's top level runs nothing, but declares what the file's functions use.
                 match module.file.ends_with(".rs") {
                     true => self.add_file(&module.file, source),
-                    false => self.choice.add(module, source, false),
+                    false => self.place_set.add(module, source, false),
                 }
             }
             for (module, key) in found.anonymous {
@@ -256,11 +273,11 @@ impl<'p> Placing<'p> {
             let guards =
                 (finds_guards && definition.is_function()).then(|| self.guards(change, definition));
             match guards.flatten() {
-                Some(guards) => self.choice.add_guarded(definition, source, proves, guards),
-                None => self.choice.add(definition, source, proves),
+                Some(guards) => self.place_set.add_guarded(definition, source, proves, guards),
+                None => self.place_set.add(definition, source, proves),
             }
         }
-        found.similar.iter().for_each(|definition| self.choice.add(definition, source, false));
+        found.similar.iter().for_each(|definition| self.place_set.add(definition, source, false));
         found.files.iter().for_each(|path| self.add_file(path, source));
         for folder in found.folders {
             self.add_other(Place::new(format!("all of {folder}/"), Scope::Folder(folder), source));
@@ -292,64 +309,66 @@ impl<'p> Placing<'p> {
         is_same.then(|| guards::installed(&tests, &own, lines))
     }
 
-    /// A new method can take over from an inherited one, or be called by the language.
+    /// Adds the places for a new method, which can override an inherited one or be called by the
+    /// language.
     fn add_new(&mut self, new: &Definition, all: &[Change], source: &TargetSource) {
         let (catalog, name) = (self.locator.catalog, new.short_name());
         let folders = self.locator.files.folders_like(&new.file);
-        let holders = new.holder().map_or(&[][..], |holder| catalog.named(holder));
+        let containers = new.container().map_or(&[][..], |container| catalog.named(container));
         let is_used =
             all.iter().filter_map(|it| it.new.as_ref()).any(|it| it != new && it.has_mention(name));
-        for class in
-            holders.iter().filter(|it| it.is_class() && folders.contains(&paths::parent(&it.file)))
+        for class in containers
+            .iter()
+            .filter(|it| it.is_class() && folders.contains(&paths::parent(&it.file)))
         {
             let is_inherited =
-                |it: &&Definition| it.holder().is_some_and(|base| class.has_mention(base));
+                |it: &&Definition| it.container().is_some_and(|base| class.has_mention(base));
             catalog
                 .named(name)
                 .iter()
                 .filter(is_inherited)
-                .for_each(|it| self.choice.add(it, source, false));
-            // What it overrides may lie further up, or in another package.
+                .for_each(|it| self.place_set.add(it, source, false));
+            // The overridden method may be in a more distant base, or in another package.
             let is_foreign = |base: &str| base != "object" && catalog.named(base).is_empty();
             let may_override = !is_used
                 && (!catalog.named(name).is_empty()
                     || !catalog.mentioning(name).is_empty()
                     || (!has_no_bases(class) && class.mentions().any(is_foreign)));
             if self.subject.language.is_protocol(name) || may_override {
-                self.choice.add(class, source, false);
+                self.place_set.add(class, source, false);
             }
         }
     }
 
-    fn add_other_files(&mut self, account: &Account) {
+    fn add_other_files(&mut self, fix_diff: &FixDiff) {
         let (subject, catalog) = (self.subject, self.locator.catalog);
-        let (changes, source) = (&account.changes, &account.source);
-        let is_alone = account.is_fix && changes.definitions.is_empty();
+        let (changes, source) = (&fix_diff.changes, &fix_diff.source);
+        let is_alone = fix_diff.is_fix && changes.definitions.is_empty();
         for path in changes.minified.iter().flat_map(|path| self.locator.files.like(path)) {
             self.add_file(path, source);
         }
         let resources: Vec<&str> = changes.resources.iter().map(String::as_str).collect();
         for reader in indirect::readers(subject, catalog, &resources) {
-            self.choice.add(&reader, source, is_alone && resources.len() == 1);
+            self.place_set.add(&reader, source, is_alone && resources.len() == 1);
         }
-        // Another template, or the project, may name it too.
+        // Another template, or the project, may also use a changed template or script.
         let is_compiled =
             |path| changes.definitions.iter().any(|it| stem(&it.file.path) == stem(path));
         if let Some(path) = resources
             .iter()
             .find(|it| other_file(it) == Some(OtherFile::Script) && !is_compiled(it))
         {
-            self.widen(&format!("the fix changed {path}, which is not read"));
+            self.mark_unplaced(&format!("the fix changed {path}, which is not read"));
         }
         if let Some(path) = changes.native.first() {
             let exports =
-                account.commit.and_then(|it| native::exports(&it.commit, &changes.native));
+                fix_diff.commit.and_then(|it| native::exports(&it.commit, &changes.native));
             let users = exports.as_ref().map(|it| indirect::native_users(subject, catalog, it));
             let users = users.unwrap_or_default();
             if users.is_empty() {
-                self.widen(&format!("the fix changed native code, such as {path}"));
+                self.mark_unplaced(&format!("the fix changed native code, such as {path}"));
             }
-            users.iter().for_each(|user| self.choice.add(user, source, false));
+            users.iter().for_each(|user| self.place_set.add(user, source, false));
             for name in exports.into_iter().flatten() {
                 let scope = Scope::Unread { named: Named::symbol(&name), is_exact: false };
                 self.add_other(Place::new(name, scope, source));
@@ -357,7 +376,9 @@ impl<'p> Placing<'p> {
         }
         let text =
             [&subject.advisory.summary, &subject.advisory.details].map(|it| it.to_lowercase());
-        for (name, import_name) in indirect::raised(subject, catalog, &changes.manifest_lines) {
+        for (name, import_name) in
+            indirect::upgraded_dependencies(subject, catalog, &changes.manifest_lines)
+        {
             let is_word = |c: char| c.is_alphanumeric() || "-_@/".contains(c);
             let is_it =
                 |word: &str| word.eq_ignore_ascii_case(&name) || word == paths::file_name(&name);
@@ -366,37 +387,38 @@ impl<'p> Placing<'p> {
             }
             let (users, bound) = indirect::dependency_users(subject, catalog, &import_name);
             if users.is_empty() && bound.is_empty() {
-                self.widen(&format!("the fix raises its dependency {name}"));
+                self.mark_unplaced(&format!("the fix raises its dependency {name}"));
             }
-            users.iter().for_each(|user| self.choice.add(user, source, false));
+            users.iter().for_each(|user| self.place_set.add(user, source, false));
             for (module, name) in bound {
                 self.add_other(Place { name, scope: Scope::Value, ..module.place(source) });
             }
         }
     }
 
-    /// The text proves where a change agrees with it, or where there is no fix to ask. It never narrows.
+    /// Adds the definitions that the text names. They prove only if a change agrees, or if there is
+    /// no fix to compare. The text never removes a place.
     fn add_text(&mut self, is_alone: bool) {
         let source = &TargetSource::AdvisoryText;
         for (named, definitions) in &self.named {
             for definition in definitions {
                 let reached: Vec<&Definition> = self
-                    .tied
+                    .text_links
                     .iter()
                     .filter(|(it, _)| it == definition)
                     .flat_map(|(_, it)| it)
                     .collect();
-                let is_plain = definitions.len() <= MAX_NAMESAKES
+                let is_plain = definitions.len() <= MAX_SAME_NAMED
                     && !lists::is_outranked(named, definition, definitions);
                 if reached.contains(&definition) {
-                    self.choice.add(definition, source, false);
+                    self.place_set.add(definition, source, false);
                 } else if reached.is_empty() && named.is_sure {
-                    self.choice.add(definition, source, is_alone && is_plain);
+                    self.place_set.add(definition, source, is_alone && is_plain);
                 } else if definition.is_function()
                     && !reached.is_empty()
-                    && !reached.iter().any(|it| self.choice.is_guarded(it))
+                    && !reached.iter().any(|it| self.place_set.is_guarded(it))
                 {
-                    self.choice.add(definition, source, is_plain && named.is_called);
+                    self.place_set.add(definition, source, is_plain && named.is_called);
                 }
             }
         }
@@ -415,7 +437,8 @@ impl<'p> Placing<'p> {
     }
 }
 
-/// A type that only gains what a changed function uses, such as a field, holds no flaw itself.
+/// Whether a type only gains something that a changed function uses, such as a field. Such a type
+/// holds no flaw itself.
 fn is_supporting(change: &Change, all: &[Change]) -> bool {
     let (Some(old), Some(new)) = (&change.old, &change.new) else { return false };
     let is_used = |name: &str| {

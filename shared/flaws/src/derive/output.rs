@@ -1,10 +1,10 @@
-//! The record's last steps, and what it shows a reader of the fix.
+//! Assembles the final record, and the commits and diff that are shown with it.
 
 use domain::flaw::{FileDiff, Flaw};
 
-use super::{Account, Subject};
+use super::{FixDiff, Subject};
 use crate::fix::changes::Change;
-use crate::places::choice::Choice;
+use crate::places::place_set::PlaceSet;
 use crate::{Place, Record};
 
 const MAX_DIFF_LINES: usize = 120;
@@ -12,16 +12,16 @@ const MAX_COMMITS: usize = 5;
 
 pub(super) fn record(
     subject: &Subject,
-    mut choice: Choice,
+    mut place_set: PlaceSet,
     others: Vec<Place>,
     mut unplaced: Option<String>,
 ) -> Record {
-    if !choice.spend(0) {
+    if !place_set.charge(0) {
         let cause = "the fix changed too much for the flaw to be placed".to_owned();
         let gaps = vec![subject.gap(cause.clone(), "state the flawed functions with --functions")];
         return Record { unplaced: Some(cause), gaps, ..Record::default() };
     }
-    let mut places: Vec<Place> = choice.into_places().chain(others).collect();
+    let mut places: Vec<Place> = place_set.into_places().chain(others).collect();
     places.sort_by_key(|place| !place.proves);
     if places.is_empty() {
         unplaced.get_or_insert_with(|| "the fix changed no function of this release".to_owned());
@@ -29,18 +29,19 @@ pub(super) fn record(
     Record { places, unplaced, ..Record::default() }
 }
 
-/// Of several commits, most are the same fix for other release lines, so each hunk is shown once.
+/// The commits and diff to show. Most commits repeat the fix for other release lines, so each
+/// definition is shown once.
 pub(super) fn flaw(
-    accounts: &[Account],
+    fix_diffs: &[FixDiff],
     commit_failure: Option<String>,
     is_proven: impl Fn(&Change) -> bool,
 ) -> Flaw {
-    let has_commit = accounts.iter().any(|it| it.is_fix);
+    let has_commit = fix_diffs.iter().any(|it| it.is_fix);
     let shown =
-        || accounts.iter().filter(|it| if has_commit { it.is_fix } else { it.commit.is_none() });
+        || fix_diffs.iter().filter(|it| if has_commit { it.is_fix } else { it.commit.is_none() });
     let mut changes: Vec<&Change> = shown().flat_map(|it| &it.changes.definitions).collect();
-    changes.retain(|it| !it.file.is_aside && !it.difference.hunks.is_empty());
-    // A release changes much else, which would only mislead.
+    changes.retain(|it| !it.file.is_development && !it.difference.hunks.is_empty());
+    // A release has many unrelated changes, so only the proving ones are shown.
     if !has_commit && changes.iter().any(|it| is_proven(it)) {
         changes.retain(|it| is_proven(it));
     }

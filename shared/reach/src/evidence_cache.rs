@@ -1,4 +1,4 @@
-//! Evidence that outlives the process, so that an unchanged project is not linked again.
+//! Caches evidence across runs, so that an unchanged project is not analysed again.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,23 +9,23 @@ use source::git::fixes::Commits;
 use crate::Analyzer;
 
 impl Analyzer {
-    /// What `work` gives. It may use only the tree, the analyser that it is handed and what `inputs`
-    /// stands for. The result is kept with the downloads that failed or may change, and is used again
-    /// only while each of those gives the same answer.
+    /// Returns the cached result of `work`, or runs it. `work` may depend only on the tree, on the
+    /// analyser that it is given and on `inputs`. The result is stored with the downloads that
+    /// failed or may change, and is reused only while each of those has the same outcome.
     pub fn cached<T: Serialize + DeserializeOwned>(
         &self,
         tree: &Tree,
         inputs: &impl Serialize,
         work: impl FnOnce(&Self) -> T,
     ) -> T {
-        let cache = &*self.shelf.cache;
+        let cache = &*self.shared.cache;
         let mirrors = self.downloads.mirrors().map(|it| it.to_string_lossy());
         let Ok(inputs) = serde_json::to_vec(&(tree.digest(cache), mirrors, inputs)) else {
             return work(self);
         };
         let key =
             format!("evidence/{}/{}", env!("ANALYSER_BUILD"), hex::encode(Sha256::digest(inputs)));
-        let own = Self { downloads: self.downloads.fresh().into(), ..self.clone() };
+        let own = Self { downloads: self.downloads.with_empty_log().into(), ..self.clone() };
         if let Some(result) = own.downloads.kept(cache, &key) {
             return result;
         }

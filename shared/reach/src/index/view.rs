@@ -1,5 +1,5 @@
-//! The part of a project that one question is about: its shipped files, and the packages that can
-//! lead to the vulnerable one.
+//! The part of a project that one query analyses: its shipped files, and the packages that can lead
+//! to the vulnerable one.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
@@ -12,36 +12,38 @@ use source::{Memo, Tree, paths};
 
 use super::{Code, FileRef, Index, Owners, PROJECT, UnitId, shipped, unit_for};
 use crate::facts::FileFacts;
-use crate::language::nominal::Directory;
-use crate::language::{Language, Place};
+use crate::language::nominal::SymbolTable;
+use crate::language::{ImportTarget, Language};
 use crate::other_files::{self, Mentions};
 use crate::spawned::Spawner;
 
+/// The packages and project folders that a query includes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Selection {
     pub packages: BTreeSet<UnitId>,
     pub owners: Owners,
 }
 
-/// Source files, and all others.
+/// The shipped source files, and the other shipped files.
 pub type Shipped = Arc<(Vec<String>, Vec<String>)>;
 
 type Units = HashMap<String, Vec<UnitId>>;
 
-pub struct World<'i> {
+/// An [`Index`] restricted to a [`Selection`]. Imports are resolved against it.
+pub struct ProjectView<'i> {
     index: &'i Index,
     selection: Selection,
     shipped: OnceLock<(usize, Shipped)>,
-    /// Of shipped packages, and of the others.
+    /// The units by import name: first the shipped packages, then the development packages.
     import_names: [OnceLock<Units>; 2],
     package_names: OnceLock<Units>,
     module_names: OnceLock<Vec<(String, FileRef)>>,
     mentions: OnceLock<Mentions>,
-    directory: OnceLock<Directory>,
-    resolved: Memo<(FileRef, String), Arc<[Place]>>,
+    symbol_table: OnceLock<SymbolTable>,
+    resolved: Memo<(FileRef, String), Arc<[ImportTarget]>>,
 }
 
-impl<'i> World<'i> {
+impl<'i> ProjectView<'i> {
     pub fn new(index: &'i Index, selection: Selection) -> Self {
         Self {
             index,
@@ -51,7 +53,7 @@ impl<'i> World<'i> {
             package_names: OnceLock::new(),
             module_names: OnceLock::new(),
             mentions: OnceLock::new(),
-            directory: OnceLock::new(),
+            symbol_table: OnceLock::new(),
             resolved: Memo::new(usize::MAX),
         }
     }
@@ -92,7 +94,7 @@ impl<'i> World<'i> {
         self.code(file.unit)?.lowered(&file.path).ok()
     }
 
-    /// Parses the file in the form that linking needs, which is then kept.
+    /// Parses the file into the form that its language's analysis needs, and caches the result.
     pub fn read(&self, file: &FileRef) {
         match self.language().front_end() {
             Some(_) => drop(self.lowered(file)),
@@ -104,7 +106,8 @@ impl<'i> World<'i> {
         self.mentions.get_or_init(|| other_files::mentions(self))
     }
 
-    /// For languages whose modules have dotted names.
+    /// The sorted module names, computed once by `list`. For languages whose modules have dotted
+    /// names.
     pub fn module_names(
         &self,
         list: impl FnOnce() -> Vec<(String, FileRef)>,
@@ -116,14 +119,15 @@ impl<'i> World<'i> {
         self.index.import_names(unit)
     }
 
-    pub fn resolve(&self, from: &FileRef, specifier: &str) -> Arc<[Place]> {
+    pub fn resolve(&self, from: &FileRef, specifier: &str) -> Arc<[ImportTarget]> {
         let resolve = || self.language().resolve(self, from, specifier).into();
         self.resolved.get_or((from.clone(), specifier.to_owned()), resolve)
     }
 
-    /// For languages whose imports name no files.
-    pub fn directory(&self, build: impl FnOnce() -> Directory) -> &Directory {
-        self.directory.get_or_init(build)
+    /// The symbol table, computed once by `build`. For languages whose imports name classes and not
+    /// files.
+    pub fn symbol_table(&self, build: impl FnOnce() -> SymbolTable) -> &SymbolTable {
+        self.symbol_table.get_or_init(build)
     }
 
     pub(super) fn shipped(&self) -> &(usize, Shipped) {
@@ -137,7 +141,7 @@ impl<'i> World<'i> {
         self.shipped.get_or_init(|| self.index.shipped.get_or(owners.clone(), list))
     }
 
-    /// A command with no extension says what it is in its first line.
+    /// Whether a file with no extension has a shebang line for this language.
     fn is_script(&self, path: &str) -> bool {
         let first_line = paths::extension(path).is_empty().then(|| self.tree().shebang(path));
         first_line.flatten().is_some_and(|line| self.is_interpreter(&line))
@@ -163,7 +167,7 @@ impl<'i> World<'i> {
         all.iter().filter(|it| self.ships(&it.path) && !self.index.bundles().has(&it.path))
     }
 
-    /// Its shipped files that are not source in this language.
+    /// The shipped files that are not source in this language.
     pub fn other_files(&self) -> &[String] {
         &self.shipped().1.1
     }
@@ -172,7 +176,7 @@ impl<'i> World<'i> {
         shipped::is_shipped(&self.selection.owners, path)
     }
 
-    /// Whether a file is this project's, whatever its name says about shipping.
+    /// Whether a file belongs to this project, even if its path marks it as a test or an example.
     pub fn would_ship(&self, path: &str) -> bool {
         let is_members = self.member_of(path).is_some_and(|it| it.dir != self.project().dir);
         self.selection.owners.owns(path)
@@ -196,7 +200,7 @@ impl<'i> World<'i> {
         self.package_units().filter(|unit| self.code(*unit).is_none())
     }
 
-    /// None for a copy that cannot lead to the vulnerable one.
+    /// A copy's unit. Returns `None` for a copy that is not selected.
     pub fn unit_of(&self, copy: usize) -> Option<UnitId> {
         Some(unit_for(copy)).filter(|unit| self.selection.packages.contains(unit))
     }
@@ -222,12 +226,12 @@ impl<'i> World<'i> {
                 .any(|it| unit_for(it.copy) == unit)
     }
 
-    /// The readable shipped packages with this import name, where all share one name space.
+    /// The readable shipped packages with this import name, for languages with a global namespace.
     pub fn units_imported_as(&self, name: &str) -> &[UnitId] {
         self.by_import_name(true).get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The same for those that do not ship. Asking downloads them.
+    /// The readable development packages with this import name. The first call downloads them all.
     pub fn tools_imported_as(&self, name: &str) -> &[UnitId] {
         self.by_import_name(false).get(name).map_or(&[], Vec::as_slice)
     }
@@ -263,7 +267,7 @@ impl<'i> World<'i> {
         };
         match self.package_names.get_or_init(list).get(&word.to_ascii_lowercase()) {
             Some(units) => units,
-            None if self.language().traits().flat_environment => self.units_imported_as(word),
+            None if self.language().traits().has_global_namespace => self.units_imported_as(word),
             None => &[],
         }
     }
@@ -315,7 +319,7 @@ impl<'i> World<'i> {
                 .map(|(index, _)| index)
                 .collect();
         }
-        // A shipped package's optional import does not find what only development installs.
+        // A shipped package's optional import cannot find a development-only copy.
         copies.retain(|copy| {
             importer.is_none_or(|importer| self.project().copies[*copy].scope >= importer.scope)
         });

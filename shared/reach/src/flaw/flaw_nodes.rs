@@ -1,4 +1,4 @@
-//! The nodes of a graph that may hold a flaw.
+//! Finds the nodes of a call graph that may hold a flaw.
 
 use std::cell::LazyCell;
 
@@ -7,57 +7,61 @@ use flaws::{Named, Place, Record, Scope};
 use rustc_hash::FxHashMap;
 use source::paths;
 
-use super::conditions::{Findings, Holds};
+use super::conditions::{ConditionStates, Holds};
 use crate::facts::{FunctionKind, MODULE_BODY};
 use crate::graph::{Graph, NodeId, Subject};
 
-/// How sure it is that a node holds the flaw.
+/// How certain it is that a node holds the flaw, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Suspicion {
-    /// It is the top level of a package whose flaw cannot be placed, or is minified.
+pub enum Confidence {
+    /// The top level of a package whose flaw could not be located, or any minified code.
     Loaded,
-    /// It is any other code of such a package.
+    /// Any other code of a package whose flaw could not be located.
     Unplaced,
+    /// A place that prevents "not affected" but proves nothing.
     Possible,
+    /// A proving place.
     Certain,
 }
 
-pub struct Suspects<'r> {
-    nodes: Vec<(NodeId, Suspicion, Option<&'r Place>)>,
-    findings: Findings<'r>,
+/// The nodes that may hold the flaw, each with its confidence and the place that it matches.
+pub struct FlawNodes<'r> {
+    nodes: Vec<(NodeId, Confidence, Option<&'r Place>)>,
+    conditions: ConditionStates<'r>,
 }
 
-/// A record's places, by what a node is compared with.
+/// A record's places, indexed for matching against nodes.
 #[derive(Default)]
 struct Lookup<'r> {
-    /// By file.
+    /// Places that are a class, a value or a whole file, by file.
     in_files: FxHashMap<&'r str, Vec<&'r Place>>,
-    /// By file, line and name.
+    /// Places that are functions, by file, line and name.
     functions: FxHashMap<(&'r str, u32, &'r str), Vec<&'r Place>>,
     folders: FxHashMap<&'r str, &'r Place>,
-    /// By the last part of the name.
+    /// Places in code without source, by the last part of the name.
     unread: FxHashMap<&'r str, Vec<(&'r Named, bool, &'r Place)>>,
 }
 
-impl<'r> Suspects<'r> {
+impl<'r> FlawNodes<'r> {
     pub fn among(candidates: &[NodeId], record: &'r Record, graph: &Graph) -> Self {
-        let (lookup, mut findings, mut nodes) =
-            (Lookup::of(record, graph, candidates), Findings::default(), Vec::new());
+        let (lookup, mut conditions, mut nodes) =
+            (Lookup::of(record, graph, candidates), ConditionStates::default(), Vec::new());
         for &node in candidates {
-            let level = |place: &'r Place| match findings.check(place, graph, node) {
+            let level = |place: &'r Place| match conditions.check(place, graph, node) {
                 Holds::No => None,
-                Holds::Perhaps if place.proves => Some((Suspicion::Certain, Some(place))),
-                Holds::Perhaps | Holds::Unconfirmed => Some((Suspicion::Possible, Some(place))),
+                Holds::Perhaps if place.proves => Some((Confidence::Certain, Some(place))),
+                Holds::Perhaps | Holds::Unconfirmed => Some((Confidence::Possible, Some(place))),
             };
             let placed =
                 lookup.places(graph, node).into_iter().filter_map(level).max_by_key(|it| it.0);
-            let found = placed.or_else(|| Some((otherwise(record, graph, node)?, None)));
+            let found =
+                placed.or_else(|| Some((confidence_outside_places(record, graph, node)?, None)));
             nodes.extend(found.map(|(level, place)| (node, level, place)));
         }
-        Self { nodes, findings }
+        Self { nodes, conditions }
     }
 
-    pub fn at_least(&self, least: Suspicion) -> Vec<NodeId> {
+    pub fn at_least(&self, least: Confidence) -> Vec<NodeId> {
         self.nodes.iter().filter(|(_, level, _)| *level >= least).map(|(node, ..)| *node).collect()
     }
 
@@ -72,20 +76,20 @@ impl<'r> Suspects<'r> {
         self.nodes.iter().find(|it| it.0 == node)?.2
     }
 
-    /// Those of the place that a path ends at; with no path, those that rule a place out.
+    /// The conditions of the place that a path ends at. With no path, the refuted conditions.
     pub fn conditions(&self, end: Option<NodeId>) -> Vec<Condition> {
         match end {
-            Some(node) => self.place_of(node).map(|it| self.findings.of(it)).unwrap_or_default(),
-            None => self.findings.refuted(),
+            Some(node) => self.place_of(node).map(|it| self.conditions.of(it)).unwrap_or_default(),
+            None => self.conditions.refuted(),
         }
     }
 }
 
-/// For a node at no place.
-fn otherwise(record: &Record, graph: &Graph, node: NodeId) -> Option<Suspicion> {
+/// The confidence for a node that matches no place.
+fn confidence_outside_places(record: &Record, graph: &Graph, node: NodeId) -> Option<Confidence> {
     if record.unplaced.is_none() {
         // Mangled names cannot be compared.
-        return graph.is_minified(node).then_some(Suspicion::Loaded);
+        return graph.is_minified(node).then_some(Confidence::Loaded);
     }
     let is_code = match &graph.node(node).subject {
         Subject::Opaque { name, .. } => !name.is_empty(),
@@ -93,7 +97,7 @@ fn otherwise(record: &Record, graph: &Graph, node: NodeId) -> Option<Suspicion> 
             .definition(node)
             .is_some_and(|(facts, it)| facts.function(it).kind != FunctionKind::Module),
     };
-    Some(if is_code { Suspicion::Unplaced } else { Suspicion::Loaded })
+    Some(if is_code { Confidence::Unplaced } else { Confidence::Loaded })
 }
 
 impl<'r> Lookup<'r> {

@@ -1,5 +1,5 @@
-//! Packages that reach a browser with no import: copied by a build, served from where they are
-//! installed, or added by a bundler.
+//! Finds packages that reach a browser without an import: copied by a build, served from where they
+//! are installed, or added by a bundler.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -19,19 +19,20 @@ const EXTENSIONS: &str = "js mjs cjs ts coffee py rb php go java kt cs sh bash p
     njk pug liquid tmpl cshtml jsp";
 const BUILD_FILES: &str = "Makefile GNUmakefile Rakefile Dockerfile Containerfile justfile";
 const BUNDLERS: &str = "webpack rspack rollup vite esbuild gulpfile gruntfile";
-/// These name every installed folder, or configure a tool that only reads the code.
+/// Files that name every installed folder, or configure a tool that only reads the code.
 const LISTINGS: &str = "package-lock npm-shrinkwrap pnpm-lock tsconfig jsconfig jest karma eslint";
 
-/// A package's folder, as a path or as the arguments that are joined into one, and what follows.
+/// Matches a package's folder, as a path or as arguments that are joined into one, and the rest of
+/// the path.
 static FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(r#"node_modules(?:[/\\]+|["'],\s*["'])((?:@[\w.-]+/)?\w[\w.-]*)([\w./*-]*)"#)
 });
-/// A directive of Sprockets.
+/// Matches a Sprockets `require` directive.
 static REQUIRED: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r"(?m)^(?://|#|\s?\*)=\s*require\s+((?:@[\w.-]+/)?[\w.-]+)()"));
 static QUOTED: LazyLock<Regex> =
     LazyLock::new(|| crate::regex(r#"["']((?:@[\w.-]+/)?\w[\w.-]*)(/[\w./-]*)?["']"#));
-/// Where a bundler's settings list what goes into the bundle.
+/// Matches the bundler settings that list what goes into the bundle.
 static BUNDLED: LazyLock<Regex> = LazyLock::new(|| {
     crate::regex(
         r"ProvidePlugin\([^)]*|\b(?:entry|vendors?|alias|fallback|inject)\s*:\s*[\[{][^\]}]*",
@@ -39,18 +40,19 @@ static BUNDLED: LazyLock<Regex> = LazyLock::new(|| {
 });
 static RESOLVED: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"require\.resolve\([^)]*"));
 
-/// By package name, the first place that names it for each scope.
+/// The packages whose files the project's scripts, settings and pages refer to.
 #[derive(Default)]
-pub struct Copied {
+pub struct CopiedAssets {
+    /// The first file and line that names each package, by package name and scope.
     places: HashMap<(String, Scope), String>,
-    /// The first file that cannot be read, and so may name any package.
+    /// A gap for the first unreadable file, which could name any package.
     unread: Option<Gap>,
 }
 
-/// A name, the line that it is on, and the least scope at which that tells anything.
+/// A package name, its line, and the lowest scope of a copy for which the mention counts.
 type Named = (String, usize, Scope);
 
-impl Copied {
+impl CopiedAssets {
     pub fn read(tree: &Tree, bundles: &Bundles) -> Self {
         let files = tree.files().par_iter().filter(|it| counts(&it.path) && !bundles.has(&it.path));
         let read = |path: &str| tree.read_text(path).map(|text| names(path, &text));
@@ -77,7 +79,7 @@ impl Copied {
     }
 }
 
-/// Build scripts count, although they do not ship: they say what does.
+/// Whether to search the file. Build scripts do not ship, but they decide what does.
 fn counts(path: &str) -> bool {
     let name = paths::file_name(path);
     let mut words = name.split(['.', '_']);
@@ -99,7 +101,7 @@ fn names(path: &str, text: &str) -> Vec<Named> {
     add(&REQUIRED, 0, text, Scope::Development);
     let stem = paths::file_name(path).split('.').next().unwrap_or_default();
     if listed(BUNDLERS, &stem.to_ascii_lowercase()) {
-        // It names its own loaders and plug-ins too, which are development packages.
+        // A bundler's settings also name its loaders and plug-ins, which are development packages.
         add(&QUOTED, 0, text, Scope::Production);
         BUNDLED
             .find_iter(text)
@@ -117,7 +119,7 @@ fn names(path: &str, text: &str) -> Vec<Named> {
     found.into_iter().map(named).collect()
 }
 
-/// A folder or a script, and not a tool's program.
+/// Whether the path inside a package is a folder or a script, and not a command-line tool.
 fn may_be_for_a_page(inner: &str) -> bool {
     let is_program = inner.split(['/', '.']).any(|part| listed("bin cli", part));
     let extension = paths::extension(inner);

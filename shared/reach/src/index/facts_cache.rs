@@ -1,4 +1,4 @@
-//! Facts that outlive the process: one cache entry for each unit, keyed inside by file content.
+//! The persistent cache of facts: one entry for each unit, keyed inside by file content.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -11,10 +11,10 @@ use crate::facts::FileFacts;
 
 type Hash = [u8; 32];
 
-pub struct Pack {
+pub struct FactsCache {
     cache: Arc<dyn Cache>,
     key: String,
-    /// A project's files change, so entries that were not used are dropped.
+    /// Whether unused entries are dropped on saving. Set for a project, whose files change.
     prunes: bool,
     state: OnceLock<Mutex<State>>,
 }
@@ -26,7 +26,7 @@ struct State {
     changed: bool,
 }
 
-impl Pack {
+impl FactsCache {
     pub fn of_project(cache: Arc<dyn Cache>, ecosystem: &Ecosystem, identity: &str) -> Self {
         Self { prunes: true, ..Self::of_package(cache, ecosystem, identity) }
     }
@@ -80,7 +80,7 @@ impl Pack {
         self.state.get_or_init(load).lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Damaged facts could hide a call, so an entry ends with its digest.
+    /// Reads the entry and verifies the digest at its end, because damaged facts could hide a call.
     fn load(&self) -> Option<BTreeMap<Hash, Arc<[u8]>>> {
         let bytes = self.cache.get(&self.key)?;
         let (content, digest) = bytes.split_last_chunk::<32>()?;

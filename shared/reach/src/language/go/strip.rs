@@ -1,4 +1,4 @@
-//! Takes out of a file what cannot lead to code, before it is parsed. Comments, tables and
+//! Removes what cannot lead to code from a Go file before it is parsed. Comments, tables and
 //! constants are over half of a typical vendor folder. Every line keeps its number.
 
 /// Rows of literals are dropped only after this many, so no field's position changes.
@@ -18,34 +18,34 @@ enum Token {
 }
 
 #[derive(Default)]
-struct Thinner {
+struct Stripper {
     text: String,
     /// Where the current line starts in `text`.
     start: usize,
     /// The line's tokens, without spaces and comments.
     line: Vec<Token>,
-    /// The brackets that are open, and how many were at the line's start.
+    /// The brackets that are open. `depth` is how many were open at the line's start.
     open: Vec<u8>,
     depth: usize,
-    /// A bracket from an earlier line closes in this one.
+    /// Whether a bracket from an earlier line closes in this one.
     has_closed: bool,
     in_constants: bool,
     rows: usize,
 }
 
-pub fn thin(source: &str) -> String {
-    let mut thinner = Thinner::default();
+pub fn strip_inert(source: &str) -> String {
+    let mut stripper = Stripper::default();
     let mut rest = source;
     while !rest.is_empty() {
         let (token, length) = next_token(rest);
         let (text, after) = rest.split_at(length);
-        thinner.add(token, text);
+        stripper.add(token, text);
         rest = after;
     }
-    thinner.text
+    stripper.text
 }
 
-impl Thinner {
+impl Stripper {
     fn add(&mut self, token: Token, text: &str) {
         let breaks = || text.matches('\n');
         match token {
@@ -107,7 +107,7 @@ impl Thinner {
     }
 }
 
-/// The first token and its length. An unclosed one is a mere mark, and left to the parser.
+/// The first token and its length. An unclosed token is left to the parser.
 fn next_token(text: &str) -> (Token, usize) {
     let bytes = text.as_bytes();
     let run = |fits: fn(&u8) -> bool| bytes.iter().take_while(|byte| fits(byte)).count();
@@ -156,9 +156,9 @@ mod tests {
     use super::*;
 
     fn words(source: &str) -> String {
-        let thinned = thin(source);
-        assert_eq!(thinned.matches('\n').count(), source.matches('\n').count());
-        thinned.split_whitespace().collect::<Vec<_>>().join(" ")
+        let stripped = strip_inert(source);
+        assert_eq!(stripped.matches('\n').count(), source.matches('\n').count());
+        stripped.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     #[test]

@@ -1,4 +1,5 @@
-//! From a definition that may hold the flaw to the code that stands for it.
+//! Collects places, expanding each definition that may hold the flaw into the code that uses or
+//! runs it.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
@@ -11,29 +12,31 @@ use source::paths;
 use crate::package::{Catalog, Definition};
 use crate::{Guard, Place, Scope};
 
-/// About how many definitions may be looked at. Past it, the whole package stands in.
+/// Roughly how many definitions may be visited. Beyond that, the flaw may lie anywhere in the
+/// package.
 const MAX_STEPS: usize = 20_000_000;
-/// What searching a module for a name counts for.
+/// The cost of searching one module for a name, in steps.
 const STEPS_PER_MODULE: usize = 10;
 
-/// How a definition is a place.
+/// The kind of place that a definition becomes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Role {
     Code,
     Instances,
-    /// Code outside the package may read it.
+    /// A value that code outside the package may read.
     Value,
-    /// The functions with no name that a file's top level holds.
+    /// The anonymous functions at a file's top level.
     Anonymous,
 }
 
-pub struct Choice<'c> {
+/// The places that have been collected for one flaw.
+pub struct PlaceSet<'c> {
     catalog: &'c Catalog,
     /// Whether the call graph tells which classes have instances.
     has_instances: bool,
     chosen: IndexMap<(Definition, Role), Place>,
     aliases: IndexMap<(Definition, String), Place>,
-    /// Whether each had code of its own, by its source and whether it was certain.
+    /// Caches the result of `add_code`, by its arguments.
     added: HashMap<(Definition, TargetSource, bool), bool>,
     /// The classes whose methods have been added as inherited ones.
     inherited: HashSet<(Definition, TargetSource)>,
@@ -41,7 +44,7 @@ pub struct Choice<'c> {
     steps: usize,
 }
 
-impl<'c> Choice<'c> {
+impl<'c> PlaceSet<'c> {
     pub fn new(catalog: &'c Catalog, has_instances: bool) -> Self {
         let (chosen, aliases, added, inherited, readers) = Default::default();
         Self { catalog, has_instances, chosen, aliases, added, inherited, readers, steps: 0 }
@@ -51,7 +54,7 @@ impl<'c> Choice<'c> {
         self.chosen.into_values().chain(self.aliases.into_values())
     }
 
-    /// A function of which only the statements in these branches have changed.
+    /// Adds a function of which only the statements in these branches have changed.
     pub fn add_guarded(
         &mut self,
         function: &Definition,
@@ -70,7 +73,7 @@ impl<'c> Choice<'c> {
         self.chosen.get(&(function.clone(), Role::Code)).is_some_and(|it| !it.guards.is_empty())
     }
 
-    /// Statements outside a class add to it, which matters to its instances.
+    /// Adds a class that statements outside its body modify, which affects its instances.
     pub fn add_extended(&mut self, class: &Definition, source: &TargetSource, proves: bool) {
         match self.has_instances {
             true => self.add_instances(class, source, proves),
@@ -83,16 +86,21 @@ impl<'c> Choice<'c> {
         self.keep(class, Role::Value, source, false);
     }
 
-    /// An attribute that other classes have too is read by code that they share.
+    /// Adds a class attribute whose name other classes have too. Shared code reads it, so the place
+    /// is the class's instances and its own readers. Returns false for any other value.
     fn add_shared_attribute(
         &mut self,
         value: &Definition,
         source: &TargetSource,
         proves: bool,
     ) -> bool {
-        let is_shared =
-            self.catalog.named(value.short_name()).iter().any(|it| it.holder() != value.holder());
-        let class = value.neighbours().into_iter().rfind(|it| it.is_class() && value.is_inside(it));
+        let is_shared = self
+            .catalog
+            .named(value.short_name())
+            .iter()
+            .any(|it| it.container() != value.container());
+        let class =
+            value.all_in_file().into_iter().rfind(|it| it.is_class() && value.is_inside(it));
         let Some(class) = class.filter(|_| self.has_instances && is_shared) else { return false };
         let is_own = |it: &&Definition| it.is_inside(&class) || it.has_mention(class.short_name());
         let readers = self.catalog.mentioning(value.short_name()).iter().filter(is_own);
@@ -102,20 +110,20 @@ impl<'c> Choice<'c> {
         true
     }
 
-    /// Counts work. False once the budget is used up, after which the choice is incomplete.
-    pub fn spend(&mut self, steps: usize) -> bool {
+    /// Counts work. Returns false once the budget is used up, after which the set is incomplete.
+    pub fn charge(&mut self, steps: usize) -> bool {
         self.steps += steps;
         self.steps <= MAX_STEPS
     }
 
-    /// A class stands for its methods, and a value for the code that reads it.
+    /// Adds a definition. A class expands to its methods, and a value to the code that reads it.
     pub fn add(&mut self, definition: &Definition, source: &TargetSource, certain: bool) {
         let mut seen = IndexMap::from([(definition.clone(), certain)]);
         let (mut next, mut has_code) = (0, false);
-        while let Some((current, certain)) = seen.get_index(next).filter(|_| self.spend(1)) {
+        while let Some((current, certain)) = seen.get_index(next).filter(|_| self.charge(1)) {
             let (current, mut certain) = (current.clone(), *certain);
             next += 1;
-            if current.is_value() && !current.has_code() && current.holder().is_none() {
+            if current.is_value() && !current.has_code() && current.container().is_none() {
                 self.keep(&current, Role::Value, source, false);
                 self.add_aliases(&current, source);
             }
@@ -132,7 +140,7 @@ impl<'c> Choice<'c> {
                 certain = false;
             }
             let readers = self.readers(&current);
-            self.spend(readers.len());
+            self.charge(readers.len());
             for (reader, is_clear) in readers.iter() {
                 if reader.is_module() {
                     self.keep(reader, Role::Anonymous, source, false);
@@ -142,15 +150,15 @@ impl<'c> Choice<'c> {
             }
         }
         if !has_code {
-            // It is read by code outside the package, or as its module loads.
+            // The value is read by code outside the package, or while its module loads.
             self.keep(&definition.module(), Role::Code, source, false);
         }
     }
 
-    /// A file that imports a value under another name may export it by that.
+    /// Adds the names under which other files may re-export the value.
     fn add_aliases(&mut self, value: &Definition, source: &TargetSource) {
         let (catalog, name) = (self.catalog, value.short_name());
-        self.spend(catalog.modules().len() * STEPS_PER_MODULE);
+        self.charge(catalog.modules().len() * STEPS_PER_MODULE);
         for module in catalog.modules().iter().filter(|it| it.outline.reads(name)) {
             let exports = || module.outline.exports.iter().map(|it| module.outline.name(*it));
             let is_module = |it: &str| module.outline.imports.iter().any(|(path, _)| path == it);
@@ -165,27 +173,28 @@ impl<'c> Choice<'c> {
         }
     }
 
-    /// Each with whether it surely means this value.
+    /// The definitions that may read the value, each with whether it surely means this one.
     fn readers(&mut self, value: &Definition) -> Rc<[(Definition, bool)]> {
         if !self.readers.contains_key(value) {
-            self.spend(self.catalog.modules().len() * STEPS_PER_MODULE);
+            self.charge(self.catalog.modules().len() * STEPS_PER_MODULE);
             self.readers.insert(value.clone(), self.find_readers(value).into());
         }
         self.readers[value].clone()
     }
 
-    /// In Python, the files that can get a top-level value, if only they can. They name its module.
+    /// In Python, the files that name a top-level value's module. Returns `None` if other files can
+    /// get the value too.
     fn importers(&self, value: &Definition) -> Option<HashSet<&'c str>> {
         let stem = |path| paths::file_name(path).trim_end_matches(".py");
         let own = Some(stem(&value.file))
-            .filter(|it| self.has_instances && value.holder().is_none() && *it != "__init__")?;
+            .filter(|it| self.has_instances && value.container().is_none() && *it != "__init__")?;
         let names_it = |module: &&Definition| {
             module.outline.names.iter().any(|it| it.split('.').any(|part| part == own))
         };
         let modules = self.catalog.modules().iter();
         let importers: Vec<&Definition> =
             modules.filter(|it| it.file == value.file || names_it(it)).collect();
-        // Others can get it from a file that binds it too.
+        // Other files can get the value from a file that re-exports it.
         let passes_it_on = |module: &&Definition| {
             let (outline, name) = (&module.outline, value.short_name());
             module.file != value.file
@@ -198,8 +207,8 @@ impl<'c> Choice<'c> {
 
     fn find_readers(&self, value: &Definition) -> Vec<(Definition, bool)> {
         let name = value.short_name();
-        let namesakes = self.catalog.named(name);
-        let is_unique = namesakes.iter().all(|other| other.file == value.file);
+        let same_named = self.catalog.named(name);
+        let is_unique = same_named.iter().all(|other| other.file == value.file);
         let mut readers = self.catalog.mentioning(name).to_vec();
         let importers = self.importers(value);
         let sees_it =
@@ -207,7 +216,7 @@ impl<'c> Choice<'c> {
         readers.retain(|it| sees_it(it) && !(it.is_module() && it.outline.anonymous.is_empty()));
         let reading = readers.iter().filter(|it| !it.is_module());
         let reading: HashSet<Arc<str>> = reading.map(|it| it.file.clone()).collect();
-        // A file that has the name in no definition imports it under another.
+        // A file that reads the name, but in no definition, imports it under another name.
         let renames = |module: &&Definition| {
             !value.name().contains('.')
                 && module.file != value.file
@@ -216,39 +225,40 @@ impl<'c> Choice<'c> {
                 && module.outline.reads(name)
         };
         let renaming = self.catalog.modules().iter().filter(renames);
-        let unnamed: Vec<_> = renaming.flat_map(Definition::neighbours).collect();
+        let unnamed: Vec<_> = renaming.flat_map(Definition::all_in_file).collect();
         let unnamed = unnamed.into_iter().filter(|it| it.has_code() && !it.is_module());
-        // A plain value of that name may be this one, bound again.
-        let shadowing = namesakes.iter().filter(|it| it.file != value.file && it.has_code());
+        // A plain value of the same name may be this one, bound again, so only code shadows it.
+        let shadowing = same_named.iter().filter(|it| it.file != value.file && it.has_code());
         let shadowing: HashSet<&str> = shadowing.map(|it| &*it.file).collect();
         let is_shadowed = |reader: &Definition| shadowing.contains(&*reader.file);
         let named = readers.into_iter().filter(|reader| !is_shadowed(reader)).map(|reader| {
             let is_clear = is_unique || reader.file == value.file;
             (reader, is_clear)
         });
-        // Top-level statements may build other values from it.
+        // Top-level statements may build other values from this one.
         let module = value.module();
         let is_built = |it: &Definition| it.is_value() && module.has_mention(it.short_name());
         let built = module
             .has_mention(name)
-            .then(|| value.neighbours())
+            .then(|| value.all_in_file())
             .into_iter()
             .flatten()
             .filter(is_built);
         named.chain(unnamed.chain(built).map(|reader| (reader, false))).collect()
     }
 
-    /// The methods of the classes that it names, directly or not. Its bases are among those.
+    /// Adds the methods of the classes that this one mentions, directly or not. They include its
+    /// bases.
     fn add_inherited(&mut self, class: &Definition, source: &TargetSource) {
         let (catalog, mut pending) = (self.catalog, VecDeque::from([class.clone()]));
         while let Some(current) = pending.pop_front() {
             let others = current.mentions().filter(|name| *name != current.short_name());
             for base in others.flat_map(|name| catalog.named(name)).filter(|it| it.is_class()) {
-                if self.spend(1)
+                if self.charge(1)
                     && base != class
                     && self.inherited.insert((base.clone(), source.clone()))
                 {
-                    self.spend(base.file_size());
+                    self.charge(base.file_size());
                     let methods = base.inner().into_iter().filter(Definition::has_code);
                     methods.for_each(|method| _ = self.keep(&method, Role::Code, source, false));
                     pending.push_back(base.clone());
@@ -257,13 +267,13 @@ impl<'c> Choice<'c> {
         }
     }
 
-    /// False if the definition has no code of its own.
+    /// Adds a definition's code. Returns false if it has none of its own.
     fn add_code(&mut self, definition: &Definition, source: &TargetSource, certain: bool) -> bool {
         let key = (definition.clone(), source.clone(), certain);
         if let Some(has_code) = self.added.get(&key) {
             return *has_code;
         }
-        self.spend(definition.file_size());
+        self.charge(definition.file_size());
         let has_code = self.add_new_code(definition, source, certain);
         self.added.insert(key, has_code);
         has_code
@@ -281,7 +291,7 @@ impl<'c> Choice<'c> {
         }
         let mut methods = definition.inner();
         methods.retain(Definition::has_functions);
-        // What the fix changed in a class itself is its bases or decorators, not any one method.
+        // A change to a class itself is to its bases or decorators, so no single method proves.
         let each_is_certain = certain && !source.is_change();
         methods
             .iter()
@@ -322,7 +332,8 @@ impl<'c> Choice<'c> {
             Role::Value => Place { scope: Scope::Value, ..definition.place(source) },
         });
         place.proves |= certain;
-        // The text only agrees with a change. Any other reason is about the whole function.
+        // The text only confirms a change. Any other source applies to the whole function, without
+        // guards.
         if *source != TargetSource::AdvisoryText {
             place.guards.clear();
         }
@@ -333,7 +344,7 @@ impl<'c> Choice<'c> {
     }
 }
 
-/// In Go and Rust the other types that a type names are those of its fields.
+/// Whether the type is in Go or Rust, where the types that it mentions are fields and not bases.
 pub fn has_no_bases(class: &Definition) -> bool {
     crate::listed("go rs", paths::extension(&class.file))
 }
