@@ -68,10 +68,15 @@ pub async fn damage(settings: &Settings) -> Option<Check> {
         settings.records_file().exists().then(|| Stores::local(&settings.data_dir).ok())??;
     let jobs = Jobs::new(stores, Policy::default());
     let find = async {
-        let reports = Findings::new(jobs.clone()).damaged_reports().await?;
+        let reports = Findings::new(jobs.clone()).queries.damaged_reports().await?;
         let reports = reports.iter().map(|id| format!("report {id}")).collect();
         anyhow::Ok(
-            [jobs.damaged_records().await?, jobs.find_damaged_records().await?, reports].concat(),
+            [
+                jobs.quarantine().names().await?,
+                jobs.maintenance().find_damaged_records().await?,
+                reports,
+            ]
+            .concat(),
         )
     };
     Some(match find.await {

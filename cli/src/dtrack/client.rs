@@ -141,7 +141,7 @@ impl TryFrom<Value> for TrackFinding {
     fn try_from(record: Value) -> Result<Self, Self::Error> {
         let uuid = |of: &str| record[of]["uuid"].as_str().unwrap_or_default().to_owned();
         let alert =
-            findings::import::track_finding(&record).alert().ok_or("a finding has no vulnId")?;
+            scanners::dependency_track_finding(&record).alert().ok_or("a finding has no vulnId")?;
         Ok(Self { component: uuid("component"), vulnerability: uuid("vulnerability"), alert })
     }
 }

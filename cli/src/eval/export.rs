@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use findings::content::FindingContent;
 use findings::export::SCHEMA_VERSION;
-use findings::retest::RetestResult;
+use findings::types::RetestResult;
+use scanners::FindingContent;
 use serde::Deserialize;
 
 use super::cases::{Truth, lines};

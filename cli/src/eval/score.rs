@@ -6,7 +6,7 @@ use domain::Verdict;
 use domain::evidence::Obstacle;
 use domain::untrusted::printable;
 use domain::verdict::Rule;
-use findings::retest::RetestResult;
+use findings::types::RetestResult;
 use report::{Reason, dtvp};
 use serde::Serialize;
 use serde_json::{Value, json};

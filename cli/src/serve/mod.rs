@@ -70,8 +70,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     )?;
     let stages = Stages::new(services).reviewed_by(reviewer);
     let findings = Findings::new(jobs.clone());
-    let worker = Worker::with_errands(jobs.clone(), findings.clone(), stages, options);
-    let unfinished = jobs.take_over().await?;
+    let worker = Worker::with_background_tasks(jobs.clone(), findings.clone(), stages, options);
+    let unfinished = jobs.maintenance().recover_jobs().await?;
     tracing::info!(unfinished, "jobs are kept in {}", folder.display());
 
     let router = api::router(
@@ -81,7 +81,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let stop = crate::stop::signal().context("cannot listen for signals")?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
     tokio::spawn(async move { models.log_health().await });
-    tokio::spawn(timers::keep_up(jobs, retention));
+    tokio::spawn(timers::run_maintenance(jobs, retention));
     tokio::spawn(timers::prune(settings.clone()));
     if let Some(interval) = refresh.filter(|_| !settings.offline) {
         tokio::spawn(timers::refresh(repos, mirrors, interval));

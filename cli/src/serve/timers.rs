@@ -27,9 +27,9 @@ pub async fn refresh(repos: Arc<Repos>, mirrors: Arc<Mirrors>, interval: Duratio
     }
 }
 
-pub async fn keep_up(jobs: Jobs, retention: Duration) {
+pub async fn run_maintenance(jobs: Jobs, retention: Duration) {
     loop {
-        if let Err(error) = jobs.keep_up(retention).await {
+        if let Err(error) = jobs.maintenance().run(retention).await {
             tracing::error!("the upkeep of jobs will be tried again: {error}");
         }
         tokio::time::sleep(Duration::from_mins(1)).await;

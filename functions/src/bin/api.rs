@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
-use agentyzer_functions::{SECRETS_LIFE, Stack, repositories_key};
+use agentyzer_functions::{SECRETS_TTL, Stack, repositories_key};
 use anyhow::{Result, ensure};
 use api::{Access, Config, FocusPaths, Hosts, Repositories, Uploads};
 use aws::Bucket;
@@ -19,16 +19,16 @@ use tokio::sync::Mutex;
 
 /// Lambda's 6 MB, less room for the headers.
 const MAX_REPLY_BYTES: usize = 6_200_000;
-/// A request has the same limit, and a file travels in it as Base64.
+/// A request has the same limit, and a file in it is Base64-encoded.
 const MAX_FILE_BYTES: usize = 4 << 20;
 const FORWARDED_FOR: &str = "x-forwarded-for";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_http::Error> {
     let stack = Stack::start().await?;
-    let kept = Mutex::new(None);
-    // Boxed, or the compiler gives up on the size of the whole future.
-    let answer = |request| answer(&stack, &kept, request).boxed();
+    let cached = Mutex::new(None);
+    // Boxed, because the compiler cannot compute the layout of the nested future.
+    let answer = |request| answer(&stack, &cached, request).boxed();
     if stack.env.flag("AGENTYZER_STREAM")? {
         return lambda_http::run_with_streaming_response(service_fn(answer)).await;
     }
@@ -37,28 +37,29 @@ async fn main() -> Result<(), lambda_http::Error> {
 
 async fn answer(
     stack: &Stack,
-    kept: &Mutex<Option<(Instant, Router)>>,
+    cached: &Mutex<Option<(Instant, Router)>>,
     request: Request,
 ) -> Result<Response, lambda_http::Error> {
     if let Some(stage) = bare_stage(&request) {
         return Ok(Redirect::temporary(&format!("./{stage}/")).into_response());
     }
-    let mut kept = kept.lock().await;
-    let (_, router) = match kept.take().filter(|(made, _)| made.elapsed() < SECRETS_LIFE) {
-        Some(fresh) => kept.insert(fresh),
+    let mut cached = cached.lock().await;
+    let (_, router) = match cached.take().filter(|(made, _)| made.elapsed() < SECRETS_TTL) {
+        Some(fresh) => cached.insert(fresh),
         None => match router(stack).await {
-            Ok(router) => kept.insert((Instant::now(), router)),
+            Ok(router) => cached.insert((Instant::now(), router)),
             Err(error) => {
                 tracing::error!("{error:#}");
                 let detail = "The API cannot read its settings; its log has the cause";
-                return Ok(refusal(StatusCode::SERVICE_UNAVAILABLE, detail));
+                return Ok(error_response(StatusCode::SERVICE_UNAVAILABLE, detail));
             }
         },
     };
     Ok(router.call(with_peer(request)).await?)
 }
 
-/// API Gateway says who connected to it, so its own forwarding header is not that of a proxy.
+/// Sets the peer address from API Gateway, and removes the `X-Forwarded-For` that the gateway
+/// itself added, which would make the client look like a proxy.
 fn with_peer(mut request: Request) -> Request {
     let peer = match request.request_context_ref() {
         Some(RequestContext::ApiGatewayV1(context)) => context.identity.source_ip.as_deref(),
@@ -116,21 +117,21 @@ async fn repositories(stack: &Stack) -> Result<Repositories> {
     Ok(stored.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
 }
 
-/// Past its limit Lambda would fail the call, and tell the caller nothing.
+/// Replaces an oversized response with an error. Lambda would fail the call without an explanation.
 async fn within_limit(response: Response) -> Result<Response, lambda_http::Error> {
     let (head, body) = response.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await?;
-    // The body travels as a JSON string.
+    // Lambda encodes the body as a JSON string.
     let escapes = body.iter().filter(|byte| b"\"\\\n\r\t".contains(byte)).count();
     if body.len() + escapes > MAX_REPLY_BYTES {
         let detail = "The answer is over Lambda's limit of 6 MB; \
                       for a list ask with a smaller limit, and for a result read its /report";
-        return Ok(refusal(StatusCode::BAD_GATEWAY, detail));
+        return Ok(error_response(StatusCode::BAD_GATEWAY, detail));
     }
     Ok(Response::from_parts(head, body.into()))
 }
 
-fn refusal(status: StatusCode, detail: &str) -> Response {
+fn error_response(status: StatusCode, detail: &str) -> Response {
     (status, Json(json!({ "detail": detail }))).into_response()
 }
 

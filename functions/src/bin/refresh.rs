@@ -1,6 +1,6 @@
-//! Scheduled work: fetching the repositories, and the upkeep of jobs.
+//! Scheduled work: fetching the repositories, and job maintenance.
 
-use agentyzer_functions::{Site, Stack, repositories_key};
+use agentyzer_functions::{Stack, WarmState, repositories_key};
 use anyhow::{Result, anyhow, ensure};
 use lambda_runtime::{LambdaEvent, service_fn};
 use serde::Deserialize;
@@ -10,18 +10,19 @@ use tokio::sync::Mutex;
 #[serde(tag = "task", rename_all = "snake_case")]
 enum Event {
     Refresh,
-    Upkeep,
+    #[serde(rename = "upkeep")]
+    Maintenance,
 }
 
 #[tokio::main]
 async fn main() -> Result<(), lambda_runtime::Error> {
     let stack = Stack::start().await?;
-    let site = Mutex::new(Site::new(&stack.env)?);
+    let warm = Mutex::new(WarmState::new(&stack.env)?);
     let invoke = async |event: LambdaEvent<Event>| {
-        let site = &mut *site.lock().await;
+        let warm = &mut *warm.lock().await;
         let outcome = match event.payload {
-            Event::Refresh => refresh(&stack, site).await,
-            Event::Upkeep => keep_up(&stack, site).await,
+            Event::Refresh => refresh(&stack, warm).await,
+            Event::Maintenance => run_maintenance(&stack, warm).await,
         };
         outcome.map_err(|error| format!("{error:#}"))
     };
@@ -29,12 +30,12 @@ async fn main() -> Result<(), lambda_runtime::Error> {
 }
 
 /// Stores each repository's mirror, and a snapshot of its head.
-async fn refresh(stack: &Stack, site: &mut Site) -> Result<()> {
-    site.reload(stack).await?;
-    let repos = site.workshop(stack).await?.services.repos.clone();
+async fn refresh(stack: &Stack, warm: &mut WarmState) -> Result<()> {
+    warm.reload(stack).await?;
+    let repos = warm.worker_services(stack).await?.services.repos.clone();
     let (problem, remotes, mut failed) = (repos.problem(), repos.remotes(), Vec::new());
     for (component, remote) in remotes {
-        let mirrors = site.workshop(stack).await?.services.mirrors.clone();
+        let mirrors = warm.worker_services(stack).await?.services.mirrors.clone();
         let fetch = move || mirrors.checkout(&remote, None).map(|(commit, _)| commit);
         let fetched = tokio::task::spawn_blocking(fetch).await;
         match fetched.map_err(anyhow::Error::from).and_then(|fetched| Ok(fetched?)) {
@@ -44,17 +45,17 @@ async fn refresh(stack: &Stack, site: &mut Site) -> Result<()> {
                 failed.push(component);
             }
         }
-        site.tidy();
+        warm.evict_if_oversized();
     }
-    // An error, so that the function's alarm rings.
+    // Return an error, so that the function's alarm fires.
     ensure!(failed.is_empty(), "not refreshed: {}; the log has the causes", failed.join(", "));
     problem.map_or(Ok(()), |problem| Err(anyhow!(problem)))
 }
 
-async fn keep_up(stack: &Stack, site: &mut Site) -> Result<()> {
-    stack.jobs.keep_up(settings::retention(&stack.env)?).await?;
-    site.reload(stack).await?;
-    let repos = &site.workshop(stack).await?.services.repos;
+async fn run_maintenance(stack: &Stack, warm: &mut WarmState) -> Result<()> {
+    stack.jobs.maintenance().run(settings::retention(&stack.env)?).await?;
+    warm.reload(stack).await?;
+    let repos = &warm.worker_services(stack).await?.services.repos;
     let downloads = agentyzer_functions::downloads(&stack.env_with_secrets().await?);
     let json = serde_json::to_vec(&settings::repositories(repos, "S3", &downloads))?;
     Ok(stack.jobs.stores().blobs.put(&repositories_key()?, json).await?)

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use agentyzer_functions::{Site, Stack, required};
+use agentyzer_functions::{Stack, WarmState, required};
 use anyhow::{Result, anyhow};
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use jobs::{Message, Work};
@@ -12,14 +12,14 @@ use store::Delivery;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-/// Kept back from the function's time, to hand the work on.
-const RESERVE: Duration = Duration::from_secs(15);
+/// The time reserved at the end of an invocation for requeuing unfinished work.
+const SHUTDOWN_MARGIN: Duration = Duration::from_secs(15);
 const DEAD_LETTER: &str = "its message was delivered again and again without being handled; \
                            the worker's log has the cause";
 
 struct Function {
     stack: Stack,
-    site: Mutex<Site>,
+    warm: Mutex<WarmState>,
     options: Options,
     batch_queue: String,
     dead_letter_queue: String,
@@ -29,10 +29,10 @@ struct Function {
 async fn main() -> Result<(), lambda_runtime::Error> {
     let stack = Stack::start().await?;
     let function = Function {
-        site: Mutex::new(Site::new(&stack.env)?),
+        warm: Mutex::new(WarmState::new(&stack.env)?),
         options: Options {
             one_stage_per_message: settings::one_stage_per_message(&stack.env)?,
-            // Each beat is a request.
+            // Each heartbeat costs a request to DynamoDB.
             heartbeat: stack.jobs.policy().lease / 6,
             ..Options::default()
         },
@@ -50,11 +50,11 @@ impl Function {
     ) -> Result<SqsBatchResponse, lambda_runtime::Error> {
         let start = Instant::now();
         let left = event.context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
-        let end = start + left.saturating_sub(RESERVE);
+        let end = start + left.saturating_sub(SHUTDOWN_MARGIN);
         let messages = &event.payload.records;
         let outcomes =
             futures::future::join_all(messages.iter().map(|m| self.handle(m, end))).await;
-        self.site.lock().await.tidy();
+        self.warm.lock().await.evict_if_oversized();
 
         let mut response = SqsBatchResponse::default();
         for (message, outcome) in messages.iter().zip(outcomes) {
@@ -75,16 +75,17 @@ impl Function {
             return api::submit_batch_message(jobs, body).await.map_err(|why| anyhow!(why));
         }
         if queue == self.dead_letter_queue {
-            // A batch that lost its message is taken up by the next upkeep.
-            if let Ok(Message { work: Work::Stage(task), .. }) = Message::read(body) {
-                tracing::error!(job_id = %task.job, "{DEAD_LETTER}");
-                jobs.abandon(&task, DEAD_LETTER).await?;
+            // The next maintenance run resumes a batch or a task that lost its message.
+            if let Ok(Message { work: Work::Stage(request), .. }) = Message::read(body) {
+                tracing::error!(job_id = %request.job, "{DEAD_LETTER}");
+                jobs.leases().abandon(&request, DEAD_LETTER).await?;
             }
             return Ok(());
         }
-        let stages = self.site.lock().await.workshop(&self.stack).await?.stages.clone();
+        let stages = self.warm.lock().await.worker_services(&self.stack).await?.stages.clone();
         let findings = self.stack.findings.clone();
-        let worker = Worker::with_errands(jobs.clone(), findings, stages, self.options).until(end);
+        let worker =
+            Worker::with_background_tasks(jobs.clone(), findings, stages, self.options).until(end);
         // Lambda deletes the message, and the queue counts its deliveries.
         let delivery = Delivery { body: body.into(), receipt: String::new(), receive_count: 1 };
         Ok(worker.handle(&delivery).await?)

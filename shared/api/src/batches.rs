@@ -1,15 +1,14 @@
-//! Accepts a batch, from a request or from a queue message, and finds it again.
+//! Accepts a batch from a request or from a queue message.
 
-use findings::triages::{BATCH_PREFIX, batch_key};
-use jobs::{Batch, BatchKey, Echo, JobId, Jobs};
+use jobs::{Batch, BatchKey, Jobs, RequestFields};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::FocusPaths;
-use crate::access::{Caller, DEFAULT_OWNER, owner_name};
+use crate::access::{DEFAULT_OWNER, owner_name};
 use crate::digest::digest;
 use crate::error::{Error, Result};
-use crate::extract::{json_object, typed};
+use crate::json::{json_object, typed};
 use crate::wire::batch::BatchRequest;
 use crate::wire::request::read_assessment;
 
@@ -35,7 +34,12 @@ pub async fn submit_batch_message(jobs: &Jobs, body: &str) -> std::result::Resul
     accept.await.map(drop).map_err(|error| error.to_string())
 }
 
-pub async fn submit(jobs: &Jobs, focus: &FocusPaths, owner: &str, body: &Echo) -> Result<Batch> {
+pub async fn submit(
+    jobs: &Jobs,
+    focus: &FocusPaths,
+    owner: &str,
+    body: &RequestFields,
+) -> Result<Batch> {
     let BatchRequest { idempotency_key, assessments } = typed(body)?;
     let key = match idempotency_key {
         None => BatchKey::random(owner),
@@ -58,21 +62,8 @@ pub async fn submit(jobs: &Jobs, focus: &FocusPaths, owner: &str, body: &Echo) -
             _ => Err("An assessment must be a JSON object, like the body of /assess".into()),
         });
     }
-    let batch = jobs.submit_batch(key, digest, &entries).await?;
+    let batch = jobs.batches().submit(key, digest, &entries).await?;
     let rejected = entries.iter().filter(|entry| entry.is_err()).count();
     tracing::info!(batch_id = batch.key.id, entries = entries.len(), rejected, "accepted");
     Ok(batch)
-}
-
-/// The caller's own batch, or the triage of a job that the caller may see.
-pub async fn find(jobs: &Jobs, caller: &Caller, id: &str) -> Result<Option<Batch>> {
-    if caller.scope().is_none()
-        && let Some(job) = id.strip_prefix(BATCH_PREFIX).and_then(JobId::parse)
-        && let Some(job) = jobs.get(&job).await?
-        && let Some(batch) = jobs.batch(&batch_key(&job.owner, &job.id.to_string())).await?
-    {
-        return Ok(Some(batch));
-    }
-    let Some(key) = BatchKey::new(caller.owner(), id) else { return Ok(None) };
-    Ok(jobs.batch(&key).await?)
 }

@@ -21,7 +21,8 @@ fn canonical(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
 struct PythonNumbers;
 
 impl Formatter for PythonNumbers {
-    /// `{:?}` turns to exponents where Python does, but writes them without sign or padding.
+    /// `{:?}` switches to exponents at the same values as Python, but omits the sign and the
+    /// padding.
     fn write_f64<W: ?Sized + io::Write>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
         let text = format!("{value:?}");
         let Some((digits, exponent)) = text.split_once('e') else {

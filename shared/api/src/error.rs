@@ -1,4 +1,4 @@
-//! Refusals, in the shapes that DTVP shows to its users.
+//! Error responses, in the shapes that DTVP shows to its users.
 
 use std::fmt;
 
@@ -93,7 +93,7 @@ impl From<jobs::Error> for Error {
         let status = match error {
             jobs::Error::Full(_) => return Self::new(StatusCode::TOO_MANY_REQUESTS, error),
             jobs::Error::KeyReused(_) => return Self::conflict(error),
-            jobs::Error::Store(_) | jobs::Error::Contended => StatusCode::SERVICE_UNAVAILABLE,
+            jobs::Error::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         tracing::error!("{error}");

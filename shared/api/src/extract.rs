@@ -1,4 +1,4 @@
-//! Request parts, read with the contract's refusals in place of axum's.
+//! Extractors for request parts. They reject with the API's errors in place of axum's.
 
 use std::collections::HashMap;
 
@@ -6,21 +6,18 @@ use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use jobs::{Batch, Echo, Job, JobId};
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-use serde_path_to_error::Segment;
+use findings::triages::{BATCH_PREFIX, batch_key};
+use jobs::{Batch, BatchKey, Job, JobId, Jobs, RequestFields};
 
 use crate::App;
-use crate::access::Caller;
-use crate::error::{Error, Place, Result, Violation};
+use crate::access::Principal;
+use crate::error::{Error, Result};
+use crate::json::json_object;
 
 pub const MAX_BODY_BYTES: usize = 8 << 20;
-/// A request is given back inside other objects, and DTVP refuses a depth above 64.
-const MAX_DEPTH: usize = 32;
 
 /// A JSON object, as it was sent.
-pub struct Body(pub Echo);
+pub struct Body(pub RequestFields);
 
 impl<S: Send + Sync> FromRequest<S> for Body {
     type Rejection = Error;
@@ -37,50 +34,6 @@ pub async fn bytes(mut request: Request, limit: usize) -> Result<Bytes> {
             Error::new(status, format!("The body is over {} MiB", limit >> 20))
         }
         status => Error::new(status, rejection.body_text()),
-    })
-}
-
-pub fn json_object(bytes: &[u8]) -> Result<Echo> {
-    let invalid = |kind, message| Error::invalid(&["body"], kind, message);
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    match serde_json::from_slice(json) {
-        Err(error) => Err(invalid("json_invalid", format!("The body is not JSON: {error}"))),
-        Ok(value) if depth(&value) > MAX_DEPTH => {
-            Err(invalid("too_deep", format!("The body nests deeper than {MAX_DEPTH} levels")))
-        }
-        Ok(Value::Object(fields)) => Ok(fields),
-        Ok(_) => Err(invalid("dict_type", "The body must be a JSON object".into())),
-    }
-}
-
-/// The parser's own limit bounds this recursion.
-fn depth(value: &Value) -> usize {
-    let below = match value {
-        Value::Array(items) => items.iter().map(depth).max(),
-        Value::Object(fields) => fields.values().map(depth).max(),
-        _ => None,
-    };
-    below.map_or(0, |below| below + 1)
-}
-
-/// Reads a body's fields as a type, or says which one is wrong.
-pub fn typed<T: DeserializeOwned>(fields: &Echo) -> Result<T> {
-    serde_path_to_error::deserialize(fields).map_err(|error| {
-        let mut loc = vec![Place::Field("body".into())];
-        loc.extend(error.path().iter().map(|segment| match segment {
-            Segment::Seq { index } => Place::Index(*index),
-            other => Place::Field(other.to_string()),
-        }));
-        let message = error.inner().to_string();
-        Error::Invalid(match message.strip_prefix("missing field ") {
-            Some(field) => {
-                loc.push(Place::Field(field.trim_matches('`').into()));
-                Violation { loc, msg: "Field required".into(), r#type: "missing" }
-            }
-            None => {
-                Violation { loc, msg: message.chars().take(300).collect(), r#type: "value_error" }
-            }
-        })
     })
 }
 
@@ -109,7 +62,7 @@ impl Query {
         self.0.get(name).map(|text| read(text.trim()).ok_or_else(wrong)).transpose()
     }
 
-    /// None if it is missing or blank.
+    /// None if the parameter is missing or blank.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|text| text.trim()).filter(|text| !text.is_empty())
     }
@@ -125,19 +78,19 @@ impl Query {
 }
 
 /// The job that the path names, if the caller may see it.
-pub struct OwnJob(pub Caller, pub Job);
+pub struct OwnJob(pub Principal, pub Job);
 
 impl FromRequestParts<App> for OwnJob {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = Caller::from_request_parts(parts, app).await?;
+        let caller = Principal::from_request_parts(parts, app).await?;
         let job = job_in_path(parts, app, &caller).await?;
         Ok(Self(caller, job))
     }
 }
 
-/// The same for a proof route, which takes the reconciliation token alone.
+/// The job that the path of a proof route names. Requires the reconciliation token.
 pub struct ProvenJob(pub Job);
 
 impl FromRequestParts<App> for ProvenJob {
@@ -156,14 +109,14 @@ impl FromRequestParts<App> for OwnBatch {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = Caller::from_request_parts(parts, app).await?;
+        let caller = Principal::from_request_parts(parts, app).await?;
         let missing = || Error::new(StatusCode::NOT_FOUND, "Batch not found");
         let id = Path::<String>::from_request_parts(parts, app).await.map_err(|_| missing())?;
-        crate::batches::find(&app.jobs, &caller, &id).await?.map(Self).ok_or_else(missing)
+        find_batch(&app.jobs, &caller, &id).await?.map(Self).ok_or_else(missing)
     }
 }
 
-impl FromRequestParts<App> for Caller {
+impl FromRequestParts<App> for Principal {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
@@ -171,10 +124,23 @@ impl FromRequestParts<App> for Caller {
     }
 }
 
-async fn job_in_path(parts: &mut Parts, app: &App, caller: &Caller) -> Result<Job> {
+async fn job_in_path(parts: &mut Parts, app: &App, caller: &Principal) -> Result<Job> {
     let id = Path::<String>::from_request_parts(parts, app).await.ok();
     let id = id.and_then(|id| JobId::parse(&id)).ok_or_else(Error::no_job)?;
     let job = app.jobs.get(&id).await?;
     job.filter(|job| caller.scope().is_none_or(|owner| owner == job.owner))
         .ok_or_else(Error::no_job)
+}
+
+/// The caller's own batch, or the triage of a job that the caller may see.
+async fn find_batch(jobs: &Jobs, caller: &Principal, id: &str) -> Result<Option<Batch>> {
+    if caller.scope().is_none()
+        && let Some(job) = id.strip_prefix(BATCH_PREFIX).and_then(JobId::parse)
+        && let Some(job) = jobs.get(&job).await?
+        && let Some(batch) = jobs.batches().get(&batch_key(&job.owner, &job.id.to_string())).await?
+    {
+        return Ok(Some(batch));
+    }
+    let Some(key) = BatchKey::new(caller.owner(), id) else { return Ok(None) };
+    Ok(jobs.batches().get(&key).await?)
 }

@@ -1,13 +1,16 @@
-//! The HTTP API: DTVP's contract over [`jobs`]. It runs no analysis, so it links no parser.
+//! The HTTP API: DTVP's contract over [`jobs`], and the findings workspace. It runs no analysis.
 
 mod access;
 mod batches;
+mod benchmark;
 mod digest;
 mod error;
 mod extract;
+mod json;
 mod routes;
 #[cfg(test)]
 mod tests;
+mod uploads;
 mod wire;
 
 use std::sync::Arc;
@@ -17,7 +20,7 @@ use jobs::Jobs;
 
 pub use access::{Access, FocusPaths, Hosts, Tokens};
 pub use batches::submit_batch_message;
-pub use routes::Uploads;
+pub use uploads::Uploads;
 pub use wire::batch::BatchReport;
 pub use wire::job::{JobList, JobState, JobStatus, Submitted};
 pub use wire::service::{Health, Repositories};
@@ -29,7 +32,7 @@ pub const BUILD: &str = match option_env!("AGENTYZER_BUILD") {
     None => "local",
 };
 
-/// What the router is told about the process around it.
+/// The router's settings and services.
 pub struct Config {
     pub config_dir: String,
     pub repos_config_path: String,
@@ -41,7 +44,7 @@ pub struct Config {
     pub workers: u32,
     /// How long a request may wait for a job or a model, where a gateway would otherwise cut it off.
     pub sync_limit: Option<Duration>,
-    /// Whether an answer can be sent as it is written, and is then free of that limit.
+    /// Whether responses can be streamed. A streamed response is exempt from `sync_limit`.
     pub streams: bool,
     pub access: Access,
     pub models: llm::Models,

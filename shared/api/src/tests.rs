@@ -243,7 +243,7 @@ async fn an_administrator_can_poll_the_triage_of_any_job() {
     let id = jobs::JobId::parse(server.assess(&[SERVICE, owner("ann")]).await.text("job_id"));
     let job = server.jobs.get(&id.unwrap()).await.unwrap().unwrap();
     let key = findings::triages::batch_key(&job.owner, &job.id.to_string());
-    let batch = server.jobs.submit_batch(key, job.id.to_string(), &[]).await.unwrap();
+    let batch = server.jobs.batches().submit(key, job.id.to_string(), &[]).await.unwrap();
     for (with, status) in [
         ([SERVICE, owner("ann")], 200),
         ([ADMIN, owner("*")], 200),

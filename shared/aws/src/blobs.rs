@@ -11,7 +11,7 @@ use store::{BlobKey, Blobs, Error, Result};
 use crate::unavailable;
 
 const STORE: &str = "S3";
-/// S3 asks for another try when two conditional writes overlap.
+/// S3 asks for a retry when two conditional writes overlap.
 const CONFLICT_TRIES: usize = 5;
 
 const UPLOAD_TIME: Duration = Duration::from_mins(15);
@@ -30,7 +30,7 @@ impl Bucket {
         Self { client: Client::from_conf(config.build()), name: name.to_owned() }
     }
 
-    /// Where anyone can put exactly this many bytes under the key, for a short time.
+    /// A presigned URL for uploading exactly this many bytes to the key.
     pub async fn upload_address(&self, key: &BlobKey, bytes: usize) -> Result<String> {
         let config =
             PresigningConfig::expires_in(UPLOAD_TIME).map_err(|e| Error::unavailable(STORE, e))?;

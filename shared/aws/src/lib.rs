@@ -21,20 +21,22 @@ pub use blobs::Bucket;
 use queue::Sqs;
 use records::Table;
 
-/// For one attempt at a small request. It leaves time for retries within the API's 29 seconds,
-/// and within a lease.
+/// The timeout of one attempt at a small request. Leaves time for retries within the API's 29
+/// seconds, and within a lease.
 const BRIEF_ATTEMPT: Duration = Duration::from_secs(5);
-/// For one attempt at a blob, or at a long poll.
+/// The timeout of one attempt at a blob transfer or a long poll.
 const LONG_ATTEMPT: Duration = Duration::from_secs(60);
 
-/// An account, as the SDK's own variables describe it. `AWS_ENDPOINT_URL` points it at an emulator.
+/// The AWS configuration from the SDK's environment variables. `AWS_ENDPOINT_URL` selects an
+/// emulator.
 pub struct Aws(SdkConfig);
 
 pub struct Secrets(aws_sdk_secretsmanager::Client);
 
 impl Aws {
     pub async fn from_env() -> Self {
-        // A connection that died while a function was frozen would otherwise be waited on for ever.
+        // Without a timeout, a connection that died while the function was frozen would hang for
+        // ever.
         let timeouts = TimeoutConfig::builder().operation_attempt_timeout(LONG_ATTEMPT);
         let loader = aws_config::from_env()
             .retry_config(RetryConfig::standard().with_max_attempts(5))
@@ -74,7 +76,7 @@ fn impatient(aws: &SdkConfig) -> SdkConfig {
     aws.to_builder().timeout_config(timeouts.build()).build()
 }
 
-/// The service's own words, or else the innermost cause, and never the whole reply.
+/// Reports the service's error code and message, or else the root cause; never the whole reply.
 fn unavailable<E>(store: &str, error: &SdkError<E>) -> Error
 where
     E: ProvideErrorMetadata + StdError + 'static,

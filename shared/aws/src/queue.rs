@@ -13,7 +13,7 @@ const STORE: &str = "SQS";
 
 pub struct Sqs {
     pub(crate) client: Client,
-    /// Outlasts a long poll.
+    /// A client whose timeout is longer than a long poll.
     pub(crate) poller: Client,
     url: String,
 }

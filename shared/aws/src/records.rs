@@ -29,10 +29,11 @@ impl Table {
         Self { client: Client::new(&impatient(aws)), name: name.to_owned() }
     }
 
-    /// Half the price of a transaction.
+    /// Writes one record without a transaction, which costs half as much.
     async fn put(&self, record: Record, replacing: Option<Revision>) -> Result<bool> {
         let (condition, values) = condition(replacing);
-        // The SDK repeats a write whose reply was lost, and only a transaction has a token for that.
+        // The SDK retries a write whose reply was lost. Only transactions have an idempotency
+        // token, so accept the new revision too.
         let condition = format!("{condition} OR rev = :new");
         let request = (self.client.put_item().table_name(&self.name))
             .condition_expression(condition)

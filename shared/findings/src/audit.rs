@@ -1,24 +1,26 @@
-//! Replays each trail from the store, checks its digests, and derives each verdict again.
+//! Replays each event log from the store, checks its digests, and derives each verdict again.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use store::records::Record;
+use store::records::{By, Record};
 use utoipa::ToSchema;
 
-use crate::reports::DeletedReport;
-use crate::retest::{Basis, derive, rules_version};
-use crate::trail::{
-    Action, Conclusion, Entry, Head, Kept, ReportState, decode, digest, entries_of,
+use crate::encoding::{decode, digest};
+use crate::event_log::Entry;
+use crate::event_log::{
+    Action, Conclusion, DeletedReport, EventLog, Head, ReportState, StoredAction, entry_partition,
 };
-use crate::{Asker, Error, Findings, Result};
+use crate::retest::{RetestEvidence, derive, rules_version};
+use crate::table::Row;
+use crate::{Caller, Error, Result};
 
 #[derive(Default, Serialize, ToSchema)]
 pub struct Audit {
-    /// The machine's verdicts, superseded ones too.
+    /// The number of retest verdicts, including superseded ones.
     pub total: usize,
     pub reproduced: usize,
-    /// False if a discrepancy is anything but a change of the rules.
+    /// False if there is a discrepancy of any kind but `rules_changed`.
     pub intact: bool,
     pub rules_version: &'static str,
     pub discrepancies: Vec<Discrepancy>,
@@ -39,7 +41,7 @@ pub struct Discrepancy {
 pub enum DiscrepancyKind {
     /// The same rules give another verdict from the stored evidence.
     VerdictDiffers,
-    /// Other rules gave the stored verdict.
+    /// The stored verdict was derived by another version of the rules.
     RulesChanged,
     TrailAltered,
     EvidenceAltered,
@@ -47,7 +49,11 @@ pub enum DiscrepancyKind {
 }
 
 impl Audit {
-    fn note(
+    fn add_unreadable(&mut self, report: &str, error: &Error) {
+        self.add(DiscrepancyKind::Unreadable, report, None, error.to_string());
+    }
+
+    fn add(
         &mut self,
         kind: DiscrepancyKind,
         report: &str,
@@ -63,33 +69,36 @@ impl Audit {
     }
 }
 
-impl Findings {
-    /// Nothing that is kept in memory is used.
-    pub async fn audit(&self, asker: &Asker, only: Option<&str>) -> Result<Audit> {
+/// Checks stored reports for tampering and for verdicts that no longer follow from their evidence.
+#[derive(Clone)]
+pub struct Auditor {
+    pub(crate) log: EventLog,
+}
+
+impl Auditor {
+    /// Reads the store directly, bypassing the cache.
+    pub async fn audit(&self, caller: &Caller, only: Option<&str>) -> Result<Audit> {
         let mut audit = Audit { rules_version: rules_version(), ..Audit::default() };
         match only {
-            Some(id) => self.audit_report(&self.head(asker, id).await?, &mut audit).await?,
+            Some(id) => self.audit_report(&self.log.head(caller, id).await?, &mut audit).await?,
             None => {
-                for record in self.head_records().await? {
+                for record in self.log.heads.all().await? {
                     match Head::read(&record) {
-                        Ok(head) if asker.sees(&head.owner) => {
+                        Ok(head) if caller.can_see(&head.owner) => {
                             self.audit_report(&head, &mut audit).await?
                         }
                         Ok(_) => {}
-                        Err(error) => audit.note(
-                            DiscrepancyKind::Unreadable,
-                            &record.key.sort,
-                            None,
-                            error.to_string(),
-                        ),
+                        Err(error) => audit.add_unreadable(&record.key.sort, &error),
                     }
                 }
-                for (id, deletion) in self.deleted_reports(asker).await? {
-                    match deletion {
-                        Ok(deletion) => audit.deleted_reports.push(deletion),
-                        Err(error) => {
-                            audit.note(DiscrepancyKind::Unreadable, &id, None, error.to_string())
-                        }
+                for record in
+                    self.log.heads.records.list_all(By::Key, DeletedReport::PARTITION).await?
+                {
+                    match DeletedReport::read(&record) {
+                        Ok(deleted) => audit
+                            .deleted_reports
+                            .extend(Some(deleted).filter(|it| caller.can_see(&it.owner))),
+                        Err(error) => audit.add_unreadable(&record.key.sort, &error),
                     }
                 }
             }
@@ -100,14 +109,15 @@ impl Findings {
     }
 
     async fn audit_report(&self, head: &Head, audit: &mut Audit) -> Result<()> {
-        let mut records = self.partition(&entries_of(&head.id), None).await?;
-        // Entries past the head that was read are new, unless the head has been set back.
-        let now = match self.head(&Asker::worker(), &head.id).await {
+        let mut records =
+            self.log.heads.records.list_all(By::Key, &entry_partition(&head.id)).await?;
+        // Entries past `head` may be new, so read the head again to see whether it was rolled back.
+        let now = match self.log.head(&Caller::worker(), &head.id).await {
             Err(Error::NotFound(_)) => return Ok(()),
             now => now?,
         };
         if records.len() > now.length {
-            audit.note(
+            audit.add(
                 DiscrepancyKind::TrailAltered,
                 &head.id,
                 None,
@@ -117,9 +127,7 @@ impl Findings {
         records.truncate(head.length);
         match self.replay(head, &records, audit).await {
             Err(error @ Error::Jobs(_)) => return Err(error),
-            Err(error) => {
-                audit.note(DiscrepancyKind::Unreadable, &head.id, None, error.to_string())
-            }
+            Err(error) => audit.add_unreadable(&head.id, &error),
             Ok(()) => {}
         }
         Ok(())
@@ -130,7 +138,7 @@ impl Findings {
         let altered = |audit: &mut Audit, number: usize| {
             let detail =
                 format!("Event {number} is not as it was written, or its neighbour is missing");
-            audit.note(DiscrepancyKind::TrailAltered, &head.id, None, detail);
+            audit.add(DiscrepancyKind::TrailAltered, &head.id, None, detail);
         };
         for (before, record) in records.iter().enumerate() {
             let entry: Entry = decode("An event", &record.value)?;
@@ -138,9 +146,9 @@ impl Findings {
                 altered(audit, before.max(1));
             }
             let action = match entry.action {
-                Kept::Inline(action) => action,
-                Kept::Blob(name) => {
-                    let bytes = self.get(&head.id, &name).await?.unwrap_or_default();
+                StoredAction::Inline(action) => action,
+                StoredAction::Blob(name) => {
+                    let bytes = self.log.blobs.get(&head.id, &name).await?.unwrap_or_default();
                     if digest(&bytes) != name {
                         altered(audit, before + 1);
                     }
@@ -167,18 +175,20 @@ impl Findings {
         let mut by_evidence: BTreeMap<&str, Vec<&Conclusion>> = BTreeMap::new();
         all.iter().for_each(|it| by_evidence.entry(&it.evidence).or_default().push(it));
         for (name, conclusions) in by_evidence {
-            let bytes = self.get(&state.id, name).await?.filter(|bytes| digest(bytes) == name);
-            let basis = bytes.map(|bytes| decode::<Basis>("Its evidence", &bytes));
+            let bytes =
+                self.log.blobs.get(&state.id, name).await?.filter(|bytes| digest(bytes) == name);
+            let retest_evidence =
+                bytes.map(|bytes| decode::<RetestEvidence>("Its evidence", &bytes));
             for Conclusion { finding, result, rules, .. } in conclusions {
                 audit.total += 1;
-                let (kind, detail) = match &basis {
+                let (kind, detail) = match &retest_evidence {
                     None => (
                         DiscrepancyKind::EvidenceAltered,
                         "Its evidence is missing or altered".to_owned(),
                     ),
                     Some(Err(error)) => (DiscrepancyKind::Unreadable, error.to_string()),
-                    Some(Ok(basis)) => {
-                        match derive(basis, state.finding(*finding)?, state.of_image) {
+                    Some(Ok(retest_evidence)) => {
+                        match derive(retest_evidence, state.finding(*finding)?, state.of_image) {
                             again
                                 if (again.verdict, &again.reason_code, &again.proposal)
                                     == (result.verdict, &result.reason_code, &result.proposal) =>
@@ -197,7 +207,8 @@ impl Findings {
                         }
                     }
                 };
-                // Other rules explain another verdict, but never evidence that cannot be read.
+                // A change of the rules can explain a different verdict, but not unreadable
+                // evidence.
                 let (kind, detail) = match rules != rules_version()
                     && kind == DiscrepancyKind::VerdictDiffers
                 {
@@ -206,7 +217,7 @@ impl Findings {
                     }
                     false => (kind, detail),
                 };
-                audit.note(kind, &state.id, Some(state.finding_id(*finding)), detail);
+                audit.add(kind, &state.id, Some(state.finding_id(*finding)), detail);
             }
         }
         Ok(())

@@ -4,15 +4,15 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("{0} not found")]
     NotFound(&'static str),
-    /// What was sent is wrong.
+    /// The request is invalid.
     #[error("{0}")]
     Invalid(String),
     #[error("{0}")]
     TooLarge(String),
-    /// It cannot be done as things stand.
+    /// The current state does not allow the operation.
     #[error("{0}")]
     Conflict(String),
-    /// It would end verdicts or decisions, and the caller asked to be told first.
+    /// The change would invalidate verdicts or decisions, and the caller asked for a warning.
     #[error("{0}")]
     Unconfirmed(String),
     #[error("This needs a model, and none is set; choose one in the settings")]
@@ -21,7 +21,7 @@ pub enum Error {
     Source(String),
     #[error("The model gave no answer: {0}")]
     Model(#[from] llm::Error),
-    /// As it was stored by whoever asked the model.
+    /// The stored error of the task that asked the model.
     #[error("{0}")]
     Unanswered(String),
     #[error("{what} cannot be read: {cause}; the audit lists the damage")]
@@ -41,6 +41,15 @@ impl Error {
 
     pub(crate) fn damaged(what: impl ToString, cause: impl ToString) -> Self {
         Self::Damaged { what: what.to_string(), cause: cause.to_string() }
+    }
+}
+
+impl From<scanners::Error> for Error {
+    fn from(error: scanners::Error) -> Self {
+        match error {
+            scanners::Error::TooLarge(message) => Self::TooLarge(message),
+            error => Self::invalid(error),
+        }
     }
 }
 

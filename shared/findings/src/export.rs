@@ -5,12 +5,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::{PartialSchema, ToSchema};
 
+use crate::event_log::ReportState;
+use crate::queries::Queries;
 use crate::retest::rules_version;
-use crate::trail::ReportState;
-use crate::view::{FindingDetail, Report, RetestKind, RetestSession, TrailEvent};
-use crate::{Asker, Findings, Result, blocking};
+use crate::types::{Event, RetestKind};
+use crate::view::{FindingDetail, Report, RetestSession};
+use crate::{Caller, Result, blocking};
 
-/// A new field raises the second number, and any other change the first.
+/// A new field raises the minor version, and any other change the major version.
 pub const SCHEMA_VERSION: &str = "1.2";
 
 #[derive(Serialize, ToSchema)]
@@ -28,7 +30,7 @@ struct ExportedReport {
     report: Report,
     findings: Vec<FindingDetail>,
     sessions: Vec<RetestSession>,
-    events: Vec<TrailEvent>,
+    events: Vec<Event>,
 }
 
 /// JSON Schema 2020-12, made from the types that write the document.
@@ -56,9 +58,9 @@ fn exported(state: &ReportState) -> Result<ExportedReport> {
     Ok(ExportedReport { report: state.view(), findings, sessions, events })
 }
 
-impl Findings {
-    pub async fn export(&self, asker: &Asker, only: Option<&str>) -> Result<Export> {
-        let states = self.states(asker, only).await?;
+impl Queries {
+    pub async fn export(&self, caller: &Caller, only: Option<&str>) -> Result<Export> {
+        let states = self.log.states(caller, only).await?;
         let reports =
             blocking(move || states.iter().map(|it| exported(it)).collect::<Result<_>>()).await?;
         let (schema_version, rules_version) = (SCHEMA_VERSION, rules_version());

@@ -1,9 +1,10 @@
-//! What a caller can ask to be checked before a change is made.
+//! Checks that a caller can request before a change is made.
 
 use std::sync::Arc;
 
-use crate::trail::{FindingState, Outdates};
-use crate::view::{TrailEvent, count};
+use crate::event_log::{FindingState, Outdates};
+use crate::text::count;
+use crate::types::Event;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Default)]
@@ -16,20 +17,21 @@ pub struct Preconditions {
 
 impl Preconditions {
     /// Fails if somebody has made a change of one of these kinds since.
-    pub(crate) fn check_unchanged(self, events: &[Arc<TrailEvent>], kinds: &[&str]) -> Result<()> {
+    pub(crate) fn check_unchanged(self, events: &[Arc<Event>], kinds: &[&str]) -> Result<()> {
         let mut unseen = events.iter().filter(|it| self.seen.is_some_and(|seen| it.number > seen));
         unseen.rfind(|it| kinds.contains(&it.kind)).map_or(Ok(()), |it| {
             Err(Error::conflict(format!("{} has changed this since you opened it", it.actor)))
         })
     }
 
-    pub(crate) fn check_harmless<'a>(
+    pub(crate) fn check_confirmed<'a>(
         self,
         findings: impl IntoIterator<Item = &'a FindingState>,
         outdates: Outdates,
     ) -> Result<()> {
         let (mut verdicts, mut decisions) = (0, 0);
-        for finding in findings.into_iter().filter(|it| self.warn && it.is_touched_by(outdates)) {
+        for finding in findings.into_iter().filter(|it| self.warn && it.is_invalidated_by(outdates))
+        {
             verdicts += usize::from(finding.conclusion().is_some());
             decisions += usize::from(finding.decision().is_some_and(|it| outdates.ends(it)));
         }

@@ -8,24 +8,26 @@ use jiff::Timestamp;
 use triage::Assessment;
 use triage::{Entry, Scope, Triage};
 
-use crate::content::{AffectedPackage, FindingContent};
-use crate::retest::{Basis, FindingVerdict, Judged};
-use crate::trail::{FindingState, PARALLEL_READS, ReportState};
-use crate::view::{FindingDecision, time};
-use crate::{Asker, Error, Findings, Result, blocking};
+use crate::blobs::PARALLEL_READS;
+use crate::duplicates::outweighs;
+use crate::event_log::{FindingState, ReportState};
+use crate::queries::Queries;
+use crate::retest::{FindingAssessment, RetestEvidence};
+use crate::types::{FindingDecision, FindingVerdict, time};
+use crate::{Caller, Error, Result, blocking};
 
-impl Findings {
-    /// With the time of the report's last change.
-    pub async fn work_list(&self, asker: &Asker, id: &str) -> Result<(Triage, Timestamp)> {
-        let state = self.state(asker, id).await?;
+impl Queries {
+    /// The work list, and the time of the report's last change.
+    pub async fn work_list(&self, caller: &Caller, id: &str) -> Result<(Triage, Timestamp)> {
+        let state = self.log.state(caller, id).await?;
         let conclusions = state.findings.iter().filter_map(|finding| finding.conclusion());
         let mut names: Vec<String> =
             conclusions.filter(|it| it.has_assessment).map(|it| it.evidence.clone()).collect();
         names.sort();
         names.dedup();
         let load = |name: String| async move {
-            let basis: Basis = self.kept(id, &name).await?;
-            Ok::<_, Error>(basis.as_concluded().map(|assessment| (name, assessment)))
+            let retest_evidence: RetestEvidence = self.log.blobs.load(id, &name).await?;
+            Ok::<_, Error>(retest_evidence.as_concluded().map(|assessment| (name, assessment)))
         };
         let loaded: Vec<_> =
             futures::stream::iter(names).map(load).buffered(PARALLEL_READS).try_collect().await?;
@@ -38,51 +40,23 @@ impl Findings {
                 let own = entries(&state, index, project, &assessments)?;
                 all.extend(own.into_iter().map(|entry| (&**finding, entry)));
             }
-            triage.entries = with_twins_decided(all);
+            triage.entries = with_duplicates_decided(all);
             Ok((triage, time(state.events.last())))
         })
         .await
     }
 }
 
-impl ReportState {
-    /// The indexes of the twins that outweigh this finding's clearing decision.
-    pub(crate) fn blocking(&self, finding: &FindingState) -> Vec<usize> {
-        let Some(decision) = finding.decision().filter(|it| it.verdict.clears()) else {
-            return Vec::new();
-        };
-        let own = &finding.content;
-        let label = |it: &FindingContent| it.package.as_ref().map(AffectedPackage::label);
-        self.indexes(|twin| {
-            twin.content.vuln_ids.iter().any(|id| own.vuln_ids.contains(id))
-                && label(&twin.content) == label(own)
-                && outweighs(twin, finding, decision)
-        })
-    }
-}
-
-/// By a decision of its own, or by an opening that came after the decision and is news to it.
-fn outweighs(twin: &FindingState, decided: &FindingState, decision: &FindingDecision) -> bool {
-    let is_open = |it: &FindingState| {
-        it.conclusion().is_some_and(|it| it.result.verdict == FindingVerdict::StillOpen)
-    };
-    let is_later = twin.deciding_retest().is_some_and(|it| it.finished_at > Some(decision.at));
-    match twin.decision() {
-        Some(own) => !own.verdict.clears(),
-        None => twin.lapsed.is_some() || (is_open(twin) && is_later && !is_open(decided)),
-    }
-}
-
-/// Of several statements on one flaw and package the worst is written, so a clearing has to reach
-/// the duplicates of its finding too.
-fn with_twins_decided(all: Vec<(&FindingState, Entry)>) -> Vec<Entry> {
+/// Applies a clearing decision to the duplicates of its finding too, since VEX keeps the worst of
+/// several statements on one flaw and package.
+fn with_duplicates_decided(all: Vec<(&FindingState, Entry)>) -> Vec<Entry> {
     let cleared = all.iter().filter(|(_, entry)| entry.matched.is_some() && !entry.needs_action());
     let decided: HashMap<_, _> =
         cleared.filter_map(|(it, entry)| Some((entry.key(), (*it, it.decision()?)))).collect();
-    let settle = |(twin, mut entry): (&FindingState, Entry)| {
+    let settle = |(duplicate, mut entry): (&FindingState, Entry)| {
         if let Some((finding, decision)) = decided.get(&entry.key())
             && entry.needs_action()
-            && !outweighs(twin, finding, decision)
+            && !outweighs(duplicate, finding, decision)
         {
             apply(decision, &mut entry);
         }
@@ -106,14 +80,18 @@ fn entries(
     let finding = state.finding(index)?;
     let conclusion = finding.conclusion();
     let assessment = conclusion.and_then(|it| assessments.get(&it.evidence));
-    let Judged { reported, mut installed } = match assessment {
-        Some(assessment) => Judged::of(assessment, &finding.content, state.of_image),
-        None => Judged::of(&unassessed(state, index, project)?, &finding.content, state.of_image),
+    let FindingAssessment { reported, mut installed } = match assessment {
+        Some(assessment) => FindingAssessment::of(assessment, &finding.content, state.of_image),
+        None => FindingAssessment::of(
+            &unassessed(state, index, project)?,
+            &finding.content,
+            state.of_image,
+        ),
     };
     if assessment.is_none() && reported.is_some() {
         installed.clear();
     }
-    // The machine says nothing about a version that is gone.
+    // Omit the reported version if it is no longer installed.
     let is_gone = !installed.is_empty()
         && finding.decision().is_none()
         && finding.verdict().is_some_and(FindingVerdict::clears);
@@ -121,7 +99,7 @@ fn entries(
     let mut entries: Vec<Entry> =
         reported.filter(|_| !is_gone).into_iter().chain(installed).collect();
     for entry in &mut entries {
-        // An advisory may name several packages, and the finding speaks of its own alone.
+        // An advisory may name several packages, but the finding applies only to its own.
         if own_package.as_ref().is_some_and(|own| own.as_ref() != entry.package()) {
             continue;
         }
@@ -138,7 +116,7 @@ fn entries(
     Ok(entries)
 }
 
-/// Stands in where the pipeline has not run. A finding without an advisory gets an id of ours.
+/// A placeholder for a finding without an assessment. One without an advisory gets a generated id.
 fn unassessed(state: &ReportState, index: usize, project: &str) -> Result<Assessment> {
     let finding = state.finding(index)?;
     let id = finding

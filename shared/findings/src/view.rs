@@ -3,16 +3,20 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use triage::Justification;
+use scanners::{AffectedPackage, FindingContent, ReportFormat, Severity, StatedCvss};
+use serde::Serialize;
+
 use utoipa::ToSchema;
 
-use crate::content::{AffectedPackage, FindingContent, Severity, StatedCvss};
-use crate::listing::FindingCounts;
-use crate::reports::{DocumentMetadata, ExtractionProgress, ReportFormat, ReportTarget};
-use crate::retest::{FindingVerdict, RetestResult};
-use crate::trail::ReportState;
-use crate::{Asker, Error, Findings, Result, is_id, made_at};
+use crate::counts::FindingCounts;
+use crate::event_log::ReportState;
+use crate::ids::created_at_of;
+use crate::types::{
+    DocumentMetadata, Event, ExtractionProgress, FindingDecision, FindingVerdict, FindingVersion,
+    Goal, GoalDraft, LapsedDecision, ReportStatus, ReportTarget, RetestKind, RetestResult,
+    SessionStep, time,
+};
+use crate::{Error, Result};
 
 #[derive(Serialize, ToSchema)]
 pub struct Report {
@@ -23,7 +27,7 @@ pub struct Report {
     /// Why the extraction failed, or the report cannot be read.
     #[schema(required)]
     pub error: Option<String>,
-    /// What is stored of it cannot be read. It counts as `failed`, and can only be deleted.
+    /// The stored report cannot be read. It counts as `failed`, and can only be deleted.
     pub damaged: bool,
     /// The number of its last event.
     pub last_event: usize,
@@ -40,16 +44,6 @@ pub struct Report {
     pub findings: FindingCounts,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ReportStatus {
-    #[default]
-    Extracting,
-    Ready,
-    Failed,
-    Cancelled,
-}
-
 #[derive(Serialize, ToSchema)]
 pub struct FindingRow {
     pub id: String,
@@ -64,18 +58,18 @@ pub struct FindingRow {
     pub package: Option<AffectedPackage>,
     #[schema(required)]
     pub cvss: Option<StatedCvss>,
-    /// A person's, or else the machine's. Null until there is one.
+    /// The decision's verdict, or else the latest retest's. Null if there is neither.
     #[schema(required)]
     pub verdict: Option<FindingVerdict>,
     pub decided: bool,
-    /// Whether a model's clearing waits for a person.
+    /// Whether a model's "fixed" or "not affected" awaits a person's approval.
     pub proposed: bool,
     pub retesting: bool,
     /// Whether a decision has lapsed, and waits to be renewed or withdrawn.
     pub lapsed: bool,
     /// Whether the latest retest failed. The verdict is then as it was before.
     pub retest_failed: bool,
-    /// Of the machine's result.
+    /// The reason code of the latest retest result.
     #[schema(required)]
     pub reason_code: Option<String>,
     pub stage: FindingStage,
@@ -104,84 +98,19 @@ pub struct FindingDetail {
     pub goal: Option<Goal>,
     #[schema(required)]
     pub goal_draft: Option<GoalDraft>,
-    /// The machine's latest, which no decision alters.
+    /// The latest retest result. Decisions do not change it.
     #[schema(required)]
     pub result: Option<RetestResult>,
-    /// The one in force.
+    /// The current decision.
     #[schema(required)]
     pub decision: Option<FindingDecision>,
     #[schema(required)]
     pub lapsed_decision: Option<LapsedDecision>,
-    /// The findings on the same flaw and package that keep its clearing out of the VEX.
+    /// The duplicates that keep this finding's "fixed" or "not affected" out of the VEX.
     pub blocked_by: Vec<String>,
     pub decisions: Vec<FindingDecision>,
     pub retests: Vec<Retest>,
-    pub events: Vec<TrailEvent>,
-}
-
-#[derive(Clone, Serialize, ToSchema)]
-pub struct FindingVersion {
-    pub number: usize,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
-    #[schema(value_type = String)]
-    pub actor: Arc<str>,
-    pub origin: Origin,
-    #[schema(value_type = FindingContent)]
-    pub content: Arc<FindingContent>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = VersionOrigin)]
-pub enum Origin {
-    Import,
-    Extraction,
-    Manual,
-    Enrichment,
-    Edit,
-}
-
-#[derive(Clone, Serialize, ToSchema)]
-pub struct Goal {
-    pub text: String,
-    /// By the model.
-    pub drafted: bool,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
-    #[schema(value_type = String)]
-    pub actor: Arc<str>,
-}
-
-#[derive(Clone, Serialize, ToSchema)]
-pub struct FindingDecision {
-    pub verdict: FindingVerdict,
-    #[schema(required)]
-    pub justification: Option<Justification>,
-    pub reason: String,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
-    #[schema(value_type = String)]
-    pub actor: Arc<str>,
-}
-
-/// The model's draft for a finding that already has a goal, or one that is awaited or failed.
-#[derive(Clone, Serialize, ToSchema)]
-pub struct GoalDraft {
-    pub pending: bool,
-    #[schema(required)]
-    pub text: Option<String>,
-    #[schema(required)]
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Serialize, ToSchema)]
-pub struct LapsedDecision {
-    pub decision: FindingDecision,
-    /// A clause, like `the report was tied to other code`.
-    pub cause: String,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
+    pub events: Vec<Event>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -195,7 +124,7 @@ pub struct Retest {
     #[schema(required, value_type = Option<String>, format = DateTime)]
     pub finished_at: Option<Timestamp>,
     pub target: ReportTarget,
-    /// The job exists from its turn in the batch until it is deleted.
+    /// The job exists from when the batch dispatches it until it is deleted.
     #[schema(required)]
     pub job_id: Option<String>,
     #[schema(required)]
@@ -204,17 +133,10 @@ pub struct Retest {
     pub result: Option<RetestResult>,
     /// Whether its `/result` can be read.
     pub has_assessment: bool,
-    /// It broke off for the reason in `result`, and changed nothing.
+    /// The retest failed for the reason in `result`, and changed nothing.
     pub failed: bool,
     /// The finding's advisory or package, or the report's code, has changed since.
     pub outdated: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RetestKind {
-    Assessment,
-    Session,
 }
 
 #[derive(Clone, Copy, Serialize, ToSchema)]
@@ -234,58 +156,6 @@ pub struct RetestSession {
     pub steps: Vec<SessionStep>,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
-pub struct SessionStep {
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
-    #[schema(value_type = String)]
-    pub actor: Arc<str>,
-    pub kind: StepKind,
-    /// The model's call, or the operator's message.
-    pub text: String,
-    #[schema(required)]
-    pub output: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = SessionStepKind)]
-pub enum StepKind {
-    Tool,
-    Message,
-}
-
-#[derive(Clone, Serialize, ToSchema)]
-pub struct TrailEvent {
-    /// Its place in the report's trail, from 1.
-    pub number: usize,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
-    #[schema(value_type = String)]
-    pub actor: Arc<str>,
-    /// Like `retest_started` or `decided`.
-    pub kind: &'static str,
-    pub summary: String,
-}
-
-/// A finding's id is its report's and its number; a retest's is its finding's and its number.
-/// This gives what comes before the number, and the index that the number stands for.
-fn split<'a>(id: &'a str, what: &'static str) -> Result<(&'a str, usize)> {
-    let parts = id.rsplit_once('-');
-    let parts = parts.and_then(|(of, n)| Some((of, n.parse::<usize>().ok()?.checked_sub(1)?)));
-    parts.ok_or(Error::NotFound(what))
-}
-
-pub(crate) fn locate(finding_id: &str) -> Result<(&str, usize)> {
-    Some(split(finding_id, "Finding")?).filter(|it| is_id(it.0)).ok_or(Error::NotFound("Finding"))
-}
-
-/// The report, and the indexes of the finding and of its retest.
-pub(crate) fn locate_retest(id: &str) -> Result<(&str, usize, usize)> {
-    let (finding, retest) = split(id, "Retest")?;
-    locate(finding).map(|(report, finding)| (report, finding, retest))
-}
-
 impl ReportState {
     pub fn finding_id(&self, index: usize) -> String {
         format!("{}-{}", self.id, index + 1)
@@ -303,7 +173,10 @@ impl ReportState {
             progress: self.progress.filter(|_| self.status == ReportStatus::Extracting),
             target: self.target.clone(),
             metadata: self.metadata.clone(),
-            created_at: self.events.first().map_or_else(|| made_at(&self.id), |event| event.at),
+            created_at: self
+                .events
+                .first()
+                .map_or_else(|| created_at_of(&self.id), |event| event.at),
             updated_at: time(self.events.last()),
             findings: FindingCounts::of(&self.findings),
         }
@@ -389,33 +262,5 @@ impl ReportState {
             report_id: self.id.clone(),
             steps: finding.retests[number].steps.iter().map(|it| (**it).clone()).collect(),
         })
-    }
-}
-
-pub(crate) fn time(event: Option<&Arc<TrailEvent>>) -> Timestamp {
-    event.map(|event| event.at).unwrap_or_default()
-}
-
-/// Like `2 findings`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-impl Findings {
-    pub async fn report(&self, asker: &Asker, id: &str) -> Result<Report> {
-        match self.state(asker, id).await {
-            Err(error @ Error::Damaged { .. }) => Ok(ReportState::damaged(id, &error).view()),
-            state => Ok(state?.view()),
-        }
-    }
-
-    pub async fn finding(&self, asker: &Asker, id: &str) -> Result<FindingDetail> {
-        let (report, index) = locate(id)?;
-        self.state(asker, report).await?.detail(index)
-    }
-
-    pub async fn session(&self, asker: &Asker, id: &str) -> Result<RetestSession> {
-        let (report, index, number) = locate_retest(id)?;
-        self.state(asker, report).await?.session(index, number)
     }
 }

@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use store::BlobKey;
+use store::records::Key;
 
 use crate::Result;
 
@@ -37,6 +38,31 @@ impl JobId {
 impl fmt::Display for JobId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
+    }
+}
+
+/// A batch's id is unique only for its owner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BatchKey {
+    pub owner: String,
+    pub id: String,
+}
+
+impl BatchKey {
+    /// None unless the id is 1 to 100 letters, digits and `_-.:`, and starts with a letter or
+    /// digit.
+    pub fn new(owner: &str, id: &str) -> Option<Self> {
+        let plain = |b: u8| b.is_ascii_alphanumeric() || b"_-.:".contains(&b);
+        let fits = id.len() <= 100 && id.starts_with(|c: char| c.is_ascii_alphanumeric());
+        (fits && id.bytes().all(plain)).then(|| Self { owner: owner.into(), id: id.into() })
+    }
+
+    pub fn random(owner: &str) -> Self {
+        Self { owner: owner.into(), id: random_hex() }
+    }
+
+    pub(crate) fn record(&self) -> Key {
+        Key::new(format!("batch#{}#{}", self.id, self.owner), "batch")
     }
 }
 

@@ -7,11 +7,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use store::records::Revision;
 
-use crate::batch::Member;
 use crate::input::StoredInput;
 use crate::log::{self, Level, LogEntry};
 use crate::outputs::StoredOutput;
-use crate::{JobId, Stage};
+use crate::{JobId, RequestFields, Stage};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
@@ -30,8 +29,8 @@ pub struct Job {
     /// The name of the result's blob.
     pub(crate) result: Option<String>,
     pub verdict: Option<Verdict>,
-    pub(crate) batch: Option<Member>,
-    /// Of the record that this was read from.
+    pub(crate) batch: Option<BatchMember>,
+    /// The revision of the record that the job was read from.
     #[serde(skip)]
     pub(crate) revision: Option<Revision>,
 }
@@ -79,19 +78,26 @@ pub enum FailureKind {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct StageState {
     pub attempts: u32,
-    /// Handed back between two steps of its work, which is not worth a line in the log.
+    /// The stage was paused, so its next start is not logged.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lease: Option<Lease>,
+    pub lease: Option<LeaseState>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<StoredOutput>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Lease {
+pub(crate) struct LeaseState {
     pub token: String,
     pub until: Timestamp,
+}
+
+/// Identifies the batch entry that a job runs.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct BatchMember {
+    pub nonce: String,
+    pub index: usize,
 }
 
 impl Status {
@@ -151,6 +157,28 @@ impl Job {
         }
     }
 
+    /// The size of the input if it is in a blob, and otherwise 0.
+    pub fn bytes_outside_record(&self) -> usize {
+        match self.input {
+            StoredInput::Inline(_) => 0,
+            StoredInput::Blob { bytes, .. } => bytes,
+        }
+    }
+
+    /// The whole request if it is in the record, and otherwise only its short fields.
+    pub fn brief_request(&self) -> &RequestFields {
+        match &self.input {
+            StoredInput::Inline(input) => &input.request,
+            StoredInput::Blob { brief, .. } => brief,
+        }
+    }
+
+    /// What a running stage is doing.
+    pub fn activity(&self, stage: Stage) -> &str {
+        let heartbeat = self.logs.iter().find(|entry| entry.heartbeat == Some(stage));
+        heartbeat.map_or(stage.activity(), |entry| &entry.message)
+    }
+
     pub fn completed_stages(&self) -> usize {
         self.plan().iter().filter(|&&stage| self.is_done(stage)).count()
     }
@@ -159,7 +187,7 @@ impl Job {
         self.stages.get(&stage).is_some_and(|state| state.output.is_some())
     }
 
-    pub(crate) fn lease(&self, stage: Stage) -> Option<&Lease> {
+    pub(crate) fn lease(&self, stage: Stage) -> Option<&LeaseState> {
         self.stages.get(&stage)?.lease.as_ref()
     }
 
@@ -167,8 +195,8 @@ impl Job {
         self.stages.entry(stage).or_default()
     }
 
-    /// The stages whose inputs are there and that no live worker holds.
-    pub(crate) fn claimable(&self) -> Vec<Stage> {
+    /// The stages whose inputs are complete and that have no unexpired lease.
+    pub(crate) fn ready_stages(&self) -> Vec<Stage> {
         let now = Timestamp::now();
         let open = |stage: &Stage| {
             !self.status.is_finished()
@@ -187,10 +215,10 @@ impl Job {
         if self.logs.len() >= log::MAX_ENTRIES {
             self.logs.remove(0);
         }
-        self.logs.push(LogEntry { timestamp: Timestamp::now(), level, message, beat: None });
+        self.logs.push(LogEntry { timestamp: Timestamp::now(), level, message, heartbeat: None });
     }
 
-    /// Ends the job. With its leases gone, no worker can commit to it.
+    /// Ends the job and revokes its leases, so that no worker can commit.
     pub(crate) fn finish(&mut self, status: Status) {
         self.status = status;
         self.finished_at = Some(Timestamp::now());

@@ -4,17 +4,12 @@ use std::collections::HashSet;
 
 use store::records::{By, Query};
 
-use crate::ledger::finished_by;
-use crate::persist::{FINISHED, key, shelf};
+use crate::job_record::{FINISHED, finished_by, key};
 use crate::{Job, JobId, Jobs, Result, Status};
-
-pub(crate) const PAGE: usize = 100;
-/// Each read waits its turn behind all others, so a long queue is read in few.
-const QUEUE_PAGE: usize = 1_000;
 
 pub struct Listing {
     pub jobs: Vec<Job>,
-    /// Where older finished jobs go on.
+    /// The cursor for the next page of finished jobs.
     pub next: Option<String>,
 }
 
@@ -28,7 +23,8 @@ impl Jobs {
         after: Option<String>,
     ) -> Result<Listing> {
         let mut jobs = Vec::new();
-        // Read in the order of a job's life, so that one that moves on meanwhile is not missed.
+        // Read pending, running and finished in that order, so that a job that advances is not
+        // missed.
         if after.is_none() {
             jobs.extend(self.with_status(Status::Pending, usize::MAX).await?);
             jobs.extend(self.with_status(Status::Running, usize::MAX).await?);
@@ -53,21 +49,5 @@ impl Jobs {
             std::cmp::Reverse((!job.status.is_finished(), job.position()))
         });
         Ok(Listing { jobs, next: page.next })
-    }
-
-    /// Up to `limit` jobs of an unfinished status, oldest first.
-    pub(crate) async fn with_status(&self, status: Status, limit: usize) -> Result<Vec<Job>> {
-        let mut jobs = Vec::new();
-        let mut query = Query::new(By::Index, shelf(status), QUEUE_PAGE);
-        while jobs.len() < limit {
-            query.limit = QUEUE_PAGE.min(limit - jobs.len());
-            let page = self.stores.records.list(&query).await?;
-            jobs.extend(self.readable(page.records).await?);
-            query.after = page.next;
-            if query.after.is_none() {
-                break;
-            }
-        }
-        Ok(jobs)
     }
 }

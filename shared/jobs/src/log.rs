@@ -1,7 +1,9 @@
-//! A job's log, kept small enough to live in its record.
+//! A job's log, limited in size so that it fits in the job's record.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::stage::Stage;
 
 pub(crate) const MAX_ENTRIES: usize = 200;
 const MAX_LINE_BYTES: usize = 500;
@@ -25,9 +27,9 @@ pub struct LogEntry {
     pub timestamp: Timestamp,
     pub level: Level,
     pub message: String,
-    /// The stage whose heartbeat this is.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) beat: Option<crate::Stage>,
+    /// Set if the entry is this stage's heartbeat.
+    #[serde(rename = "beat", default, skip_serializing_if = "Option::is_none")]
+    pub(crate) heartbeat: Option<Stage>,
 }
 
 impl LogLine {

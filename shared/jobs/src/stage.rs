@@ -42,7 +42,7 @@ impl Stage {
         AggregateVerdict,
     ];
 
-    /// The stages of a job that the filter cut short.
+    /// The stages of a job whose advisory cannot apply.
     pub const SHORT_CUT: [Self; 4] =
         [DiscoverVuln, FetchAdvisory, FilterAdvisory, AggregateVerdict];
 
@@ -70,7 +70,7 @@ impl Stage {
         self.needs(false).iter().any(|&need| need == earlier || need.follows(earlier))
     }
 
-    /// The step's name on the wire.
+    /// The stage's name in the API.
     pub fn name(self) -> &'static str {
         self.labels().0
     }
@@ -90,7 +90,7 @@ impl Stage {
         }
     }
 
-    /// What is going on while the stage runs.
+    /// The progress text while the stage runs.
     pub fn activity(self) -> &'static str {
         self.labels().2
     }

@@ -1,8 +1,8 @@
-//! A caller's side of a job: submit, wait, cancel, delete.
+//! A client's operations on a job: submit, wait, cancel and delete.
 
 use std::time::Duration;
 
-use crate::persist::Edit;
+use crate::job_store::Edit;
 use crate::{Error, Input, Job, JobId, Jobs, Level, Result, Stage, Status};
 
 impl Jobs {
@@ -15,8 +15,8 @@ impl Jobs {
         if has_blob && matches!(saved, Err(Error::Full(_))) {
             self.stores.blobs.delete_prefix(&id.folder()?).await?;
         }
-        let (job, ()) = saved?.ok_or(Error::Contended)?;
-        if let Err(error) = self.send(&id, Stage::DiscoverVuln, Duration::ZERO).await {
+        let (job, ()) = saved?.ok_or(store::Error::Contended)?;
+        if let Err(error) = self.sender.send(&id, Stage::DiscoverVuln, Duration::ZERO).await {
             tracing::warn!(job = %id, "the job waits for the next repair: {error}");
         }
         Ok(job)
@@ -35,7 +35,7 @@ impl Jobs {
         }
     }
 
-    /// A job that has finished stays as it is.
+    /// Does nothing to a finished job.
     pub async fn cancel(&self, id: &JobId) -> Result<()> {
         let Some(job) = self.get(id).await? else { return Ok(()) };
         self.update(job, |job| cancelled(job).unwrap_or(Edit::Keep(()))).await.map(drop)
@@ -47,7 +47,7 @@ impl Jobs {
     }
 }
 
-/// None if it has finished already.
+/// None if the job has already finished.
 fn cancelled(job: &mut Job) -> Option<Edit<()>> {
     (!job.status.is_finished()).then(|| {
         job.log(Level::Warning, "Job cancelled");

@@ -1,5 +1,8 @@
-use store::Records;
+use std::sync::Arc;
+use std::time::Duration;
+
 use store::records::{Key, Page, Query, Record, Write};
+use store::{Records, Stores};
 
 use super::*;
 
@@ -13,8 +16,11 @@ async fn submit(jobs: &Jobs, owner: &str) -> Job {
     jobs.submit(owner, Input::default()).await.unwrap()
 }
 
-async fn claim(jobs: &Jobs, job: &Job) -> Option<Claim> {
-    jobs.claim(&Task { job: job.id.clone(), stage: Stage::DiscoverVuln }).await.unwrap()
+async fn claim(jobs: &Jobs, job: &Job) -> Option<StageLease> {
+    jobs.leases()
+        .acquire(&StageRequest { job: job.id.clone(), stage: Stage::DiscoverVuln })
+        .await
+        .unwrap()
 }
 
 async fn reread(jobs: &Jobs, job: &Job) -> Job {
@@ -71,7 +77,7 @@ async fn a_live_lease_excludes_others() {
     let job = submit(&jobs, "ann").await;
     let first = claim(&jobs, &job).await.unwrap();
     assert!(claim(&jobs, &job).await.is_none());
-    assert!(jobs.renew(&first).await.unwrap());
+    assert!(jobs.leases().renew(&first).await.unwrap());
 }
 
 #[tokio::test]
@@ -79,9 +85,9 @@ async fn a_worker_that_lost_its_lease_changes_nothing() {
     let jobs = jobs(Policy { lease: Duration::ZERO, ..Policy::default() });
     let job = submit(&jobs, "ann").await;
     let (slow, heir) = (claim(&jobs, &job).await.unwrap(), claim(&jobs, &job).await.unwrap());
-    assert!(!jobs.renew(&slow).await.unwrap());
-    jobs.commit(heir, bulky("heir"), false).await.unwrap();
-    assert!(matches!(jobs.commit(slow, bulky("slow"), true).await, Ok(Committed::Lost)));
+    assert!(!jobs.leases().renew(&slow).await.unwrap());
+    jobs.leases().commit(heir, bulky("heir"), false).await.unwrap();
+    assert!(matches!(jobs.leases().commit(slow, bulky("slow"), true).await, Ok(Committed::Lost)));
 
     let mut outputs = Outputs::default();
     jobs.load_outputs(&reread(&jobs, &job).await, &mut outputs).await.unwrap();
@@ -96,7 +102,7 @@ async fn a_commit_whose_reply_was_lost_keeps_its_blobs_and_goes_on() {
     while let Some(claim) = next {
         let result = (claim.stage == Stage::AggregateVerdict).then(|| b"result".to_vec());
         let output = StageOutput { result, ..bulky("x") };
-        next = match losing_replies(&jobs).commit(claim, output, true).await.unwrap() {
+        next = match losing_replies(&jobs).leases().commit(claim, output, true).await.unwrap() {
             Committed::Next(claim) => Some(*claim),
             Committed::Done(_) | Committed::Lost => None,
         };
@@ -112,7 +118,7 @@ async fn a_job_whose_workers_keep_dying_fails() {
     let job = submit(&jobs, "ann").await;
     for _ in 0..3 {
         assert!(claim(&jobs, &job).await.is_some());
-        jobs.take_over().await.unwrap();
+        jobs.maintenance().recover_jobs().await.unwrap();
     }
     assert!(claim(&jobs, &job).await.is_none());
     let job = reread(&jobs, &job).await;
@@ -126,7 +132,7 @@ async fn repair_replaces_a_lost_message() {
     let jobs = jobs(Policy { lease: Duration::ZERO, ..Policy::default() });
     let job = submit(&jobs, "ann").await;
     take_messages(&jobs).await;
-    jobs.repair().await.unwrap();
+    jobs.maintenance().repair().await.unwrap();
     assert_eq!(take_messages(&jobs).await, [job.id]);
 }
 
@@ -197,8 +203,8 @@ async fn retention_removes_old_finished_jobs_with_their_blobs() {
     jobs.cancel_or_delete(old.clone()).await.unwrap();
     submit(&jobs, "ann").await;
 
-    assert_eq!(jobs.expire(HOUR).await.unwrap(), 0);
-    assert_eq!(jobs.expire(Duration::ZERO).await.unwrap(), 1);
+    assert_eq!(jobs.maintenance().expire(HOUR).await.unwrap(), 0);
+    assert_eq!(jobs.maintenance().expire(Duration::ZERO).await.unwrap(), 1);
     assert!(jobs.input(&old).await.is_err());
     assert_eq!(jobs.list(Some("ann"), 1, None).await.unwrap().jobs.len(), 1);
     assert_eq!(jobs.counts(Some("ann")).await.unwrap().total(), 1);
@@ -210,7 +216,7 @@ async fn a_flood_of_log_lines_still_fits_the_record() {
     let job = submit(&jobs, "ann").await;
     let logs = vec![LogLine::warning(format!("\x1b[2J{}", "\"é".repeat(5000))); 1000];
     let output = StageOutput { logs, ..bulky("x") };
-    jobs.commit(claim(&jobs, &job).await.unwrap(), output, false).await.unwrap();
+    jobs.leases().commit(claim(&jobs, &job).await.unwrap(), output, false).await.unwrap();
     let logs = reread(&jobs, &job).await.logs;
     assert_eq!(logs.len(), 200);
     assert!(logs[0].message.starts_with(" [2J") && logs[0].message.ends_with('…'));
@@ -232,8 +238,8 @@ async fn a_chain_of_messages_ends() {
     let mut hops = 0;
     loop {
         let delivery = first.stores.queue.receive(HOUR, Duration::ZERO).await.unwrap().unwrap();
-        let Some(jobs) = first.following(&Message::read(&delivery.body).unwrap()) else { break };
-        jobs.send(&id, Stage::DiscoverVuln, Duration::ZERO).await.unwrap();
+        let Some(jobs) = first.for_message(&Message::read(&delivery.body).unwrap()) else { break };
+        jobs.sender.send(&id, Stage::DiscoverVuln, Duration::ZERO).await.unwrap();
         hops += 1;
     }
     assert_eq!(hops, 100);

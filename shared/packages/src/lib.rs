@@ -45,7 +45,7 @@ mod unlisted;
 mod unsupported;
 mod vendor;
 pub mod version;
-mod xml;
+pub mod xml;
 
 pub use cargo::features::built_in as crates_built_in;
 pub use fix_constraints::fix_constraints;

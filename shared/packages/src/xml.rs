@@ -1,5 +1,6 @@
-//! An XML file as a tree of elements. No entity is ever expanded or fetched.
+//! An XML file as a tree of elements. Only XML's predefined entities are expanded, and nothing is fetched.
 
+use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
 use crate::input::{Input, Unreadable};
@@ -12,53 +13,84 @@ pub struct Element {
     /// Where it starts in the file.
     pub offset: usize,
     pub children: Vec<Element>,
-    attributes: Vec<(String, String)>,
+    pub attributes: Vec<(String, String)>,
     text: String,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// With the offset of the fault.
+    #[error("it is malformed or cut off at byte {0}")]
+    Malformed(usize),
+    #[error("its root element is not <{0}>")]
+    OtherRoot(String),
+    #[error("its elements nest deeper than {MAX_DEPTH}")]
+    TooDeep,
+}
+
+/// What to do with a reference to an entity that XML does not predefine.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CustomEntities {
+    Reject,
+    /// Keeps `${&name}` in the text, so that the value stays unresolved.
+    Placeholder,
+}
+
+/// The root element of a project's file, which must have this name.
+pub(crate) fn parse(input: &Input, root: &str) -> Result<Element, Unreadable> {
+    parse_text(&input.text, root, CustomEntities::Placeholder).map_err(|error| match error {
+        Error::Malformed(offset) => {
+            Unreadable::new(format!("it is not valid XML at {}", input.at(offset)))
+        }
+        error => Unreadable::new(error.to_string()),
+    })
+}
+
 /// The root element, which must have this name.
-pub fn parse(input: &Input, root: &str) -> Result<Element, Unreadable> {
-    let mut reader = quick_xml::Reader::from_str(&input.text);
+pub fn parse_text(text: &str, root: &str, entities: CustomEntities) -> Result<Element, Error> {
+    let mut reader = quick_xml::Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
+    let keeps_custom = entities == CustomEntities::Placeholder;
     let mut open: Vec<Element> = Vec::new();
-    loop {
+    while open.len() <= MAX_DEPTH {
         let offset = usize::try_from(reader.buffer_position()).unwrap_or_default();
-        let invalid = || Unreadable::new(format!("it is not valid XML at {}", input.at(offset)));
-        match (reader.read_event().map_err(|_| invalid())?, open.last_mut()) {
-            (Event::Start(tag), _) => open.push(Element::new(&tag, offset).ok_or_else(invalid)?),
+        let malformed = || Error::Malformed(offset);
+        match (reader.read_event().map_err(|_| malformed())?, open.last_mut()) {
+            (Event::Start(tag), None) if !tag.local_name().as_ref().eq_ignore_ascii_case(root) => {
+                return Err(Error::OtherRoot(root.to_owned()));
+            }
+            (Event::Start(tag), _) => {
+                open.push(Element::new(&tag, offset, keeps_custom).ok_or_else(malformed)?)
+            }
             (Event::Text(text), Some(element)) => element.text.push_str(&text),
             (Event::CData(text), Some(element)) => element.text.push_str(&text),
-            // Kept as a placeholder, so that a value made with an entity stays unresolved.
-            (Event::GeneralRef(name), Some(element)) => {
-                element.text.push_str(&format!("${{&{}}}", &*name))
-            }
-            (Event::End(_), _) => match (open.pop(), open.last_mut()) {
-                (Some(element), Some(parent)) => parent.children.push(element),
-                (Some(element), None) if element.is(root) => return Ok(element),
-                _ => return Err(Unreadable::new(format!("its root element is not <{root}>"))),
+            (Event::GeneralRef(name), Some(element)) => match unescape(&format!("&{};", &*name)) {
+                Ok(character) => element.text.push_str(&character),
+                Err(_) if keeps_custom => element.text.push_str(&format!("${{&{}}}", &*name)),
+                Err(_) => return Err(malformed()),
             },
-            (Event::Eof, _) => return Err(invalid()),
+            (Event::End(_), _) => match (open.pop().ok_or_else(malformed)?, open.last_mut()) {
+                (element, Some(parent)) => parent.children.push(element),
+                (element, None) => return Ok(element),
+            },
+            (Event::Eof, _) => return Err(malformed()),
             _ => {}
         }
-        if open.len() > MAX_DEPTH {
-            return Err(Unreadable::new(format!("its elements nest deeper than {MAX_DEPTH}")));
-        }
     }
+    Err(Error::TooDeep)
 }
 
 impl Element {
-    fn new(tag: &BytesStart, offset: usize) -> Option<Self> {
+    fn new(tag: &BytesStart, offset: usize, keeps_custom: bool) -> Option<Self> {
         let mut attributes = Vec::new();
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.ok()?;
-            attributes.push((attribute.key.as_ref().to_owned(), attribute.value.trim().to_owned()));
+            let raw = attribute.value.trim();
+            let value = unescape(raw).ok().or(keeps_custom.then_some(raw.into()))?;
+            attributes.push((attribute.key.as_ref().to_owned(), value.into_owned()));
         }
-        Some(Self {
-            name: tag.local_name().as_ref().to_owned(),
-            offset,
-            attributes,
-            ..Self::default()
-        })
+        let name = tag.local_name().as_ref().to_owned();
+        Some(Self { name, offset, attributes, ..Self::default() })
     }
 
     pub fn is(&self, name: &str) -> bool {

@@ -11,7 +11,7 @@ use tokio::runtime::Handle;
 pub struct BlobCache {
     blobs: Arc<dyn Blobs>,
     runtime: Handle,
-    turns: Option<Jobs>,
+    turns: Option<store::Locks>,
 }
 
 impl BlobCache {
@@ -27,7 +27,7 @@ impl BlobCache {
 
     /// For a cache that workers share. They lock a key while they compute its entry.
     pub fn shared(jobs: &Jobs, runtime: Handle) -> Self {
-        Self { blobs: jobs.stores().blobs.clone(), runtime, turns: Some(jobs.clone()) }
+        Self { blobs: jobs.stores().blobs.clone(), runtime, turns: Some(jobs.locks()) }
     }
 }
 
@@ -45,7 +45,7 @@ impl source::Cache for BlobCache {
     }
 
     fn turn(&self, key: &str) -> Option<source::Turn> {
-        let turn = self.runtime.block_on(self.turns.as_ref()?.turn(key));
+        let turn = self.runtime.block_on(self.turns.as_ref()?.lock(key));
         Some(Box::new(
             turn.inspect_err(|error| tracing::warn!("cannot take a turn: {error}")).ok()?,
         ))

@@ -4,6 +4,7 @@ mod cache;
 mod codebase;
 mod fix_commits;
 mod stages;
+mod tasks;
 pub mod worker;
 
 pub use cache::BlobCache;

@@ -11,17 +11,17 @@ use crate::{Error, Result};
 pub trait Blobs: Send + Sync {
     async fn put(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<()>;
 
-    /// For a cache's entry, which a power cut may lose or cut short.
+    /// Writes a cache entry. A power cut may lose or truncate the value.
     async fn put_losable(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<()> {
         self.put(key, bytes).await
     }
 
-    /// False, with nothing changed, if the key is taken.
+    /// Returns false and writes nothing if the key exists.
     async fn put_if_absent(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<bool>;
 
     async fn get(&self, key: &BlobKey) -> Result<Option<Vec<u8>>>;
 
-    /// Deleting what is not there succeeds.
+    /// Deleting a missing blob succeeds.
     async fn delete(&self, key: &BlobKey) -> Result<()>;
 
     /// Deletes every blob whose key starts with `prefix` and a slash.

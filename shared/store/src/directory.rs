@@ -74,7 +74,7 @@ impl Blobs for Directory {
     }
 }
 
-/// The bytes on disk beside `path`, under a name that no key can have.
+/// Writes the bytes to a temporary file beside `path`. No valid key has its name.
 fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
     if !folder.is_dir() {

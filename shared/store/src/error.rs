@@ -2,7 +2,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// Trying again may help.
+    /// A retry may succeed.
     #[error("cannot use {store}: {cause}")]
     Unavailable { store: String, cause: String },
     #[error(
@@ -14,6 +14,9 @@ pub enum Error {
     TooLarge { what: &'static str, size: usize, limit: usize },
     #[error("{0:?} is not a blob key; use letters, digits and `._-`, in segments joined by `/`")]
     BadKey(String),
+    /// A conditional write conflicted on every attempt.
+    #[error("too many writers are changing the same records at once; try again")]
+    Contended,
 }
 
 impl Error {

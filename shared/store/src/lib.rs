@@ -1,16 +1,21 @@
-//! Where state lives: small [`Records`], large [`Blobs`] and a [`Queue`].
+//! Persistent state: small [`Records`], large [`Blobs`] and a [`Queue`], with the conditional
+//! updates, paging, leases and locks that are built on them.
 //!
-//! The traits promise no more than DynamoDB, S3 and SQS can keep. [`suite`] holds every adapter to
-//! the same behaviour.
+//! The traits guarantee no more than DynamoDB, S3 and SQS do. [`suite`] tests that every adapter
+//! behaves the same.
 
 pub mod blobs;
 mod directory;
 mod error;
+pub mod lease;
+mod lock;
 mod memory;
+mod pager;
 pub mod queue;
 pub mod records;
 mod sqlite;
 pub mod suite;
+mod update;
 mod versioned;
 
 use std::path::Path;
@@ -19,10 +24,13 @@ use std::sync::Arc;
 pub use blobs::{BlobKey, Blobs};
 pub use directory::Directory;
 pub use error::{Error, Result};
+pub use lock::{LeaseLock, Locks};
 pub use memory::MemoryBlobs;
+pub use pager::Pager;
 pub use queue::{Delivery, Queue};
 pub use records::Records;
 pub use sqlite::Sqlite;
+pub use update::ConflictRetry;
 pub use versioned::Format;
 
 /// One adapter of each kind. Cheap to clone.
@@ -41,7 +49,7 @@ impl Stores {
         Ok(Self { records: database.clone(), blobs, queue: database })
     }
 
-    /// Stores that vanish with their last clone.
+    /// In-memory stores, which are lost when the last clone is dropped.
     pub fn throwaway() -> Result<Self> {
         let database = Arc::new(Sqlite::in_memory()?);
         let blobs = Arc::new(MemoryBlobs::default());

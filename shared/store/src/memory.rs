@@ -6,7 +6,7 @@ use tokio::sync::Mutex;
 
 use crate::{BlobKey, Blobs, Result};
 
-/// Blobs for a run that keeps nothing.
+/// Blobs in memory, for a run that stores nothing.
 #[derive(Default)]
 pub struct MemoryBlobs(Mutex<HashMap<String, Vec<u8>>>);
 

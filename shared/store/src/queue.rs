@@ -24,7 +24,7 @@ pub trait Queue: Send + Sync {
 #[derive(Clone, Debug)]
 pub struct Delivery {
     pub body: String,
-    /// Means something to the adapter alone.
+    /// An opaque handle that only the adapter interprets.
     pub receipt: String,
     /// 1 on the first delivery.
     pub receive_count: u32,

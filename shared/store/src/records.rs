@@ -7,6 +7,8 @@ use crate::{Error, Result};
 
 /// Leaves room for the keys inside DynamoDB's 400 KB item.
 pub const MAX_VALUE_BYTES: usize = 350_000;
+/// The most writes that one call of [`Records::write`] takes.
+pub const MAX_WRITES: usize = 10;
 const PARALLEL_READS: usize = 16;
 
 #[async_trait]
@@ -14,8 +16,8 @@ pub trait Records: Send + Sync {
     /// Sees every write that has returned.
     async fn get(&self, key: &Key) -> Result<Option<Record>>;
 
-    /// Makes all the writes durably, or none and returns false if a condition fails or another
-    /// writer got in the way. Takes up to ten writes, each to a different key.
+    /// Applies all writes atomically and durably. Returns false and applies none if a condition
+    /// fails or a concurrent write conflicts. Takes up to [`MAX_WRITES`], each to a different key.
     async fn write(&self, writes: Vec<Write>) -> Result<bool>;
 
     /// One page of a partition, in byte order of `sort`. A page may be short, or empty, and still
@@ -29,7 +31,7 @@ pub trait Records: Send + Sync {
         Ok(found.into_iter().flatten().collect())
     }
 
-    /// Wipes what replaced and deleted records have left on a disk. It is slow.
+    /// Erases the old content of replaced and deleted records from disk. Slow.
     async fn erase_leftovers(&self) -> Result<()> {
         Ok(())
     }
@@ -57,19 +59,19 @@ pub struct Key {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     pub key: Key,
-    /// A second place where the record is listed. No two records may share one.
+    /// The record's key in the secondary index. Must be unique.
     pub index: Option<Key>,
     pub value: Vec<u8>,
     pub revision: Revision,
 }
 
-/// Random, so that a record that was deleted and made again is not taken for the old one.
+/// Random, so that a record that was deleted and created again has another revision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Revision(pub i64);
 
 #[derive(Clone, Debug)]
 pub enum Write {
-    /// With nothing to replace, the key must be free.
+    /// With `replacing: None`, the key must not exist.
     Put {
         record: Record,
         replacing: Option<Revision>,
@@ -119,7 +121,16 @@ impl Record {
 }
 
 impl Write {
-    /// Every adapter applies this, so that what works on one works on all.
+    /// Stores a value in a record that has no index entry.
+    pub fn put(key: Key, value: Vec<u8>, replacing: Option<Revision>) -> Self {
+        Self::Put { record: Record::new(key, None, value), replacing }
+    }
+
+    pub fn delete(record: &Record) -> Self {
+        Self::Delete { key: record.key.clone(), revision: record.revision }
+    }
+
+    /// Checks the size limit. Every adapter calls this, so all have the same limit.
     pub fn check(&self) -> Result<()> {
         match self {
             Self::Put { record, .. } => {

@@ -1,5 +1,4 @@
-//! The behaviour that every adapter must show. Each function takes an empty store and, being a
-//! test, panics on a difference.
+//! The conformance tests for adapters. Each function takes an empty store, and panics on a failure.
 
 use std::time::Duration;
 

@@ -1,11 +1,11 @@
-//! Stored JSON that says which format it has.
+//! Stored JSON with a format version.
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-/// The format that a kind of data is written in. It and all earlier ones are read.
+/// The version in which a kind of data is written. This version and all earlier ones are read.
 #[derive(Clone, Copy)]
 pub struct Format(pub u32);
 

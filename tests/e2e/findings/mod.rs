@@ -2,7 +2,7 @@
 
 mod chat;
 mod decisions;
-mod doors;
+mod ingest;
 mod pdfs;
 mod retests;
 mod sessions;

@@ -27,7 +27,8 @@ impl FocusPaths {
             return refuse("is relative; give the folder's absolute path on the server");
         }
         let folder = tokio::fs::canonicalize(typed).await;
-        // One answer for missing and for outside, so that a caller cannot map the disk.
+        // The same error for a missing folder and a forbidden one, so that a caller cannot probe
+        // the disk.
         if let Self::Below(roots) = self
             && !folder
                 .as_ref()

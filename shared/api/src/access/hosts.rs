@@ -1,5 +1,5 @@
-//! Keeps web pages away from a server on loopback: a foreign `Origin` is a cross-site request, and
-//! a foreign `Host` is a name that was re-pointed at this machine.
+//! Protects a server on loopback from web pages: a foreign `Origin` means a cross-site request, and
+//! a foreign `Host` means DNS rebinding.
 
 use axum::http::{HeaderMap, StatusCode, header};
 use url::{Host, Url};
@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 
 pub enum Hosts {
     Any,
-    /// Loopback names and addresses, and these.
+    /// Allows loopback names and addresses, and the names in `also`.
     Loopback {
         also: Vec<String>,
     },

@@ -6,7 +6,7 @@ mod tokens;
 
 pub use focus::FocusPaths;
 pub use hosts::Hosts;
-pub use tokens::{Caller, DEFAULT_OWNER, Tokens, owner_name, peer};
+pub use tokens::{DEFAULT_OWNER, Principal, Tokens, owner_name, peer};
 
 pub struct Access {
     pub tokens: Tokens,

@@ -20,7 +20,7 @@ const RELAY_HEADERS: [&str; 6] =
 /// Each list holds the current token and, during a rotation, the previous one.
 #[derive(Clone, Debug, Default)]
 pub struct Tokens {
-    /// With none, all but the proof routes are open.
+    /// If empty, all routes but the proof routes need no token.
     pub service: Vec<Secret>,
     pub admin: Vec<Secret>,
     pub reconciliation: Vec<Secret>,
@@ -28,14 +28,14 @@ pub struct Tokens {
     pub trusted_networks: Vec<IpNet>,
 }
 
-/// Whose jobs a request may see.
-pub enum Caller {
+/// The authenticated client, which determines whose jobs a request may see.
+pub enum Principal {
     Owner(String),
     /// An administrator, or anyone on an open server.
     Everyone,
 }
 
-impl Caller {
+impl Principal {
     pub fn scope(&self) -> Option<&str> {
         match self {
             Self::Owner(owner) => Some(owner),
@@ -54,7 +54,7 @@ impl Tokens {
         !self.service.is_empty()
     }
 
-    pub(crate) fn caller(&self, request: &Parts) -> Result<Caller> {
+    pub(crate) fn caller(&self, request: &Parts) -> Result<Principal> {
         let headers = &request.headers;
         let is_admin = presents(headers, &self.admin);
         if self.are_required()
@@ -69,7 +69,8 @@ impl Tokens {
         self.owner(headers, is_admin)
     }
 
-    /// A proxy and a browser both connect on somebody else's behalf, so neither is trusted.
+    /// Whether the request comes from a trusted network. Proxies and browsers act for others, so
+    /// they are never trusted.
     fn trusts(&self, request: &Parts) -> bool {
         let agent = request.headers.get(header::USER_AGENT);
         let is_relayed = RELAY_HEADERS.iter().any(|name| request.headers.contains_key(*name))
@@ -78,8 +79,8 @@ impl Tokens {
         !is_relayed && peer(request).is_some_and(is_listed)
     }
 
-    /// The model setting decides where every owner's source goes, so where there are tokens only the
-    /// administrator may change it.
+    /// Checks the right to change the model setting. It decides where all owners' code is sent, so
+    /// a server with tokens requires the admin token.
     pub(crate) fn operator(&self, request: &Parts) -> Result<()> {
         self.caller(request)?;
         if !self.are_required() || presents(&request.headers, &self.admin) {
@@ -89,7 +90,7 @@ impl Tokens {
         Err(Error::new(StatusCode::FORBIDDEN, format!("This needs AGENTYZER_ADMIN_TOKEN{unset}")))
     }
 
-    pub(crate) fn reconciler(&self, headers: &HeaderMap) -> Result<Caller> {
+    pub(crate) fn reconciler(&self, headers: &HeaderMap) -> Result<Principal> {
         if !presents(headers, &self.reconciliation) {
             let detail = "This route needs AGENTYZER_RECONCILIATION_TOKEN: set it on the server, \
                           and send it as a bearer token";
@@ -98,17 +99,17 @@ impl Tokens {
         self.owner(headers, false)
     }
 
-    fn owner(&self, headers: &HeaderMap, is_admin: bool) -> Result<Caller> {
+    fn owner(&self, headers: &HeaderMap, is_admin: bool) -> Result<Principal> {
         if !self.are_required() {
-            return Ok(Caller::Everyone);
+            return Ok(Principal::Everyone);
         }
         let Some(value) = headers.get(OWNER_HEADER) else {
-            return Ok(Caller::Owner(DEFAULT_OWNER.into()));
+            return Ok(Principal::Owner(DEFAULT_OWNER.into()));
         };
         match str::from_utf8(value.as_bytes()).unwrap_or_default().trim() {
-            "*" if is_admin => Ok(Caller::Everyone),
+            "*" if is_admin => Ok(Principal::Everyone),
             "*" => Err(Error::new(StatusCode::FORBIDDEN, "The owner * needs the admin token")),
-            owner => Ok(Caller::Owner(owner_name(owner)?.into())),
+            owner => Ok(Principal::Owner(owner_name(owner)?.into())),
         }
     }
 }
@@ -128,7 +129,7 @@ pub fn owner_name(typed: &str) -> Result<&str> {
     }
 }
 
-/// Digests are compared, so that the time taken tells nothing of a token, not even its length.
+/// Compares digests in constant time, so that timing reveals nothing about a token or its length.
 fn presents(headers: &HeaderMap, tokens: &[Secret]) -> bool {
     presented(headers).map(Sha256::digest).is_some_and(|given| {
         tokens.iter().any(|token| Sha256::digest(token.expose())[..].ct_eq(&given[..]).into())

@@ -2,7 +2,7 @@ use axum::Json;
 use axum::extract::State;
 use jobs::Batch;
 
-use crate::access::Caller;
+use crate::access::Principal;
 use crate::error::{Problem, Result, ValidationProblem};
 use crate::extract::{Body, OwnBatch};
 use crate::wire::batch::{BatchReport, BatchRequest};
@@ -19,7 +19,7 @@ use crate::{App, batches};
 )]
 pub async fn submit(
     State(app): State<App>,
-    caller: Caller,
+    caller: Principal,
     Body(body): Body,
 ) -> Result<Json<BatchReport>> {
     let focus_paths = &app.config.access.focus_paths;
@@ -42,5 +42,5 @@ pub async fn status(
 }
 
 async fn report(app: &App, batch: &Batch) -> Result<Json<BatchReport>> {
-    Ok(Json(BatchReport::new(batch, app.jobs.batch_report(batch).await?)))
+    Ok(Json(BatchReport::new(batch, app.jobs.batches().report(batch).await?)))
 }

@@ -1,6 +1,6 @@
 //! The web console's files. A release build carries them; a debug build reads `console/dist`.
 //!
-//! They hold no data, so they need no token.
+//! The files hold no data, so they need no token.
 
 use axum::Router;
 use axum::extract::{Path, State};
@@ -52,7 +52,7 @@ pub fn routes() -> Router<App> {
     pages.fold(router, |router, path| router.route(&path, get(page)))
 }
 
-/// A browser gets the console, which says that nothing is there.
+/// A browser gets the console's "not found" page, and any other client a JSON error.
 pub async fn not_found(app: State<App>, uri: Uri, headers: HeaderMap) -> Response {
     let accepted = headers.get(header::ACCEPT).and_then(|it| it.to_str().ok());
     match accepted.is_some_and(|it| it.contains("text/html")) {
@@ -63,7 +63,7 @@ pub async fn not_found(app: State<App>, uri: Uri, headers: HeaderMap) -> Respons
     }
 }
 
-/// The base is relative, so a gateway's stage or a proxy's prefix does no harm.
+/// The base URL is relative, so the page works behind a gateway's stage or a proxy's prefix.
 async fn page(State(app): State<App>, uri: Uri) -> Response {
     let built = Bundle::get("index.html");
     let html = built.as_ref().and_then(|file| str::from_utf8(&file.data).ok()).unwrap_or(NOT_BUILT);
@@ -77,14 +77,14 @@ async fn page(State(app): State<App>, uri: Uri) -> Response {
     (headers, Html(html.replacen(BASE, &format!(r#"<base href="./{up}""#), 1))).into_response()
 }
 
-/// Where the browser puts a file that is too large for a request. Signing sends nothing.
+/// The origin to which the browser uploads large files. Presigning makes no network request.
 async fn upload_origin(app: &App) -> Option<String> {
     let sign = &app.config.uploads.as_ref()?.address;
     let address = sign(BlobKey::new("uploads/none").ok()?, 0).await.ok()?;
     Some(Url::parse(&address).ok()?.origin().ascii_serialization())
 }
 
-/// A file's name holds a hash of its content.
+/// An asset's name contains a hash of its content, so it can be cached for ever.
 async fn asset(Path(name): Path<String>) -> Response {
     let kind = match name.rsplit_once('.').filter(|_| !name.contains(['/', '\\'])) {
         Some((_, "js")) => Some("text/javascript; charset=utf-8"),

@@ -1,4 +1,4 @@
-//! The OpenAPI document and its two viewers. Links are relative, so a path prefix does no harm.
+//! The OpenAPI document and its two viewers. Links are relative, so they work behind a path prefix.
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ pub fn routes(mut document: OpenApi) -> Router<App> {
     document.servers = Some(vec![Server::new(".")]);
     let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", token);
-    // The empty requirement stands for an open server.
+    // The empty requirement describes a server without tokens.
     document.security =
         Some(vec![SecurityRequirement::new("token", [""; 0]), SecurityRequirement::default()]);
     let document = Arc::new(document);

@@ -1,4 +1,4 @@
-//! Finished work in the formats of `scan`.
+//! Finished jobs and batches in the output formats of `scan`.
 
 use axum::Json;
 use axum::extract::State;
@@ -12,7 +12,7 @@ use report::view::View;
 use triage::{Assessment, Concluded};
 use triage::{Scope, Triage};
 
-use super::results::stored_result;
+use super::results::{parse_result, stored_result};
 use crate::App;
 use crate::error::{Error, Problem, Result};
 use crate::extract::{OwnBatch, OwnJob, Query};
@@ -54,6 +54,31 @@ pub async fn batch_report(
     Ok(respond(&triage, format, at))
 }
 
+/// Read a job's result as Markdown, HTML, VEX or SARIF
+#[utoipa::path(get, path = "/jobs/{job_id}/report", tag = "Results", operation_id = "report",
+    params(("job_id" = String, Path), ("format" = Option<String>, Query, description = Format::NAMES)),
+    responses(
+        (status = 200, description = "The report", body = String, content_type = "text/markdown"),
+        (status = 404, description = "No such job", body = Problem),
+        (status = 409, description = "The job has no result", body = Problem),
+    ),
+)]
+pub async fn job_report(
+    State(app): State<App>,
+    OwnJob(_caller, job): OwnJob,
+    query: Query,
+) -> Result<Response> {
+    let format = format(&query)?;
+    if format != Format::Markdown {
+        return of_job(&app, &job, format).await;
+    }
+    let text = parse_result(&stored_result(&app, &job).await?)?
+        .assessment
+        .report_markdown
+        .unwrap_or_default();
+    Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], text).into_response())
+}
+
 /// Read a job's result as the console draws it
 #[utoipa::path(get, path = "/jobs/{job_id}/view", tag = "Results",
     params(("job_id" = String, Path)),
@@ -67,7 +92,7 @@ pub async fn view(State(app): State<App>, OwnJob(_caller, job): OwnJob) -> Resul
     Ok(Json(View::of(&assessment(&app, &job).await?)))
 }
 
-pub async fn of_job(app: &App, job: &Job, format: Format) -> Result<Response> {
+async fn of_job(app: &App, job: &Job, format: Format) -> Result<Response> {
     let assessment = assessment(app, job).await?;
     let triage =
         Triage::new(&assessment.question.component.clone(), vec![assessment], Scope::Named);
@@ -104,7 +129,7 @@ struct Finished {
 }
 
 async fn finished(app: &App, batch: &Batch) -> Result<Finished> {
-    let reports = app.jobs.batch_report(batch).await?;
+    let reports = app.jobs.batches().report(batch).await?;
     if reports.iter().any(|it| matches!(it.state, EntryState::Waiting | EntryState::Unfinished(_)))
     {
         return Err(Error::conflict("The batch is still running; ask again when it has finished"));

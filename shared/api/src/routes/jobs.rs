@@ -3,14 +3,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::App;
-use crate::access::Caller;
+use crate::access::Principal;
 use crate::error::{Problem, Result, ValidationProblem};
 use crate::extract::{OwnJob, Query};
 use crate::wire::job::{Diagnostics, JobDetails, JobList, JobState, ListedJob};
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1_000;
-/// How many bytes of large requests one list fetches and repeats.
+/// The most bytes of requests that one list loads from blobs.
 const REQUEST_BUDGET: usize = 2 << 20;
 
 /// List all unfinished jobs, then the newest finished ones
@@ -24,7 +24,11 @@ const REQUEST_BUDGET: usize = 2 << 20;
         (status = 422, description = "A parameter is malformed", body = ValidationProblem),
     ),
 )]
-pub async fn list(State(app): State<App>, caller: Caller, query: Query) -> Result<Json<JobList>> {
+pub async fn list(
+    State(app): State<App>,
+    caller: Principal,
+    query: Query,
+) -> Result<Json<JobList>> {
     let limit = query.parsed("limit", &format!("1 to {MAX_PAGE}"), |text| {
         text.parse().ok().filter(|limit| (1..=MAX_PAGE).contains(limit))
     })?;
@@ -81,7 +85,7 @@ pub async fn status(
 )]
 pub async fn delete(State(app): State<App>, OwnJob(_caller, job): OwnJob) -> Result<StatusCode> {
     if job.status.is_finished() {
-        app.config.findings.keep_triage_results(&job.owner).await?;
+        app.config.findings.triages.save_results(&job.owner).await?;
     }
     app.jobs.cancel_or_delete(job).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -21,7 +21,6 @@ use axum::response::{IntoResponse, Response};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::workspace::Uploads;
 use crate::App;
 use crate::error::Error;
 
@@ -45,7 +44,7 @@ pub fn all(app: App) -> Router {
         .routes(routes!(jobs::status, jobs::delete))
         .routes(routes!(jobs::diagnostics))
         .routes(routes!(results::result))
-        .routes(routes!(results::markdown))
+        .routes(routes!(exports::job_report))
         .routes(routes!(results::compact))
         .routes(routes!(proofs::binding))
         .routes(routes!(proofs::follow_up_parent))
@@ -70,7 +69,7 @@ async fn guard(State(app): State<App>, request: Request, next: Next) -> Response
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };
-    // Answers quote callers' text, which a browser must not take for a page.
+    // Responses quote callers' text, which a browser must not interpret as HTML.
     let nosniff = HeaderValue::from_static("nosniff");
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, nosniff);
     tracing::debug!("{method} {} {}", uri.path(), response.status());

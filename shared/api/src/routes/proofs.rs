@@ -1,9 +1,9 @@
-//! The proof routes, by which DTVP checks that a result answers the very request that it sent.
+//! The proof routes, by which DTVP checks that a result belongs to the exact request that it sent.
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use jobs::{Echo, Input, Job};
+use jobs::{Input, Job, RequestFields};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ use crate::wire::proof::{BindingProof, Bound, FollowUpProof, ParentProof, Pinned
 pub struct BoundJob {
     job_id: String,
     bound: Bound,
-    request: Echo,
+    request: RequestFields,
     report: Vec<u8>,
 }
 
@@ -90,8 +90,8 @@ impl BoundJob {
         Ok(bound.map(|bound| Self { job_id, bound, request: input.request, report }))
     }
 
-    /// Whether a follow-up names this very job and keeps its scope.
-    pub fn admits(&self, pins: &Pins, request: &Echo) -> Result<bool> {
+    /// Whether a follow-up's pins match this job, and its scope is unchanged.
+    pub fn admits(&self, pins: &Pins, request: &RequestFields) -> Result<bool> {
         Ok(self.pins()? == *pins && scope(&self.request)? == scope(request)?)
     }
 
@@ -121,7 +121,7 @@ impl BoundJob {
     }
 }
 
-fn scope(request: &Echo) -> Result<PinnedScope> {
+fn scope(request: &RequestFields) -> Result<PinnedScope> {
     PinnedScope::deserialize(request).map_err(Error::stored)
 }
 

@@ -7,12 +7,10 @@ use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use jobs::{Input, Job};
 use report::dtvp::{AssessResponse, Compact};
-use report::export::Format;
 
-use super::exports;
 use crate::App;
 use crate::error::{Error, Problem, Result};
-use crate::extract::{OwnJob, Query};
+use crate::extract::OwnJob;
 use crate::wire::job::stamp;
 
 /// Read a job's result
@@ -27,29 +25,6 @@ use crate::wire::job::stamp;
 )]
 pub async fn result(State(app): State<App>, OwnJob(_caller, job): OwnJob) -> Result<Response> {
     respond_with_result(&app, &job).await
-}
-
-/// Read a job's result as Markdown, HTML, VEX or SARIF
-#[utoipa::path(get, path = "/jobs/{job_id}/report", tag = "Results", operation_id = "report",
-    params(("job_id" = String, Path), ("format" = Option<String>, Query, description = Format::NAMES)),
-    responses(
-        (status = 200, description = "The report", body = String, content_type = "text/markdown"),
-        (status = 404, description = "No such job", body = Problem),
-        (status = 409, description = "The job has no result", body = Problem),
-    ),
-)]
-pub async fn markdown(
-    State(app): State<App>,
-    OwnJob(_caller, job): OwnJob,
-    query: Query,
-) -> Result<Response> {
-    let format = exports::format(&query)?;
-    if format != Format::Markdown {
-        return exports::of_job(&app, &job, format).await;
-    }
-    let text =
-        parse(&stored_result(&app, &job).await?)?.assessment.report_markdown.unwrap_or_default();
-    Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], text).into_response())
 }
 
 /// Cut a result down to the context of a follow-up
@@ -92,9 +67,9 @@ pub async fn stored_result(app: &App, job: &Job) -> Result<Vec<u8>> {
 
 pub fn compacted(job: &Job, input: &Input, result: &[u8]) -> Result<Compact> {
     let (id, now) = (job.id.to_string(), stamp(Timestamp::now()));
-    Ok(report::dtvp::compact(&id, &now, &input.question, &parse(result)?))
+    Ok(report::dtvp::compact(&id, &now, &input.question, &parse_result(result)?))
 }
 
-fn parse(result: &[u8]) -> Result<AssessResponse> {
+pub fn parse_result(result: &[u8]) -> Result<AssessResponse> {
     serde_json::from_slice(result).map_err(Error::stored)
 }

@@ -3,7 +3,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::App;
-use crate::access::Caller;
+use crate::access::Principal;
 use crate::error::{Problem, Result, ValidationProblem};
 use crate::extract::Query;
 use crate::wire::service::{Health, PromptBundle, Prompts, Readiness};
@@ -13,8 +13,9 @@ use crate::wire::service::{Health, PromptBundle, Prompts, Readiness};
     (status = 200, description = "The service is up", body = Health),
     (status = 401, description = "The token is missing or wrong", body = Problem),
 ))]
-pub async fn health(State(app): State<App>, caller: Caller) -> Result<Json<Health>> {
-    let (about, damaged_records) = (app.about(&caller).await?, app.jobs.damaged_records().await?);
+pub async fn health(State(app): State<App>, caller: Principal) -> Result<Json<Health>> {
+    let (about, damaged_records) =
+        (app.about(&caller).await?, app.jobs.quarantine().names().await?);
     Ok(Json(Health { status: "ok".into(), about, damaged_records }))
 }
 
@@ -22,7 +23,7 @@ pub async fn health(State(app): State<App>, caller: Caller) -> Result<Json<Healt
 #[utoipa::path(get, path = "/configuration", tag = "Service", responses(
     (status = 200, description = "The service's settings, without credentials", body = Health),
 ))]
-pub async fn configuration(app: State<App>, caller: Caller) -> Result<Json<Health>> {
+pub async fn configuration(app: State<App>, caller: Principal) -> Result<Json<Health>> {
     health(app, caller).await
 }
 
@@ -32,7 +33,7 @@ pub async fn configuration(app: State<App>, caller: Caller) -> Result<Json<Healt
     (status = 503, description = "Not ready", body = Readiness),
 ))]
 pub async fn readiness(State(app): State<App>) -> (StatusCode, Json<Readiness>) {
-    match tokio::try_join!(app.jobs.counts(None), app.jobs.damaged_records()) {
+    match tokio::try_join!(app.jobs.counts(None), app.jobs.quarantine().names()) {
         Ok((_, damaged)) => {
             let damaged_records = Some(damaged.len()).filter(|count| *count > 0);
             (StatusCode::OK, Json(Readiness { status: "ready", damaged_records }))
@@ -58,7 +59,7 @@ pub async fn readiness(State(app): State<App>) -> (StatusCode, Json<Readiness>) 
         (status = 422, description = "A parameter is malformed", body = ValidationProblem),
     ),
 )]
-pub async fn prompts(State(app): State<App>, _: Caller, query: Query) -> Result<Json<Prompts>> {
+pub async fn prompts(State(app): State<App>, _: Principal, query: Query) -> Result<Json<Prompts>> {
     let system_only = query.flag("system_only", true)?;
     let include_values = query.flag("include_values", false)?;
     let bundles = app.config.models.prompts().all().map(|(bundle, texts)| {

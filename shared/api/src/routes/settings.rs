@@ -1,4 +1,4 @@
-//! The one switch for the model.
+//! Reading and changing the model setting.
 
 use axum::Json;
 use axum::extract::{FromRequestParts, State};
@@ -7,14 +7,15 @@ use axum::http::request::Parts;
 use domain::Secret;
 use llm::SwitchError;
 
-use super::workspace::Who;
+use super::workspace::params::Auth;
 use crate::App;
-use crate::access::{Caller, peer};
+use crate::access::{Principal, peer};
 use crate::error::{Error, Problem, Result, ValidationProblem};
-use crate::extract::{Body, typed};
+use crate::extract::Body;
+use crate::json::typed;
 use crate::wire::model::{ModelSettings, ModelStatus, Probe, SettingsChange};
 
-/// Whoever may change the setting, as the log names them.
+/// A client that may change the setting, with its name for the log.
 pub struct Operator(String);
 
 impl FromRequestParts<App> for Operator {
@@ -22,9 +23,9 @@ impl FromRequestParts<App> for Operator {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         app.config.access.tokens.operator(parts)?;
-        let Who(asker) = Who::from_request_parts(parts, app).await?;
+        let Auth(caller) = Auth::from_request_parts(parts, app).await?;
         let from = peer(parts).map(|address| format!(" at {address}")).unwrap_or_default();
-        Ok(Self(format!("{:?}{from}", asker.actor)))
+        Ok(Self(format!("{:?}{from}", caller.actor)))
     }
 }
 
@@ -32,7 +33,7 @@ impl FromRequestParts<App> for Operator {
 #[utoipa::path(get, path = "/api/settings", tag = "Settings", operation_id = "read_settings",
     responses((status = 200, description = "The setting, without its key", body = ModelSettings)),
 )]
-pub async fn read(State(app): State<App>, _: Caller) -> Result<Json<ModelSettings>> {
+pub async fn read(State(app): State<App>, _: Principal) -> Result<Json<ModelSettings>> {
     in_force(&app).await
 }
 
@@ -68,11 +69,11 @@ pub async fn forget(State(app): State<App>, operator: Operator) -> Result<Json<M
 #[utoipa::path(get, path = "/api/settings/status", tag = "Settings", operation_id = "settings_status",
     responses((status = 200, description = "The setting, and how its server answers", body = ModelStatus)),
 )]
-pub async fn status(State(app): State<App>, _: Caller) -> Result<Json<ModelStatus>> {
+pub async fn status(State(app): State<App>, _: Principal) -> Result<Json<ModelStatus>> {
     let in_force = app.config.models.in_force().await?;
     let model = in_force.endpoint.clone().map(|endpoint| app.config.models.at(endpoint));
     let mut probe = Probe::of(model.as_ref()).await;
-    // The server may be there without the model.
+    // The server may be reachable but lack the model.
     if let Some(model) = model.filter(|_| probe.error.is_none()) {
         probe.error = model.verify().await.err().map(|error| error.to_string());
     }

@@ -13,9 +13,10 @@ use utoipa::ToSchema;
 use super::proofs::BoundJob;
 use super::results::{compacted, respond_with_result, stored_result};
 use crate::App;
-use crate::access::Caller;
+use crate::access::Principal;
 use crate::error::{Error, Problem, Result, ValidationProblem};
-use crate::extract::{Body, OwnJob, Query, typed};
+use crate::extract::{Body, OwnJob, Query};
+use crate::json::typed;
 use crate::wire::benchmark::{CompareRequest, Comparison};
 use crate::wire::job::{StillRunning, Submitted};
 use crate::wire::proof::{self, Bound, Submission};
@@ -43,7 +44,7 @@ enum Accepted {
 )]
 pub async fn assess(
     State(app): State<App>,
-    caller: Caller,
+    caller: Principal,
     query: Query,
     Body(request): Body,
 ) -> Result<Response> {
@@ -90,7 +91,7 @@ pub async fn follow_up(
     let focus_paths = &app.config.access.focus_paths;
     let mut question = typed::<AssessRequest>(&request)?.into_question(focus_paths).await?;
     question.follow_up = Some(FollowUp { question: asked.question.clone(), context });
-    // No field of a request stands for these.
+    // A request has no fields for these, so copy them from the parent.
     if question.component == parent_input.question.component {
         question.component_is_label = parent_input.question.component_is_label;
         question.working_tree_only = parent_input.question.working_tree_only;
@@ -121,14 +122,19 @@ pub async fn follow_up(
 )]
 pub async fn compare(
     State(app): State<App>,
-    _: Caller,
+    _: Principal,
     Body(body): Body,
 ) -> Result<Json<Comparison>> {
     Ok(Json(app.compare(typed::<CompareRequest>(&body)?).await))
 }
 
-async fn enqueue(app: &App, caller: &Caller, owner: &str, input: Input) -> Result<Json<Submitted>> {
-    // Read first: once the job is stored, no error may keep its id from the caller.
+async fn enqueue(
+    app: &App,
+    caller: &Principal,
+    owner: &str,
+    input: Input,
+) -> Result<Json<Submitted>> {
+    // Read first: once the job is stored, an error would hide its id from the caller.
     let about = app.about(caller).await?;
     Ok(Json(Submitted::new(&submit(app, owner, input).await?, about)))
 }

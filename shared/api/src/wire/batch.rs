@@ -48,7 +48,7 @@ pub struct BatchEntry {
     pub component_name: Option<String>,
     pub vuln_id: Option<String>,
     pub status: EntryStatus,
-    /// Null until the entry's turn has come.
+    /// Null until the entry has been dispatched as a job.
     pub job_id: Option<String>,
     pub verdict: Option<Verdict>,
     pub error: Option<String>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use jobs::{Echo, Failure, FailureKind, Job, Level, Stage, StageStatus, Status};
+use jobs::{Failure, FailureKind, Job, Level, RequestFields, Stage, StageStatus, Status};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -52,7 +52,7 @@ pub struct ListedJob {
     /// Set when `request` has only its short fields, to keep the list small.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub request_abridged: bool,
-    /// Of a completed job.
+    /// Set for a completed job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<report::dtvp::Verdict>,
     #[serde(flatten)]
@@ -65,7 +65,7 @@ pub struct JobState {
     pub outline: Outline,
     /// The submitted fields, untouched, without the secret ones.
     #[schema(value_type = Object)]
-    pub request: Echo,
+    pub request: RequestFields,
     pub progress: Progress,
     logs: Vec<LogEntry>,
 }
@@ -192,7 +192,7 @@ fn path(job: &Job) -> String {
 }
 
 impl JobState {
-    pub fn new(job: &Job, request: Echo) -> Self {
+    pub fn new(job: &Job, request: RequestFields) -> Self {
         let logs: Vec<LogEntry> = (job.logs.iter())
             .map(|entry| LogEntry {
                 timestamp: stamp(entry.timestamp),
@@ -289,7 +289,7 @@ fn running(job: &Job) -> impl Iterator<Item = Stage> {
     Stage::ALL.into_iter().filter(|&stage| job.stage_status(stage) == Some(StageStatus::Running))
 }
 
-/// Where the job is, or where it ended.
+/// The stage that is running, or at which the job ended.
 fn current_stage(job: &Job) -> Option<Stage> {
     running(job).next().or(job.failure.as_ref().map(|failure| failure.stage)).or(job.last_completed)
 }

@@ -1,4 +1,4 @@
-//! What the service says about its model. No key appears here.
+//! The model's status and settings. The API key never appears here.
 
 use jobs::Job;
 use llm::{InForce, Model, Source};
@@ -30,7 +30,7 @@ pub struct ModelBackend {
     supports_model_override: bool,
 }
 
-/// The model setting in force.
+/// The current model setting.
 #[derive(Serialize, ToSchema)]
 pub struct ModelSettings {
     /// `environment` or `saved`.
@@ -43,7 +43,7 @@ pub struct ModelSettings {
     api_key_set: bool,
 }
 
-/// What is left out stays as it is, as long as the provider does.
+/// An omitted field keeps its value, unless the provider changes.
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "describes the body, which is read as `llm::Change`")]
 pub struct SettingsChange {
@@ -54,7 +54,7 @@ pub struct SettingsChange {
     model: Option<String>,
     /// Empty for the provider's usual address.
     base_url: Option<String>,
-    /// Empty for none. Left out, the key stays only if the address does.
+    /// Empty for no key. If omitted, the key is kept only if the address is unchanged.
     #[schema(write_only)]
     api_key: Option<String>,
 }

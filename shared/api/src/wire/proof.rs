@@ -1,8 +1,8 @@
-//! The secrets that DTVP binds to a submission, and the proofs that give them back.
+//! The secrets that DTVP attaches to a submission, and the proofs that return them.
 //!
 //! A secret is kept as it was received; the types here only check its shape.
 
-use jobs::{Binding, Echo};
+use jobs::{Binding, RequestFields};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -79,7 +79,7 @@ pub struct BindingProof {
     #[schema(value_type = Object)]
     pub binding: Value,
     #[schema(value_type = Object)]
-    pub request: Echo,
+    pub request: RequestFields,
     #[schema(value_type = report::dtvp::AssessResponse)]
     pub report: Box<RawValue>,
 }
@@ -113,14 +113,16 @@ impl Bound {
     }
 }
 
-/// Takes the secrets out of an assessment's body, and returns its own.
-pub fn take_binding(body: &mut Echo) -> Result<Option<Value>> {
+/// Removes all secrets from an assessment's body, and returns its `dtvp_binding`.
+pub fn take_binding(body: &mut RequestFields) -> Result<Option<Value>> {
     let known = |binding: &Correlation| binding.format == "dtvp.analysis-correlation/1";
     Ok(take(body, ASSESS_FIELD, known)?.map(|(value, _)| value))
 }
 
-/// The same for a follow-up's body.
-pub fn take_follow_up_binding(body: &mut Echo) -> Result<Option<(Value, FollowUpBinding)>> {
+/// Removes all secrets from a follow-up's body, and returns its `dtvp_follow_up`.
+pub fn take_follow_up_binding(
+    body: &mut RequestFields,
+) -> Result<Option<(Value, FollowUpBinding)>> {
     take(body, FOLLOW_UP_FIELD, |binding: &FollowUpBinding| {
         binding.format == "dtvp.follow-up-binding/1"
             && binding.correlation.format == "dtvp.analysis-followup-correlation/1"
@@ -128,7 +130,7 @@ pub fn take_follow_up_binding(body: &mut Echo) -> Result<Option<(Value, FollowUp
 }
 
 fn take<T: DeserializeOwned>(
-    body: &mut Echo,
+    body: &mut RequestFields,
     field: &str,
     known: impl Fn(&T) -> bool,
 ) -> Result<Option<(Value, T)>> {

@@ -1,8 +1,8 @@
-//! Submissions, and their reading as a [`Question`].
+//! Submitted requests, and their conversion to a [`Question`].
 
 use domain::question::{AssessmentScope, Location};
 use domain::{CommitId, Question};
-use jobs::{Echo, Input};
+use jobs::{Input, RequestFields};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use utoipa::ToSchema;
@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::proof::{Bound, Correlation, FollowUpBinding, take_binding};
 use crate::FocusPaths;
 use crate::error::{Error, Result};
-use crate::extract::typed;
+use crate::json::typed;
 
 const MAX_LABEL: usize = 1_024;
 const MAX_PATH: usize = 4_096;
@@ -92,7 +92,10 @@ const FOLLOW_UP_FIELDS: [&str; 11] = [
 ];
 
 /// Reads the body of `/assess`.
-pub async fn read_assessment(mut request: Echo, focus_paths: &FocusPaths) -> Result<Input> {
+pub async fn read_assessment(
+    mut request: RequestFields,
+    focus_paths: &FocusPaths,
+) -> Result<Input> {
     let bound = take_binding(&mut request)?.map(|binding| Bound { binding, submission: None });
     let question = typed::<AssessRequest>(&request)?.into_question(focus_paths).await?;
     Ok(Input { question, request, binding: bound.as_ref().map(Bound::seal).transpose()? })
@@ -168,10 +171,10 @@ impl FollowUpRequest {
     }
 }
 
-/// A follow-up's effective request: its own fields over its parent's.
-pub fn inherit(input: &Input, own: &Echo) -> Echo {
+/// A follow-up's effective request: the parent's fields, overridden by its own.
+pub fn inherit(input: &Input, own: &RequestFields) -> RequestFields {
     let mut parent = input.request.clone();
-    // A triage's or a retest's job of an earlier release does not echo what code it read.
+    // Triage and retest jobs from an earlier release lack these fields in their stored request.
     for (field, value) in report::dtvp::request(&input.question) {
         if ["focus_path", "source_commit", "assessment_scope"].contains(&&*field) {
             parent.entry(field).or_insert(value);

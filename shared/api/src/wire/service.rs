@@ -1,4 +1,4 @@
-//! What the service says about itself.
+//! The service's health, configuration and load.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::model::{ModelBackend, ModelFields};
 use crate::Service;
-use crate::access::Caller;
+use crate::access::Principal;
 use crate::error::Result;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -16,7 +16,7 @@ pub struct Health {
     pub status: String,
     #[serde(flatten)]
     pub about: About,
-    /// The stored records that could not be read, and were set aside.
+    /// The stored records that could not be read, and were quarantined.
     pub damaged_records: Vec<String>,
 }
 
@@ -24,7 +24,7 @@ pub struct Health {
 pub struct Readiness {
     /// `ready` or `not_ready`.
     pub status: &'static str,
-    /// How many stored records were set aside. Left out if none were.
+    /// How many stored records are quarantined. Omitted if there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub damaged_records: Option<usize>,
 }
@@ -62,7 +62,7 @@ pub struct Repositories {
     /// The variables to set before the dependencies of those ecosystems can be downloaded.
     #[serde(default)]
     pub missing_registries: Vec<String>,
-    /// Why the file as it now stands is not in use.
+    /// Why the current file could not be loaded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
 }
@@ -82,7 +82,7 @@ struct Workspace {
     parallel_safety: String,
 }
 
-/// The counts are of the caller's jobs; the free slots are everybody's.
+/// The counts are of the caller's jobs; the free slots are shared by all owners.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Capacity {
     job_store: String,
@@ -117,7 +117,7 @@ pub struct PromptBundle {
 }
 
 impl Service {
-    pub async fn about(&self, caller: &Caller) -> Result<About> {
+    pub async fn about(&self, caller: &Principal) -> Result<About> {
         let config = &self.config;
         let repositories = (config.repositories)();
         let workspace = Workspace {
@@ -170,7 +170,7 @@ impl Service {
         ])
     }
 
-    async fn capacity(&self, caller: &Caller) -> Result<Capacity> {
+    async fn capacity(&self, caller: &Principal) -> Result<Capacity> {
         let all = self.jobs.counts(None).await?;
         let own = match caller.scope() {
             None => all.clone(),

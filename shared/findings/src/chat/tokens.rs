@@ -1,10 +1,11 @@
-//! The answer's text, out of a JSON reply that is still being written.
+//! Extracts the answer's text from a JSON reply that is still being streamed.
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use regex::Regex;
 
-/// A reply that asks for research first is no answer yet. The text ends before an unfinished escape.
+/// Matches the answer so far, up to any incomplete escape. A reply with research requests does not
+/// match.
 static ANSWER: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let start = r#"\{\s*(?:"research"\s*:\s*\[\s*\]\s*,\s*)?"answer"\s*:\s*""#;
     let pair = r"\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}";
@@ -12,8 +13,8 @@ static ANSWER: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r#"{start}((?:[^"\\]|\\[^u]|{pair}|{single})*)"#)).ok()
 });
 
-/// Turns a listener for pieces of the answer into one for the whole reply so far. When a repeated
-/// call says something else, the pieces stop.
+/// Adapts a listener for new pieces of the answer to a callback that receives the whole reply so
+/// far. If a retried call gives different text, no more pieces are sent.
 pub(super) fn of_answer(listener: impl Fn(&str)) -> impl Fn(&str) {
     let sent = Mutex::new(String::new());
     move |reply| {

@@ -1,15 +1,16 @@
-//! What a chat can look up. Each is a read, and sees what the asker sees.
+//! The model's tools in a chat. They are read-only, and limited to what the caller may see.
 
 use async_trait::async_trait;
 use llm::tools::{Arguments, Tool, Tools};
+use scanners::{Severity, clipped};
 use serde_json::json;
 
-use crate::content::{Severity, clipped};
-use crate::listing::{Filter, Sort, Window};
+use crate::queries::Queries;
+use crate::search::{Filter, Sort};
 use crate::view::FindingRow;
-use crate::{Asker, Error, Findings, Result};
+use crate::{Caller, Error, PageRange, Result};
 
-const ROWS: Window = Window { offset: 0, limit: 20 };
+const ROWS: PageRange = PageRange { offset: 0, limit: 20 };
 
 const TOOLS: [Tool; 4] = [
     Tool::new(
@@ -26,13 +27,13 @@ const TOOLS: [Tool; 4] = [
     Tool::new("get_finding", &["id"], "All about one finding"),
 ];
 
-pub(super) struct Queries<'a> {
-    pub findings: &'a Findings,
-    pub asker: &'a Asker,
+pub(super) struct ChatTools<'a> {
+    pub queries: &'a Queries,
+    pub caller: &'a Caller,
 }
 
 #[async_trait]
-impl Tools for Queries<'_> {
+impl Tools for ChatTools<'_> {
     fn list(&self) -> Vec<Tool> {
         TOOLS.to_vec()
     }
@@ -40,7 +41,7 @@ impl Tools for Queries<'_> {
     async fn call(&self, name: &str, arguments: &Arguments) -> std::result::Result<String, String> {
         let outcome = match name {
             "corpus_overview" => {
-                self.findings.overview(self.asker).await.map(|it| json!(it).to_string())
+                self.queries.overview(self.caller).await.map(|it| json!(it).to_string())
             }
             "find_findings" => self.find(arguments).await,
             "list_reports" => self.reports().await,
@@ -50,7 +51,7 @@ impl Tools for Queries<'_> {
     }
 }
 
-impl Queries<'_> {
+impl ChatTools<'_> {
     async fn find(&self, arguments: &Arguments) -> Result<String> {
         let given = |name| arguments.get(name).filter(|it| !["*", "any", "all"].contains(it));
         let severities = Filter::severities(given("severity").unwrap_or_default());
@@ -64,12 +65,12 @@ impl Queries<'_> {
                 .ok_or_else(|| Error::invalid(format!("verdict is {}", Filter::VERDICTS)))?,
             ..Filter::default()
         };
-        let page = self.findings.find(self.asker, &filter, (Sort::Severity, true), ROWS).await?;
+        let page = self.queries.find(self.caller, &filter, (Sort::Severity, true), ROWS).await?;
         Ok(format!("Total: {}\n{}", page.total, page.items.iter().map(line).collect::<String>()))
     }
 
     async fn reports(&self) -> Result<String> {
-        let page = self.findings.reports(self.asker, ROWS).await?;
+        let page = self.queries.reports(self.caller, ROWS).await?;
         let lines = page.items.iter().map(|it| {
             let (name, date) = (clipped(&it.name, 120), it.created_at.strftime("%F"));
             format!("{}; {name}; {:?}; {date}; {} findings\n", it.id, it.status, it.findings.total)
@@ -78,7 +79,7 @@ impl Queries<'_> {
     }
 
     async fn finding(&self, id: &str) -> Result<String> {
-        let it = self.findings.finding(self.asker, id).await?;
+        let it = self.queries.finding(self.caller, id).await?;
         let decision = it.decision.map(|it| format!("Decided by {}: {}\n", it.actor, it.reason));
         let result = it.result.map(|it| format!("Retest: {}. {}\n", it.verdict, it.reason));
         let (decision, result) = (decision.unwrap_or_default(), result.unwrap_or_default());

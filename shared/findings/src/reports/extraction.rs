@@ -1,42 +1,43 @@
-//! The PDF door. Each step of its errand reads one part; findings appear only when all are read.
+//! Extracts findings from a PDF with a model. Each step of the task reads one part of the text. The
+//! findings are added when all parts are read.
 
-use std::time::Duration;
-
-use jobs::Next;
+use jobs::{Jobs, Next};
 use llm::prompts::Bundle;
 use llm::{Conversation, Prompt, Task};
+use scanners::{FindingContent, filled};
 use serde::{Deserialize, Serialize};
 
-use super::listed::{Listed, merged};
-use super::{DocumentMetadata, ExtractionProgress, Label, ReportFormat};
-use crate::content::{FindingContent, filled};
-use crate::errands::{Chore, WAIT_FOR_MODEL};
-use crate::trail::{Action, decode, encode, place};
-use crate::view::{Report, ReportStatus};
-use crate::{Asker, Error, Findings, Result, Workshop};
+use super::extracted::{ExtractedPart, merged};
+use crate::encoding::{decode, encode};
+use crate::event_log::{Action, EventLog};
+use crate::tasks::kind::{CONTINUE, TaskKind, WAIT_FOR_MODEL};
+use crate::tasks::services::{TaskServices, current_model};
+use crate::types::{DocumentMetadata, ExtractionProgress, ReportStatus};
+use crate::view::Report;
+use crate::{Caller, Error, Result};
 
 const FOLDER: &str = "extraction";
-const PDF: &str = "extraction/document.pdf";
+pub(super) const PDF: &str = "extraction/document.pdf";
 const DRAFT: &str = "extraction/draft";
-/// For the instructions and the schema.
+/// The part of the model's context that the instructions and the schema need.
 const RESERVED_BYTES: usize = 4_500;
-/// A part that fails is halved, down to this size.
-const LEAST_PART_BYTES: usize = 2_000;
+/// A part that fails is split again, down to this size.
+const MIN_PART_BYTES: usize = 2_000;
 
-/// How far the extraction has come.
+/// The extraction's progress, stored between steps.
 #[derive(Serialize, Deserialize)]
 struct Draft {
     metadata: DocumentMetadata,
-    /// The next one last.
+    /// The remaining parts, in reverse order.
     unread: Vec<String>,
     done: usize,
     findings: Vec<FindingContent>,
 }
 
-/// Each at most `bytes` long, and cut before a heading or else at a line's end where there is one.
+/// Splits text into parts of at most `bytes`, preferably before a heading or at the end of a line.
 fn parts(mut text: &str, bytes: usize) -> Vec<String> {
     let mut parts = Vec::new();
-    // A prompt puts a bar before each line, hence the count of lines.
+    // A prompt prefixes each line with `|`, so each line costs one more byte.
     while text.len() + text.bytes().take(bytes).filter(|&byte| byte == b'\n').count() > bytes {
         let lines = text.bytes().take(bytes).filter(|&byte| byte == b'\n').count();
         let most = &text[..text.floor_char_boundary(bytes - lines.min(bytes / 2))];
@@ -49,45 +50,36 @@ fn parts(mut text: &str, bytes: usize) -> Vec<String> {
     parts
 }
 
-impl Findings {
-    pub async fn upload(&self, asker: &Asker, label: Label, pdf: Vec<u8>) -> Result<Report> {
-        // Readers accept a header anywhere in the first kilobyte.
-        if !pdf[..pdf.len().min(1024)].windows(5).any(|bytes| bytes == b"%PDF-") {
-            return Err(Error::invalid(
-                "The file is not a PDF; send a JSON report to /api/findings/import",
-            ));
-        }
-        let created = label.creation("", ReportFormat::Pdf, false, Vec::new())?;
-        let head = Self::new_head(asker);
-        let errand = Chore::Extract.errand(&head.id);
-        self.put(&head.id, PDF, pdf).await?;
-        let state = self.begin(asker, head, (created, vec![errand.creation()?])).await?;
-        self.jobs.start_errand(&errand).await;
-        Ok(state.view())
-    }
+/// Runs the extraction of a PDF.
+#[derive(Clone)]
+pub(crate) struct Extraction {
+    pub(crate) log: EventLog,
+    pub(crate) jobs: Jobs,
+}
 
-    pub(crate) async fn extract(&self, id: &str, workshop: &dyn Workshop) -> Result<Next> {
-        let worker = Asker::worker();
-        if self.state(&worker, id).await?.status != ReportStatus::Extracting {
-            return self.drop_draft(id).await.map(|()| Next::Done);
+impl Extraction {
+    pub(crate) async fn extract(&self, id: &str, services: &dyn TaskServices) -> Result<Next> {
+        let worker = Caller::worker();
+        if self.log.state(&worker, id).await?.status != ReportStatus::Extracting {
+            return self.delete_draft(id).await.map(|()| Next::Done);
         }
-        let mut draft = match self.get(id, DRAFT).await? {
+        let mut draft = match self.log.blobs.get(id, DRAFT).await? {
             Some(bytes) => decode("An extraction", &bytes)?,
-            None => self.first_draft(id, workshop).await?,
+            None => self.first_draft(id, services).await?,
         };
         if let Some(part) = draft.unread.pop() {
-            let model = crate::model(workshop.models()?).await?;
-            let Some(_slot) = workshop.model_slot().await? else { return Ok(WAIT_FOR_MODEL) };
+            let model = current_model(services.models()?).await?;
+            let Some(_slot) = services.model_slot().await? else { return Ok(WAIT_FOR_MODEL) };
             let mut conversation = Conversation::new(Prompt::default().quote("the report", &part));
             let task = Task { model: &model, bundle: Bundle::Extraction, tools: None };
-            let can_halve = part.len() > LEAST_PART_BYTES;
-            match conversation.finish::<Listed>(&task).await {
-                Ok(listed) if !conversation.shortened => draft.add(listed, &part),
+            let can_halve = part.len() > MIN_PART_BYTES;
+            match conversation.finish::<ExtractedPart>(&task).await {
+                Ok(extracted) if !conversation.shortened => draft.add(extracted, &part),
                 Err(error) if error.is_outage() || !can_halve => return Err(error.into()),
                 Ok(_) if !can_halve => {
                     return Err(Error::conflict("The model's context is too small"));
                 }
-                // The part did not fit, or its answer did not.
+                // The part or its answer did not fit in the model's context.
                 _ => draft.unread.extend(parts(&part, part.len() * 2 / 3).into_iter().rev()),
             }
         }
@@ -95,19 +87,23 @@ impl Findings {
             let (metadata, findings) = (&draft.metadata, &draft.findings);
             let extracted =
                 || Action::Extracted { metadata: metadata.clone(), findings: merged(findings) };
-            return self.end_extraction(&worker, id, extracted).await.map(|_| Next::Done);
+            return self.end(&worker, id, extracted).await.map(|_| Next::Done);
         }
-        self.keep_draft(id, &draft).await?;
-        Ok(Next::After(Duration::ZERO))
+        self.save_draft(id, &draft).await?;
+        Ok(CONTINUE)
     }
 
-    async fn first_draft(&self, id: &str, workshop: &dyn Workshop) -> Result<Draft> {
-        let pdf =
-            self.get(id, PDF).await?.ok_or_else(|| Error::damaged("The PDF", "it is missing"))?;
-        let document = workshop.read_pdf(pdf).await?;
-        let room = crate::model(workshop.models()?).await?.room();
+    async fn first_draft(&self, id: &str, services: &dyn TaskServices) -> Result<Draft> {
+        let pdf = self
+            .log
+            .blobs
+            .get(id, PDF)
+            .await?
+            .ok_or_else(|| Error::damaged("The PDF", "it is missing"))?;
+        let document = services.read_pdf(pdf).await?;
+        let room = current_model(services.models()?).await?.room();
         let mut unread =
-            parts(&document.markdown, room.saturating_sub(RESERVED_BYTES).max(LEAST_PART_BYTES));
+            parts(&document.markdown, room.saturating_sub(RESERVED_BYTES).max(MIN_PART_BYTES));
         unread.reverse();
         let metadata = DocumentMetadata {
             pages: document.pages,
@@ -115,53 +111,56 @@ impl Findings {
             ..DocumentMetadata::default()
         };
         let draft = Draft { metadata, unread, done: 0, findings: Vec::new() };
-        self.keep_draft(id, &draft).await?;
+        self.save_draft(id, &draft).await?;
         Ok(draft)
     }
 
-    async fn keep_draft(&self, id: &str, draft: &Draft) -> Result<()> {
-        self.put(id, DRAFT, encode(draft)?).await?;
+    async fn save_draft(&self, id: &str, draft: &Draft) -> Result<()> {
+        self.log.blobs.put(id, DRAFT, encode(draft)?).await?;
         let progress =
             ExtractionProgress { done: draft.done, total: draft.done + draft.unread.len() };
-        let worker = Asker::worker();
-        let noted = self.append(&worker, id, |state| {
+        let worker = Caller::worker();
+        let noted = self.log.append(&worker, id, |state| {
             Ok((state.status == ReportStatus::Extracting).then_some(Action::PartRead(progress)))
         });
         match noted.await?.status {
             ReportStatus::Extracting => Ok(()),
-            _ => self.drop_draft(id).await,
+            _ => self.delete_draft(id).await,
         }
     }
 
-    async fn drop_draft(&self, id: &str) -> Result<()> {
-        Ok(self.jobs.stores().blobs.delete_prefix(&place(id, FOLDER)?).await?)
+    async fn delete_draft(&self, id: &str) -> Result<()> {
+        self.log.blobs.delete_folder(id, FOLDER).await
     }
 
-    /// The first end stands.
-    pub(crate) async fn end_extraction(
+    /// Records the end of the extraction, unless it has already ended.
+    pub(crate) async fn end(
         &self,
-        asker: &Asker,
+        caller: &Caller,
         id: &str,
         end: impl Fn() -> Action,
     ) -> Result<Report> {
         let state = self
-            .append(asker, id, |it| Ok((it.status == ReportStatus::Extracting).then(&end)))
+            .log
+            .append(caller, id, |it| Ok((it.status == ReportStatus::Extracting).then(&end)))
             .await?;
         if state.status == ReportStatus::Cancelled {
-            self.jobs.cancel_errand(&Chore::Extract.errand(id)).await?;
+            self.jobs.tasks().cancel(&TaskKind::Extract.task(id)).await?;
         }
-        self.drop_draft(id).await?;
+        self.delete_draft(id).await?;
         Ok(state.view())
     }
 }
 
 impl Draft {
-    fn add(&mut self, listed: Listed, part: &str) {
+    fn add(&mut self, extracted: ExtractedPart, part: &str) {
         let DocumentMetadata { title, author, date, .. } = &mut self.metadata;
-        for (known, said) in [(title, listed.title), (author, listed.author), (date, listed.date)] {
-            *known = known.take().or_else(|| filled(said.as_str()?));
+        for (known, stated) in
+            [(title, extracted.title), (author, extracted.author), (date, extracted.date)]
+        {
+            *known = known.take().or_else(|| filled(stated.as_str()?));
         }
-        self.findings.extend(listed.findings.into_iter().map(|found| found.content(part)));
+        self.findings.extend(extracted.findings.into_iter().map(|found| found.content(part)));
         self.done += 1;
     }
 }

@@ -1,4 +1,4 @@
-//! From evidence to a finding's verdict. No I/O and no clock, so the audit can derive it again.
+//! Derives a finding's verdict from evidence. No I/O and no clock, so the audit can repeat it.
 
 use std::sync::LazyLock;
 
@@ -8,43 +8,53 @@ use domain::review::Claim;
 use domain::verdict::{Proposal, Rule};
 use domain::{Decision, Evidence, GapKind, PackageId, Question, Verdict};
 use report::Reason;
+use scanners::FindingContent;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use triage::Assessment;
 use triage::{Alert, Entry, Justification, Scope, Triage};
 
-use super::FindingVerdict::{self, Fixed, Inconclusive, NotAffected, StillOpen};
-use super::{FindingCitation, ProposedClearing, RetestResult};
-use crate::content::FindingContent;
-use crate::trail::{FindingState, digest};
+use crate::encoding::digest;
+use crate::event_log::FindingState;
+use crate::types::FindingVerdict::{Fixed, Inconclusive, NotAffected, StillOpen};
+use crate::types::{FindingCitation, FindingVerdict, ProposedClearing, RetestResult};
 
 const MAX_CITATIONS: usize = 12;
 
-/// What a verdict rests on. It is copied out of its job, and stays as long as the report.
+/// The evidence for a verdict. It is copied out of its job, and kept as long as the report.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Basis {
-    Assessment { question: Box<Question>, evidence: Box<Evidence>, decision: Decision },
-    Reading(Reading),
-    Failure { code: String, cause: String },
+pub(crate) enum RetestEvidence {
+    Assessment {
+        question: Box<Question>,
+        evidence: Box<Evidence>,
+        decision: Decision,
+    },
+    #[serde(rename = "reading")]
+    Session(SessionResult),
+    Failure {
+        code: String,
+        cause: String,
+    },
 }
 
 /// A model's answer at the end of a session.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Reading {
+pub(crate) struct SessionResult {
     pub model: String,
-    /// Whether the operator let a proposal stand.
+    /// Whether the operator allows a model to clear a finding without approval.
     pub trusted: bool,
     pub snapshot: Snapshot,
-    pub said: Said,
+    #[serde(rename = "said")]
+    pub verdict: ModelVerdict,
     pub reason: String,
-    /// Compared with the source.
+    /// Each has been checked against the source.
     pub claims: Vec<Claim>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Said {
+pub(crate) enum ModelVerdict {
     StillOpen,
     Fixed,
     NotAffected,
@@ -53,15 +63,15 @@ pub(crate) enum Said {
     Unsure,
 }
 
-/// An assessment, as far as it bears on one finding.
-pub(crate) struct Judged {
-    /// About the package and version that the finding names, if it names any.
+/// The part of an assessment that concerns one finding.
+pub(crate) struct FindingAssessment {
+    /// The entry for the package and version that the finding names, if it names any.
     pub reported: Option<Entry>,
-    /// About what is installed, when that speaks for the finding in place of `reported`.
+    /// The entries for the installed versions, when they decide the finding in place of `reported`.
     pub installed: Vec<Entry>,
 }
 
-/// Changes with the source of every rule that a verdict passes through.
+/// A hash of the source files of all rules that affect a verdict.
 pub(crate) fn rules_version() -> &'static str {
     static VERSION: LazyLock<String> = LazyLock::new(|| {
         let sources = [
@@ -78,12 +88,12 @@ pub(crate) fn rules_version() -> &'static str {
     &VERSION
 }
 
-impl Basis {
+impl RetestEvidence {
     pub fn failure(code: &str, cause: impl ToString) -> Self {
         Self::Failure { code: code.to_owned(), cause: cause.to_string() }
     }
 
-    /// Whether something that the retest needed was out of order, and left it without a verdict.
+    /// Whether the retest gave no verdict because the source, an advisory database or a job failed.
     pub fn has_failed(&self, result: &RetestResult) -> bool {
         match self {
             Self::Assessment { evidence, decision, .. } => {
@@ -96,18 +106,18 @@ impl Basis {
                 result.verdict == Inconclusive
                     && (has_no_source || evidence.lookup.failures().next().is_some())
             }
-            Self::Reading(_) => false,
+            Self::Session(_) => false,
             Self::Failure { .. } => true,
         }
     }
 
-    /// Whether a model was to review the assessment, and could not be asked.
+    /// Whether a model's review failed because of an outage.
     pub fn lacks_review(&self) -> bool {
         let Self::Assessment { evidence, .. } = self else { return false };
         evidence.review.failures.iter().any(|failure| failure.outage)
     }
 
-    /// With the verdict that the job gave, whatever the rules have become.
+    /// The assessment with the verdict that its job gave, even if the rules have changed since.
     pub fn as_concluded(&self) -> Option<Assessment> {
         let Self::Assessment { question, evidence, decision } = self else { return None };
         let rescoring = domain::cvss::rescore(None, evidence, decision);
@@ -116,27 +126,31 @@ impl Basis {
     }
 }
 
-impl From<Assessment> for Basis {
+impl From<Assessment> for RetestEvidence {
     fn from(Assessment { question, evidence, decision, .. }: Assessment) -> Self {
         Self::Assessment { question: question.into(), evidence: evidence.into(), decision }
     }
 }
 
-/// `finding` is as it was before this retest ended.
-pub(crate) fn derive(basis: &Basis, finding: &FindingState, of_image: bool) -> RetestResult {
-    // The same files cannot have fixed anything.
+/// `finding` is the state before this retest ended.
+pub(crate) fn derive(
+    retest_evidence: &RetestEvidence,
+    finding: &FindingState,
+    of_image: bool,
+) -> RetestResult {
+    // A finding counts as fixed only if it was open in different files.
     let was_open = |now: Option<&Snapshot>| {
         let now = now.map(|snapshot| &snapshot.fingerprint);
         let mut earlier = finding.history().map(|it| &it.result);
         earlier.any(|it| it.verdict == StillOpen && it.fingerprint.as_ref() != now)
     };
-    match basis {
-        Basis::Assessment { question, evidence, .. } => {
+    match retest_evidence {
+        RetestEvidence::Assessment { question, evidence, .. } => {
             let whole = Assessment::new((**question).clone(), (**evidence).clone());
-            assessed(&whole, &finding.content, of_image, was_open(evidence.snapshot.as_ref()))
+            of_assessment(&whole, &finding.content, of_image, was_open(evidence.snapshot.as_ref()))
         }
-        Basis::Reading(reading) => read(reading, was_open(Some(&reading.snapshot))),
-        Basis::Failure { code, cause } => result(Inconclusive, code, cause.clone(), None),
+        RetestEvidence::Session(session) => of_session(session, was_open(Some(&session.snapshot))),
+        RetestEvidence::Failure { code, cause } => result(Inconclusive, code, cause.clone(), None),
     }
 }
 
@@ -161,42 +175,46 @@ fn result(
     }
 }
 
-impl Judged {
+impl FindingAssessment {
     pub fn of(whole: &Assessment, content: &FindingContent, of_image: bool) -> Self {
         let entries =
             |alerts| Triage::new("", vec![whole.clone()], Scope::Reported(alerts)).entries;
-        let Some(raised) = alert(whole, content) else {
+        let Some(reported_alert) = alert(whole, content) else {
             return Self { reported: None, installed: entries(Vec::new()) };
         };
-        let asked =
-            Alert { id: whole.question.vuln_id.clone().unwrap_or_default(), ..raised.clone() };
+        let asked = Alert {
+            id: whole.question.vuln_id.clone().unwrap_or_default(),
+            ..reported_alert.clone()
+        };
         let mut reported = entries(vec![asked]).into_iter().find(|entry| !entry.alerts.is_empty());
         let is_installed =
             |entry: &Entry| entry.assessment.decision.findings().any(|it| it.copy.is_some());
-        // The source cannot clear a package that the advisory does not name, one that an image
-        // holds, or one of an ecosystem that it has nothing of.
-        let can_clear = raised.package.as_ref().is_some_and(|it| whole.packages().contains(&it))
-            && !of_image
-            && whole.decision.deciding.rule != Rule::ForeignEcosystem;
-        let stands_in = !reported.as_ref().is_some_and(is_installed)
+        // The source code cannot clear a package that the advisory does not name, that was found in
+        // a container image, or whose ecosystem the project does not use.
+        let can_clear =
+            reported_alert.package.as_ref().is_some_and(|it| whole.packages().contains(&it))
+                && !of_image
+                && whole.decision.deciding.rule != Rule::ForeignEcosystem;
+        let uses_installed = !reported.as_ref().is_some_and(is_installed)
             && (can_clear || whole.verdict() != Verdict::NotAffected);
-        reported.iter_mut().for_each(|entry| entry.alerts = vec![raised.clone()]);
-        Self { reported, installed: if stands_in { entries(Vec::new()) } else { Vec::new() } }
+        reported.iter_mut().for_each(|entry| entry.alerts = vec![reported_alert.clone()]);
+        Self { reported, installed: if uses_installed { entries(Vec::new()) } else { Vec::new() } }
     }
 
-    /// What the finding's verdict rests on, unless that is the whole assessment.
+    /// The assessment narrowed to the reported version. None if the whole assessment applies.
     pub fn own(&self) -> Option<&Assessment> {
         self.reported.as_ref().filter(|_| self.installed.is_empty()).map(|entry| &entry.assessment)
     }
 }
 
-/// With the advisory's spelling of the package, which a report without a purl gives only in part.
+/// The finding's alert, with the advisory's name for the package. A report without a purl may give
+/// only part of that name.
 fn alert(whole: &Assessment, content: &FindingContent) -> Option<Alert> {
     let mut alert = content.alert().filter(|alert| !alert.name.is_empty())?;
     if content.vuln_ids.is_empty() {
         alert.id = whole.question.vuln_id.clone()?;
     }
-    let is_it = |package: &&PackageId| match (&alert.package, &alert.purl) {
+    let matches_alert = |package: &&PackageId| match (&alert.package, &alert.purl) {
         (Some(own), _) => own.ecosystem() == package.ecosystem() && package.is_named(own.name()),
         (None, Some(_)) => false,
         (None, None) => {
@@ -204,18 +222,19 @@ fn alert(whole: &Assessment, content: &FindingContent) -> Option<Alert> {
             package.is_named(&alert.name) || artifact.eq_ignore_ascii_case(&alert.name)
         }
     };
-    alert.package = whole.packages().into_iter().find(is_it).cloned().or(alert.package.take());
+    alert.package =
+        whole.packages().into_iter().find(matches_alert).cloned().or(alert.package.take());
     Some(alert)
 }
 
-fn assessed(
+fn of_assessment(
     whole: &Assessment,
     content: &FindingContent,
     of_image: bool,
     was_open: bool,
 ) -> RetestResult {
-    let judged = Judged::of(whole, content, of_image);
-    let own = judged.own();
+    let narrowed = FindingAssessment::of(whole, content, of_image);
+    let own = narrowed.own();
     let assessment = own.unwrap_or(whole);
     let (deciding, review) = (&assessment.decision.deciding, &assessment.evidence.review);
     let was_upgraded =
@@ -250,7 +269,7 @@ fn was_in_range(whole: &Assessment, content: &FindingContent) -> bool {
     status() == Some(RangeStatus::InRange)
 }
 
-/// Where the package is listed, what a model's true claims show, and the path to the flaw.
+/// Cites where the package is listed, a model's verified claims, and the path to the flaw.
 fn citations(assessment: &Assessment) -> Vec<FindingCitation> {
     let evidence = &assessment.evidence;
     let cite = |statement, file: &String, line| FindingCitation {
@@ -263,8 +282,8 @@ fn citations(assessment: &Assessment) -> Vec<FindingCitation> {
     let Some((index, copy)) =
         assessment.decision.deciding.copy.and_then(|at| Some((at, evidence.copies().get(at)?)))
     else {
-        let read = evidence.presence.iter().flat_map(|it| &it.lock_files).take(MAX_CITATIONS);
-        return read
+        let searched = evidence.presence.iter().flat_map(|it| &it.lock_files).take(MAX_CITATIONS);
+        return searched
             .map(|file| cite("It was searched for the package".into(), file, None))
             .collect();
     };
@@ -293,37 +312,38 @@ fn cited(claim: &Claim) -> FindingCitation {
     FindingCitation { statement, file, line: Some(line), quote: Some(quote), package }
 }
 
-/// One true claim carries an opening. A clearing is an argument, which falls with any one claim.
-fn read(reading: &Reading, was_open: bool) -> RetestResult {
+/// "Still open" needs one verified claim. "Fixed" and "not affected" need every claim to be
+/// verified.
+fn of_session(session: &SessionResult, was_open: bool) -> RetestResult {
     let citations: Vec<_> =
-        reading.claims.iter().filter(|it| it.dropped.is_none()).map(cited).collect();
-    let is_borne_out = match reading.said {
-        Said::StillOpen => !citations.is_empty(),
-        _ => !citations.is_empty() && citations.len() == reading.claims.len(),
+        session.claims.iter().filter(|it| it.dropped.is_none()).map(cited).collect();
+    let is_supported = match session.verdict {
+        ModelVerdict::StillOpen => !citations.is_empty(),
+        _ => !citations.is_empty() && citations.len() == session.claims.len(),
     };
-    let (verdict, code, preface) = match reading.said {
-        Said::NotFound => (Inconclusive, "code_not_found", ""),
-        Said::NeedsRuntime => (Inconclusive, "needs_runtime", ""),
-        Said::Unsure => (Inconclusive, "model_unsure", ""),
-        _ if !is_borne_out => {
+    let (verdict, code, preface) = match session.verdict {
+        ModelVerdict::NotFound => (Inconclusive, "code_not_found", ""),
+        ModelVerdict::NeedsRuntime => (Inconclusive, "needs_runtime", ""),
+        ModelVerdict::Unsure => (Inconclusive, "model_unsure", ""),
+        _ if !is_supported => {
             (Inconclusive, "citations_failed", "The source does not bear out the model's answer: ")
         }
-        Said::StillOpen => (StillOpen, "model_confirmed", ""),
-        _ if !reading.trusted => (Inconclusive, "model_proposal", "The model would clear it: "),
+        ModelVerdict::StillOpen => (StillOpen, "model_confirmed", ""),
+        _ if !session.trusted => (Inconclusive, "model_proposal", "The model would clear it: "),
         _ => (if was_open { Fixed } else { NotAffected }, "model_cleared", ""),
     };
-    let proposal = (code == "model_proposal").then_some(match reading.said {
-        Said::Fixed => {
+    let proposal = (code == "model_proposal").then_some(match session.verdict {
+        ModelVerdict::Fixed => {
             ProposedClearing { verdict: Fixed, justification: Some(Justification::CodeNotPresent) }
         }
         _ => ProposedClearing { verdict: NotAffected, justification: None },
     });
-    let reason = format!("{preface}{}", reading.reason);
-    let model = Some(reading.model.clone());
+    let reason = format!("{preface}{}", session.reason);
+    let model = Some(session.model.clone());
     RetestResult {
         citations,
         proposal,
         model,
-        ..result(verdict, code, reason, Some(&reading.snapshot))
+        ..result(verdict, code, reason, Some(&session.snapshot))
     }
 }

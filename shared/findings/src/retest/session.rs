@@ -1,8 +1,7 @@
-//! The retest of a finding without an advisory: a model reads the code, one call to a step, and
-//! the operator's messages are heard between steps.
+//! The retest of a finding without an advisory: a model reads the code, with one call in each step.
+//! The operator's messages are added between steps.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use domain::review::Claim;
@@ -10,37 +9,42 @@ use jobs::Next;
 use llm::prompts::Bundle;
 use llm::tools::{Arguments, Tool, Tools};
 use llm::{Answer, Conversation, Prompt, Task};
+use scanners::{MAX_LINE_BYTES, clipped};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::rules::{Reading, Said};
-use super::{Basis, concluded, goal};
-use crate::content::{MAX_LINE_BYTES, clipped, required};
-use crate::edits::MAX_NOTE_BYTES;
-use crate::errands::{Chore, WAIT_FOR_MODEL};
-use crate::trail::{Action, Call, ReportState, RetestState, decode, encode};
-use crate::view::{RetestKind, RetestSession, StepKind, locate_retest};
-use crate::{Asker, Code, Error, Findings, Result, Workshop};
+use super::conclusions::{Retests, concluded};
+use super::goal;
+use super::rules::{ModelVerdict, RetestEvidence, SessionResult};
+use crate::encoding::{decode, encode};
+use crate::event_log::{Action, Call, ReportState, RetestState};
+use crate::ids::parse_retest_id;
+use crate::tasks::kind::{CONTINUE, WAIT_FOR_MODEL};
+use crate::tasks::services::{SourceReader, TaskServices, current_model};
+use crate::text::{MAX_NOTE_BYTES, required};
+use crate::types::{RetestKind, StepKind};
+use crate::view::RetestSession;
+use crate::{Caller, Error, Result};
 
 const TOOL_CALLS: usize = 24;
 const MAX_CLAIMS: usize = 12;
 const MAX_MESSAGES: usize = 50;
 const MAX_OUTPUT_BYTES: usize = 6000;
-const GO_ON: Next = Next::After(Duration::ZERO);
 
-/// Kept between steps, so that any worker can take the next.
+/// Stored between steps, so that any worker can run the next.
 #[derive(Serialize, Deserialize)]
-struct Notes {
+struct Checkpoint {
     conversation: Conversation,
-    /// How many of the operator's messages are in it.
-    heard: usize,
+    /// How many of the operator's messages the conversation contains.
+    #[serde(rename = "heard")]
+    messages_seen: usize,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Judgement {
+struct SessionAnswer {
     claims: Vec<Cited>,
     reason: String,
-    answer: Said,
+    answer: ModelVerdict,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,20 +55,20 @@ struct Cited {
     quote: String,
 }
 
-impl Answer for Judgement {
+impl Answer for SessionAnswer {
     fn check(&self) -> std::result::Result<(), &'static str> {
         (self.claims.len() <= MAX_CLAIMS).then_some(()).ok_or("it makes too many claims")
     }
 }
 
-/// Notes each call, for the operator to watch.
-struct Watched<'a> {
-    code: &'a dyn Code,
+/// Records each tool call, so that the operator can follow the session.
+struct RecordingTools<'a> {
+    code: &'a dyn SourceReader,
     calls: Mutex<Vec<Call>>,
 }
 
 #[async_trait]
-impl Tools for Watched<'_> {
+impl Tools for RecordingTools<'_> {
     fn list(&self) -> Vec<Tool> {
         self.code.list()
     }
@@ -87,11 +91,11 @@ fn messages(retest: &RetestState) -> impl Iterator<Item = &str> {
     retest.steps.iter().filter(|step| step.kind == StepKind::Message).map(|step| &*step.text)
 }
 
-impl Findings {
-    pub async fn steer(&self, asker: &Asker, id: &str, text: &str) -> Result<RetestSession> {
-        let (report, index, number) = locate_retest(id)?;
+impl Retests {
+    pub async fn steer(&self, caller: &Caller, id: &str, text: &str) -> Result<RetestSession> {
+        let (report, index, number) = parse_retest_id(id)?;
         let text = required("text", text, MAX_NOTE_BYTES)?;
-        let told = self.append(asker, report, |state| {
+        let appended = self.log.append(caller, report, |state| {
             let retest =
                 state.finding(index)?.retests.get(number).ok_or(Error::NotFound("Retest"))?;
             if retest.kind != RetestKind::Session || retest.finished_at.is_some() {
@@ -106,131 +110,123 @@ impl Findings {
             }
             Ok(Some(Action::Steered { finding: index, text: text.clone() }))
         });
-        told.await?.session(index, number)
+        appended.await?.session(index, number)
     }
 
-    /// Hangs up on the model in these findings' latest sessions.
-    pub(crate) async fn interrupt_sessions(
-        &self,
-        state: &ReportState,
-        findings: impl IntoIterator<Item = usize>,
-    ) -> Result<()> {
-        for index in findings {
-            if let Some(retest) =
-                state.findings[index].retests.last().filter(|it| it.kind == RetestKind::Session)
-            {
-                self.jobs.cancel_errand(&Chore::Session(&retest.run).errand(&state.id)).await?;
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) async fn converse(
+    pub(crate) async fn advance_session(
         &self,
         id: &str,
         run: &str,
-        workshop: &dyn Workshop,
+        services: &dyn TaskServices,
     ) -> Result<Next> {
-        let state = self.state(&Asker::worker(), id).await?;
-        let Some(index) = state.findings.iter().position(|it| it.is_in(run)) else {
+        let state = self.log.state(&Caller::worker(), id).await?;
+        let Some(index) = state.findings.iter().position(|it| it.is_in_run(run)) else {
             return Ok(Next::Done);
         };
         let finding = &state.findings[index];
         let Some(retest) = finding.running() else { return Ok(Next::Done) };
-        let model = crate::model(workshop.models()?).await?;
-        let by_model = Asker::machine(&model.endpoint().label());
+        let model = current_model(services.models()?).await?;
+        let by_model = Caller::machine(&model.endpoint().label());
 
         let mut question = retest.target.question();
         let Some(snapshot) = &retest.snapshot else {
             question.commit =
-                workshop.resolve(&question, retest.target.revision.as_deref()).await?;
-            let snapshot = workshop.open(&question, None).await?.snapshot().clone();
+                services.resolve(&question, retest.target.revision.as_deref()).await?;
+            let snapshot = services.open(&question, None).await?.snapshot().clone();
             let opened = || Action::SourceOpened { finding: index, snapshot: snapshot.clone() };
-            return self.note(&Asker::worker(), id, (index, run), opened).await;
+            return self.append_while_running(&Caller::worker(), id, (index, run), opened).await;
         };
-        let Some(_slot) = workshop.model_slot().await? else { return Ok(WAIT_FOR_MODEL) };
+        let Some(_slot) = services.model_slot().await? else { return Ok(WAIT_FOR_MODEL) };
         let Some(goal) = &retest.goal else {
             let text = goal::draft(&model, &finding.content).await?;
             let drafted = || Action::GoalSet { finding: index, text: text.clone(), drafted: true };
-            return self.note(&by_model, id, (index, run), drafted).await;
+            return self.append_while_running(&by_model, id, (index, run), drafted).await;
         };
 
         let name = format!("session-{run}");
-        let Notes { mut conversation, heard } = match self.get(id, &name).await? {
-            Some(bytes) => decode("A session", &bytes)?,
-            None => {
-                let prompt = Prompt::default().quote("the finding", finding.content.text());
-                let prompt = prompt.say("ANALYST GUIDANCE").quote("the goal", goal);
-                Notes { conversation: Conversation::new(prompt).allowing(TOOL_CALLS), heard: 0 }
-            }
-        };
-        for message in messages(retest).skip(heard) {
+        let Checkpoint { mut conversation, messages_seen } =
+            match self.log.blobs.get(id, &name).await? {
+                Some(bytes) => decode("A session", &bytes)?,
+                None => {
+                    let prompt = Prompt::default().quote("the finding", finding.content.text());
+                    let prompt = prompt.say("ANALYST GUIDANCE").quote("the goal", goal);
+                    Checkpoint {
+                        conversation: Conversation::new(prompt).allowing(TOOL_CALLS),
+                        messages_seen: 0,
+                    }
+                }
+            };
+        for message in messages(retest).skip(messages_seen) {
             conversation
                 .tell(Prompt::default().say("ANALYST GUIDANCE").quote("a message", message));
         }
-        let (code, heard) =
-            (workshop.open(&question, Some(snapshot)).await?, messages(retest).count());
-        let tools = Watched { code: &*code, calls: Mutex::default() };
-        if conversation.answer::<Judgement>().is_none() {
+        let (code, messages_seen) =
+            (services.open(&question, Some(snapshot)).await?, messages(retest).count());
+        let tools = RecordingTools { code: &*code, calls: Mutex::default() };
+        if conversation.answer::<SessionAnswer>().is_none() {
             conversation
-                .step::<Judgement>(&Task {
+                .step::<SessionAnswer>(&Task {
                     model: &model,
                     bundle: Bundle::Retest,
                     tools: Some(&tools),
                 })
                 .await;
         }
-        // Each turn repeats all before it, and the trail has what was read.
+        // Drop the transcript: each turn repeats all earlier ones, and the event log has the tool
+        // calls.
         conversation.turns.clear();
-        let answer = conversation.answer::<Judgement>();
-        self.put(id, &name, encode(&Notes { conversation, heard })?).await?;
+        let answer = conversation.answer::<SessionAnswer>();
+        self.log.blobs.put(id, &name, encode(&Checkpoint { conversation, messages_seen })?).await?;
         let calls = tools.calls.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let Some(Judgement { claims, reason, answer }) = answer.transpose()? else {
+        let Some(SessionAnswer { claims, reason, answer }) = answer.transpose()? else {
             if calls.is_empty() {
-                return Ok(GO_ON);
+                return Ok(CONTINUE);
             }
             let looked_up = || Action::LookedUp { finding: index, calls: calls.clone() };
-            return self.note(&by_model, id, (index, run), looked_up).await;
+            return self.append_while_running(&by_model, id, (index, run), looked_up).await;
         };
-        let reading = Reading {
+        let result = SessionResult {
             model: by_model.actor,
-            trusted: workshop.models()?.config().trust_clearing,
+            trusted: services.models()?.config().trust_clearing,
             snapshot: snapshot.clone(),
-            said: answer,
+            verdict: answer,
             reason: clipped(&reason, MAX_NOTE_BYTES),
             claims: code.check(claims.into_iter().map(Cited::claim).collect()).await,
         };
-        self.end_session(&state, (index, run), heard, reading).await
+        self.end_session(&state, (index, run), messages_seen, result).await
     }
 
-    /// Unless the session was stopped meanwhile.
-    async fn note(
+    /// Appends the action, unless the session was stopped meanwhile.
+    async fn append_while_running(
         &self,
-        asker: &Asker,
+        caller: &Caller,
         id: &str,
         (index, run): (usize, &str),
         action: impl Fn() -> Action,
     ) -> Result<Next> {
-        self.append(asker, id, |state| Ok(state.findings[index].is_in(run).then(&action))).await?;
-        Ok(GO_ON)
+        self.log
+            .append(caller, id, |state| Ok(state.findings[index].is_in_run(run).then(&action)))
+            .await?;
+        Ok(CONTINUE)
     }
 
-    /// An answer that was given without the operator's last message does not end it.
+    /// Ends the session, unless the operator has sent a message that the model has not seen.
     async fn end_session(
         &self,
         state: &Arc<ReportState>,
         (index, run): (usize, &str),
-        heard: usize,
-        reading: Reading,
+        messages_seen: usize,
+        result: SessionResult,
     ) -> Result<Next> {
-        let conclusions = self.conclusions(state, vec![index], Basis::Reading(reading)).await?;
+        let conclusions =
+            self.conclusions(state, vec![index], RetestEvidence::Session(result)).await?;
         let end = |state: &ReportState| {
             let retest = state.findings[index].running().filter(|it| *it.run == *run);
-            let has_heard_all = retest.is_some_and(|it| messages(it).count() == heard);
-            Ok(concluded(state, &conclusions).filter(|_| has_heard_all))
+            let has_seen_all = retest.is_some_and(|it| messages(it).count() == messages_seen);
+            Ok(concluded(state, &conclusions).filter(|_| has_seen_all))
         };
-        let state = self.append(&Asker::worker(), &state.id, end).await?;
-        Ok(if state.findings[index].is_in(run) { GO_ON } else { Next::Done })
+        let state = self.log.append(&Caller::worker(), &state.id, end).await?;
+        Ok(if state.findings[index].is_in_run(run) { CONTINUE } else { Next::Done })
     }
 }
 

@@ -7,16 +7,16 @@ use jobs::JobId;
 use triage::Assessment;
 use triage::{Checked, Scope, Triage};
 
-use super::run::{SURVEY, Survey};
-use super::{Outcome, Stored};
-use crate::retest::Basis;
-use crate::trail::PARALLEL_READS;
-use crate::{Asker, Error, Findings, Result, blocking};
+use super::record::{Outcome, TriageRecord};
+use super::run::{SURVEY, Survey, Triages};
+use crate::blobs::PARALLEL_READS;
+use crate::retest::RetestEvidence;
+use crate::{Caller, Error, Result, blocking};
 
-impl Findings {
-    /// With the time when it ended.
-    pub async fn triage_result(&self, asker: &Asker, id: &str) -> Result<(Triage, Timestamp)> {
-        let (stored, survey, at) = self.finished_triage(asker, id).await?;
+impl Triages {
+    /// The work list, and the time when the triage ended.
+    pub async fn result(&self, caller: &Caller, id: &str) -> Result<(Triage, Timestamp)> {
+        let (stored, survey, at) = self.finished(caller, id).await?;
         let load = |index| self.result_of(&stored, &survey, index);
         let loads = futures::stream::iter(0..survey.found.ids.len()).map(load);
         let (mut assessments, mut missing) = (Vec::new(), Vec::new());
@@ -35,58 +35,58 @@ impl Findings {
         ))
     }
 
-    /// The assessment as far as it bears on one package's version, and its job while that exists.
-    pub async fn triage_alert(
+    /// The assessment narrowed to one version of a package, and its job if that still exists.
+    pub async fn alert(
         &self,
-        asker: &Asker,
+        caller: &Caller,
         id: &str,
         (vuln_id, package): (&str, &str),
     ) -> Result<(Assessment, Option<JobId>)> {
-        let (stored, survey, _) = self.finished_triage(asker, id).await?;
+        let (stored, survey, _) = self.finished(caller, id).await?;
         let index = survey.found.ids.iter().position(|it| it.as_str() == vuln_id);
         let index = index.ok_or(Error::NotFound("Alert"))?;
         let whole = self.result_of(&stored, &survey, index).await?;
         let whole = whole.unwrap_or_else(|(question, gap)| Assessment::unassessed(question, gap));
         let entries = Triage::new("", vec![whole], Scope::Named).entries;
         let entry = entries.into_iter().find(|it| it.label() == package);
-        let job = match self.jobs.batch(&stored.batch()).await? {
+        let job = match self.jobs.batches().get(&stored.batch()).await? {
             Some(batch) => self.jobs.get(&batch.job_id(index)).await?.map(|job| job.id),
             None => None,
         };
         Ok((entry.ok_or(Error::NotFound("Alert"))?.assessment, job))
     }
 
-    async fn finished_triage(
+    async fn finished(
         &self,
-        asker: &Asker,
+        caller: &Caller,
         id: &str,
-    ) -> Result<(Stored, Survey, Timestamp)> {
-        // Its batch may have finished since its errand last looked.
-        if self.stored_triage(asker, id).await?.is_running() {
+    ) -> Result<(TriageRecord, Survey, Timestamp)> {
+        // The batch may have finished since the background task last polled.
+        if self.visible(caller, id).await?.is_running() {
             self.collect_results(id).await?;
         }
-        let stored = self.stored_triage(asker, id).await?;
+        let stored = self.visible(caller, id).await?;
         let running =
             || Error::conflict("The triage is still running; ask again when it has ended");
         let at = stored.run.finished_at.ok_or_else(running)?;
         if stored.run.advisories.is_none() {
             return Err(Error::conflict("The triage ended before its survey did; run it again"));
         }
-        Ok((stored, self.kept(id, SURVEY).await?, at))
+        Ok((stored, self.blobs.load(id, SURVEY).await?, at))
     }
 
     /// The inner error is the question that has no result, and why.
     async fn result_of(
         &self,
-        stored: &Stored,
+        stored: &TriageRecord,
         survey: &Survey,
         index: usize,
     ) -> Result<std::result::Result<Assessment, (Question, Gap)>> {
         let cause = match stored.outcomes.get(&index) {
-            Some(Outcome::Kept) => {
-                match self.kept::<Basis>(&stored.run.id, &index.to_string()).await {
+            Some(Outcome::Saved) => {
+                match self.blobs.load::<RetestEvidence>(&stored.run.id, &index.to_string()).await {
                     Err(Error::Damaged { .. }) => "its stored result cannot be read",
-                    basis => match basis?.as_concluded() {
+                    retest_evidence => match retest_evidence?.as_concluded() {
                         Some(assessment) => return Ok(Ok(assessment)),
                         None => "it has no result",
                     },

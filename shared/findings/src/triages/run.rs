@@ -1,103 +1,114 @@
-//! The steps of a triage. Any of them may run twice, or beside another.
+//! The steps of a triage. Each is safe to run twice, or concurrently.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use domain::evidence::{Discovery, Snapshot, SnapshotOrigin, Surveyed};
 use domain::{Question, VulnId};
 use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
-use jobs::{Batch, EntryState, Input, Job, JobId, Next, Stage, Status};
+use jobs::{Batch, EntryState, Input, Job, JobId, Jobs, Next, Stage, Status};
 use serde::{Deserialize, Serialize};
-use store::records::Key;
 
-use super::{Outcome, Stored, TRIAGES, TriageStatus, batch_key};
-use crate::errands::{JOBS_PER_STEP, poll_again};
-use crate::retest::Basis;
-use crate::trail::{PARALLEL_READS, encode};
-use crate::{Asker, Error, Findings, Result};
+use super::record::{Outcome, REQUEST, TriageRecord, TriageRun, TriageStatus, batch_key};
+use crate::blobs::{PARALLEL_READS, ReportBlobs};
+use crate::encoding::encode;
+use crate::ids::new_id;
+use crate::retest::{RetestEvidence, job_evidence};
+use crate::table::Row;
+use crate::table::Table;
+use crate::tasks::kind::{CONTINUE, JOBS_PER_STEP, TaskKind, poll_again};
+use crate::{Caller, Error, Result};
 
 const MAX_ADVISORIES: usize = 5_000;
 pub(super) const SURVEY: &str = "survey";
-const GO_ON: Next = Next::After(Duration::ZERO);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Survey {
     pub found: Surveyed,
-    /// For each advisory, but for its id.
+    /// The question for each advisory, without `vuln_id`.
     pub question: Question,
     snapshot: Option<Snapshot>,
 }
 
-/// What is read here of the first stage's output.
+/// The fields of the first stage's output that a triage needs.
 #[derive(Deserialize)]
 struct Discovered {
     discovery: Discovery,
     survey: Option<Surveyed>,
 }
 
-impl Findings {
-    /// Makes a triage of a survey that has completed, and gives its batch.
-    pub async fn triage_of_job(&self, job: &Job) -> Result<Batch> {
+/// Triages of whole projects.
+#[derive(Clone)]
+pub struct Triages {
+    pub(crate) table: Table<TriageRecord>,
+    pub(crate) blobs: ReportBlobs,
+    pub(crate) jobs: Jobs,
+}
+
+impl Triages {
+    /// Creates a triage from a completed survey job, and returns its batch.
+    pub async fn start_from_job(&self, job: &Job) -> Result<Batch> {
         self.survey(job).await?;
-        let stored = self.adopt(job, Timestamp::now()).await?;
+        let stored = self.create_from_survey(job, Timestamp::now()).await?;
         if stored.run.status == TriageStatus::Surveying {
             self.submit_assessments(&stored, job).await?;
         }
-        let batch = self.jobs.batch(&stored.batch()).await?;
+        let batch = self.jobs.batches().get(&stored.batch()).await?;
         batch.ok_or_else(|| Error::conflict("The job's triage has ended; start a new one"))
     }
 
-    /// Format 1 kept a triage only as its survey and its batch. This gives such a one its record.
-    pub async fn migrate_triage(&self, asker: &Asker, id: &str) -> Result<()> {
-        if let Err(Error::NotFound(_)) = self.read_triage(id).await
-            && let Some(job) = self.survey_job(id).await?.filter(|job| asker.sees(&job.owner))
-            && let Some(batch) = self.jobs.batch(&batch_key(&job.owner, id)).await?
+    /// Creates the record of a triage from format 1, which stored only the survey job and the
+    /// batch.
+    pub async fn migrate(&self, caller: &Caller, id: &str) -> Result<()> {
+        if let Err(Error::NotFound(_)) = self.table.get(id).await
+            && let Some(job) = self.survey_job(id).await?.filter(|job| caller.can_see(&job.owner))
+            && let Some(batch) = self.jobs.batches().get(&batch_key(&job.owner, id)).await?
             && batch.is_of(id)
         {
-            self.submit_assessments(&self.adopt(&job, batch.created_at).await?, &job).await?;
+            self.submit_assessments(&self.create_from_survey(&job, batch.created_at).await?, &job)
+                .await?;
             self.collect_results(id).await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn advance_triage(&self, id: &str) -> Result<Next> {
-        let (stored, _) = self.read_triage(id).await?;
+    pub(crate) async fn advance(&self, id: &str) -> Result<Next> {
+        let stored = self.table.get(id).await?;
         let again = poll_again(stored.run.created_at);
         match stored.run.status {
-            _ if stored.deleted => self.remove_triage(&stored).await,
+            _ if stored.deleted => self.remove(&stored).await,
             TriageStatus::Surveying => match self.survey_job(id).await? {
                 Some(job) if job.status == Status::Completed => {
-                    self.submit_assessments(&stored, &job).await.map(|()| GO_ON)
+                    self.submit_assessments(&stored, &job).await.map(|()| CONTINUE)
                 }
                 Some(job) if !job.status.is_finished() => Ok(again),
                 Some(Job { failure: Some(failure), .. }) => Err(Error::conflict(failure)),
-                _ => self
-                    .change_triage(id, |it| it.finish(TriageStatus::Cancelled))
-                    .await
-                    .map(|_| GO_ON),
+                _ => {
+                    self.change(id, |it| it.finish(TriageStatus::Cancelled)).await.map(|_| CONTINUE)
+                }
             },
             TriageStatus::Assessing => {
-                Ok(if self.collect_some(&stored).await? { GO_ON } else { again })
+                Ok(if self.collect_some(&stored).await? { CONTINUE } else { again })
             }
             TriageStatus::Completed => Ok(Next::Done),
-            // Its batch may have been submitted just as it was cancelled.
+            // The batch may have been submitted just as the triage was cancelled.
             _ => self.stop_jobs(&stored).await.map(|()| Next::Done),
         }
     }
 
-    pub(crate) async fn fail_triage(&self, id: &str, error: &Error) -> Result<()> {
-        let fail = |stored: &mut Stored| {
+    pub(crate) async fn fail(&self, id: &str, error: &Error) -> Result<()> {
+        let fail = |stored: &mut TriageRecord| {
             stored.run.error =
                 stored.is_running().then(|| error.to_string()).or(stored.run.error.take());
             stored.finish(TriageStatus::Failed);
         };
-        self.stop_jobs(&self.change_triage(id, fail).await?).await
+        self.stop_jobs(&self.change(id, fail).await?).await
     }
 
     /// Copies the results that this owner's triages still lack, so that their jobs can be deleted.
-    pub async fn keep_triage_results(&self, owner: &str) -> Result<()> {
-        let asker = Asker { owner: owner.to_owned(), sees_all: false, ..Asker::worker() };
-        for stored in self.all_triages(&asker).await?.iter().filter(|it| it.is_running()) {
+    pub async fn save_results(&self, owner: &str) -> Result<()> {
+        let caller = Caller { owner: owner.to_owned(), sees_all: false, ..Caller::worker() };
+        for stored in self.all_visible(&caller).await?.iter().filter(|it| it.is_running()) {
             if stored.run.status == TriageStatus::Surveying
                 && let Some(job) = self.survey_job(&stored.run.id).await?
                 && self.survey(&job).await.is_ok()
@@ -107,6 +118,70 @@ impl Findings {
             self.collect_results(&stored.run.id).await?;
         }
         Ok(())
+    }
+
+    /// Creates the triage of a survey job, unless it exists.
+    pub(super) async fn create_from_survey(
+        &self,
+        survey: &Job,
+        created_at: Timestamp,
+    ) -> Result<TriageRecord> {
+        let (id, input) = (survey.id.to_string(), self.jobs.input(survey).await?);
+        self.blobs.put(&id, REQUEST, encode(&input.request)?).await?;
+        let task = TaskKind::Triage(&new_id()).task(&id);
+        let run = TriageRun {
+            id,
+            component: input.question.component,
+            status: TriageStatus::Surveying,
+            error: None,
+            advisories: None,
+            assessed: 0,
+            created_at,
+            finished_at: None,
+        };
+        let stored = TriageRecord {
+            owner: survey.owner.clone(),
+            run,
+            outcomes: BTreeMap::new(),
+            deleted: false,
+        };
+        if self.table.records.write(vec![stored.write(None)?, task.creation()?]).await? {
+            self.jobs.tasks().start(&task).await;
+            return Ok(stored);
+        }
+        self.visible(&Caller::worker(), &stored.run.id).await
+    }
+
+    pub(super) async fn all_visible(&self, caller: &Caller) -> Result<Vec<TriageRecord>> {
+        let mut all = Vec::new();
+        for record in self.table.all().await? {
+            match TriageRecord::read(&record) {
+                Err(Error::Damaged { .. }) => self.jobs.quarantine().add(record).await?,
+                stored => {
+                    all.extend(Some(stored?).filter(|it| !it.deleted && caller.can_see(&it.owner)))
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) async fn visible(&self, caller: &Caller, id: &str) -> Result<TriageRecord> {
+        let stored = self.table.get(id).await?;
+        Some(stored)
+            .filter(|it| !it.deleted && caller.can_see(&it.owner))
+            .ok_or(Error::NotFound("Triage"))
+    }
+
+    pub(super) async fn change(
+        &self,
+        id: &str,
+        change: impl Fn(&mut TriageRecord),
+    ) -> Result<TriageRecord> {
+        let update = |stored: &mut TriageRecord| {
+            change(stored);
+            Ok(Some(Vec::new()))
+        };
+        self.table.update(id, update).await
     }
 
     async fn survey_job(&self, id: &str) -> Result<Option<Job>> {
@@ -128,28 +203,30 @@ impl Findings {
                 "{found} advisories match, and a triage holds {MAX_ADVISORIES}; use `agentyzer scan`"
             )));
         }
-        let Basis::Assessment { question, evidence, .. } = self.basis_of(&job.id).await? else {
+        let RetestEvidence::Assessment { question, evidence, .. } =
+            job_evidence(&self.jobs, &job.id).await?
+        else {
             return Err(Error::conflict("The survey kept no evidence; start a new triage"));
         };
         let commit = evidence.snapshot.as_ref().and_then(|snapshot| match &snapshot.origin {
             SnapshotOrigin::Commit { commit, .. } => Some(commit.clone()),
             SnapshotOrigin::Folder(_) => None,
         });
-        // The caller's vector and follow-up were about one flaw.
+        // The request's CVSS vector and follow-up apply to one flaw only.
         let question = Question { commit, cvss_vector: None, follow_up: None, ..*question };
         Ok(Survey { found, question, snapshot: evidence.snapshot })
     }
 
-    async fn submit_assessments(&self, stored: &Stored, job: &Job) -> Result<()> {
+    async fn submit_assessments(&self, stored: &TriageRecord, job: &Job) -> Result<()> {
         let (id, survey) = (&stored.run.id, self.survey(job).await?);
-        self.put(id, SURVEY, encode(&survey)?).await?;
+        self.blobs.put(id, SURVEY, encode(&survey)?).await?;
         let entry = |id: &VulnId| {
             let question = Question { vuln_id: Some(id.to_string()), ..survey.question.clone() };
             Ok(Input { request: report::dtvp::request(&question), question, binding: None })
         };
         let entries: Vec<jobs::Entry> = survey.found.ids.iter().map(entry).collect();
-        self.jobs.submit_batch(stored.batch(), id.clone(), &entries).await?;
-        let submitted = self.change_triage(id, |stored| {
+        self.jobs.batches().submit(stored.batch(), id.clone(), &entries).await?;
+        let submitted = self.change(id, |stored| {
             if stored.run.status == TriageStatus::Surveying {
                 (stored.run.status, stored.run.advisories) =
                     (TriageStatus::Assessing, Some(entries.len()));
@@ -158,21 +235,21 @@ impl Findings {
         submitted.await.map(drop)
     }
 
-    /// Of all jobs that have finished by now.
+    /// Saves the results of all finished jobs.
     pub(super) async fn collect_results(&self, id: &str) -> Result<()> {
         loop {
-            let (stored, _) = self.read_triage(id).await?;
+            let stored = self.table.get(id).await?;
             if stored.run.status != TriageStatus::Assessing || !self.collect_some(&stored).await? {
                 return Ok(());
             }
         }
     }
 
-    /// Whether there is more to do at once.
-    async fn collect_some(&self, stored: &Stored) -> Result<bool> {
+    /// Saves the results of some finished jobs. Returns whether the next step can run at once.
+    async fn collect_some(&self, stored: &TriageRecord) -> Result<bool> {
         let (id, expired) = (&stored.run.id, || Error::conflict("Its jobs have expired"));
-        let batch = self.jobs.batch(&stored.batch()).await?.ok_or_else(expired)?;
-        let entries = self.jobs.batch_report(&batch).await?;
+        let batch = self.jobs.batches().get(&stored.batch()).await?.ok_or_else(expired)?;
+        let entries = self.jobs.batches().report(&batch).await?;
         let total = entries.len();
         let is_new = |index: &usize| {
             !stored.outcomes.contains_key(index)
@@ -185,19 +262,19 @@ impl Findings {
         if ended.is_empty() && stored.outcomes.len() < total {
             return Ok(false);
         }
-        let survey: Survey = self.kept(id, SURVEY).await?;
+        let survey: Survey = self.blobs.load(id, SURVEY).await?;
         let (survey, batch) = (&survey, &batch);
         let keep = |index: usize| async move {
-            let basis = self.basis_of(&batch.job_id(index)).await?;
-            let outcome = match &basis {
-                Basis::Assessment { evidence, .. }
+            let retest_evidence = job_evidence(&self.jobs, &batch.job_id(index)).await?;
+            let outcome = match &retest_evidence {
+                RetestEvidence::Assessment { evidence, .. }
                     if evidence.snapshot.is_some() && evidence.snapshot != survey.snapshot =>
                 {
                     Outcome::SourceChanged
                 }
-                Basis::Assessment { .. } => {
-                    self.put(id, &index.to_string(), encode(&basis)?).await?;
-                    Outcome::Kept
+                RetestEvidence::Assessment { .. } => {
+                    self.blobs.put(id, &index.to_string(), encode(&retest_evidence)?).await?;
+                    Outcome::Saved
                 }
                 _ => Outcome::Lost,
             };
@@ -205,7 +282,7 @@ impl Findings {
         };
         let outcomes: Vec<_> =
             futures::stream::iter(ended).map(keep).buffered(PARALLEL_READS).try_collect().await?;
-        let noted = self.change_triage(id, |stored| {
+        let noted = self.change(id, |stored| {
             for (index, outcome) in outcomes.iter().filter(|_| stored.run.finished_at.is_none()) {
                 stored.outcomes.entry(*index).or_insert(*outcome);
             }
@@ -217,25 +294,25 @@ impl Findings {
         Ok(!noted.await?.is_running() || outcomes.len() == JOBS_PER_STEP)
     }
 
-    pub(super) async fn stop_jobs(&self, stored: &Stored) -> Result<()> {
+    pub(super) async fn stop_jobs(&self, stored: &TriageRecord) -> Result<()> {
         if let Some(survey) = JobId::parse(&stored.run.id) {
             self.jobs.cancel(&survey).await?;
         }
-        Ok(self.jobs.cancel_batch(&stored.batch()).await?)
+        Ok(self.jobs.batches().cancel(&stored.batch()).await?)
     }
 
-    async fn remove_triage(&self, stored: &Stored) -> Result<Next> {
+    async fn remove(&self, stored: &TriageRecord) -> Result<Next> {
         let id = &stored.run.id;
         self.stop_jobs(stored).await?;
-        if !self.jobs.delete_batch(&stored.batch(), JOBS_PER_STEP).await? {
-            return Ok(GO_ON);
+        if !self.jobs.batches().delete(&stored.batch(), JOBS_PER_STEP).await? {
+            return Ok(CONTINUE);
         }
         if let Some(survey) = self.survey_job(id).await? {
             self.jobs.cancel_or_delete(survey).await?;
         }
-        self.purge(id).await?;
-        let (_, revision) = self.read_triage(id).await?;
-        let is_gone = self.records().delete(Key::new(TRIAGES, id), revision).await?;
-        Ok(if is_gone { Next::Done } else { GO_ON })
+        self.blobs.delete_all(id).await?;
+        let record = self.table.record(id).await?;
+        let is_gone = self.table.records.delete(record.key, record.revision).await?;
+        Ok(if is_gone { Next::Done } else { CONTINUE })
     }
 }

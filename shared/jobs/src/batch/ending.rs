@@ -2,76 +2,77 @@
 
 use std::time::Duration;
 
-use store::records::Write;
+use store::records::{MAX_WRITES, Record, Write};
 
-use super::{Batch, BatchKey, EntryState, FED};
-use crate::persist::{MAX_WRITE_TRIES, back_off};
-use crate::upkeep::age;
-use crate::{Error, JobId, Jobs, Result};
+use super::batches::Batches;
+use super::record::{Batch, DISPATCHED};
+use super::report::EntryState;
+use crate::time::age;
+use crate::{BatchKey, Error, JobId, Result, job_record};
 
-const DELETES_PER_WRITE: usize = 10;
-
-impl Jobs {
-    /// No further entry becomes a job, and the unfinished jobs are cancelled.
-    pub async fn cancel_batch(&self, key: &BatchKey) -> Result<()> {
-        for tries in 0..MAX_WRITE_TRIES {
-            let Some(mut batch) = self.batch(key).await? else { return Ok(()) };
-            if batch.fed < batch.accepted {
-                (batch.accepted, batch.round) = (batch.fed, batch.round + 1);
-                if !self.stores.records.write(vec![batch.save()?]).await? {
-                    back_off(tries).await;
-                    continue;
-                }
+impl Batches<'_> {
+    /// Stops dispatching entries, and cancels the unfinished jobs.
+    pub async fn cancel(self, key: &BatchKey) -> Result<()> {
+        let stop_dispatch = |record: Option<Record>| {
+            let mut batch = record.as_ref().map(Batch::from_record).transpose()?;
+            let mut writes = Vec::new();
+            if let Some(batch) = batch.as_mut().filter(|it| it.dispatched < it.accepted) {
+                (batch.accepted, batch.round) = (batch.dispatched, batch.round + 1);
+                writes.push(batch.save()?);
             }
-            for entry in self.batch_report(&batch).await? {
-                if let EntryState::Unfinished(job) = entry.state {
-                    self.cancel(&job).await?;
-                }
-            }
-            return Ok(());
-        }
-        Err(Error::Contended)
-    }
-
-    /// Deletes up to `most` jobs of a batch that has ended, and after the last the batch. Gives
-    /// whether it is gone.
-    pub async fn delete_batch(&self, key: &BatchKey, most: usize) -> Result<bool> {
-        let Some(batch) = self.batch(key).await? else { return Ok(true) };
-        let ids: Vec<JobId> =
-            (0..self.entries(&batch).await?.len()).map(|at| batch.job_id(at)).collect();
-        let records =
-            self.stores.records.get_all(ids.iter().map(crate::persist::key).collect()).await?;
-        let jobs = self.readable(records).await?;
-        let is_last_step = jobs.len() <= most;
-        for job in jobs.into_iter().take(most) {
-            self.cancel_or_delete(job).await?;
-        }
-        let deletes: Vec<Write> = self.outcomes(&batch).await?.into_iter().map(|it| it.0).collect();
-        Ok(is_last_step && self.remove_batch(&batch, &deletes).await?)
-    }
-
-    /// Deletes the batches whose last job finished at least `retention` ago.
-    pub(crate) async fn expire_batches(&self, retention: Duration) -> Result<()> {
-        for batch in self.batches(FED, |batch| age(batch.last_fed_at) >= retention).await? {
-            let (deletes, outcomes): (Vec<_>, Vec<_>) =
-                self.outcomes(&batch).await?.into_iter().unzip();
-            if outcomes.len() == batch.accepted
-                && outcomes.iter().all(|outcome| age(outcome.finished_at) >= retention)
-            {
-                self.remove_batch(&batch, &deletes).await?;
+            Ok::<_, Error>((batch, writes))
+        };
+        let batch = self.jobs.stores.records.update(&key.record(), stop_dispatch).await?;
+        let Some(batch) = batch else { return Ok(()) };
+        for entry in self.report(&batch).await? {
+            if let EntryState::Unfinished(job) = entry.state {
+                self.jobs.cancel(&job).await?;
             }
         }
         Ok(())
     }
 
-    /// The batch goes first, so that nobody sees one that lacks some outcomes.
-    async fn remove_batch(&self, batch: &Batch, outcomes: &[Write]) -> Result<bool> {
+    /// Deletes up to `most` jobs of a finished batch, and the batch itself after its last job.
+    /// Returns whether the batch is deleted.
+    pub async fn delete(self, key: &BatchKey, most: usize) -> Result<bool> {
+        let Some(batch) = self.get(key).await? else { return Ok(true) };
+        let ids: Vec<JobId> =
+            (0..self.entries(&batch).await?.len()).map(|at| batch.job_id(at)).collect();
+        let records =
+            self.jobs.stores.records.get_all(ids.iter().map(job_record::key).collect()).await?;
+        let jobs = self.jobs.readable(records).await?;
+        let is_last_step = jobs.len() <= most;
+        for job in jobs.into_iter().take(most) {
+            self.jobs.cancel_or_delete(job).await?;
+        }
+        let deletes: Vec<Write> = self.outcomes(&batch).await?.into_iter().map(|it| it.0).collect();
+        Ok(is_last_step && self.remove(&batch, &deletes).await?)
+    }
+
+    /// Deletes the batches whose last job finished at least `retention` ago.
+    pub(crate) async fn expire(self, retention: Duration) -> Result<()> {
+        for batch in
+            self.take_while(DISPATCHED, |batch| age(batch.last_dispatched_at) >= retention).await?
+        {
+            let (deletes, outcomes): (Vec<_>, Vec<_>) =
+                self.outcomes(&batch).await?.into_iter().unzip();
+            if outcomes.len() == batch.accepted
+                && outcomes.iter().all(|outcome| age(outcome.finished_at) >= retention)
+            {
+                self.remove(&batch, &deletes).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the batch before its outcomes, so that no reader sees a batch with outcomes missing.
+    async fn remove(self, batch: &Batch, outcomes: &[Write]) -> Result<bool> {
         let Some(revision) = batch.revision else { return Ok(false) };
-        let is_gone = self.stores.records.delete(batch.key.record(), revision).await?;
+        let is_gone = self.jobs.stores.records.delete(batch.key.record(), revision).await?;
         if is_gone {
-            self.stores.blobs.delete(&batch.blob()?).await?;
-            for some in outcomes.chunks(DELETES_PER_WRITE) {
-                self.stores.records.write(some.to_vec()).await?;
+            self.jobs.stores.blobs.delete(&batch.blob()?).await?;
+            for some in outcomes.chunks(MAX_WRITES) {
+                self.jobs.stores.records.write(some.to_vec()).await?;
             }
         }
         Ok(is_gone)

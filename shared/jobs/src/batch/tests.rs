@@ -1,8 +1,12 @@
+use std::time::Duration;
+
 use domain::Question;
 use store::Stores;
 
 use super::*;
-use crate::{Message, Policy, Stage, Status, Task, Work};
+use crate::{
+    BatchKey, Error, Input, JobId, Jobs, Message, Policy, Result, Stage, StageRequest, Status, Work,
+};
 
 const HOUR: Duration = Duration::from_hours(1);
 
@@ -12,7 +16,7 @@ fn entry(component: &str) -> Entry {
 }
 
 async fn submit(jobs: &Jobs, digest: &str, entries: &[Entry]) -> Result<Batch> {
-    jobs.submit_batch(BatchKey::new("ann", "nightly").unwrap(), digest.into(), entries).await
+    jobs.batches().submit(BatchKey::new("ann", "nightly").unwrap(), digest.into(), entries).await
 }
 
 /// Handles each due feed twice at once, and returns the jobs that got a message.
@@ -20,9 +24,15 @@ async fn drain(jobs: &Jobs) -> Vec<JobId> {
     let mut ids = Vec::new();
     while let Some(delivery) = jobs.stores.queue.receive(HOUR, Duration::ZERO).await.unwrap() {
         match Message::read(&delivery.body).unwrap().work {
-            Work::Feed(feed) => drop(tokio::try_join!(jobs.feed(&feed), jobs.feed(&feed)).unwrap()),
+            Work::Dispatch(dispatch) => drop(
+                tokio::try_join!(
+                    jobs.batches().dispatch(&dispatch),
+                    jobs.batches().dispatch(&dispatch)
+                )
+                .unwrap(),
+            ),
             Work::Stage(task) => ids.push(task.job),
-            Work::Errand(errand) => panic!("{errand:?} was never asked for"),
+            Work::Background(task) => panic!("{task:?} was never asked for"),
         }
     }
     ids
@@ -33,8 +43,8 @@ async fn cancel(jobs: &Jobs, id: &JobId) {
 }
 
 async fn states(jobs: &Jobs, batch: &Batch) -> Vec<EntryState> {
-    let batch = jobs.batch(&batch.key).await.unwrap().unwrap();
-    jobs.batch_report(&batch).await.unwrap().into_iter().map(|entry| entry.state).collect()
+    let batch = jobs.batches().get(&batch.key).await.unwrap().unwrap();
+    jobs.batches().report(&batch).await.unwrap().into_iter().map(|entry| entry.state).collect()
 }
 
 #[tokio::test]
@@ -49,7 +59,7 @@ async fn a_repeated_batch_runs_once_grouped_by_repository() {
     assert_eq!(drain(&jobs).await, [2, 0, 3].map(|index| batch.job_id(index)));
     assert_eq!(jobs.counts(Some("ann")).await.unwrap().of(Status::Pending), 3);
     assert_eq!(states(&jobs, &batch).await[1], EntryState::Rejected("no name".into()));
-    assert!(jobs.batch(&BatchKey::new("bob", "nightly").unwrap()).await.unwrap().is_none());
+    assert!(jobs.batches().get(&BatchKey::new("bob", "nightly").unwrap()).await.unwrap().is_none());
 }
 
 #[tokio::test]
@@ -67,7 +77,7 @@ async fn a_batch_leaves_room_for_single_jobs_and_goes_on_as_its_own_end() {
     for id in &first {
         cancel(&jobs, id).await;
     }
-    jobs.take_over().await.unwrap();
+    jobs.maintenance().recover_jobs().await.unwrap();
     drain(&jobs).await;
     let states = states(&jobs, &batch).await;
     assert!(matches!(&states[0], EntryState::Finished(_, end) if end.status == Status::Cancelled));
@@ -79,14 +89,14 @@ async fn a_batch_expires_only_after_its_last_job() {
     let jobs = Jobs::new(Stores::throwaway().unwrap(), Policy::default());
     let batch = submit(&jobs, "", &[entry("a"), entry("a")]).await.unwrap();
     for id in drain(&jobs).await {
-        jobs.expire(Duration::ZERO).await.unwrap();
-        assert!(jobs.batch(&batch.key).await.unwrap().is_some());
+        jobs.maintenance().expire(Duration::ZERO).await.unwrap();
+        assert!(jobs.batches().get(&batch.key).await.unwrap().is_some());
         cancel(&jobs, &id).await;
     }
-    jobs.expire(HOUR).await.unwrap();
-    assert!(jobs.batch(&batch.key).await.unwrap().is_some());
-    jobs.expire(Duration::ZERO).await.unwrap();
-    assert!(jobs.batch(&batch.key).await.unwrap().is_none());
+    jobs.maintenance().expire(HOUR).await.unwrap();
+    assert!(jobs.batches().get(&batch.key).await.unwrap().is_some());
+    jobs.maintenance().expire(Duration::ZERO).await.unwrap();
+    assert!(jobs.batches().get(&batch.key).await.unwrap().is_none());
     assert_eq!(jobs.stores.blobs.get(&batch.blob().unwrap()).await.unwrap(), None);
 }
 
@@ -94,7 +104,7 @@ async fn a_batch_expires_only_after_its_last_job() {
 async fn a_batch_whose_reply_was_lost_keeps_its_entries() {
     let jobs = Jobs::new(Stores::throwaway().unwrap(), Policy::default());
     let batch = submit(&crate::tests::losing_replies(&jobs), "", &[entry("a")]).await.unwrap();
-    jobs.take_over().await.unwrap();
+    jobs.maintenance().recover_jobs().await.unwrap();
     assert_eq!(drain(&jobs).await, [batch.job_id(0)]);
 }
 
@@ -105,10 +115,14 @@ async fn jobs_that_wait_for_the_model_hold_their_batch_back() {
         let jobs = Jobs::new(Stores::throwaway().unwrap(), policy);
         submit(&jobs, "", &vec![entry("a"); 120]).await.unwrap();
         for job in drain(&jobs).await {
-            let claim = jobs.claim(&Task { job, stage: Stage::DiscoverVuln }).await.unwrap();
-            jobs.pause(claim.unwrap(), HOUR).await.unwrap();
+            let claim = jobs
+                .leases()
+                .acquire(&StageRequest { job, stage: Stage::DiscoverVuln })
+                .await
+                .unwrap();
+            jobs.leases().pause(claim.unwrap(), HOUR).await.unwrap();
         }
-        jobs.resume_batches(Duration::ZERO).await.unwrap();
+        jobs.batches().resume(Duration::ZERO).await.unwrap();
         drain(&jobs).await;
         assert_eq!(jobs.counts(None).await.unwrap().total(), unfinished);
     }

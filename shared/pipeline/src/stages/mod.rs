@@ -6,9 +6,9 @@ mod attributed;
 mod code;
 mod dependencies;
 mod discover;
-mod errands;
+
 mod extended;
-mod pdf;
+
 mod releases;
 mod review;
 mod step;
@@ -36,7 +36,7 @@ use crate::codebase::{Codebase, CodebaseCache};
 use crate::worker::{Stage, StageError, StageInput, StageOutput, StageRunner};
 
 pub use discover::Survey;
-pub(crate) use errands::Bench;
+pub(crate) use review::RetestTools;
 pub use review::Reviewer;
 pub use verdict::assessment;
 
@@ -57,11 +57,11 @@ pub struct Services {
 pub struct Stages {
     services: Services,
     analyzer: Arc<reach::Analyzer>,
-    codebases: Arc<CodebaseCache>,
+    pub(crate) codebases: Arc<CodebaseCache>,
     pinned: Option<Arc<Codebase>>,
     sboms: Arc<Sboms>,
     extensions: Arc<Extensions>,
-    reviewer: Option<Reviewer>,
+    pub(crate) reviewer: Option<Reviewer>,
     renders: bool,
 }
 
@@ -191,7 +191,7 @@ impl Stages {
 }
 
 /// Runs work off the async threads, in the caller's span.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let span = tracing::Span::current();
     findings::blocking(move || span.in_scope(work)).await
 }

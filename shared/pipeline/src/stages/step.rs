@@ -14,7 +14,7 @@ use source::repos::Component;
 use super::Stages;
 
 use crate::codebase::{Codebase, CompletionId};
-use crate::worker::{Desk, LogLine, Stage, StageError, StageInput, StageOutput};
+use crate::worker::{LogLine, Stage, StageContext, StageError, StageInput, StageOutput};
 
 pub(super) type Result<T = StageOutput> = std::result::Result<T, StageError>;
 
@@ -52,12 +52,12 @@ pub(super) struct Step {
     pub stages: Stages,
     pub question: Arc<Question>,
     pub outputs: Outputs,
-    pub desk: Desk,
+    pub context: StageContext,
 }
 
 impl Step {
     pub fn new(stages: Stages, input: StageInput) -> Self {
-        Self { stages, question: input.question, outputs: input.outputs, desk: input.desk }
+        Self { stages, question: input.question, outputs: input.outputs, context: input.context }
     }
 
     pub async fn blocking<T: Send + 'static>(self, stage: fn(&Self) -> Result<T>) -> Result<T> {

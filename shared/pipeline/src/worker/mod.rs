@@ -1,8 +1,10 @@
-//! The worker loop: takes a message, claims a stage, runs it, commits, and goes on.
+//! The worker loop: receives a message, leases a stage, runs it and commits the output.
 
-mod desk;
+mod context;
+mod error;
 mod once;
 mod runner;
+mod slots;
 #[cfg(test)]
 mod tests;
 
@@ -14,22 +16,26 @@ use std::time::Duration;
 use domain::Question;
 use findings::Findings;
 use futures::{FutureExt, Stream, StreamExt};
-use jobs::{Claim, Committed, Errand, Jobs, Message, Next, Outputs, Task, Work};
+use jobs::{
+    BackgroundTask, Committed, Jobs, Message, Next, Outputs, StageLease, StageRequest, Work,
+};
 use store::Delivery;
 use tokio::sync::watch;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-pub use desk::Desk;
-pub(crate) use desk::Slots;
+pub use context::StageContext;
+pub use error::StageError;
 pub use jobs::{LogLine, Stage, StageOutput};
 pub use once::{Finished, run_once};
-pub use runner::{StageError, StageInput, StageRunner};
+pub use runner::{StageInput, StageRunner};
+pub(crate) use slots::Slots;
 
-use crate::stages::{Bench, Stages};
+use crate::stages::Stages;
+use crate::tasks::WorkerTaskServices;
 
 const LONG_POLL: Duration = Duration::from_secs(20);
-/// A message that comes back this often keeps hitting a storage error.
+/// After this many deliveries a message is abandoned, since a storage error keeps recurring.
 const MAX_DELIVERIES: u32 = 10;
 
 /// Cheap to clone; clones stop together.
@@ -40,7 +46,7 @@ pub struct Worker {
     options: Options,
     stopping: watch::Sender<bool>,
     deadline: Option<Deadline>,
-    errands: Option<(Findings, Stages)>,
+    background: Option<(Findings, Stages)>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +57,7 @@ struct Deadline {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// Send a message for every stage, in place of going on with the next.
+    /// Send a message for every stage, in place of running the next stage directly.
     pub one_stage_per_message: bool,
     /// How many messages are worked on at once.
     pub concurrency: usize,
@@ -65,9 +71,9 @@ impl Default for Options {
     }
 }
 
-/// What a worker keeps between the stages that it runs in a row.
+/// The inputs that a worker caches between consecutive stages of a job.
 #[derive(Default)]
-struct Memory {
+struct LoadedInputs {
     question: Option<Arc<Question>>,
     outputs: Outputs,
 }
@@ -80,14 +86,19 @@ impl Worker {
             options,
             stopping: watch::Sender::new(false),
             deadline: None,
-            errands: None,
+            background: None,
         }
     }
 
-    /// A worker that runs the stages, and the errands of the findings workspace too.
-    pub fn with_errands(jobs: Jobs, findings: Findings, stages: Stages, options: Options) -> Self {
+    /// A worker that runs the stages and the background tasks of the findings workspace.
+    pub fn with_background_tasks(
+        jobs: Jobs,
+        findings: Findings,
+        stages: Stages,
+        options: Options,
+    ) -> Self {
         let worker = Self::new(jobs, Arc::new(stages.clone()), options);
-        Self { errands: Some((findings, stages)), ..worker }
+        Self { background: Some((findings, stages)), ..worker }
     }
 
     /// Works through the queue until [`Worker::stop`] is called.
@@ -106,7 +117,7 @@ impl Worker {
     }
 
     async fn stopped(&self) {
-        // The sender is our own, so this cannot fail.
+        // `self` holds the sender, so this cannot fail.
         let _ = self.stopping.subscribe().wait_for(|&stopping| stopping).await;
     }
 
@@ -130,15 +141,15 @@ impl Worker {
             .buffer_unordered(self.options.concurrency.max(1))
     }
 
-    /// A worker that must have returned by `end`. It starts stages only in the first third of its
-    /// time, so that each has most of it; later ones go on in a new message.
+    /// A worker that must return by `end`. It starts stages only in the first third of its time, so
+    /// that each has most of that time; later stages run in a new message.
     pub fn until(&self, end: Instant) -> Self {
         let now = Instant::now();
         let last_start = now + end.saturating_duration_since(now) / 3;
         Self { deadline: Some(Deadline { last_start, end }), ..self.clone() }
     }
 
-    /// Does what one message asks. After an error the message must be delivered again.
+    /// Handles one message. After an error the message must be delivered again.
     pub async fn handle(&self, delivery: &Delivery) -> jobs::Result<()> {
         let message = match Message::read(&delivery.body) {
             Err(error @ jobs::Error::Damaged { .. }) => {
@@ -147,31 +158,33 @@ impl Worker {
             }
             message => message?,
         };
-        let Some(jobs) = self.jobs.following(&message) else {
+        let Some(jobs) = self.jobs.for_message(&message) else {
             tracing::warn!(?message, "dropping a message at the hop limit");
             return Ok(());
         };
         let exhausted = delivery.receive_count >= MAX_DELIVERIES;
-        let task = match &message.work {
-            Work::Stage(task) => task,
-            // The next repair sends another.
-            Work::Feed(_) | Work::Errand(_) if exhausted => return Ok(()),
-            Work::Feed(feed) => return jobs.feed(feed).await,
-            Work::Errand(errand) => return self.run_errand(errand).await,
+        let request = match &message.work {
+            Work::Stage(request) => request,
+            // The next maintenance run sends a new message.
+            Work::Dispatch(_) | Work::Background(_) if exhausted => return Ok(()),
+            Work::Dispatch(dispatch) => return jobs.batches().dispatch(dispatch).await,
+            Work::Background(task) => return self.run_background_task(task).await,
         };
-        let span = tracing::info_span!("job", job_id = %task.job);
-        match (Self { jobs, ..self.clone() }).advance(task).instrument(span).await {
-            Err(error) if exhausted => self.jobs.abandon(task, &error.to_string()).await,
+        let span = tracing::info_span!("job", job_id = %request.job);
+        match (Self { jobs, ..self.clone() }).advance(request).instrument(span).await {
+            Err(error) if exhausted => {
+                self.jobs.leases().abandon(request, &error.to_string()).await
+            }
             outcome => outcome,
         }
     }
 
-    async fn run_errand(&self, errand: &Errand) -> jobs::Result<()> {
-        let Some((findings, stages)) = self.errands.clone() else { return Ok(()) };
-        let (bench, own) = (Bench { stages, slots: Slots::of(self) }, errand.clone());
+    async fn run_background_task(&self, task: &BackgroundTask) -> jobs::Result<()> {
+        let Some((findings, stages)) = self.background.clone() else { return Ok(()) };
+        let (services, own) = (WorkerTaskServices { stages, slots: self.slots() }, task.clone());
         let step = |give_up| async move {
-            // A task of its own, as with a stage.
-            let work = async move { findings.run_errand(&own, &bench, give_up).await };
+            // Spawned, so that a step that blocks its thread does not delay the lease's renewal.
+            let work = async move { findings.tasks.run_step(&own, &services, give_up).await };
             let (work, next) = AssertUnwindSafe(work).catch_unwind().remote_handle();
             tokio::spawn(work);
             tokio::select! {
@@ -180,7 +193,11 @@ impl Worker {
                 _ = self.out_of_time() => Next::Retry,
             }
         };
-        self.jobs.run_errand(errand, step).await
+        self.jobs.tasks().run_step(task, step).await
+    }
+
+    fn slots(&self) -> Slots {
+        Slots { locks: self.jobs.locks(), is_only_process: self.deadline.is_none() }
     }
 
     async fn out_of_time(&self) -> StageError {
@@ -191,84 +208,88 @@ impl Worker {
         StageError::retryable("it did not finish within the worker's time limit")
     }
 
-    async fn advance(&self, task: &Task) -> jobs::Result<()> {
-        let Some(mut claim) = self.jobs.claim(task).await? else { return Ok(()) };
-        let mut memory = Memory::default();
+    async fn advance(&self, request: &StageRequest) -> jobs::Result<()> {
+        let Some(mut held) = self.jobs.leases().acquire(request).await? else { return Ok(()) };
+        let mut loaded = LoadedInputs::default();
         loop {
             let outcome = tokio::select! {
                 biased;
                 () = self.stopped() => None,
                 error = self.out_of_time() => Some(Err(error)),
-                outcome = self.run_stage(&claim, &mut memory) => Some(outcome),
+                outcome = self.run_stage(&held, &mut loaded) => Some(outcome),
             };
             let output = match outcome {
-                None => return self.jobs.release(claim).await,
+                None => return self.jobs.leases().release(held).await,
                 Some(Ok(None)) => return Ok(()),
                 Some(Ok(Some(output))) => output,
-                Some(Err(error)) => return self.fail(claim, error).await,
+                Some(Err(error)) => return self.fail(held, error).await,
             };
-            memory.outputs.insert(claim.stage, output.json.clone());
-            let go_on = !self.options.one_stage_per_message
+            loaded.outputs.insert(held.stage, output.json.clone());
+            let continue_here = !self.options.one_stage_per_message
                 && self.deadline.is_none_or(|deadline| Instant::now() < deadline.last_start);
-            match self.jobs.commit(claim.clone(), output, go_on).await {
-                Ok(Committed::Next(next)) => claim = *next,
+            match self.jobs.leases().commit(held.clone(), output, continue_here).await {
+                Ok(Committed::Next(next)) => held = *next,
                 Ok(Committed::Done(job)) if job.status.is_finished() => {
                     tracing::info!("{}", job.status.name());
                     return Ok(());
                 }
                 Ok(Committed::Done(_) | Committed::Lost) => return Ok(()),
                 Err(error) => {
-                    // The commit itself may have landed, so the message must come back as well.
+                    // The commit may have succeeded, so the message must be redelivered as well.
                     let cause = error.to_string();
-                    self.jobs.fail(claim, jobs::FailureKind::Storage, &cause, true).await?;
+                    self.jobs.leases().fail(held, jobs::FailureKind::Storage, &cause, true).await?;
                     return Err(error);
                 }
             }
         }
     }
 
-    async fn fail(&self, claim: Claim, error: StageError) -> jobs::Result<()> {
+    async fn fail(&self, held: StageLease, error: StageError) -> jobs::Result<()> {
         if let Some(delay) = error.pause {
-            return self.jobs.pause(claim, delay).await;
+            return self.jobs.leases().pause(held, delay).await;
         }
-        tracing::warn!(stage = %claim.stage, "{error}");
-        self.jobs.fail(claim, error.kind, &error.message, error.retryable).await
+        tracing::warn!(stage = %held.stage, "{error}");
+        self.jobs.leases().fail(held, error.kind, &error.message, error.retryable).await
     }
 
-    /// None if the claim was lost meanwhile.
+    /// None if the lease was lost meanwhile.
     async fn run_stage(
         &self,
-        claim: &Claim,
-        memory: &mut Memory,
+        held: &StageLease,
+        loaded: &mut LoadedInputs,
     ) -> Result<Option<StageOutput>, StageError> {
-        let Claim { job, stage, .. } = claim;
+        let StageLease { job, stage, .. } = held;
         tracing::debug!(%stage, "started");
-        let question = match memory.question.take() {
+        let question = match loaded.question.take() {
             Some(question) => question,
             None => Arc::new(self.jobs.input(job).await?.question),
         };
-        memory.question = Some(question.clone());
-        self.jobs.load_outputs(job, &mut memory.outputs).await?;
-        let outputs = memory.outputs.before(*stage);
-        let desk = Desk::new(self, claim.clone());
-        let input = StageInput { stage: *stage, question, outputs, desk };
+        loaded.question = Some(question.clone());
+        self.jobs.load_outputs(job, &mut loaded.outputs).await?;
+        let outputs = loaded.outputs.before(*stage);
+        let last_start = match self.options.one_stage_per_message {
+            true => Some(Instant::now()),
+            false => self.deadline.map(|deadline| deadline.last_start),
+        };
+        let context = StageContext::new(self.jobs.clone(), held.clone(), last_start, self.slots());
+        let input = StageInput { stage: *stage, question, outputs, context };
 
-        // A task of its own, so that a stage that hogs its thread holds up no heartbeat.
+        // Spawned, so that a stage that blocks its thread does not delay the lease's renewal.
         let runner = self.runner.clone();
         let work = AssertUnwindSafe(async move { runner.run(input).await }).catch_unwind();
         let (work, outcome) = work.in_current_span().remote_handle();
         tokio::spawn(work);
         tokio::select! {
             outcome = outcome => outcome.map_err(|panic| StageError::panicked(&*panic))?.map(Some),
-            () = self.keep_lease(claim) => Ok(None),
+            () = self.keep_lease(held) => Ok(None),
         }
     }
 
-    /// Returns when the claim is lost.
-    async fn keep_lease(&self, claim: &Claim) {
+    /// Renews the lease, and returns when it is lost.
+    async fn keep_lease(&self, held: &StageLease) {
         loop {
             tokio::time::sleep(self.options.heartbeat).await;
-            match self.jobs.renew(claim).await {
+            match self.jobs.leases().renew(held).await {
                 Ok(true) => {}
                 Ok(false) => return,
                 Err(error) => tracing::warn!("cannot renew a lease: {error}"),

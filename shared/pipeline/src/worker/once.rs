@@ -1,4 +1,4 @@
-//! One question, run to its end with no job, store or queue.
+//! Runs one question to completion, without a job, a store or a queue.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -7,16 +7,16 @@ use domain::Question;
 use futures::FutureExt;
 use jobs::{Failure, Outputs, Stage};
 
-use super::{Desk, StageError, StageInput, StageRunner};
+use super::{StageContext, StageError, StageInput, StageRunner};
 
 #[derive(Clone, Debug, Default)]
 pub struct Finished {
-    /// As the last stage rendered it.
+    /// The result that the last stage rendered.
     pub result: Vec<u8>,
     pub outputs: Outputs,
 }
 
-/// Runs the stages in their order. One that fails is not tried again.
+/// Runs the stages in order, without retries.
 pub async fn run_once(
     runner: Arc<dyn StageRunner>,
     question: Question,
@@ -30,7 +30,7 @@ pub async fn run_once(
         }
         on_start(stage);
         let (question, outputs) = (question.clone(), finished.outputs.before(stage));
-        let input = StageInput { stage, question, outputs, desk: Desk::default() };
+        let input = StageInput { stage, question, outputs, context: StageContext::default() };
         let outcome = AssertUnwindSafe(runner.run(input)).catch_unwind().await;
         let output = (outcome.unwrap_or_else(|panic| Err(StageError::panicked(&*panic))))
             .map_err(|error| Failure::new(stage, error.kind, &error.message))?;

@@ -60,12 +60,12 @@ fn question(component: &str) -> Question {
     Question { component: component.into(), ..Question::default() }
 }
 
-struct Bench {
+struct Fixture {
     jobs: Jobs,
     fake: Arc<Fake>,
 }
 
-impl Bench {
+impl Fixture {
     fn new(max_running: Option<u32>) -> Self {
         let policy = Policy {
             max_running,
@@ -118,10 +118,10 @@ async fn a_run_gives_the_result_and_each_stage_only_what_precedes_it() {
 #[tokio::test]
 async fn a_worker_runs_both_branches_at_once_and_takes_the_short_cut() {
     for (component, result) in [("meets", "saw 12"), ("irrelevant", "saw 3")] {
-        let bench = Bench::new(None);
-        let _worker = bench.start();
-        let job = bench.ended(&bench.submit(component).await).await;
-        assert_eq!(bench.jobs.result(&job).await.unwrap().unwrap(), result.as_bytes());
+        let fixture = Fixture::new(None);
+        let _worker = fixture.start();
+        let job = fixture.ended(&fixture.submit(component).await).await;
+        assert_eq!(fixture.jobs.result(&job).await.unwrap().unwrap(), result.as_bytes());
     }
 }
 
@@ -142,26 +142,26 @@ async fn a_run_reports_a_panic() {
 #[tokio::test]
 async fn a_job_needs_two_messages_or_one_for_each_stage() {
     for (one_stage_per_message, expected) in [(false, 2), (true, 13)] {
-        let bench = Bench::new(None);
-        let id = bench.submit("plain").await;
+        let fixture = Fixture::new(None);
+        let id = fixture.submit("plain").await;
         let mut messages = 0;
-        while let Some(delivery) = bench.next_message().await {
-            bench.worker(one_stage_per_message).handle(&delivery).await.unwrap();
+        while let Some(delivery) = fixture.next_message().await {
+            fixture.worker(one_stage_per_message).handle(&delivery).await.unwrap();
             messages += 1;
         }
-        assert_eq!((bench.ended(&id).await.status, messages), (Status::Completed, expected));
+        assert_eq!((fixture.ended(&id).await.status, messages), (Status::Completed, expected));
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn duplicated_and_reordered_messages_run_each_stage_once() {
     for mut seed in 1..=8_usize {
-        let bench = Bench::new(None);
-        let worker = bench.worker(seed % 4 != 0);
-        let id = bench.submit("plain").await;
+        let fixture = Fixture::new(None);
+        let worker = fixture.worker(seed % 4 != 0);
+        let id = fixture.submit("plain").await;
         let mut held = Vec::new();
         loop {
-            while let Some(delivery) = bench.next_message().await {
+            while let Some(delivery) = fixture.next_message().await {
                 held.extend([delivery.clone(), delivery.clone(), delivery]);
             }
             if held.is_empty() {
@@ -175,69 +175,69 @@ async fn duplicated_and_reordered_messages_run_each_stage_once() {
                 .collect();
             futures::future::try_join_all(batch.iter().map(|d| worker.handle(d))).await.unwrap();
         }
-        assert_eq!(bench.ended(&id).await.status, Status::Completed);
-        assert_eq!(bench.fake.runs(), Stage::ALL);
+        assert_eq!(fixture.ended(&id).await.status, Status::Completed);
+        assert_eq!(fixture.fake.runs(), Stage::ALL);
     }
 }
 
 #[tokio::test]
 async fn a_commit_whose_messages_were_never_sent_is_repaired_by_redelivery() {
-    let bench = Bench::new(None);
-    let id = bench.submit("plain").await;
-    let only_message = bench.next_message().await.unwrap();
+    let fixture = Fixture::new(None);
+    let id = fixture.submit("plain").await;
+    let only_message = fixture.next_message().await.unwrap();
     for _ in Stage::ALL {
-        bench.worker(true).handle(&only_message).await.unwrap();
+        fixture.worker(true).handle(&only_message).await.unwrap();
     }
-    assert_eq!(bench.ended(&id).await.status, Status::Completed);
-    assert_eq!(bench.fake.runs(), Stage::ALL);
+    assert_eq!(fixture.ended(&id).await.status, Status::Completed);
+    assert_eq!(fixture.fake.runs(), Stage::ALL);
 }
 
 #[tokio::test]
 async fn a_killed_worker_costs_only_the_stage_that_it_was_on() {
-    let bench = Bench::new(Some(1));
-    let stuck = bench.submit("sticks").await;
-    let (_, running) = bench.start();
-    bench.fake.stuck.notified().await;
+    let fixture = Fixture::new(Some(1));
+    let stuck = fixture.submit("sticks").await;
+    let (_, running) = fixture.start();
+    fixture.fake.stuck.notified().await;
     // Only now, or it could take the one slot first.
-    let ids = [stuck, bench.submit("irrelevant").await];
+    let ids = [stuck, fixture.submit("irrelevant").await];
     running.abort();
     running.await.unwrap_err();
 
-    assert_eq!(bench.jobs.take_over().await.unwrap(), 2);
-    bench.start();
+    assert_eq!(fixture.jobs.maintenance().recover_jobs().await.unwrap(), 2);
+    fixture.start();
     for id in &ids {
-        assert_eq!(bench.ended(id).await.status, Status::Completed);
+        assert_eq!(fixture.ended(id).await.status, Status::Completed);
     }
-    assert_eq!(bench.fake.runs().len(), 13 + 1 + 4);
+    assert_eq!(fixture.fake.runs().len(), 13 + 1 + 4);
 }
 
 #[tokio::test]
 async fn a_stopped_worker_hands_its_stage_on() {
-    let bench = Bench::new(None);
-    let id = bench.submit("sticks").await;
-    let (worker, running) = bench.start();
-    bench.fake.stuck.notified().await;
+    let fixture = Fixture::new(None);
+    let id = fixture.submit("sticks").await;
+    let (worker, running) = fixture.start();
+    fixture.fake.stuck.notified().await;
     worker.stop();
     running.await.unwrap();
 
-    bench.start();
-    assert_eq!(bench.ended(&id).await.status, Status::Completed);
+    fixture.start();
+    assert_eq!(fixture.ended(&id).await.status, Status::Completed);
 }
 
 #[tokio::test]
 async fn cancelling_interrupts_the_stage_and_runs_no_more() {
-    let bench = Bench::new(None);
-    let id = bench.submit("sticks").await;
-    let (worker, delivery) = (bench.worker(false), bench.next_message().await.unwrap());
+    let fixture = Fixture::new(None);
+    let id = fixture.submit("sticks").await;
+    let (worker, delivery) = (fixture.worker(false), fixture.next_message().await.unwrap());
     let cancel = async {
-        bench.fake.stuck.notified().await;
-        bench.jobs.cancel_or_delete(bench.jobs.get(&id).await?.unwrap()).await
+        fixture.fake.stuck.notified().await;
+        fixture.jobs.cancel_or_delete(fixture.jobs.get(&id).await?.unwrap()).await
     };
     tokio::try_join!(worker.handle(&delivery), cancel).unwrap();
     worker.handle(&delivery).await.unwrap();
 
-    assert_eq!(bench.ended(&id).await.status, Status::Cancelled);
-    assert_eq!(bench.fake.runs(), Stage::ALL[..4]);
+    assert_eq!(fixture.ended(&id).await.status, Status::Cancelled);
+    assert_eq!(fixture.fake.runs(), Stage::ALL[..4]);
 }
 
 #[tokio::test]
@@ -247,10 +247,10 @@ async fn a_stage_is_tried_again_only_while_that_may_help() {
         ("refuses", Stage::PrepareRepo, 1, Some("no such thing")),
         ("panics", Stage::ScanCode, 4, Some("index out of bounds")),
     ] {
-        let bench = Bench::new(None);
-        bench.start();
-        let job = bench.ended(&bench.submit(component).await).await;
-        assert_eq!(bench.fake.runs().iter().filter(|&&run| run == stage).count(), tries);
+        let fixture = Fixture::new(None);
+        fixture.start();
+        let job = fixture.ended(&fixture.submit(component).await).await;
+        assert_eq!(fixture.fake.runs().iter().filter(|&&run| run == stage).count(), tries);
         match cause {
             None => assert_eq!(job.status, Status::Completed),
             Some(cause) => assert!(job.failure.unwrap().message.contains(cause)),
@@ -260,25 +260,25 @@ async fn a_stage_is_tried_again_only_while_that_may_help() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn waiting_jobs_start_as_slots_come_free() {
-    let bench = Bench::new(Some(2));
-    bench.start();
-    for id in futures::future::join_all((0..20).map(|_| bench.submit("plain"))).await {
-        assert_eq!(bench.ended(&id).await.status, Status::Completed);
+    let fixture = Fixture::new(Some(2));
+    fixture.start();
+    for id in futures::future::join_all((0..20).map(|_| fixture.submit("plain"))).await {
+        assert_eq!(fixture.ended(&id).await.status, Status::Completed);
     }
-    assert_eq!(bench.fake.runs().len(), 20 * 13);
+    assert_eq!(fixture.fake.runs().len(), 20 * 13);
 }
 
 #[tokio::test]
 async fn a_worker_whose_time_runs_out_leaves_the_stage_to_a_new_message() {
-    let bench = Bench::new(None);
-    let id = bench.submit("sticks").await;
+    let fixture = Fixture::new(None);
+    let id = fixture.submit("sticks").await;
     let mut messages = 0;
-    while let Some(delivery) = bench.next_message().await {
-        let worker = bench.worker(false).until(Instant::now() + Duration::from_secs(1));
+    while let Some(delivery) = fixture.next_message().await {
+        let worker = fixture.worker(false).until(Instant::now() + Duration::from_secs(1));
         worker.handle(&delivery).await.unwrap();
         messages += 1;
     }
-    let job = bench.ended(&id).await;
+    let job = fixture.ended(&id).await;
     assert!(job.status == Status::Completed && messages > 2);
     assert!(job.logs.iter().any(|entry| entry.message.contains("time limit")));
 }
@@ -286,14 +286,19 @@ async fn a_worker_whose_time_runs_out_leaves_the_stage_to_a_new_message() {
 #[tokio::test]
 async fn a_job_of_a_batch_needs_one_message_or_one_for_each_stage() {
     for (one_stage_per_message, expected) in [(false, 1), (true, 13)] {
-        let bench = Bench::new(None);
+        let fixture = Fixture::new(None);
         let entries = [Ok(Input { question: question("plain"), ..Input::default() })];
-        bench.jobs.submit_batch(jobs::BatchKey::random("ann"), "".into(), &entries).await.unwrap();
+        fixture
+            .jobs
+            .batches()
+            .submit(jobs::BatchKey::random("ann"), "".into(), &entries)
+            .await
+            .unwrap();
         let mut messages = 0;
-        while let Some(delivery) = bench.next_message().await {
-            bench.worker(one_stage_per_message).handle(&delivery).await.unwrap();
+        while let Some(delivery) = fixture.next_message().await {
+            fixture.worker(one_stage_per_message).handle(&delivery).await.unwrap();
             messages += 1;
         }
-        assert_eq!((bench.fake.runs(), messages), (Stage::ALL.into(), 1 + expected));
+        assert_eq!((fixture.fake.runs(), messages), (Stage::ALL.into(), 1 + expected));
     }
 }

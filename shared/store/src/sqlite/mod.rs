@@ -44,7 +44,7 @@ pub struct Sqlite {
 }
 
 impl Sqlite {
-    /// A new file is for its owner alone, since records can hold a model's key.
+    /// A new file is readable only by its owner, since records can hold a model's API key.
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         #[cfg(unix)]
@@ -68,7 +68,7 @@ impl Sqlite {
         action: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let mut connection = connection.clone().lock_owned().await;
-        // In memory there is no disk to wait for, and a change of thread would be most of the cost.
+        // An in-memory database never blocks, and switching threads would be most of the cost.
         if Arc::ptr_eq(&self.reader, &self.writer) {
             return action(&mut connection).map_err(|error| Error::unavailable(&self.name, error));
         }

@@ -24,7 +24,7 @@ impl Queue for Sqlite {
     async fn receive(&self, visibility: Duration, wait: Duration) -> Result<Option<Delivery>> {
         let deadline = Instant::now() + wait;
         loop {
-            // Made before looking, so that a send in between is not missed.
+            // Subscribe before the query, so that a send in between is not missed.
             let sent = self.sent.notified();
             let due = self.with(&self.reader, |db| next_due(db)).await?;
             if due == Some(Duration::ZERO)

@@ -3,12 +3,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use findings::Patience;
+use findings::WaitLimit;
 use findings::chat::Chat;
-use findings::listing::ChatPage;
+use findings::chat::ChatPage;
 use serde_json::json;
 
-use super::{Id, Input, Paging, Refusals, TextInput, Who, done_or_accepted, patience, window};
+use super::params::{
+    Auth, CommonErrors, Id, Input, Paging, TextInput, done_or_accepted, page_range, wait_limit,
+};
 use crate::App;
 use crate::error::Result;
 use crate::extract::Query;
@@ -16,51 +18,51 @@ use crate::extract::Query;
 /// List the threads, the latest used first
 #[utoipa::path(get, path = "/api/chats", tag = "Chat", operation_id = "list_chats",
     params(Paging),
-    responses((status = 200, description = "One page", body = ChatPage), Refusals),
+    responses((status = 200, description = "One page", body = ChatPage), CommonErrors),
 )]
 pub(super) async fn list(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     query: Query,
 ) -> Result<Json<ChatPage>> {
-    Ok(Json(app.config.findings.chats(&asker, window(&query)?).await?))
+    Ok(Json(app.config.findings.chats.list(&caller, page_range(&query)?).await?))
 }
 
 /// Start a thread
 #[utoipa::path(post, path = "/api/chats", tag = "Chat", operation_id = "create_chat",
-    responses((status = 201, description = "The thread", body = Chat), Refusals),
+    responses((status = 201, description = "The thread", body = Chat), CommonErrors),
 )]
 pub(super) async fn create(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
 ) -> Result<(StatusCode, Json<Chat>)> {
-    Ok((StatusCode::CREATED, Json(app.config.findings.new_chat(&asker).await?)))
+    Ok((StatusCode::CREATED, Json(app.config.findings.chats.create(&caller).await?)))
 }
 
 /// Read a thread
 #[utoipa::path(get, path = "/api/chats/{chat_id}", tag = "Chat", operation_id = "read_chat",
     params(("chat_id" = String, Path)),
-    responses((status = 200, description = "The thread", body = Chat), Refusals),
+    responses((status = 200, description = "The thread", body = Chat), CommonErrors),
 )]
 pub(super) async fn read(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<Json<Chat>> {
-    Ok(Json(app.config.findings.chat(&asker, &id).await?))
+    Ok(Json(app.config.findings.chats.get(&caller, &id).await?))
 }
 
 /// Delete a thread
 #[utoipa::path(delete, path = "/api/chats/{chat_id}", tag = "Chat", operation_id = "delete_chat",
     params(("chat_id" = String, Path)),
-    responses((status = 204, description = "It is gone"), Refusals),
+    responses((status = 204, description = "It is gone"), CommonErrors),
 )]
 pub(super) async fn delete(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<StatusCode> {
-    app.config.findings.delete_chat(&asker, &id).await?;
+    app.config.findings.chats.delete(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -71,31 +73,31 @@ pub(super) async fn delete(
     responses(
         (status = 200, description = "The thread", body = Chat),
         (status = 202, description = "The question is still pending; read the thread again", body = Chat),
-        Refusals,
+        CommonErrors,
     ),
 )]
 pub(super) async fn ask(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
     Input(input): Input<TextInput>,
 ) -> Result<(StatusCode, Json<Chat>)> {
-    let asked = app.config.findings.ask(asker, &id, &input.text, &app.config.models).await?;
-    let chat = app.config.findings.wait_for_answer(asked, patience(&app)).await?;
+    let asked = app.config.findings.chats.ask(caller, &id, &input.text, &app.config.models).await?;
+    let chat = app.config.findings.tasks.wait_for_answer(asked, wait_limit(&app)).await?;
     Ok((done_or_accepted(chat.pending.is_some()), Json(chat)))
 }
 
 /// Stop the answer that is being written
 #[utoipa::path(post, path = "/api/chats/{chat_id}/stop", tag = "Chat", operation_id = "stop_answer",
     params(("chat_id" = String, Path)),
-    responses((status = 200, description = "The thread", body = Chat), Refusals),
+    responses((status = 200, description = "The thread", body = Chat), CommonErrors),
 )]
 pub(super) async fn stop(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<Json<Chat>> {
-    Ok(Json(app.config.findings.stop_answer(&asker, &id).await?))
+    Ok(Json(app.config.findings.chats.stop_answer(&caller, &id).await?))
 }
 
 /// Ask, and get the answer as it is written
@@ -105,28 +107,28 @@ pub(super) async fn stop(
     responses(
         (status = 200, body = String, content_type = "text/event-stream",
             description = "`token` events with a `text`, then `done` with the thread, whose question may still be pending, or `error` with a `detail`"),
-        Refusals,
+        CommonErrors,
     ),
 )]
 pub(super) async fn stream(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
     Input(input): Input<TextInput>,
 ) -> Result<Response> {
-    let asked = app.config.findings.ask(asker, &id, &input.text, &app.config.models).await?;
+    let asked = app.config.findings.chats.ask(caller, &id, &input.text, &app.config.models).await?;
     let (sender, events) = futures::channel::mpsc::unbounded();
     let send =
         move |name, data| drop(sender.unbounded_send(Event::default().event(name).json_data(data)));
     let token = send.clone();
     let asked = asked.streamed_to(move |text| token("token", json!({ "text": text })));
-    let patience = if app.config.streams { Patience::Unlimited } else { patience(&app) };
+    let wait_limit = if app.config.streams { WaitLimit::Unlimited } else { wait_limit(&app) };
     tokio::spawn(async move {
-        match app.config.findings.wait_for_answer(asked, patience).await {
+        match app.config.findings.tasks.wait_for_answer(asked, wait_limit).await {
             Ok(chat) => {
                 // A worker's answer comes in one piece.
-                if let (Patience::Limited(_), None, Some(answer)) =
-                    (patience, &chat.pending, chat.messages.last())
+                if let (WaitLimit::Limited(_), None, Some(answer)) =
+                    (wait_limit, &chat.pending, chat.messages.last())
                 {
                     send("token", json!({ "text": answer.text }));
                 }

@@ -2,14 +2,16 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use findings::DecisionInput;
-use findings::content::{FindingInput, Severity};
-use findings::listing::{Filter, FindingPage, Sort};
+use findings::FindingInput;
+use findings::queries::FindingPage;
+use findings::search::{Filter, Sort};
 use findings::view::{FindingDetail, RetestSession};
+use scanners::Severity;
 use serde_json::value::RawValue;
 
-use super::{
-    Checks, Id, Input, Paging, Refusals, TextInput, Who, done_or_accepted, patience, preconditions,
-    window,
+use super::params::{
+    Auth, CommonErrors, Id, Input, Paging, PreconditionQuery, TextInput, done_or_accepted,
+    page_range, preconditions, wait_limit,
 };
 use crate::App;
 use crate::error::Result;
@@ -29,11 +31,11 @@ use crate::extract::Query;
         ("sort" = Option<String>, Query, description = Sort::NAMES),
         ("order" = Option<String>, Query, description = "asc or desc"),
     ),
-    responses((status = 200, description = "One page", body = FindingPage), Refusals),
+    responses((status = 200, description = "One page", body = FindingPage), CommonErrors),
 )]
 pub(super) async fn list(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     query: Query,
 ) -> Result<Json<FindingPage>> {
     let filter = Filter {
@@ -55,65 +57,71 @@ pub(super) async fn list(
             _ => None,
         })?;
     let order = (sort, descending.unwrap_or(sort.descends()));
-    Ok(Json(app.config.findings.find(&asker, &filter, order, window(&query)?).await?))
+    Ok(Json(app.config.findings.queries.find(&caller, &filter, order, page_range(&query)?).await?))
 }
 
 /// Read a finding with its history
 #[utoipa::path(get, path = "/api/findings/{finding_id}", tag = "Findings", operation_id = "read_finding",
     params(("finding_id" = String, Path)),
-    responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
+    responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
 pub(super) async fn read(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.finding(&asker, &id).await?))
+    Ok(Json(app.config.findings.queries.finding(&caller, &id).await?))
 }
 
 /// Add a version of a finding
 #[utoipa::path(put, path = "/api/findings/{finding_id}", tag = "Findings", operation_id = "edit_finding",
-    params(("finding_id" = String, Path), Checks),
+    params(("finding_id" = String, Path), PreconditionQuery),
     request_body = FindingInput,
-    responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
+    responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
 pub(super) async fn edit(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
     query: Query,
     Input(input): Input<FindingInput>,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.edit(&asker, &id, input, preconditions(&query)?).await?))
+    Ok(Json(app.config.findings.edits.edit(&caller, &id, input, preconditions(&query)?).await?))
 }
 
 /// Read an imported finding's record as it was written
 #[utoipa::path(get, path = "/api/findings/{finding_id}/original", tag = "Findings", operation_id = "original_record",
     params(("finding_id" = String, Path)),
-    responses((status = 200, description = "The record", body = Object), Refusals),
+    responses((status = 200, description = "The record", body = Object), CommonErrors),
 )]
 pub(super) async fn original(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<Json<Box<RawValue>>> {
-    Ok(Json(app.config.findings.original(&asker, &id).await?))
+    Ok(Json(app.config.findings.ingest.original(&caller, &id).await?))
 }
 
 /// Say what a session should verify
 #[utoipa::path(put, path = "/api/findings/{finding_id}/goal", tag = "Findings", operation_id = "set_goal",
-    params(("finding_id" = String, Path), Checks),
+    params(("finding_id" = String, Path), PreconditionQuery),
     request_body = TextInput,
-    responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
+    responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
 pub(super) async fn set_goal(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
     query: Query,
     Input(input): Input<TextInput>,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.set_goal(&asker, &id, &input.text, preconditions(&query)?).await?))
+    Ok(Json(
+        app.config
+            .findings
+            .edits
+            .set_goal(&caller, &id, &input.text, preconditions(&query)?)
+            .await?,
+    ))
 }
 
 /// Have the model draft the goal; a saved goal stays, and the draft is in `goal_draft`
@@ -122,71 +130,78 @@ pub(super) async fn set_goal(
     responses(
         (status = 200, description = "The finding", body = FindingDetail),
         (status = 202, description = "The draft is still pending; read the finding again", body = FindingDetail),
-        Refusals,
+        CommonErrors,
     ),
 )]
 pub(super) async fn draft_goal(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<(StatusCode, Json<FindingDetail>)> {
-    let finding =
-        app.config.findings.draft_goal(&asker, &id, &app.config.models, patience(&app)).await?;
+    let finding = app
+        .config
+        .findings
+        .tasks
+        .draft_goal(&caller, &id, &app.config.models, wait_limit(&app))
+        .await?;
     Ok((done_or_accepted(finding.goal_draft.as_ref().is_some_and(|it| it.pending)), Json(finding)))
 }
 
 /// Retest a finding: by its advisory, or else in a session
 #[utoipa::path(post, path = "/api/findings/{finding_id}/retest", tag = "Findings", operation_id = "retest_finding",
     params(("finding_id" = String, Path)),
-    responses((status = 202, description = "The retest", body = RetestSession), Refusals),
+    responses((status = 202, description = "The retest", body = RetestSession), CommonErrors),
 )]
 pub(super) async fn retest(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<(StatusCode, Json<RetestSession>)> {
     let models = &app.config.models;
-    Ok((StatusCode::ACCEPTED, Json(app.config.findings.retest_finding(&asker, &id, models).await?)))
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(app.config.findings.retests.retest_finding(&caller, &id, models).await?),
+    ))
 }
 
 /// Put a person's verdict in force
 #[utoipa::path(post, path = "/api/findings/{finding_id}/decision", tag = "Findings", operation_id = "decide",
-    params(("finding_id" = String, Path), Checks),
+    params(("finding_id" = String, Path), PreconditionQuery),
     request_body = DecisionInput,
-    responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
+    responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
 pub(super) async fn decide(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
     query: Query,
     Input(input): Input<DecisionInput>,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.decide(&asker, &id, input, preconditions(&query)?).await?))
+    Ok(Json(app.config.findings.edits.decide(&caller, &id, input, preconditions(&query)?).await?))
 }
 
 /// Put the decision that lapsed in force again
 #[utoipa::path(post, path = "/api/findings/{finding_id}/decision/renew", tag = "Findings", operation_id = "renew_decision",
     params(("finding_id" = String, Path)),
-    responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
+    responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
 pub(super) async fn renew(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.renew_decision(&asker, &id).await?))
+    Ok(Json(app.config.findings.edits.renew_decision(&caller, &id).await?))
 }
 
 /// Withdraw the decision that is in force or has lapsed
 #[utoipa::path(delete, path = "/api/findings/{finding_id}/decision", tag = "Findings", operation_id = "withdraw_decision",
     params(("finding_id" = String, Path)),
-    responses((status = 200, description = "The finding", body = FindingDetail), Refusals),
+    responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
 pub(super) async fn withdraw(
     State(app): State<App>,
-    Who(asker): Who,
+    Auth(caller): Auth,
     Id(id): Id,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.withdraw_decision(&asker, &id).await?))
+    Ok(Json(app.config.findings.edits.withdraw_decision(&caller, &id).await?))
 }

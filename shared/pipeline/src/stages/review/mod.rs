@@ -27,7 +27,7 @@ use llm::prompts::Bundle;
 use serde::{Deserialize, Serialize};
 
 use self::answers::{Explanation, FollowUpAnswer, Judgement, RelevanceOpinion};
-pub(super) use self::retest_tools::RetestTools;
+pub(crate) use self::retest_tools::RetestTools;
 use self::session::Session;
 use self::web_tools::WebTools;
 use super::step::{Result, Step, output};
@@ -45,7 +45,7 @@ const STAGES: [Stage; 4] = [
 /// The model to use, and the web tools that it may call.
 #[derive(Clone)]
 pub struct Reviewer {
-    pub(super) models: Models,
+    pub(crate) models: Models,
     web_tools: Arc<WebTools>,
 }
 

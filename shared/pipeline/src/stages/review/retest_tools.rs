@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use domain::evidence::Snapshot;
 use domain::review::Claim;
-use findings::Code;
+use findings::SourceReader;
 use llm::tools::{Arguments, Tool, Tools};
 
 use super::answers::Citation;
@@ -50,7 +50,7 @@ impl Tools for RetestTools {
 }
 
 #[async_trait]
-impl Code for RetestTools {
+impl SourceReader for RetestTools {
     fn snapshot(&self) -> &Snapshot {
         &self.snapshot
     }

@@ -25,7 +25,7 @@ pub(super) struct Session {
     web_tools: Arc<WebTools>,
     slots: u32,
     trusted: bool,
-    slot: Option<jobs::Turn>,
+    slot: Option<store::LeaseLock>,
     has_called: bool,
 }
 
@@ -77,7 +77,7 @@ impl Session {
 
     /// Whether an earlier run of this stage already asked the question.
     pub async fn has_asked(&self, topic: Topic, copy: Option<usize>) -> Result<bool> {
-        Ok(self.step.desk.note::<Conversation>(&note_name(topic, copy)).await?.is_some())
+        Ok(self.step.context.checkpoint::<Conversation>(&note_name(topic, copy)).await?.is_some())
     }
 
     /// The answer, and whether evidence was cut to get it. A failure is noted and gives None.
@@ -92,24 +92,25 @@ impl Session {
         if self.has_outage() {
             return Ok(None);
         }
-        let (desk, name) = (&self.step.desk, note_name(topic, copy));
+        let (context, name) = (&self.step.context, note_name(topic, copy));
         let task = Task { model: &self.model, bundle, tools };
-        let mut conversation = desk.note(&name).await?.unwrap_or_else(|| Conversation::new(prompt));
+        let mut conversation =
+            context.checkpoint(&name).await?.unwrap_or_else(|| Conversation::new(prompt));
         let answer = loop {
             if let Some(answer) = conversation.answer::<T>() {
                 break answer;
             }
             if std::mem::replace(&mut self.has_called, true) {
-                desk.go_on_or_pause()?;
+                context.pause_if_out_of_time()?;
             } else if let Some(error) = self.model.still_down().await {
                 break Err(error);
             }
             if self.slot.is_none() {
-                self.slot = desk.slot("model", self.slots).await?;
+                self.slot = context.slot("model", self.slots).await?;
             }
             let activity = format!("Waiting for {}", self.model.endpoint().label());
-            desk.beating(&activity, conversation.step::<T>(&task)).await;
-            desk.keep_note(&name, &conversation).await?;
+            context.with_heartbeat(&activity, conversation.step::<T>(&task)).await;
+            context.save_checkpoint(&name, &conversation).await?;
         };
         self.add(Review { turns: conversation.turns, ..Review::default() });
         if let Err(error) = &answer {
