@@ -88,7 +88,7 @@ impl Downloads {
         }
     }
 
-    /// A result that [`Self::keep`] has kept, if each request that it rests on gives the same answer now.
+    /// The result that [`Self::keep`] cached, if each logged request still has the same outcome.
     pub fn kept<T: DeserializeOwned>(&self, cache: &dyn Cache, key: &str) -> Option<T> {
         let (log, result): (Vec<LoggedRequest>, T) =
             serde_json::from_slice(&cache.get_checksummed(key)?).ok()?;

@@ -53,7 +53,7 @@ pub fn among(
     let in_file = |file: &FileRef| {
         index.unresolved.get_or(file.path.clone(), || in_file(index, inventory, view, file))
     };
-    view.parallel(|| files.par_iter().for_each(|file| view.read(file)));
+    source::parallel(|| files.par_iter().for_each(|file| view.read(file)));
     files.iter().flat_map(in_file).collect()
 }
 

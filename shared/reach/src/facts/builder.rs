@@ -377,6 +377,12 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Makes a top-level variable a member of the module.
+    pub fn export(&mut self, name: &str, var: Var) {
+        let name = self.name(name);
+        self.facts.exports.push((name, var));
+    }
+
     pub fn inherit(&mut self, child: Var, parent: Var, kind: Inheritance) {
         self.emit(Op::Inherit { child, parent, kind });
     }

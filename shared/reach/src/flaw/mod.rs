@@ -62,7 +62,7 @@ impl Alert<'_> {
     fn with_subject<T>(&self, code: &Code, work: impl FnOnce(Subject, &Published) -> T) -> T {
         let Self { index, advisory, fix, downloads, .. } = *self;
         let (copy, language) = (index.installed(self.unit), &Syntax(index.language));
-        // The record is cached with a log of its own.
+        // The record is cached together with the downloads that it depends on.
         let releases = &Published { index, downloads: &downloads.with_empty_log(), copy };
         let subject = Subject { advisory, fix, copy, installed: code, releases, language };
         let result = work(subject, releases);

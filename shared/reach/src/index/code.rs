@@ -80,7 +80,7 @@ impl Code {
         &self.tree
     }
 
-    /// Differs whenever one of its files does, but not when other files of its tree do.
+    /// A digest of the unit's files, which does not depend on other files of the tree.
     pub fn digest(&self) -> &str {
         self.digest.get_or_init(|| {
             if self.root.is_empty() {

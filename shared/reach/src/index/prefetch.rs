@@ -30,10 +30,10 @@ fn follow(view: &ProjectView, imported_by: impl Fn(&ProjectView, &FileRef) -> Ve
     let mut frontier: Vec<FileRef> =
         view.shipped_files().iter().map(|path| FileRef::new(PROJECT, path)).collect();
     // Resolving one import may need the facts of every project file.
-    view.parallel(|| frontier.par_iter().for_each(|file| view.read(file)));
+    source::parallel(|| frontier.par_iter().for_each(|file| view.read(file)));
     let mut seen: HashSet<FileRef> = frontier.iter().cloned().collect();
     while !frontier.is_empty() {
-        let found: Vec<FileRef> = view.parallel(|| {
+        let found: Vec<FileRef> = source::parallel(|| {
             frontier.par_iter().flat_map_iter(|file| imported_by(view, file)).collect()
         });
         frontier = found.into_iter().filter(|file| seen.insert(file.clone())).collect();

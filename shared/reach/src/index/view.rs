@@ -78,10 +78,6 @@ impl<'i> ProjectView<'i> {
         self.index.installed(unit)
     }
 
-    pub fn parallel<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        source::parallel(work)
-    }
-
     pub fn code(&self, unit: UnitId) -> Option<Arc<Code>> {
         self.index.code(unit).ok().cloned()
     }
@@ -291,7 +287,7 @@ impl<'i> ProjectView<'i> {
             .package_units()
             .filter(|it| self.installed(*it).scope == Scope::Production)
             .collect();
-        self.parallel(|| units.par_iter().for_each(|unit| drop(self.code(*unit))));
+        source::parallel(|| units.par_iter().for_each(|unit| drop(self.code(*unit))));
     }
 
     /// The copies that a name can mean in a file: the declared one, else any that is installed.

@@ -37,12 +37,16 @@ pub fn of(ecosystem: &Ecosystem) -> Option<&'static dyn Language> {
     }
 }
 
-/// The root and the files of a package that lies in one folder, without those below `nested`.
-fn files_below(tree: &Tree, files_at: Option<&str>, nested: &str) -> (String, BTreeSet<String>) {
+/// The root of a package that lies in one folder, and the files below it that `keep` accepts.
+fn files_below(
+    tree: &Tree,
+    files_at: Option<&str>,
+    keep: impl Fn(&str) -> bool,
+) -> (String, BTreeSet<String>) {
     let root = files_at.unwrap_or_default();
     let below =
         tree.files_in(root).iter().filter_map(|file| source::paths::below(root, &file.path));
-    (root.to_owned(), below.filter(|path| !path.starts_with(nested)).map(str::to_owned).collect())
+    (root.to_owned(), below.filter(|path| keep(path)).map(str::to_owned).collect())
 }
 
 /// A source file's text. A compiled file is decoded as text, which keeps the names in it.

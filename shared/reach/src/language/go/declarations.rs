@@ -79,8 +79,8 @@ impl<'a> Lowering<'a> {
 
     fn export(&mut self, name: &str, value: Var) {
         if name != "_" {
-            let (name, var) = (self.b.name(name), self.b.either([value]));
-            self.b.facts.exports.push((name, var));
+            let var = self.b.either([value]);
+            self.b.export(name, var);
         }
     }
 

@@ -95,7 +95,7 @@ impl Language for Go {
     ) -> (String, BTreeSet<String>) {
         match package.is_go_library() {
             true => library::files(tree),
-            false => super::files_below(tree, files_at, "vendor/"),
+            false => super::files_below(tree, files_at, |path| !path.starts_with("vendor/")),
         }
     }
 

@@ -88,7 +88,7 @@ impl Language for JavaScript {
         files_at: Option<&str>,
         _: &PackageId,
     ) -> (String, BTreeSet<String>) {
-        super::files_below(tree, files_at, "node_modules/")
+        super::files_below(tree, files_at, |path| !path.starts_with("node_modules/"))
     }
 
     fn import_names(&self, package: &PackageId, _: Option<&Code>) -> Vec<String> {

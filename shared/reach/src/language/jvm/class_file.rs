@@ -100,7 +100,7 @@ fn simple_name<'a>(annotation: &'a Annotation) -> &'a str {
 impl<'c> Class<'c> {
     fn define(&mut self) {
         let file = self.file;
-        self.export(&dotted(&file.this_class), self.value);
+        self.b.export(&dotted(&file.this_class), self.value);
         for (index, base) in file.super_class.iter().chain(&file.interfaces).enumerate() {
             if !knowledge::is_simple_base(base) {
                 let parent = self.class_named(base);
@@ -189,11 +189,6 @@ impl<'c> Class<'c> {
         }
         let function = self.b.close_function();
         self.b.store(self.value, &keys::field(keys::CONSTRUCT_FIELDS), function);
-    }
-
-    fn export(&mut self, name: &str, var: Var) {
-        let name = self.b.name(name);
-        self.b.facts.exports.push((name, var));
     }
 
     pub fn class_named(&mut self, class: &str) -> Var {
@@ -317,7 +312,7 @@ impl<'c> Class<'c> {
                 [rest.to_owned(), format!("{}{}", rest[..1].to_lowercase(), &rest[1..])]
             });
             for name in spellings.into_iter().flatten().chain([name.to_owned()]) {
-                self.export(&format!("{package}.{name}"), function);
+                self.b.export(&format!("{package}.{name}"), function);
             }
         }
     }

@@ -55,11 +55,9 @@ impl Language for Jvm {
         files_at: Option<&str>,
         _: &PackageId,
     ) -> (String, BTreeSet<String>) {
-        let root = files_at.unwrap_or_default();
-        let below = tree.files_in(root).iter().filter_map(|file| paths::below(root, &file.path));
         let is_run =
-            |path: &&str| !listed("java kt", paths::extension(path)) && !path.contains("!/");
-        (root.to_owned(), below.filter(is_run).map(str::to_owned).collect())
+            |path: &str| !listed("java kt", paths::extension(path)) && !path.contains("!/");
+        super::files_below(tree, files_at, is_run)
     }
 
     fn import_names(&self, package: &PackageId, code: Option<&Code>) -> Vec<String> {

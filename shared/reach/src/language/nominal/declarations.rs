@@ -26,7 +26,7 @@ impl<'t> Lowering<'t> {
         let class = self.b.produce(|to| Op::Class { to, open: false });
         let within = self.b.current();
         if within == MODULE_BODY && !name.is_empty() {
-            self.export(&full_name, class);
+            self.b.export(&full_name, class);
         } else if !name.is_empty() {
             self.b.alias(shape.name, class);
             self.local_classes.insert(shape.name);
@@ -199,7 +199,7 @@ impl<'t> Lowering<'t> {
         }
         match owner {
             Some(owner) => self.method(owner.class, name, shape, function),
-            None if self.b.at_top_level() => self.export(&self.names.qualify(name), function),
+            None if self.b.at_top_level() => self.b.export(&self.names.qualify(name), function),
             None => self.b.alias(shape.name, function),
         }
     }
@@ -234,15 +234,10 @@ impl<'t> Lowering<'t> {
         match self.classes.last().filter(|class| class.within == self.b.current()) {
             Some(owner) => self.b.store(owner.class, &keys::field(binding.name), var),
             None if self.b.at_top_level() && self.dialect.has_kotlin_sugar => {
-                self.export(&self.names.qualify(binding.name), var);
+                self.b.export(&self.names.qualify(binding.name), var);
             }
             None => {}
         }
         var
-    }
-
-    fn export(&mut self, name: &str, var: Var) {
-        let name = self.b.name(name);
-        self.b.facts.exports.push((name, var));
     }
 }

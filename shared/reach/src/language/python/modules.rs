@@ -160,41 +160,32 @@ fn unreadable(view: &ProjectView, from: &FileRef, dotted: &str) -> Vec<ImportTar
     let top = dotted.split('.').next().unwrap_or(dotted);
     let opaque = |unit| ImportTarget::Opaque { unit, name: dotted.to_owned() };
     // The package exists and creates this module at run time.
-    let mut units: Vec<UnitId> = view.units_imported_as(top).to_vec();
-    if !units.is_empty() {
+    if !view.units_imported_as(top).is_empty() {
         return vec![if dotted.contains(".moves") {
             ImportTarget::Platform
         } else {
             ImportTarget::Foreign
         }];
     }
-    if units.is_empty() {
-        let top = top.to_ascii_lowercase();
-        let fits =
-            |unit: &UnitId| python_import_names(&view.installed(*unit).package).contains(&top);
-        units = view.missing_units().filter(fits).collect();
-        let claimed = view
-            .project()
-            .copies
-            .iter()
-            .any(|copy| python_import_names(&copy.package).contains(&top));
-        if !claimed {
-            // The module gets an unknown name, so that no member of it matches the advisory's
-            // symbols.
-            let is_tool =
-                |unit| unit != PROJECT && view.installed(unit).scope == Scope::Development;
-            // A shipped import that no such package provides is a separate gap.
-            let may_be_it = |unit: &UnitId| {
-                let mut words = view.installed(*unit).package.name().split('-');
-                view.may_import(from.unit, *unit)
-                    && (!is_tool(*unit) || is_tool(from.unit) || words.any(|word| word == top))
-            };
-            let maybe = view.missing_units().filter(may_be_it);
-            return maybe
-                .map(|unit| ImportTarget::Opaque { unit, name: "?".to_owned() })
-                .chain([ImportTarget::Foreign])
-                .collect();
-        }
+    let top = top.to_ascii_lowercase();
+    let fits = |unit: &UnitId| python_import_names(&view.installed(*unit).package).contains(&top);
+    let units: Vec<UnitId> = view.missing_units().filter(fits).collect();
+    let claimed =
+        view.project().copies.iter().any(|copy| python_import_names(&copy.package).contains(&top));
+    if !claimed {
+        let is_tool = |unit| unit != PROJECT && view.installed(unit).scope == Scope::Development;
+        // A shipped import that no such package provides is a separate gap.
+        let may_be_it = |unit: &UnitId| {
+            let mut words = view.installed(*unit).package.name().split('-');
+            view.may_import(from.unit, *unit)
+                && (!is_tool(*unit) || is_tool(from.unit) || words.any(|word| word == top))
+        };
+        // The module gets an unknown name, so that none of its members matches a symbol.
+        let maybe = view.missing_units().filter(may_be_it);
+        return maybe
+            .map(|unit| ImportTarget::Opaque { unit, name: "?".to_owned() })
+            .chain([ImportTarget::Foreign])
+            .collect();
     }
     if units.is_empty() {
         vec![ImportTarget::Foreign]

@@ -1,6 +1,7 @@
 //! Resolves Rust module and crate names to files.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use domain::code::EntryKind;
 use domain::inventory::Dependency;
@@ -40,9 +41,11 @@ struct Target {
 }
 
 impl Manifest {
-    fn read(code: &Code, dir: &str) -> Self {
-        let text = paths::join(dir, "Cargo.toml").and_then(|path| code.text(&path).ok());
-        text.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
+    fn read(code: &Code, dir: &str) -> Arc<Self> {
+        code.parsed(dir, || {
+            let text = paths::join(dir, "Cargo.toml").and_then(|path| code.text(&path).ok());
+            text.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
+        })
     }
 
     fn library(&self, code: &Code, dir: &str) -> Option<String> {
@@ -89,7 +92,7 @@ fn crate_dir<'w>(view: &'w ProjectView, file: &FileRef) -> &'w str {
 /// The crate roots that a file can belong to.
 fn roots(view: &ProjectView, code: &Code, file: &FileRef) -> Vec<String> {
     let dir = crate_dir(view, file);
-    let manifest = code.parsed(dir, || Manifest::read(code, dir));
+    let manifest = Manifest::read(code, dir);
     let programs = if file.unit == PROJECT { manifest.programs(code, dir) } else { Vec::new() };
     let all: Vec<String> = manifest.library(code, dir).into_iter().chain(programs).collect();
     if all.iter().any(|root| **root == *file.path) {
@@ -155,7 +158,7 @@ fn used_by_build(view: &ProjectView, code: &Code, from: &FileRef) -> Vec<ImportT
     let Some(script) = paths::join(dir, "build.rs").filter(|path| code.has(path)) else {
         return Vec::new();
     };
-    let manifest = code.parsed(dir, || Manifest::read(code, dir));
+    let manifest = Manifest::read(code, dir);
     let is_generated_for = |name: &str| {
         let family = name.split(['-', '_']).next().unwrap_or(name);
         manifest.build_dependencies.keys().any(|tool| tool.starts_with(family) && tool != name)
@@ -181,10 +184,10 @@ fn other_crate(view: &ProjectView, code: &Code, from: &FileRef, name: &str) -> V
         return vec![ImportTarget::Platform];
     }
     let dir = crate_dir(view, from);
-    let manifest = code.parsed(dir, || Manifest::read(code, dir));
+    let manifest = Manifest::read(code, dir);
     let package = manifest.renamed(name).unwrap_or(name);
     let library_of = |unit, code: &Code, dir: &str, package_name: &str| {
-        let manifest = code.parsed(dir, || Manifest::read(code, dir));
+        let manifest = Manifest::read(code, dir);
         let fits = is_same(package_name, package) || manifest.lib.name.as_deref() == Some(name);
         manifest
             .library(code, dir)
@@ -241,7 +244,7 @@ pub fn entries(view: &ProjectView) -> Vec<Entry> {
     let Some(code) = view.code(PROJECT) else { return Vec::new() };
     let entry = |path: &String| {
         let dir = &view.member_of(path)?.dir;
-        let manifest = code.parsed(dir, || Manifest::read(&code, dir));
+        let manifest = Manifest::read(&code, dir);
         let programs = manifest.programs(&code, dir);
         let library = manifest.library(&code, dir);
         let (kind, exports) = if programs.contains(path) {
@@ -263,7 +266,7 @@ pub fn entries(view: &ProjectView) -> Vec<Entry> {
     // What a manifest declares ships, whatever its folder is called.
     let members = view.project().members.iter().filter(|member| view.ships(&member.dir));
     let declared = members.flat_map(|member| {
-        let manifest = code.parsed(&member.dir, || Manifest::read(&code, &member.dir));
+        let manifest = Manifest::read(&code, &member.dir);
         manifest
             .programs(&code, &member.dir)
             .into_iter()

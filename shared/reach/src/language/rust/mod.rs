@@ -81,7 +81,7 @@ impl Language for Rust {
         files_at: Option<&str>,
         _: &PackageId,
     ) -> (String, BTreeSet<String>) {
-        super::files_below(tree, files_at, "target/")
+        super::files_below(tree, files_at, |path| !path.starts_with("target/"))
     }
 
     fn import_names(&self, package: &PackageId, _: Option<&Code>) -> Vec<String> {

@@ -87,9 +87,7 @@ impl Language for Shallow {
         files_at: Option<&str>,
         _: &PackageId,
     ) -> (String, BTreeSet<String>) {
-        let root = files_at.unwrap_or_default();
-        let below = tree.files_in(root).iter().filter_map(|file| paths::below(root, &file.path));
-        (root.to_owned(), below.map(str::to_owned).collect())
+        super::files_below(tree, files_at, |_| true)
     }
 
     /// A name that only suggests a package is too weak a sign of a copy that no manifest lists.
