@@ -1,10 +1,11 @@
 //! The one switch: the environment's model until a setting is saved, and then the saved one.
 
-use std::collections::HashMap;
-use std::hash::BuildHasher;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, Mutex};
 
 use domain::Secret;
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
 use reqwest::{Client, redirect};
 use serde::{Deserialize, Serialize};
 use store::records::{Key, Record, Revision};
@@ -17,7 +18,7 @@ use crate::{BadSetting, Config, Endpoint, Model, Provider};
 
 const FORMAT: Format = Format(1);
 /// Callers choose model names, so what is remembered about them needs a bound.
-const MAX_REMEMBERED: usize = 256;
+const MAX_REMEMBERED: u64 = 256;
 
 /// Cheap to clone. Every model call of a process goes through one.
 #[derive(Clone)]
@@ -31,7 +32,9 @@ struct Inner {
     direct: Client,
     proxied: Client,
     slots: Semaphore,
-    learnt: Mutex<HashMap<String, Arc<Mutex<Learnt>>>>,
+    /// By address, model and the hash of the API key.
+    learnt: Cache<String, Arc<Mutex<Learnt>>>,
+    key_hasher: RandomState,
 }
 
 pub struct InForce {
@@ -108,7 +111,11 @@ impl Models {
             direct: client().no_proxy().build()?,
             proxied: client().build()?,
             slots: Semaphore::new(config.limits.concurrent_calls as usize),
-            learnt: Mutex::default(),
+            learnt: Cache::builder()
+                .max_capacity(MAX_REMEMBERED)
+                .eviction_policy(EvictionPolicy::lru())
+                .build(),
+            key_hasher: RandomState::new(),
             config,
             prompts,
             records,
@@ -160,14 +167,10 @@ impl Models {
     }
 
     pub fn at(&self, endpoint: Endpoint) -> Model {
-        let mut known = self.0.learnt.lock().unwrap_or_else(PoisonError::into_inner);
-        if known.len() >= MAX_REMEMBERED {
-            known.clear();
-        }
-        let key = known.hasher().hash_one(endpoint.key.as_ref().map(Secret::expose));
-        let learnt =
-            known.entry(format!("{} {} {key}", endpoint.address, endpoint.label())).or_default();
-        let (tuning, learnt) = (self.config().tuning(endpoint.provider), learnt.clone());
+        let key = self.0.key_hasher.hash_one(endpoint.key.as_ref().map(Secret::expose));
+        let id = format!("{} {} {key}", endpoint.address, endpoint.label());
+        let learnt = self.0.learnt.get_with(id, Arc::default);
+        let tuning = self.config().tuning(endpoint.provider);
         Model { models: self.clone(), endpoint, tuning, learnt, listener: None }
     }
 

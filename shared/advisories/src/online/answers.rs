@@ -1,56 +1,43 @@
-//! A short memory of each source's answers, so that a batch asks once.
+//! A short-lived cache of each source's answers, so that a batch of jobs requests an id once.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use domain::{Advisory, Gap, VulnId};
-use tokio::sync::OnceCell;
+use moka::future::Cache;
+use moka::policy::EvictionPolicy;
 
 const LIFETIME: Duration = Duration::from_secs(300);
-const CAPACITY: usize = 8192;
+const CAPACITY: u64 = 8192;
 
-/// What one source said about one id.
+/// One source's response for one id.
 #[derive(Default)]
 pub struct Answer {
     pub records: Vec<Advisory>,
-    /// Other ids of the flaw, named in place of a record.
+    /// Aliases that the source suggested when it had no record for the id.
     pub hints: Vec<VulnId>,
 }
 
 pub type Outcome = Result<Arc<Answer>, Gap>;
 
-#[derive(Default)]
-pub struct Answers(Mutex<HashMap<VulnId, Entry>>);
+pub struct Answers(Cache<VulnId, Arc<Answer>>);
 
-struct Entry {
-    asked: Instant,
-    outcome: Arc<OnceCell<Outcome>>,
+impl Default for Answers {
+    fn default() -> Self {
+        let cache = Cache::builder().max_capacity(CAPACITY).time_to_live(LIFETIME);
+        Self(cache.eviction_policy(EvictionPolicy::lru()).build())
+    }
 }
 
 impl Answers {
-    /// A failure is shared with those who wait for it, and then forgotten.
+    /// Concurrent callers share one request. A failure is not cached.
     pub async fn get(
         &self,
         id: &VulnId,
-        ask: impl Future<Output = Result<Answer, Gap>>,
+        request: impl Future<Output = Result<Answer, Gap>>,
     ) -> Outcome {
-        self.slot(id).get_or_init(|| async { ask.await.map(Arc::new) }).await.clone()
-    }
-
-    fn slot(&self, id: &VulnId) -> Arc<OnceCell<Outcome>> {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(entry) = entries.get(id)
-            && entry.asked.elapsed() < LIFETIME
-            && entry.outcome.get().is_none_or(Result::is_ok)
-        {
-            return entry.outcome.clone();
-        }
-        if entries.len() >= CAPACITY {
-            entries.clear();
-        }
-        let outcome = Arc::<OnceCell<Outcome>>::default();
-        entries.insert(id.clone(), Entry { asked: Instant::now(), outcome: outcome.clone() });
-        outcome
+        // Boxed, because moka's future holds several copies of this one.
+        let load = Box::pin(async { request.await.map(Arc::new) });
+        self.0.try_get_with(id.clone(), load).await.map_err(Arc::unwrap_or_clone)
     }
 }

@@ -13,21 +13,21 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{HashMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use domain::CommitId;
 use gix::Repository;
+use moka::policy::EvictionPolicy;
 
 use self::depot::Depot;
 use self::mirror::Mirror;
 use self::objects::{ListError, Listed};
 use crate::login::Login;
 use crate::repos::{Place, Remote};
-use crate::turns::{Turns, lock};
+use crate::turns::Turns;
 use crate::{Cache, Tree};
 
 pub use error::GitError;
@@ -37,7 +37,7 @@ pub use shallow::ShallowClones;
 pub use stored::StoredClone;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-const KEPT_LISTINGS: usize = 8;
+const KEPT_LISTINGS: u64 = 8;
 
 /// A folder of mirrors, which threads and processes can share. A local repository is read in place.
 pub struct Mirrors {
@@ -47,11 +47,12 @@ pub struct Mirrors {
     depot: Option<Depot>,
     turns: Turns,
     /// The latest fetch for each address and login.
-    fetches: Mutex<HashMap<String, Fetched>>,
+    fetches: moka::sync::Cache<String, Fetched>,
     /// Newest first, so that many jobs on one commit list it once.
-    listings: Mutex<VecDeque<(ListingKey, Tree)>>,
+    listings: moka::sync::Cache<ListingKey, Tree>,
 }
 
+#[derive(Clone)]
 struct Fetched {
     began: Instant,
     head: Result<Option<CommitId>, GitError>,
@@ -68,8 +69,11 @@ impl Mirrors {
             timeout: FETCH_TIMEOUT,
             depot: None,
             turns: Turns::default(),
-            fetches: Mutex::default(),
-            listings: Mutex::default(),
+            fetches: moka::sync::Cache::builder().time_to_live(FETCH_TIMEOUT).build(),
+            listings: moka::sync::Cache::builder()
+                .max_capacity(KEPT_LISTINGS)
+                .eviction_policy(EvictionPolicy::lru())
+                .build(),
         }
     }
 
@@ -141,13 +145,11 @@ impl Mirrors {
     fn update(&self, remote: &Remote, asked: Instant) -> Result<Option<CommitId>, GitError> {
         let key = format!("{remote} {}", remote.login().map(Login::digest).unwrap_or_default());
         let _turn = self.turns.take(&key);
-        if let Some(fetched) = lock(&self.fetches).get(&key).filter(|last| last.began > asked) {
-            return fetched.head.clone();
+        if let Some(fetched) = self.fetches.get(&key).filter(|last| last.began > asked) {
+            return fetched.head;
         }
         let (began, head) = (Instant::now(), self.mirror(remote).update());
-        let mut fetches = lock(&self.fetches);
-        fetches.retain(|_, fetched| fetched.began.elapsed() < FETCH_TIMEOUT);
-        fetches.insert(key.clone(), Fetched { began, head: head.clone() });
+        self.fetches.insert(key.clone(), Fetched { began, head: head.clone() });
         head
     }
 
@@ -239,14 +241,14 @@ impl Mirrors {
     ) -> Result<Listed, E> {
         let commit = key.2.clone();
         let _turn = self.turns.take(commit.as_str());
-        if let Some((_, tree)) = lock(&self.listings).iter().find(|(known, _)| *known == key) {
-            return Ok(Listed { tree: tree.clone(), is_whole: true });
+        if let Some(tree) = self.listings.get(&key) {
+            return Ok(Listed { tree, is_whole: true });
         }
         let listed = list()?;
         if listed.is_whole {
-            let mut listings = lock(&self.listings);
-            listings.push_front((key, listed.tree.clone()));
-            listings.truncate(KEPT_LISTINGS);
+            self.listings.insert(key, listed.tree.clone());
+            // Evicts now, because a listing can be large and keeps files open.
+            self.listings.run_pending_tasks();
         }
         Ok(listed)
     }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use domain::Ecosystem;
 use semver::{Version, VersionReq};
@@ -14,8 +13,8 @@ use super::archive::Layout;
 use super::client::{Client, Run};
 use super::digest::Hashes;
 use super::http::{Address, Http, is_http};
-use super::memo::Memo;
 use super::registry::{Registry, is_plain, newest_semver, read_local};
+use super::result_cache::ResultCache;
 use super::{DownloadSettings, ReleaseDependency, ReleaseInfo, Unavailable, listing};
 
 /// How lock files name crates.io, whichever mirror serves it. It is a label, and is never asked.
@@ -35,7 +34,7 @@ pub(super) struct Crates {
     http: Http,
     address: Option<Address>,
     /// The sparse index's pattern for download addresses.
-    pattern: Memo<String>,
+    pattern: ResultCache<String>,
 }
 
 #[derive(Deserialize)]
@@ -103,7 +102,7 @@ impl Crates {
         let (http, address) = Http::new(settings, Ecosystem::CratesIo);
         let home = settings.cargo_home.clone();
         client.env.extend(home.clone().map(|home| ("CARGO_HOME", home.into())));
-        let pattern = Memo::new(1 << 20, Duration::MAX, String::len);
+        let pattern = ResultCache::new(1 << 20, None, String::len);
         Self { offline: settings.offline, home, client, http, address, pattern }
     }
 

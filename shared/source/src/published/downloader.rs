@@ -17,14 +17,14 @@ use super::digest::{Hashes, short_digest};
 use super::go::Go;
 use super::go_library::GoLibrary;
 use super::maven::{self, Maven};
-use super::memo::Memo;
 use super::npm::Npm;
 use super::pypi::PyPi;
 use super::registry::{Registry, is_plain};
+use super::result_cache::ResultCache;
 use super::{DownloadSettings, Release, ReleaseInfo, Releases, Unavailable, VersionRequest};
 use crate::Tree;
 
-const MEMORY_BYTES: usize = 512 << 20;
+const MEMORY_BYTES: u32 = 512 << 20;
 const NEWEST_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 const NEWEST_IN_MEMORY: Duration = Duration::from_secs(10 * 60);
 
@@ -35,9 +35,9 @@ pub struct Downloader {
     maven: Arc<Maven>,
     go_library: GoLibrary,
     cache: Entries,
-    archives: Memo<Unpacked>,
-    newest: Memo<String>,
-    listings: Memo<Arc<[ReleaseInfo]>>,
+    archives: ResultCache<Unpacked>,
+    newest: ResultCache<String>,
+    listings: ResultCache<Arc<[ReleaseInfo]>>,
 }
 
 /// A package whose name has been checked, with its registry.
@@ -70,11 +70,13 @@ impl Downloader {
             maven,
             go_library: GoLibrary::new(settings.go_root.clone()),
             cache: Entries(cache),
-            archives: Memo::new(MEMORY_BYTES, Duration::MAX, |unpacked| unpacked.memory),
-            newest: Memo::new(16 << 20, NEWEST_IN_MEMORY, String::len),
-            listings: Memo::<Arc<[ReleaseInfo]>>::new(64 << 20, NEWEST_IN_MEMORY, |all| {
-                all.iter().map(|it| 160 * (1 + it.requires.len() + it.features.len())).sum()
-            }),
+            archives: ResultCache::new(MEMORY_BYTES, None, |unpacked| unpacked.memory),
+            newest: ResultCache::new(16 << 20, Some(NEWEST_IN_MEMORY), String::len),
+            listings: ResultCache::<Arc<[ReleaseInfo]>>::new(
+                64 << 20,
+                Some(NEWEST_IN_MEMORY),
+                |all| all.iter().map(|it| 160 * (1 + it.requires.len() + it.features.len())).sum(),
+            ),
         }
     }
 

@@ -12,10 +12,10 @@ mod go_library;
 mod http;
 mod listing;
 mod maven;
-mod memo;
 mod npm;
 mod pypi;
 mod registry;
+mod result_cache;
 mod scratch;
 mod settings;
 #[cfg(test)]

@@ -1,9 +1,8 @@
 //! Fix commits from their public host. Each is fetched once, and then kept in the cache.
 
-use std::collections::HashMap;
 use std::io::Read;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -14,7 +13,7 @@ use crate::git::shallow::{Fetch, Shared};
 use crate::git::{ADVERTISEMENT, ShallowClones};
 use crate::published::FIX_COMMITS;
 use crate::text::short_cause;
-use crate::turns::lock;
+
 use crate::{Cache, Checksummed};
 
 const MAX_REDIRECTS: usize = 3;
@@ -32,7 +31,7 @@ pub struct RemoteCommits {
     check: Arc<AddressCheck>,
     cache: Arc<dyn Cache>,
     /// By the host, or by the repository.
-    failures: Mutex<HashMap<String, (Instant, String)>>,
+    failures: moka::sync::Cache<String, String>,
 }
 
 impl Commits for RemoteCommits {
@@ -62,7 +61,8 @@ impl RemoteCommits {
         check: Arc<AddressCheck>,
         cache: Arc<dyn Cache>,
     ) -> Self {
-        Self { clones, check, cache, failures: Mutex::default() }
+        let failures = moka::sync::Cache::builder().time_to_live(RETRY_AFTER).build();
+        Self { clones, check, cache, failures }
     }
 
     fn cached(&self, key: &str) -> Option<Vec<Commit>> {
@@ -82,14 +82,13 @@ impl RemoteCommits {
         wanted: &CommitQuery,
     ) -> Result<(Vec<Commit>, bool), String> {
         let host = repository.origin().ascii_serialization();
-        for key in [&host, repository.as_str()] {
-            let failures = lock(&self.failures);
-            if let Some((_, why)) = failures.get(key).filter(|(at, _)| at.elapsed() < RETRY_AFTER) {
-                return Err(why.clone());
-            }
+        if let Some(why) =
+            self.failures.get(&host).or_else(|| self.failures.get(repository.as_str()))
+        {
+            return Err(why);
         }
         let fail = |key: &str, why: String| {
-            lock(&self.failures).insert(key.to_owned(), (Instant::now(), why.clone()));
+            self.failures.insert(key.to_owned(), why.clone());
             why
         };
         let url = match self.after_redirects(clones, repository) {

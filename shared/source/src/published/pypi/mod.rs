@@ -17,8 +17,8 @@ use super::archive::Layout;
 use super::client::Client;
 use super::digest::Hashes;
 use super::http::{Address, Http};
-use super::memo::Memo;
 use super::registry::{Registry, is_plain};
+use super::result_cache::ResultCache;
 use super::{DownloadSettings, ReleaseInfo, Unavailable};
 use crate::turns::lock;
 
@@ -33,7 +33,7 @@ pub(super) struct PyPi {
     address: Option<Address>,
     pip: Pip,
     direct: Mutex<Direct>,
-    listings: Memo<Arc<[Offered]>>,
+    listings: ResultCache<Arc<[Offered]>>,
 }
 
 /// Reading pip's indexes without it, since each start of pip costs about a second.
@@ -47,7 +47,8 @@ struct Direct {
 impl PyPi {
     pub fn new(settings: &DownloadSettings, pip: Client) -> Self {
         let (http, address) = Http::new(settings, Ecosystem::PyPI);
-        let listings = Memo::<Arc<[Offered]>>::new(32 << 20, LISTING_LIFETIME, |f| f.len() * 512);
+        let listings =
+            ResultCache::<Arc<[Offered]>>::new(32 << 20, Some(LISTING_LIFETIME), |f| f.len() * 512);
         let (offline, direct) = (settings.offline, Mutex::default());
         Self { offline, http, address, pip: Pip(pip), direct, listings }
     }
