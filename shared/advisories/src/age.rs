@@ -1,4 +1,4 @@
-//! How old the data behind a scan is.
+//! Notes on the age of the advisory data that a scan used.
 
 use domain::Ecosystem;
 use jiff::Timestamp;
@@ -7,7 +7,7 @@ use crate::local::LocalDb;
 use crate::{Backend, Sources};
 
 impl Sources {
-    /// Whole sentences. Online sources need none.
+    /// One sentence for each local data source. Online sources have none.
     pub fn age(&self, now: Timestamp) -> Vec<String> {
         let ecosystems = Ecosystem::NAMED;
         let advisories = match &*self.backend {
@@ -28,7 +28,7 @@ impl Sources {
     }
 }
 
-/// The oldest feed speaks for all.
+/// Reports the fetch date of the oldest feed.
 fn fetched(db: &LocalDb, what: &str, feeds: &[&str], now: Timestamp) -> Option<String> {
     match feeds.iter().map(|feed| db.status(feed)).collect::<Result<Vec<_>, _>>() {
         Ok(statuses) => {

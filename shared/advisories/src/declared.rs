@@ -1,20 +1,24 @@
-//! A declared range against an advisory's ranges.
+//! Compares a declared version range with an advisory's ranges.
 //!
-//! Both are made of intervals, so one version at each bound, and one just above it, stand for all.
+//! Both consist of intervals, so it is enough to test a version at each bound and one just above
+//! it.
 
 use std::cmp::Ordering;
 
 use domain::Ecosystem;
-use domain::advisory::{AffectedPackage, Interval, IntervalEnd};
+use domain::advisory::AffectedPackage;
 use domain::evidence::{RangeCheck, RangeStatus};
-use domain::inventory::Version;
+
 use packages::version::{allows, compare};
 
-use crate::ranges;
+use crate::interval::{bounds, contains};
 
 /// None unless every version that the range allows gives the same answer.
-pub fn check(affected: &AffectedPackage, range: &str) -> Option<RangeCheck> {
-    let status = |version| ranges::check(affected, &Version::Resolved(version)).status;
+pub fn check(
+    affected: &AffectedPackage,
+    range: &str,
+    status: impl Fn(String) -> RangeStatus,
+) -> Option<RangeCheck> {
     let mut statuses = samples(affected, range)?.into_iter().map(status);
     let first = statuses.next()?;
     let relation = match first {
@@ -31,15 +35,8 @@ pub fn lowest(affected: &AffectedPackage, range: &str) -> Option<String> {
     samples(affected, range)?.into_iter().min_by(|a, b| order(a, b).unwrap_or(Ordering::Equal))
 }
 
-pub fn bounds(interval: &Interval) -> impl Iterator<Item = &str> {
-    let end = match &interval.end {
-        IntervalEnd::Fixed(it) | IntervalEnd::LastAffected(it) | IntervalEnd::Limit(it) => Some(it),
-        IntervalEnd::Open => None,
-    };
-    interval.introduced.iter().chain(end).map(String::as_str)
-}
-
-/// None if the range cannot be read, or allows anything, as that of a branch or an address does.
+/// The versions to test. None if the range cannot be parsed or allows anything, like a branch or a
+/// URL.
 fn samples(affected: &AffectedPackage, range: &str) -> Option<Vec<String>> {
     let ecosystem = affected.package.ecosystem();
     let is_version = |text: &&str| compare(ecosystem, text, text).is_some();
@@ -49,7 +46,7 @@ fn samples(affected: &AffectedPackage, range: &str) -> Option<Vec<String>> {
         return None;
     }
     let is_covered = |version: &str| {
-        affected.intervals.iter().any(|it| ranges::contains(ecosystem, it, version) == Some(true))
+        affected.intervals.iter().any(|it| contains(ecosystem, it, version) == Some(true))
     };
     let listed = affected.versions.iter().map(String::as_str).filter(|it| !is_covered(it));
     let points = affected.intervals.iter().flat_map(bounds).chain(written).chain(listed);
@@ -70,12 +67,12 @@ fn samples(affected: &AffectedPackage, range: &str) -> Option<Vec<String>> {
     Some(samples.into_iter().zip(answers).filter_map(|(it, is_in)| is_in.then_some(it)).collect())
 }
 
-/// Whether a release has three numbers and no more.
+/// Whether the ecosystem's releases have exactly three numbers.
 fn is_semantic(ecosystem: &Ecosystem) -> bool {
     matches!(ecosystem, Ecosystem::Npm | Ecosystem::CratesIo | Ecosystem::Go)
 }
 
-/// A version's release, and the next ones in each of its numbers.
+/// The version without its suffix, and the result of incrementing each of its numbers.
 fn above(ecosystem: &Ecosystem, version: &str) -> Vec<String> {
     let number = |part: &str| part.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
     let release = version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();

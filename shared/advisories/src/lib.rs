@@ -7,6 +7,7 @@ mod age;
 mod declared;
 mod flaw;
 mod formats;
+mod interval;
 mod local;
 mod online;
 mod ranges;
@@ -34,7 +35,7 @@ pub struct Sources {
 }
 
 enum Backend {
-    Local(local::Database),
+    Local(local::RecordSet),
     Indexed(LocalDb),
     Online(Box<online::Services>),
     Offline,
@@ -43,7 +44,7 @@ enum Backend {
 /// The advisories that apply to a set of packages.
 #[derive(Clone, Debug, Default)]
 pub struct Matches {
-    /// Live ones, one for each flaw, the most severe first.
+    /// One for each flaw that is not withdrawn, the most severe first.
     pub advisories: Vec<Advisory>,
     /// Records that could not be read, and may apply too.
     pub gaps: Vec<Gap>,
@@ -52,18 +53,19 @@ pub struct Matches {
 impl Sources {
     /// Reads and indexes OSV records in folders, zips and JSON files. It blocks.
     pub fn local(paths: &[impl AsRef<Path>]) -> Result<Self, DatabaseError> {
-        Ok(Self::of(Backend::Local(local::Database::open(paths, None)?)))
+        Ok(Self::of(Backend::Local(local::RecordSet::open(paths, None)?)))
     }
 
-    /// The same for one command. A zip's index is cached, and its records are read when asked for.
+    /// Like [`Self::local`], for a short-lived process: a zip's index is cached, and its records
+    /// are read on demand.
     pub fn local_on_demand(
         paths: &[impl AsRef<Path>],
         cache: &dyn source::Cache,
     ) -> Result<Self, DatabaseError> {
-        Ok(Self::of(Backend::Local(local::Database::open(paths, Some(cache))?)))
+        Ok(Self::of(Backend::Local(local::RecordSet::open(paths, Some(cache))?)))
     }
 
-    /// The copy that `db update` keeps.
+    /// The local database that `db update` maintains.
     pub fn indexed(db: LocalDb) -> Self {
         Self::of(Backend::Indexed(db))
     }
@@ -73,7 +75,7 @@ impl Sources {
         Self::of(Backend::Online(Box::new(online::Services::new(settings))))
     }
 
-    /// No network and no database: every question fails, with the remedy.
+    /// No network and no database: every lookup fails with a message on how to get one.
     pub fn offline() -> Self {
         Self::of(Backend::Offline)
     }
@@ -86,12 +88,12 @@ impl Sources {
         Self { stated: Arc::new(stated), ..self }
     }
 
-    /// Adds what the shelf has of KEV and EPSS to each advisory.
+    /// Adds the database's KEV and EPSS data to each advisory.
     pub fn with_threats(self, db: LocalDb) -> Self {
         Self { threats: Some(db), ..self }
     }
 
-    /// Leaves out GitHub and NVD, whose rate limits would not last through a project's advisories.
+    /// Skips GitHub and NVD, whose rate limits are too low for all of a project's advisories.
     pub fn osv_only(self) -> Self {
         Self { osv_only: true, ..self }
     }

@@ -1,16 +1,18 @@
-//! An installed version against an advisory's ranges.
+//! Compares an installed version with an advisory's ranges, and finds the fixed version.
 
 use std::cmp::Ordering;
 
-use domain::advisory::{AffectedPackage, Interval, IntervalEnd};
+use domain::advisory::{AffectedPackage, IntervalEnd};
 use domain::evidence::{Fix, RangeCheck, RangeStatus};
 use domain::inventory::{Origin, Version};
 use domain::{Ecosystem, Gap, GapKind, PackageId};
 use packages::version::compare;
 
 use crate::declared;
+use crate::interval::{contains, pseudo_version_major, release};
 
-/// [`check`] for a copy. One from Git has any code, whatever version it claims.
+/// [`check`] for a copy. The result for a Git dependency is unknown, since its version says nothing
+/// about its code.
 pub fn check_copy(affected: &AffectedPackage, version: &Version, origin: Origin) -> RangeCheck {
     if origin != Origin::Git {
         return check(affected, version);
@@ -38,7 +40,8 @@ pub fn check(affected: &AffectedPackage, version: &Version) -> RangeCheck {
     let version = match version {
         Version::Resolved(version) => version,
         Version::Unresolved { declared, .. } => {
-            if let Some(check) = declared::check(affected, declared) {
+            let status = |version| check(affected, &Version::Resolved(version)).status;
+            if let Some(check) = declared::check(affected, declared, status) {
                 return check;
             }
             let (cause, remedy) = match affected.package.is_go_library() {
@@ -79,7 +82,7 @@ pub fn check(affected: &AffectedPackage, version: &Version) -> RangeCheck {
 
     if inside {
         RangeCheck { status: RangeStatus::InRange, trace }
-    } else if !comparable && baseless_major(ecosystem, version).is_some() {
+    } else if !comparable && pseudo_version_major(ecosystem, version).is_some() {
         let cause = "it names a commit, and does not say which release that follows".to_owned();
         let remedy = "check whether that commit has the fix, or require a tagged release";
         unknown(GapKind::UnresolvedVersion, cause, remedy, trace)
@@ -111,7 +114,7 @@ pub(crate) fn may_apply(
     affected.package.folded() == package.folded() && !version.is_some_and(is_outside)
 }
 
-/// The nearest way out of the affected versions. It never names an older release.
+/// The smallest upgrade that leaves the affected ranges. Never a downgrade.
 pub fn fix(affected: &AffectedPackage, version: &Version) -> Fix {
     if check(affected, version).status == RangeStatus::OutOfRange {
         return Fix::NotNeeded;
@@ -128,7 +131,7 @@ pub fn fix(affected: &AffectedPackage, version: &Version) -> Fix {
     let (mut fixed, mut last_affected) = (Vec::new(), Vec::new());
     for interval in &affected.intervals {
         match &interval.end {
-            IntervalEnd::Fixed(end) if is_clear(affected, end) => fixed.push(end),
+            IntervalEnd::Fixed(end) if is_unaffected(affected, end) => fixed.push(end),
             IntervalEnd::LastAffected(end) if nothing_continues(affected, end) => {
                 last_affected.push(end);
             }
@@ -153,14 +156,6 @@ pub fn fix(affected: &AffectedPackage, version: &Version) -> Fix {
     }
 }
 
-/// A Python build such as `2.1.0+cpu` has the flaws of its release.
-fn release<'a>(ecosystem: &Ecosystem, version: &'a str) -> &'a str {
-    match (ecosystem, version.split_once('+')) {
-        (Ecosystem::PyPI, Some((release, _))) => release,
-        _ => version,
-    }
-}
-
 /// The release that a version is a rebuild of, as `1.9.13.redhat-1` is of `1.9.13`. In other
 /// ecosystems such a suffix orders before its release, or marks the publisher's own patch.
 pub(crate) fn rebuilt<'a>(ecosystem: &Ecosystem, version: &'a str) -> Option<&'a str> {
@@ -172,46 +167,13 @@ pub(crate) fn rebuilt<'a>(ecosystem: &Ecosystem, version: &'a str) -> Option<&'a
     version.match_indices(['.', '-', '_']).find(is_suffix).map(|(at, _)| &version[..at])
 }
 
-/// Whether the advisory has this release as affected, and knows of no fixed rebuild of it.
+/// Whether the advisory lists this release as affected, and lists no fixed version after it.
 fn ends_at(affected: &AffectedPackage, base: &str) -> bool {
     let ecosystem = affected.package.ecosystem();
     let holding =
         || affected.intervals.iter().filter(|it| contains(ecosystem, it, base) == Some(true));
     (is_listed(affected, base) || holding().next().is_some())
         && holding().all(|interval| matches!(interval.end, IntervalEnd::LastAffected(_)))
-}
-
-pub(crate) fn contains(ecosystem: &Ecosystem, interval: &Interval, version: &str) -> Option<bool> {
-    if let Some(major) = baseless_major(ecosystem, version) {
-        let mut bounds = declared::bounds(interval).filter(|it| !it.starts_with("0.0.0"));
-        if bounds.any(|it| it.trim_start_matches('v').split('.').next() != Some(major)) {
-            return None;
-        }
-    }
-    let against = |bound| compare(ecosystem, release(ecosystem, version), bound);
-    let started = match &interval.introduced {
-        Some(start) => {
-            compare(ecosystem, release(ecosystem, version), release(ecosystem, start))?.is_ge()
-        }
-        None => true,
-    };
-    let before_end = match &interval.end {
-        IntervalEnd::Fixed(end) | IntervalEnd::Limit(end) => {
-            compare(ecosystem, version, end)?.is_lt()
-        }
-        IntervalEnd::LastAffected(end) => against(end)?.is_le(),
-        IntervalEnd::Open => true,
-    };
-    Some(started && before_end)
-}
-
-/// Go writes `vN.0.0-TIME-HASH` for a commit with no tag of major version N before it. That orders
-/// it among N's releases, but the tags of other major versions may only be ones that Go ignores.
-fn baseless_major<'a>(ecosystem: &Ecosystem, version: &'a str) -> Option<&'a str> {
-    let (major, rest) = version.trim_start_matches('v').split_once(".0.0-")?;
-    let (time, _) = rest.split_once('-')?;
-    let is_time = time.len() == 14 && time.bytes().all(|it| it.is_ascii_digit());
-    (*ecosystem == Ecosystem::Go && is_time).then_some(major)
 }
 
 fn is_listed(affected: &AffectedPackage, version: &str) -> bool {
@@ -222,7 +184,7 @@ fn is_listed(affected: &AffectedPackage, version: &str) -> bool {
     })
 }
 
-fn is_clear(affected: &AffectedPackage, version: &str) -> bool {
+fn is_unaffected(affected: &AffectedPackage, version: &str) -> bool {
     let ecosystem = affected.package.ecosystem();
     let outside = |interval| contains(ecosystem, interval, version) == Some(false);
     affected.intervals.iter().all(outside) && !is_listed(affected, version)

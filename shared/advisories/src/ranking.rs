@@ -1,4 +1,4 @@
-//! Turns matching records into a work list: each flaw once, the most severe first.
+//! Deduplicates matching advisories and sorts them, the most severe first.
 
 use std::collections::HashSet;
 

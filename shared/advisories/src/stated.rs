@@ -32,7 +32,7 @@ struct Entry {
     only_if: Option<String>,
 }
 
-/// `verify is false` is about an argument, and anything else is for a person to check.
+/// Parses a condition on an argument, like `verify is false`. Any other text is left for a person.
 fn condition(text: &str) -> StatedCondition {
     let words: Vec<&str> = text.split([' ', '\t', '=']).filter(|word| !word.is_empty()).collect();
     let (name, value) = match words[..] {
@@ -60,7 +60,7 @@ impl StatedFunctions {
         Self::parse(&file, &text.map_err(|error| unusable(&file, error.to_string()))?)
     }
 
-    /// `file` is what results and errors call the text.
+    /// `file` is the name used in results and errors.
     pub fn parse(file: &str, text: &str) -> Result<Self, Gap> {
         let bad = |cause| unusable(file, cause);
         let parsed: Option<File> =
@@ -99,7 +99,8 @@ impl StatedFunctions {
                     only_if: only_if.map(condition),
                 }));
             }
-            // The functions that were meant would go unsearched, so nothing may be cleared.
+            // The intended functions would not be searched, so this must block a Not Affected
+            // verdict.
             if named.is_empty() {
                 let cause = format!("{id} names no package called {}", entry.package);
                 let gap = Gap::new(GapKind::BadRequest, &self.file, cause, "correct the name");

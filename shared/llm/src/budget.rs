@@ -9,10 +9,10 @@ use crate::{Prompt, Tuning};
 /// Prose takes about four bytes a token and code about three.
 pub(crate) const BYTES_PER_TOKEN: u64 = 3;
 const TOKENS_PER_MESSAGE: u64 = 8;
-/// A quoted text that is cut shorter than this tells nothing.
-const LEAST_CAP: usize = 160;
+/// Quoted texts are never truncated below this length.
+const MIN_QUOTE_BYTES: usize = 160;
 
-/// A message whose quoted texts can still be cut.
+/// A message whose quoted texts can still be truncated.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Draft {
     pub role: Role,
@@ -30,7 +30,7 @@ pub(crate) struct Fitted {
     pub shortened: bool,
 }
 
-/// What a request may take.
+/// The token limits of a request.
 pub(crate) struct Budget<'a> {
     pub prompt: u64,
     pub completion: u64,
@@ -50,7 +50,8 @@ impl Draft {
 }
 
 impl Budget<'_> {
-    /// The longest quoted texts give way first. `extra_bytes` are the tools and the schema.
+    /// Truncates the longest quoted texts until the request fits. `extra_bytes` is the size of the
+    /// tools and the schema.
     pub fn fit(&self, drafts: &[Draft], extra_bytes: usize) -> Option<Fitted> {
         let render = |cap| drafts.iter().map(|draft| draft.render(cap)).collect::<Vec<_>>();
         let tokens = |cap| estimate(&render(cap), extra_bytes);
@@ -59,7 +60,7 @@ impl Budget<'_> {
         let mut cap = longest;
         if tokens(cap) > most {
             let mut too_long = longest;
-            cap = LEAST_CAP.min(longest);
+            cap = MIN_QUOTE_BYTES.min(longest);
             while too_long - cap > 1 {
                 let middle = cap.midpoint(too_long);
                 *(if tokens(middle) <= most { &mut cap } else { &mut too_long }) = middle;
@@ -78,7 +79,7 @@ impl Budget<'_> {
         self.window.map_or(u64::MAX, |window| window.saturating_sub(self.tuning.safety_margin))
     }
 
-    /// The answer gives way before the evidence does, down to a quarter of the window.
+    /// The space for the answer shrinks before the prompt does, down to a quarter of the window.
     pub fn room_for_prompt(&self) -> u64 {
         let answer = (self.room() / 4).max(self.tuning.min_completion_tokens);
         self.room().saturating_sub(answer.min(self.completion))
@@ -94,10 +95,10 @@ fn estimate(messages: &[Message], extra_bytes: usize) -> u64 {
     (bytes as u64).div_ceil(BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE * messages.len() as u64
 }
 
-/// The window, if a server's count shows that it dropped part of the prompt without saying so, as
-/// Ollama does, also behind a proxy. The only sign is a count that equals the window, and a window
-/// that we were not told of is a power of two.
-pub(crate) fn silent_cut(counted: u64, sent: &Fitted, window: Option<u64>) -> Option<u64> {
+/// Detects a server that silently truncated the prompt, as Ollama does, and returns its context
+/// window. The only sign is a token count equal to the window: the configured one, or else a power
+/// of two.
+pub(crate) fn detect_truncation(counted: u64, sent: &Fitted, window: Option<u64>) -> Option<u64> {
     let known = window.filter(|&window| counted == window);
     let round = counted >= 512 && counted.is_power_of_two() && counted < sent.prompt_tokens * 3 / 4;
     known.or(round.then_some(counted))

@@ -1,35 +1,37 @@
-//! Whether a file says what a model quotes from it.
+//! Checks a model's quotation against the file that it cites.
 
 use domain::review::Dropped;
 
-/// Models miscount lines a little.
-const SLACK: usize = 2;
+/// How many lines a cited line number may be off.
+const LINE_TOLERANCE: usize = 2;
 const MAX_LINES: usize = 12;
-/// Letters and digits. Anything shorter is found nearly anywhere.
-const LEAST_QUOTE: usize = 4;
+/// The minimum number of letters and digits. A shorter quotation matches almost anywhere.
+const MIN_QUOTE_CHARS: usize = 4;
 
 /// The line, counted from 1, at which the quotation starts. Spacing does not matter.
 pub fn find(file: &str, text: &str, line: u32, quote: &str) -> Result<u32, Dropped> {
     let lines: Vec<&str> = text.lines().collect();
     let cited = (line as usize).checked_sub(1).filter(|&index| index < lines.len());
     let cited = cited.ok_or(Dropped::NoSuchLine)?;
-    let quote: String = quote.lines().map(without_margin).map(squeeze).collect();
-    if quote.chars().filter(|c| c.is_alphanumeric()).count() < LEAST_QUOTE {
+    let quote: String = quote.lines().map(without_margin).map(without_spaces).collect();
+    if quote.chars().filter(|c| c.is_alphanumeric()).count() < MIN_QUOTE_CHARS {
         return Err(Dropped::TooShort);
     }
-    let mut near: Vec<usize> =
-        (cited.saturating_sub(SLACK)..lines.len().min(cited + SLACK + 1)).collect();
+    let mut near: Vec<usize> = (cited.saturating_sub(LINE_TOLERANCE)
+        ..lines.len().min(cited + LINE_TOLERANCE + 1))
+        .collect();
     near.sort_by_key(|index| index.abs_diff(cited));
     let (index, column) = (near.into_iter())
         .find_map(|index| {
             let window: String =
-                lines[index..].iter().take(MAX_LINES).copied().map(squeeze).collect();
-            let column = window.find(&quote).filter(|&at| at < squeeze(lines[index]).len())?;
+                lines[index..].iter().take(MAX_LINES).copied().map(without_spaces).collect();
+            let column =
+                window.find(&quote).filter(|&at| at < without_spaces(lines[index]).len())?;
             Some((index, column))
         })
         .ok_or(Dropped::NotQuoted)?;
     // The quotation's first characters count too: it may start with the comment's marker.
-    let first = squeeze(lines[index]);
+    let first = without_spaces(lines[index]);
     let lead = &first[..first.ceil_char_boundary(column + 4)];
     match ends_in_comment(file, &[&lines[..index], &[lead]].concat().join("\n")) {
         true => Err(Dropped::Comment),
@@ -37,7 +39,7 @@ pub fn find(file: &str, text: &str, line: u32, quote: &str) -> Result<u32, Dropp
     }
 }
 
-fn squeeze(text: &str) -> String {
+fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
@@ -50,8 +52,8 @@ fn without_margin(line: &str) -> &str {
     }
 }
 
-/// Whether the end of this start of a file lies in a comment, a docstring or a document. It knows
-/// only quotes and comment markers, which is enough to stop a planted sentence from being evidence.
+/// Whether the file's text `start` ends inside a comment, a docstring or a document. This knows
+/// only quotes and comment markers, which is enough to reject a planted comment as evidence.
 fn ends_in_comment(file: &str, start: &str) -> bool {
     let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase();
     let comments: &[(&str, &str)] = match extension.as_str() {

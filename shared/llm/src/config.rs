@@ -1,4 +1,4 @@
-//! What the operator sets once, whichever model is in force.
+//! The operator's settings that apply to every model.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -16,7 +16,7 @@ pub struct Config {
     pub limits: Limits,
     /// Only a model on this machine may be called.
     pub offline: bool,
-    /// Whether a model's proposal may stand as Not Affected.
+    /// Whether a model's "not affected" becomes the verdict without a person's approval.
     pub trust_clearing: bool,
     pub research: Research,
 }
@@ -25,8 +25,8 @@ pub struct Config {
 #[derive(Clone, Debug)]
 pub struct Research {
     pub web: bool,
-    /// Otherwise only the addresses and packages that the advisory or the project gives. One that the
-    /// model makes up could carry source out.
+    /// If false, only URLs and packages from the advisory or the project are allowed, because an
+    /// invented one could leak source code.
     pub any_address: bool,
     pub searxng: Option<Url>,
     /// Exempt from the address guard.
@@ -72,13 +72,13 @@ pub struct Limits {
     pub tool_calls: usize,
 }
 
-/// How one kind of server is spoken to.
+/// The settings for one provider.
 #[derive(Clone, Debug)]
 pub struct Tuning {
     /// Between the address and the routes, like `/v1`.
     pub api_prefix: String,
     pub native_tools: bool,
-    /// In tokens. Without one, it is learnt from the server's first complaint.
+    /// In tokens. If unset, it is taken from the server's first context-length error.
     pub context_window: Option<u64>,
     pub safety_margin: u64,
     pub context_retries: u32,
@@ -109,9 +109,9 @@ impl Tuning {
                 Provider::OpenAi => "",
             }
             .into(),
-            // Ollama holds the whole reply to the schema, which leaves no room for a tool call.
+            // Ollama constrains the whole reply to the schema, so it cannot contain a tool call.
             native_tools: !ollama,
-            // Left to itself, Ollama takes 4,096 tokens and drops the rest.
+            // By default Ollama uses 4,096 tokens and drops the rest.
             context_window: ollama.then_some(16_384),
             safety_margin: 256,
             context_retries: 2,

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::budget::Draft;
 use crate::error::{Feature, Kind};
-use crate::model::{Call, Called};
+use crate::model::{Call, CallOutcome};
 use crate::prompts::{Bundle, Phrase};
 use crate::protocol::Reply;
 use crate::tools::{Arguments, Tool, Tools, read_directive};
@@ -23,7 +23,8 @@ const RESEARCH: &str = "research";
 /// A struct that a model fills in. Models write the fields in declaration order, so put reasons
 /// before conclusions.
 pub trait Answer: DeserializeOwned + JsonSchema {
-    /// What the schema cannot say. The error is shown to the model, so it quotes nothing.
+    /// Validates what the schema cannot express. The error is shown to the model, so it must not
+    /// quote untrusted text.
     fn check(&self) -> Result<(), &'static str> {
         Ok(())
     }
@@ -35,7 +36,7 @@ pub struct Task<'a> {
     pub tools: Option<&'a dyn Tools>,
 }
 
-/// It can be stored after any step and go on in another process.
+/// The state of one question. It can be stored after any step and resumed in another process.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conversation {
     drafts: Vec<Draft>,
@@ -46,7 +47,7 @@ pub struct Conversation {
     rounds: usize,
     tools_refused: bool,
     repaired: bool,
-    /// Tool calls, in place of the configured few.
+    /// Overrides the configured limit on tool calls.
     #[serde(default)]
     allowance: Option<usize>,
     end: Option<Result<Value, Error>>,
@@ -57,12 +58,12 @@ impl Conversation {
         Self { drafts: vec![Draft::new(Role::User, question)], ..Self::default() }
     }
 
-    /// For a question that takes many tool calls.
+    /// Raises the limit on tool calls for this conversation.
     pub fn allowing(self, tool_calls: usize) -> Self {
         Self { allowance: Some(tool_calls), ..self }
     }
 
-    /// Adds a message between two steps. An answer that was given without it no longer stands.
+    /// Adds a message between two steps, and discards any answer given so far.
     pub fn tell(&mut self, message: Prompt) {
         self.drafts.push(Draft::new(Role::User, message));
         self.allowance =
@@ -91,15 +92,15 @@ impl Conversation {
         let budget = self.allowance.unwrap_or(task.model.models.config().limits.tool_calls);
         let tools = task.tools.filter(|_| budget > 0).map(Tools::list).unwrap_or_default();
         let native = task.model.has_native_tools() && !self.tools_refused;
-        let mut shape = schema::of::<T>();
+        let mut answer_schema = schema::of::<T>();
         if !native && !tools.is_empty() {
-            schema::prepend(&mut shape, RESEARCH, schema::of::<Vec<String>>());
+            schema::prepend(&mut answer_schema, RESEARCH, schema::of::<Vec<String>>());
         }
-        let system = Draft::new(Role::System, instructions(task, &tools, native, &shape));
+        let system = Draft::new(Role::System, instructions(task, &tools, native, &answer_schema));
         let drafts = [&[system], &self.drafts[..]].concat();
         let offered = if native { &tools[..] } else { &[] };
-        let call = Call { drafts: &drafts, schema: &shape, tools: offered };
-        let Called { turn, reply, shortened, dropped_thoughts } = task.model.call(&call).await;
+        let call = Call { drafts: &drafts, schema: &answer_schema, tools: offered };
+        let CallOutcome { turn, reply, shortened, dropped_thoughts } = task.model.call(&call).await;
         if dropped_thoughts {
             self.drafts.iter_mut().for_each(|draft| draft.thoughts.clear());
         }
@@ -123,7 +124,7 @@ impl Conversation {
         }
         match json.and_then(valid::<T>) {
             Ok(json) => self.end = Some(Ok(json)),
-            Err(_) if reply.cut_short => {
+            Err(_) if reply.is_truncated => {
                 self.repair(task, &reply, "it was cut off, being too long")
             }
             Err(why) => self.repair(task, &reply, &why),
@@ -145,10 +146,11 @@ impl Conversation {
         budget: usize,
     ) {
         asked.truncate(budget - self.tools_called.len());
-        // A directive has no id, and its result goes back as the user's message.
+        // A directive (a tool call written as text) has no id, so its result goes back as a user
+        // message.
         let native: Vec<ToolCall> = asked.iter().filter(|c| !c.id.is_empty()).cloned().collect();
         self.drafts.push(Draft { tool_calls: native, ..echo(reply) });
-        let mut ours = Prompt::default();
+        let mut message = Prompt::default();
         for call in asked {
             let mut result =
                 self.run(task, tools, &call).await.unwrap_or_else(|why| format!("Failed: {why}"));
@@ -158,7 +160,7 @@ impl Conversation {
             }
             let label = format!("{} {}", call.name, call.arguments);
             if call.id.is_empty() {
-                ours = ours.quote(label, result);
+                message = message.quote(label, result);
             } else {
                 let draft = Draft::new(Role::Tool, Prompt::default().quote(call.name, result));
                 self.drafts.push(Draft { tool_call_id: Some(call.id), ..draft });
@@ -166,10 +168,10 @@ impl Conversation {
         }
         self.rounds += 1;
         if !self.may_research(budget) {
-            ours = ours.say(task.model.models.prompts().phrase(Phrase::LastTurn));
+            message = message.say(task.model.models.prompts().phrase(Phrase::LastTurn));
         }
-        if ours != Prompt::default() {
-            self.drafts.push(Draft::new(Role::User, ours));
+        if message != Prompt::default() {
+            self.drafts.push(Draft::new(Role::User, message));
         }
     }
 
@@ -204,7 +206,7 @@ impl Conversation {
     }
 }
 
-fn instructions(task: &Task<'_>, tools: &[Tool], native: bool, shape: &Value) -> Prompt {
+fn instructions(task: &Task<'_>, tools: &[Tool], native: bool, answer_schema: &Value) -> Prompt {
     let prompts = task.model.models.prompts();
     let mut text = prompts.instructions(task.bundle).fold(Prompt::default(), Prompt::say);
     let is_brief = task.bundle.is_brief();
@@ -216,27 +218,27 @@ fn instructions(task: &Task<'_>, tools: &[Tool], native: bool, shape: &Value) ->
         text = text.say(prompts.phrase(Phrase::Directives).to_owned() + &lines.collect::<String>());
     }
     let format = if is_brief { Phrase::AnswerFormat } else { Phrase::LongAnswerFormat };
-    text.say(format!("{}\n{}", prompts.phrase(format), schema::sketch(shape)))
+    text.say(format!("{}\n{}", prompts.phrase(format), schema::outline(answer_schema)))
 }
 
-/// The model's last words, as the next call shows them to it. Some servers refuse an empty message.
+/// The model's reply as the next request repeats it. Some servers refuse an empty message.
 fn echo(reply: &Reply) -> Draft {
-    let words = after_thoughts(&reply.content).trim();
+    let words = without_thinking(&reply.content).trim();
     let words = &words[..words.floor_char_boundary(MAX_ECHO_BYTES)];
     let words = Prompt::default().say(if words.is_empty() { "…" } else { words });
-    // One that was cut off has no signature.
-    let thoughts = if reply.cut_short { Vec::new() } else { reply.thoughts.clone() };
+    // A truncated thinking block has no signature, and would be refused.
+    let thoughts = if reply.is_truncated { Vec::new() } else { reply.thoughts.clone() };
     Draft { thoughts, ..Draft::new(Role::Assistant, words) }
 }
 
-fn after_thoughts(content: &str) -> &str {
+fn without_thinking(content: &str) -> &str {
     let thinks = content.trim_start().starts_with("<think>");
     if thinks { content.split_once("</think>").map_or("", |(_, rest)| rest) } else { content }
 }
 
 /// The first JSON object, whatever prose or code fence is around it.
 fn object(content: &str) -> Result<Value, String> {
-    let words = after_thoughts(content);
+    let words = without_thinking(content);
     let start = words.find('{').ok_or("it holds no JSON object")?;
     let first = serde_json::Deserializer::from_str(&words[start..]).into_iter().next();
     first.ok_or("it holds no JSON object")?.map_err(|error| format!("it is not JSON: {error}"))
@@ -247,7 +249,7 @@ fn directives(tools: &[Tool], content: &str, json: Option<&Value>) -> Vec<ToolCa
         Some(json) => {
             json[RESEARCH].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
         }
-        None => after_thoughts(content).lines().collect(),
+        None => without_thinking(content).lines().collect(),
     };
     lines.into_iter().filter_map(|line| read_directive(tools, line)).collect()
 }
@@ -259,5 +261,5 @@ fn valid<T: Answer>(json: Value) -> Result<Value, String> {
 
 fn invalid(why: &str) -> Error {
     let cause = format!("the model's answer was not usable, even after a repair: {why}");
-    Error::new(Kind::Invalid, cause).fit_to_show(None)
+    Error::new(Kind::Invalid, cause).sanitised(None)
 }

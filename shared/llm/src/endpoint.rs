@@ -1,4 +1,4 @@
-//! Which model, at which server.
+//! The provider, address, model name and key that identify a model.
 
 use std::fmt;
 use std::str::FromStr;
@@ -34,7 +34,7 @@ pub enum Provider {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Address(Url);
 
-/// Never quotes an address or a key.
+/// An invalid model setting. The message never contains an address or a key.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BadSetting(pub(crate) String);
@@ -130,9 +130,14 @@ impl Address {
         let bare = !typed.contains("://");
         let text = if bare { format!("http://{typed}") } else { typed.to_owned() };
         let mut url = Url::parse(&text).map_err(|_| malformed())?;
-        // An unencoded /, ? or # in a password puts the rest of it in one of these.
-        let spilt = url.path().contains('@') || url.query().is_some() || url.fragment().is_some();
-        if spilt || text.len() > MAX_ADDRESS_BYTES || !matches!(url.scheme(), "http" | "https") {
+        // An unencoded /, ? or # in a password moves the rest of it into the path, query or
+        // fragment.
+        let has_stray_password =
+            url.path().contains('@') || url.query().is_some() || url.fragment().is_some();
+        if has_stray_password
+            || text.len() > MAX_ADDRESS_BYTES
+            || !matches!(url.scheme(), "http" | "https")
+        {
             return Err(malformed());
         }
         let mut path = url.path().trim_end_matches('/').to_owned();
@@ -152,7 +157,7 @@ impl Address {
         Ok(Self(url))
     }
 
-    /// An address that already ends in the prefix does not get it twice.
+    /// The URL of a route. The prefix is not repeated if the address already ends with it.
     pub(crate) fn route(&self, prefix: &str, route: &str) -> Url {
         let base = self.0.path().trim_end_matches('/');
         let prefix = format!("/{}", prefix.trim_matches('/'));

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 const MAX_CAUSE_BYTES: usize = 300;
 
-/// Prints as a clause and its remedy.
+/// Displays as the cause followed by the remedy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{cause}; {}", kind.remedy())]
 pub struct Error {
@@ -23,28 +23,29 @@ pub(crate) enum Kind {
     Offline,
     Unreachable,
     Timeout,
-    /// It may pass: a rate limit, a failing server, or a stream that broke off.
-    Passing {
+    /// A rate limit, a server error, or an interrupted stream.
+    #[serde(rename = "passing")]
+    Transient {
         wait: Option<Duration>,
     },
     Credentials,
     UnknownModel,
-    /// Both counts are the server's own, if it gave them.
+    /// The prompt is too long. The counts are the server's, if it gave them.
     Context {
         window: Option<u64>,
         prompt: Option<u64>,
     },
     Refused(Feature),
     Rejected,
-    /// What came back is not in the protocol.
+    /// The response does not follow the protocol.
     Malformed,
-    /// The model's words are no answer to the question.
+    /// The model's answer does not match the schema or fails its check.
     Invalid,
     /// The model or its provider's filter will not answer this question.
     Declined,
-    /// All of the answer's length went on thinking.
+    /// The model used all its output tokens for thinking.
     OutOfTokens,
-    /// The model's earlier thoughts no longer fit the messages before them.
+    /// The server rejected earlier thinking blocks, because the messages before them changed.
     StaleThoughts,
 }
 
@@ -58,7 +59,7 @@ pub(crate) enum Feature {
     /// OpenAI's newer models take `max_completion_tokens` in its place.
     MaxTokens,
     StreamUsage,
-    /// Room for thinking, on top of the answer's length.
+    /// Extra output tokens for thinking.
     LongReply,
 }
 
@@ -75,11 +76,11 @@ impl Error {
         )
     }
 
-    pub(crate) fn broke_off() -> Self {
-        Self::new(Kind::Passing { wait: None }, "the model's reply broke off")
+    pub(crate) fn interrupted() -> Self {
+        Self::new(Kind::Transient { wait: None }, "the model's reply broke off")
     }
 
-    /// Reads a server's complaint. `status` is 200 for one inside a reply.
+    /// Classifies a server's error. `status` is 200 for an error inside a stream.
     pub(crate) fn of_reply(status: u16, body: &str, wait: Option<Duration>) -> Self {
         let message = message(body);
         let lower = message.to_lowercase();
@@ -97,11 +98,11 @@ impl Error {
         ];
         let kind = match status {
             401 | 403 => Kind::Credentials,
-            429 => Kind::Passing { wait },
+            429 => Kind::Transient { wait },
             _ if status == 413 || says(&TOO_LONG) => {
                 Kind::Context { window: number(&WINDOW, &lower), prompt: number(&PROMPT, &lower) }
             }
-            200 | 408 | 500.. => Kind::Passing { wait },
+            200 | 408 | 500.. => Kind::Transient { wait },
             _ if says(&["`thinking` block", "thinking block"]) => Kind::StaleThoughts,
             _ if says(&["content management policy", "content_filter"]) => Kind::Declined,
             // LiteLLM without a database says this of any key but its own.
@@ -114,8 +115,8 @@ impl Error {
         Self::new(kind, format!("the model's server answered{status}: {message}"))
     }
 
-    /// One short line without the key, which some servers quote back.
-    pub(crate) fn fit_to_show(mut self, key: Option<&str>) -> Self {
+    /// Shortens the message to one line and removes the key, which some servers echo.
+    pub(crate) fn sanitised(mut self, key: Option<&str>) -> Self {
         if let Some(key) = key {
             self.cause = self.cause.replace(key, "[key]");
         }
@@ -153,7 +154,7 @@ fn number(pattern: &Option<Regex>, text: &str) -> Option<u64> {
     (number > 0).then_some(number.into())
 }
 
-/// Each server has its own place for it.
+/// The error message in a response body. Servers put it in different fields.
 fn message(body: &str) -> String {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
     let places = ["/error/message", "/error", "/detail", "/message"];
@@ -167,7 +168,7 @@ impl Kind {
             Self::Offline => "use a model on this machine, or leave offline mode",
             Self::Unreachable => "start it, correct its address, or set LLM_BACKEND=none",
             Self::Timeout => "raise AGENTYZER_LLM_TIMEOUT_SECONDS, or use a faster model",
-            Self::Passing { .. } => "check the server and its key, and try again",
+            Self::Transient { .. } => "check the server and its key, and try again",
             Self::Credentials => "check the key",
             Self::UnknownModel => "check the model's name and the server's address",
             Self::Context { .. } => "use a model with a larger context",

@@ -1,4 +1,4 @@
-//! Keeps an address that a model chose on the public internet.
+//! Restricts URLs that a model chose to public HTTPS hosts, against server-side request forgery.
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
@@ -7,13 +7,13 @@ use std::sync::Arc;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
-/// A long address can carry a lot of source code out.
+/// A long URL could leak a lot of source code.
 const MAX_URL_BYTES: usize = 500;
 
 type Lookup = dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync;
 
-/// A client needs both halves: [`Guard::check`] before each request and redirect, and the guard as
-/// its resolver, so that what is checked is what is dialled. It must use no proxy.
+/// A client must call [`Guard::check`] before each request and redirect, use the guard as its
+/// resolver so that it connects to the addresses that were checked, and use no proxy.
 #[derive(Clone)]
 pub struct Guard {
     /// Origins that the operator configured. They may be private, and plain HTTP.
@@ -59,7 +59,7 @@ impl Guard {
         if self.exempts(url) {
             return Ok(());
         }
-        // A numeric address never meets the resolver, and the resolver cannot see a port.
+        // An IP address bypasses the resolver, and the resolver does not see the port.
         let allowed =
             match url.host().filter(|_| url.scheme() == "https").ok_or(Refusal::NotHttps)? {
                 Host::Ipv4(ip) => is_public(ip.into()),

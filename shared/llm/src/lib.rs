@@ -1,6 +1,7 @@
-//! Talking to a model: the one switch that picks it, its protocols, prompts and research loop.
+//! Model clients: the setting that selects a model, provider protocols, prompts and the tool loop.
 //!
-//! Nothing here knows what a verdict is. An answer leaves this crate parsed, but not yet believed.
+//! This crate knows nothing about verdicts. It parses answers, and callers decide how far to trust
+//! them.
 
 mod budget;
 pub mod citation;

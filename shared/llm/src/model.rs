@@ -1,4 +1,4 @@
-//! One call to a model, with its retries and its fitting to the context.
+//! One call to a model, including retries and fitting the prompt to the context window.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use reqwest::RequestBuilder;
 use serde_json::Value;
 
-use crate::budget::{BYTES_PER_TOKEN, Budget, Draft, Fitted, silent_cut};
+use crate::budget::{BYTES_PER_TOKEN, Budget, Draft, Fitted, detect_truncation};
 use crate::error::{Feature, Kind};
 use crate::prompts::Bundle;
 use crate::protocol::{self, Reply, Request};
@@ -17,32 +17,32 @@ use crate::tools::Tool;
 use crate::{Endpoint, Error, Models, Provider, Tuning, web};
 
 const MAX_REPLY_BYTES: usize = 32 << 20;
-/// A model that thinks does so within the limit on its reply, so it gets this much more.
+/// Thinking counts towards the output limit, so a thinking model gets this many more tokens.
 const THINKING_TOKENS: u64 = 24_000;
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The model in force. Dropping a call's future closes its connection, which stops the server.
+/// A client for one model. Dropping a call's future closes the connection, which stops generation.
 #[derive(Clone)]
 pub struct Model {
     pub(crate) models: Models,
     pub(crate) endpoint: Endpoint,
     pub(crate) tuning: Tuning,
-    pub(crate) learnt: Arc<Mutex<Learnt>>,
+    pub(crate) capabilities: Arc<Mutex<Capabilities>>,
     pub(crate) listener: Option<Listener>,
 }
 
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// What earlier calls of this process found out about a model.
+/// What this process has learnt about a model from earlier calls.
 #[derive(Clone, Default)]
-pub(crate) struct Learnt {
+pub(crate) struct Capabilities {
     window: Option<u64>,
     refused: Vec<Feature>,
-    /// It has run out of tokens while thinking.
+    /// Whether the model has run out of tokens while thinking.
     thinks: bool,
-    /// How the last check or call went.
+    /// The result of the last check or call.
     health: Option<Result<(), Error>>,
-    /// How the last call went. A list of models says nothing sure about a name or a key.
+    /// The result of the last call. Listing models does not prove that a name or key is valid.
     last_call: Option<Result<(), Error>>,
 }
 
@@ -52,7 +52,7 @@ pub(crate) struct Call<'a> {
     pub tools: &'a [Tool],
 }
 
-pub(crate) struct Called {
+pub(crate) struct CallOutcome {
     pub turn: Turn,
     pub reply: Result<Reply, Error>,
     pub shortened: bool,
@@ -72,7 +72,7 @@ impl Model {
         &self.endpoint
     }
 
-    /// Shows the listener each reply as it grows: all of its text so far, every time.
+    /// Calls the listener with the whole text received so far, each time a reply grows.
     pub fn with_listener(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { listener: Some(Arc::new(listener)), ..self }
     }
@@ -88,19 +88,19 @@ impl Model {
         Budget {
             prompt: limits.prompt_tokens,
             completion: limits.completion_tokens,
-            window: self.learnt().window.or(tuning.context_window),
+            window: self.capabilities().window.or(tuning.context_window),
             tuning,
         }
     }
 
-    /// The texts that open a question of this bundle.
+    /// The system instructions for a question of this bundle.
     pub fn instructions(&self, bundle: Bundle) -> Vec<&str> {
         self.models.prompts().instructions(bundle).collect()
     }
 
-    /// How the last check or call went; none before the first.
+    /// The result of the last check or call; None before the first.
     pub fn health(&self) -> Option<Result<(), Error>> {
-        self.learnt().health.clone()
+        self.capabilities().health.clone()
     }
 
     /// Asks the server for its models, which generates nothing.
@@ -109,13 +109,13 @@ impl Model {
         let url = self.endpoint.address.route(&self.tuning.api_prefix, route);
         let request = self.models.http(&self.endpoint).get(url).timeout(LIST_TIMEOUT);
         let listed = self.send(request).await.and_then(|body| protocol::models(&body));
-        let listed = listed.map_err(|error| self.fit_to_show(error));
-        // Proxies answer to names that they do not list; Ollama does not.
+        let listed = listed.map_err(|error| self.sanitised(error));
+        // Proxies accept model names that they do not list; Ollama does not.
         let name = &self.endpoint.model;
         let has = |listed: &String| listed == name || *listed == format!("{name}:latest");
         let is_wrong = |error: &Error| matches!(error.kind, Kind::Credentials | Kind::UnknownModel);
-        let refusal = self.learnt().last_call.clone().and_then(Result::err).filter(is_wrong);
-        self.learnt().health = Some(match &listed {
+        let refusal = self.capabilities().last_call.clone().and_then(Result::err).filter(is_wrong);
+        self.capabilities().health = Some(match &listed {
             Ok(names) if self.endpoint.provider == Provider::Ollama && !names.iter().any(has) => {
                 Err(Error::new(Kind::UnknownModel, format!("Ollama has not pulled {name}")))
             }
@@ -131,16 +131,16 @@ impl Model {
         self.check().await.and_then(|_| self.health().unwrap_or(Ok(())))
     }
 
-    /// After a [`Self::check`], whether the server takes this name and key. Unless the last call
-    /// showed that, the model is asked for a few tokens.
+    /// After a [`Self::check`], tests whether the server accepts this model name and key. Unless
+    /// the last call succeeded, this generates a few tokens.
     pub async fn verify(&self) -> Result<(), Error> {
-        let has_answered = self.learnt().last_call == Some(Ok(()));
+        let has_answered = self.capabilities().last_call == Some(Ok(()));
         if !has_answered && self.endpoint.provider != Provider::Ollama {
             let content = "Answer with OK.".to_owned();
             let messages =
                 [Message { role: Role::User, content, tool_calls: Vec::new(), tool_call_id: None }];
             let mut refused = vec![Feature::Schema, Feature::Temperature, Feature::StreamUsage];
-            refused.extend(self.learnt().refused.clone());
+            refused.extend(self.capabilities().refused.clone());
             let (model, schema) = (&self.endpoint.model, &Value::Null);
             let request = Request {
                 model,
@@ -152,27 +152,27 @@ impl Model {
                 window: None,
                 refused: &refused,
             };
-            // A slow answer, or a complaint about the request's form, shows no fault in the setting.
+            // A slow answer or a refused request feature does not mean that the setting is wrong.
             match tokio::time::timeout(3 * LIST_TIMEOUT, self.exchange(&request)).await {
                 Ok(Err(error)) if !matches!(error.kind, Kind::Refused(_)) => {
-                    self.note_call(Some(&self.fit_to_show(error)))
+                    self.record_call(Some(&self.sanitised(error)))
                 }
-                _ => self.note_call(None),
+                _ => self.record_call(None),
             }
         }
         self.health().unwrap_or(Ok(()))
     }
 
-    fn note_call(&self, error: Option<&Error>) {
+    fn record_call(&self, error: Option<&Error>) {
         let outcome = Some(error.filter(|error| error.is_outage()).cloned().map_or(Ok(()), Err));
-        let mut learnt = self.learnt();
-        (learnt.health, learnt.last_call) = (outcome.clone(), outcome);
+        let mut capabilities = self.capabilities();
+        (capabilities.health, capabilities.last_call) = (outcome.clone(), outcome);
     }
 
     fn thinks(&self) -> bool {
-        let learnt = self.learnt();
-        (learnt.thinks || self.endpoint.provider == Provider::Anthropic)
-            && !learnt.refused.contains(&Feature::LongReply)
+        let capabilities = self.capabilities();
+        (capabilities.thinks || self.endpoint.provider == Provider::Anthropic)
+            && !capabilities.refused.contains(&Feature::LongReply)
     }
 
     /// The error, if the server could not be reached last time and still cannot. Asking this first
@@ -184,10 +184,10 @@ impl Model {
     }
 
     pub(crate) fn has_native_tools(&self) -> bool {
-        self.tuning.native_tools && !self.learnt().refused.contains(&Feature::Tools)
+        self.tuning.native_tools && !self.capabilities().refused.contains(&Feature::Tools)
     }
 
-    pub(crate) async fn call(&self, call: &Call<'_>) -> Called {
+    pub(crate) async fn call(&self, call: &Call<'_>) -> CallOutcome {
         let _slot = self.models.slot().await;
         let Endpoint { provider, address, model, .. } = &self.endpoint;
         let mut turn = Turn {
@@ -203,7 +203,7 @@ impl Model {
             let cause = format!("the model did not finish in {} seconds", timeout.as_secs());
             Err(Error::new(Kind::Timeout, cause))
         });
-        let reply = reply.map_err(|error| self.fit_to_show(error));
+        let reply = reply.map_err(|error| self.sanitised(error));
         turn.finished_at = Timestamp::now().to_string();
         match &reply {
             Ok(reply) => {
@@ -218,8 +218,8 @@ impl Model {
             }
             Err(error) => turn.error = Some(error.to_string()),
         }
-        self.note_call(reply.as_ref().err());
-        Called { turn, reply, shortened: left_out.text, dropped_thoughts: left_out.thoughts }
+        self.record_call(reply.as_ref().err());
+        CallOutcome { turn, reply, shortened: left_out.text, dropped_thoughts: left_out.thoughts }
     }
 
     async fn attempts(
@@ -263,7 +263,7 @@ impl Model {
             };
             let error = match policy.run(attempt, retry).await {
                 Ok(reply) if reply.ran_out_while_thinking() => {
-                    if self.thinks() || std::mem::replace(&mut self.learnt().thinks, true) {
+                    if self.thinks() || std::mem::replace(&mut self.capabilities().thinks, true) {
                         let tokens = fitted.completion_tokens;
                         let cause =
                             format!("the model spent all {tokens} tokens of its reply on thinking");
@@ -277,13 +277,13 @@ impl Model {
             match error.kind {
                 Kind::Context { window, prompt } if refits < tuning.context_retries => {
                     refits += 1;
-                    turn.context_adaptations.push(self.fit_to_show(error).cause);
-                    self.narrow(&mut budget, fitted.prompt_tokens, window, prompt);
+                    turn.context_adaptations.push(self.sanitised(error).cause);
+                    self.shrink_budget(&mut budget, fitted.prompt_tokens, window, prompt);
                 }
                 Kind::StaleThoughts if !std::mem::replace(&mut left_out.thoughts, true) => {}
                 Kind::Refused(Feature::Tools) if call.tools.is_empty() => return Err(error),
-                Kind::Refused(feature) if !self.learnt().refused.contains(&feature) => {
-                    self.learnt().refused.push(feature);
+                Kind::Refused(feature) if !self.capabilities().refused.contains(&feature) => {
+                    self.capabilities().refused.push(feature);
                     // Without tools the instructions change too, so the conversation must ask again.
                     if feature == Feature::Tools {
                         return Err(error);
@@ -294,15 +294,21 @@ impl Model {
         }
     }
 
-    /// Takes in a complaint about a prompt that we put at `sent` tokens.
-    fn narrow(&self, budget: &mut Budget, sent: u64, window: Option<u64>, counted: Option<u64>) {
-        let is_news = window.is_some() && window != budget.window;
-        if is_news {
-            (budget.window, self.learnt().window) = (window, window);
+    /// Reduces the budget after a context-length error for a prompt estimated at `sent` tokens.
+    fn shrink_budget(
+        &self,
+        budget: &mut Budget,
+        sent: u64,
+        window: Option<u64>,
+        counted: Option<u64>,
+    ) {
+        let is_new_window = window.is_some() && window != budget.window;
+        if is_new_window {
+            (budget.window, self.capabilities().window) = (window, window);
         }
         budget.prompt = budget.prompt.min(match counted {
             Some(counted) if window.is_some() => sent * budget.room_for_prompt() / counted,
-            _ if is_news => sent,
+            _ if is_new_window => sent,
             _ => sent * 2 / 3,
         });
         if window.is_none() {
@@ -317,7 +323,7 @@ impl Model {
         window: Option<u64>,
         with_thoughts: bool,
     ) -> Result<Reply, Error> {
-        let refused = self.learnt().refused.clone();
+        let refused = self.capabilities().refused.clone();
         let thoughts: Vec<_> =
             call.drafts.iter().filter(|_| with_thoughts).map(|it| &it.thoughts[..]).collect();
         let request = Request {
@@ -331,7 +337,7 @@ impl Model {
             refused: &refused,
         };
         let reply = self.exchange(&request).await?;
-        match reply.usage.and_then(|usage| silent_cut(usage.prompt_tokens, fitted, window)) {
+        match reply.usage.and_then(|usage| detect_truncation(usage.prompt_tokens, fitted, window)) {
             None => Ok(reply),
             Some(window) => Err(Error::new(
                 Kind::Context { window: Some(window), prompt: None },
@@ -358,11 +364,11 @@ impl Model {
         }
         let response =
             protocol::authorise(&self.endpoint, request).send().await.map_err(|error| {
-                let passing = Kind::Passing { wait: None };
+                let transient = Kind::Transient { wait: None };
                 let kind = if error.is_connect() || error.is_timeout() {
                     Kind::Unreachable
                 } else {
-                    passing
+                    transient
                 };
                 Error::new(
                     kind,
@@ -370,31 +376,31 @@ impl Model {
                 )
             })?;
         let (status, wait) = (response.status(), http_client::retry_after(response.headers()));
-        let mut growing = protocol::Growing::default();
+        let mut partial = protocol::PartialReply::default();
         let body = web::read_watching(response, MAX_REPLY_BYTES, |received| {
             if let Some(listener) = self.listener.as_ref().filter(|_| status.is_success()) {
-                growing.take_in(self.endpoint.provider, received, &**listener);
+                partial.push(self.endpoint.provider, received, &**listener);
             }
         });
-        let body = body.await.map_err(|_| Error::broke_off())?;
+        let body = body.await.map_err(|_| Error::interrupted())?;
         match status.is_success() {
             true => Ok(body),
             false => Err(Error::of_reply(status.as_u16(), &body, wait)),
         }
     }
 
-    fn fit_to_show(&self, error: Error) -> Error {
-        error.fit_to_show(self.endpoint.key.as_ref().map(|key| key.expose()))
+    fn sanitised(&self, error: Error) -> Error {
+        error.sanitised(self.endpoint.key.as_ref().map(|key| key.expose()))
     }
 
-    fn learnt(&self) -> MutexGuard<'_, Learnt> {
-        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
+    fn capabilities(&self) -> MutexGuard<'_, Capabilities> {
+        self.capabilities.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 fn retry(error: &Error) -> Retry {
     match error.kind {
-        Kind::Passing { wait } => Retry::After(wait),
+        Kind::Transient { wait } => Retry::After(wait),
         Kind::Unreachable => Retry::After(None),
         _ => Retry::Never,
     }

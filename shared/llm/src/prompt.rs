@@ -1,4 +1,4 @@
-//! A message's text, in which ours and other people's never mix.
+//! A message's text, which keeps Agentyzer's instructions apart from untrusted text.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,28 +12,31 @@ pub struct Prompt(Vec<Part>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Part {
-    Ours(String),
-    Foreign { label: String, text: String },
+    #[serde(rename = "ours")]
+    Trusted(String),
+    #[serde(rename = "foreign")]
+    Untrusted { label: String, text: String },
 }
 
 impl Prompt {
-    /// Our own words. Nothing from a repository, an advisory or the web belongs here.
+    /// Adds trusted text. Never pass anything from a repository, an advisory or the web.
     pub fn say(mut self, words: impl Into<String>) -> Self {
-        self.0.push(Part::Ours(words.into()));
+        self.0.push(Part::Trusted(words.into()));
         self
     }
 
-    /// Anyone else's words. They are fenced and without credentials, and they are what is cut when a prompt is too long.
+    /// Adds untrusted text. It is fenced, stripped of credentials, and truncated if the prompt is
+    /// too long.
     pub fn quote(mut self, label: impl Into<String>, text: impl Into<String>) -> Self {
-        self.0.push(Part::Foreign { label: label.into(), text: withheld(text.into()) });
+        self.0.push(Part::Untrusted { label: label.into(), text: withheld(text.into()) });
         self
     }
 
     /// The bytes of the longest quoted text.
     pub(crate) fn longest(&self) -> usize {
         let length = |part: &Part| match part {
-            Part::Ours(_) => 0,
-            Part::Foreign { text, .. } => text.len(),
+            Part::Trusted(_) => 0,
+            Part::Untrusted { text, .. } => text.len(),
         };
         self.0.iter().map(length).max().unwrap_or(0)
     }
@@ -41,20 +44,21 @@ impl Prompt {
     /// With at most `cap` bytes of each quoted text.
     pub(crate) fn render(&self, cap: usize) -> String {
         let parts = self.0.iter().map(|part| match part {
-            Part::Ours(words) => words.trim_end().to_owned(),
-            Part::Foreign { label, text } => fence(label, text, cap),
+            Part::Trusted(words) => words.trim_end().to_owned(),
+            Part::Untrusted { label, text } => fence(label, text, cap),
         });
         parts.collect::<Vec<_>>().join("\n\n")
     }
 }
 
-/// Every line inside starts with a bar, so no text can close the fence or pass for a line of ours.
+/// Every fenced line starts with a bar, so the text can neither close the fence nor pose as an
+/// instruction.
 fn fence(label: &str, text: &str, cap: usize) -> String {
     let kept = &text[..text.floor_char_boundary(cap)];
     let label = &label[..label.floor_char_boundary(MAX_LABEL_BYTES)];
-    let mut fenced = format!("<untrusted about={:?}>\n", defuse(label).replace('>', ")"));
+    let mut fenced = format!("<untrusted about={:?}>\n", escape_markers(label).replace('>', ")"));
     for line in kept.lines() {
-        fenced += &format!("|{}\n", defuse(line));
+        fenced += &format!("|{}\n", escape_markers(line));
     }
     if kept.len() < text.len() {
         fenced += &format!("[{} more bytes left out]\n", text.len() - kept.len());
@@ -62,9 +66,9 @@ fn fence(label: &str, text: &str, cap: usize) -> String {
     fenced + "</untrusted>"
 }
 
-/// Local servers read a chat template's markers even inside a message. A space breaks a marker and
-/// leaves a quotation of the line valid.
-fn defuse(line: &str) -> String {
+/// Local servers interpret chat-template markers even inside a message. A space disables a marker,
+/// and citations of the line still match.
+fn escape_markers(line: &str) -> String {
     let breaks_line =
         |c: char| (c.is_control() && c != '\t') || matches!(c, '\u{2028}' | '\u{2029}');
     let markers = [

@@ -145,14 +145,14 @@ fn read_file(bundle: Bundle, file: &Path) -> Result<Option<Texts>, String> {
         text => text.map_err(|error| error.to_string())?,
     };
     let texts = read(bundle, &text)?;
-    // An older common bundle has only keys of its own, and is no mistake.
+    // A common bundle from the Python service has none of these keys, and is accepted.
     if texts.is_empty() && bundle != Bundle::Common {
         return Err(format!("it has neither `{SYSTEM}` nor `{PROTOCOL}`"));
     }
     Ok(Some(texts))
 }
 
-/// Other keys, such as an older bundle's `response_contract`, give way to our schema.
+/// Other keys, such as the Python service's `response_contract`, are ignored.
 fn read(bundle: Bundle, yaml: &str) -> Result<Texts, String> {
     let fields: BTreeMap<String, Value> =
         serde_saphyr::from_str(yaml).map_err(|e| e.to_string())?;

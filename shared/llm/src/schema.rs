@@ -45,14 +45,14 @@ pub(crate) fn prepend(schema: &mut Value, name: &str, property: Value) {
 }
 
 /// The schema as a short sketch for a prompt, since a server enforces a schema without showing it.
-pub(crate) fn sketch(schema: &Value) -> String {
+pub(crate) fn outline(schema: &Value) -> String {
     if let Some(properties) = schema["properties"].as_object() {
-        let fields = properties.iter().map(|(name, field)| format!("{name:?}: {}", sketch(field)));
+        let fields = properties.iter().map(|(name, field)| format!("{name:?}: {}", outline(field)));
         format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
     } else if let Some(words) = schema["enum"].as_array() {
         words.iter().map(Value::to_string).collect::<Vec<_>>().join(" | ")
     } else if let Some(items) = schema.get("items") {
-        format!("[{}]", sketch(items))
+        format!("[{}]", outline(items))
     } else {
         schema["type"].as_str().unwrap_or_default().to_owned()
     }
@@ -89,7 +89,7 @@ mod tests {
     fn a_schema_is_inline_and_requires_every_field_in_order() {
         let schema = of::<Outer>();
         assert_eq!(
-            sketch(&schema),
+            outline(&schema),
             r#"{"reason": string, "items": [{"line": integer, "choice": "Yes" | "No"}]}"#
         );
         assert_eq!(schema["required"], json!(["reason", "items"]));

@@ -1,4 +1,4 @@
-//! A loopback server that plays a model in any of the three protocols, for tests.
+//! A loopback server that imitates a model in any of the three protocols, for tests.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -40,9 +40,9 @@ pub enum Act {
     Call(&'static str, Value),
     /// A status, header lines that each end in CRLF, and a body.
     Raw(u16, String, String),
-    /// Says nothing until the client leaves.
+    /// Sends nothing until the client disconnects.
     Hang,
-    /// Starts to say this, and closes the connection.
+    /// Sends the start of this text, and closes the connection.
     Drop(String),
 }
 

@@ -1,4 +1,4 @@
-//! Credentials in text that a model is shown. A model's server has no need of them.
+//! Redacts credentials from text before it is sent to a model.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 
 const WITHHELD: &str = "[withheld]";
 
-/// The one group of each that matches is the secret.
+/// In each pattern, the capture group is the secret.
 const PATTERNS: [&str; 6] = [
     r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)-----END ",
     concat!(

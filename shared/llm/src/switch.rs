@@ -1,4 +1,4 @@
-//! The one switch: the environment's model until a setting is saved, and then the saved one.
+//! Selects the model: the saved setting if there is one, and otherwise the environment's.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex};
@@ -12,13 +12,13 @@ use store::records::{Key, Record, Revision};
 use store::{Format, Records};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::model::Learnt;
+use crate::model::Capabilities;
 use crate::prompts::Prompts;
 use crate::{BadSetting, Config, Endpoint, Model, Provider};
 
 const FORMAT: Format = Format(1);
-/// Callers choose model names, so what is remembered about them needs a bound.
-const MAX_REMEMBERED: u64 = 256;
+/// Callers choose model names, so the cache of capabilities must be bounded.
+const MAX_CACHED_MODELS: u64 = 256;
 
 /// Cheap to clone. Every model call of a process goes through one.
 #[derive(Clone)]
@@ -28,12 +28,12 @@ struct Inner {
     config: Config,
     prompts: Prompts,
     records: Arc<dyn Records>,
-    /// A proxy from the environment is for other machines.
+    /// For loopback addresses, which must bypass the environment's proxy.
     direct: Client,
     proxied: Client,
     slots: Semaphore,
     /// By address, model and the hash of the API key.
-    learnt: Cache<String, Arc<Mutex<Learnt>>>,
+    capabilities: Cache<String, Arc<Mutex<Capabilities>>>,
     key_hasher: RandomState,
 }
 
@@ -50,7 +50,7 @@ pub enum Source {
     Saved,
 }
 
-/// What is left out stays as it is in force, as long as the provider does.
+/// A change to the setting. Omitted fields keep their current values unless the provider changes.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Change {
@@ -95,7 +95,8 @@ struct SavedModel {
 #[serde(rename_all = "snake_case")]
 enum SavedKey {
     Given(String),
-    /// Not copied, so that it can be rotated there. It applies while the addresses agree.
+    /// Uses the environment's key without storing it, so it can be rotated. Valid only for the same
+    /// address.
     Environment,
 }
 
@@ -105,14 +106,14 @@ impl Models {
         prompts: Prompts,
         records: Arc<dyn Records>,
     ) -> reqwest::Result<Self> {
-        // A redirect would take the key and the source elsewhere.
+        // A redirect would send the key and the source code to another host.
         let client = || http_client::builder().redirect(redirect::Policy::none());
         Ok(Self(Arc::new(Inner {
             direct: client().no_proxy().build()?,
             proxied: client().build()?,
             slots: Semaphore::new(config.limits.concurrent_calls as usize),
-            learnt: Cache::builder()
-                .max_capacity(MAX_REMEMBERED)
+            capabilities: Cache::builder()
+                .max_capacity(MAX_CACHED_MODELS)
                 .eviction_policy(EvictionPolicy::lru())
                 .build(),
             key_hasher: RandomState::new(),
@@ -152,7 +153,7 @@ impl Models {
         Ok(Some(self.at(endpoint)))
     }
 
-    /// Checks the model in force, and logs how it is.
+    /// Checks the current model, and logs the result.
     pub async fn log_health(&self) {
         let model = match self.model(None).await {
             Ok(Some(model)) => model,
@@ -169,9 +170,9 @@ impl Models {
     pub fn at(&self, endpoint: Endpoint) -> Model {
         let key = self.0.key_hasher.hash_one(endpoint.key.as_ref().map(Secret::expose));
         let id = format!("{} {} {key}", endpoint.address, endpoint.label());
-        let learnt = self.0.learnt.get_with(id, Arc::default);
+        let capabilities = self.0.capabilities.get_with(id, Arc::default);
         let tuning = self.config().tuning(endpoint.provider);
-        Model { models: self.clone(), endpoint, tuning, learnt, listener: None }
+        Model { models: self.clone(), endpoint, tuning, capabilities, listener: None }
     }
 
     pub async fn save(&self, change: Change) -> Result<(), SwitchError> {
@@ -182,28 +183,28 @@ impl Models {
             Some(revision) => self.0.records.replace(record, revision).await?,
             None => self.0.records.create(record).await?,
         };
-        self.forget_key(written).await
+        self.erase_old_key(written).await
     }
 
-    /// Lets the environment apply again.
+    /// Deletes the saved setting, so that the environment applies again.
     pub async fn forget(&self) -> Result<(), SwitchError> {
         let Some(record) = self.0.records.get(&key()).await? else { return Ok(()) };
         let deleted = self.0.records.delete(key(), record.revision).await?;
-        self.forget_key(deleted).await
+        self.erase_old_key(deleted).await
     }
 
-    /// The record that was replaced may have held one.
-    async fn forget_key(&self, was_written: bool) -> Result<(), SwitchError> {
+    /// Erases the replaced record from storage, since it may contain a key.
+    async fn erase_old_key(&self, was_written: bool) -> Result<(), SwitchError> {
         was_written.then_some(()).ok_or(SwitchError::Contended)?;
         Ok(self.0.records.erase_leftovers().await?)
     }
 
-    /// What a change would put in force, to ask its server for models. It need not name one, and
-    /// what is learnt from it is not kept.
+    /// A client for the setting that a change would produce, for listing the server's models. The
+    /// change need not name a model, and nothing is cached.
     pub async fn preview(&self, change: Change) -> Result<Option<Model>, SwitchError> {
         let (model, _) = self.changed(change, Some("any")).await?;
         let endpoint = model.map(|model| self.endpoint(&model)).transpose()?;
-        Ok(endpoint.map(|endpoint| Model { learnt: Arc::default(), ..self.at(endpoint) }))
+        Ok(endpoint.map(|endpoint| Model { capabilities: Arc::default(), ..self.at(endpoint) }))
     }
 
     async fn changed(

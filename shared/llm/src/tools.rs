@@ -1,4 +1,4 @@
-//! What a model may ask for, as a native tool call or as a line of text.
+//! The tools that a model may call, natively or with a line of text (a directive).
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ pub struct Tool {
     pub about: &'static str,
     /// All are text. The first is required, and a directive gives them in this order.
     pub parameters: &'static [&'static str],
-    /// A limit of its own for one question, below that on all tools together.
+    /// This tool's limit for one question, in addition to the limit on all tools.
     pub max_calls: Option<usize>,
 }
 

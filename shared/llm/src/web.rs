@@ -18,7 +18,7 @@ const MAX_PAGE_BYTES: usize = 2 << 20;
 const MAX_QUERY_BYTES: usize = 200;
 const MAX_RESULTS: usize = 6;
 
-/// Errors are clauses for the model to read.
+/// The error strings are shown to the model.
 #[derive(Clone)]
 pub struct Web {
     guard: Guard,
@@ -62,7 +62,7 @@ impl Web {
         }
     }
 
-    /// Where an address leads, every hop having passed the guard.
+    /// The URL after redirects, each of which must pass the guard.
     pub async fn destination(&self, address: &str) -> Result<Url, String> {
         Ok(self.get(address).await?.url().clone())
     }
@@ -106,7 +106,7 @@ pub(crate) async fn read(response: Response, limit: usize) -> reqwest::Result<St
     read_watching(response, limit, |_| ()).await
 }
 
-/// `watch` is shown all that has come, whenever there is more.
+/// Calls `watch` with all bytes received so far, after each chunk.
 pub(crate) async fn read_watching(
     mut response: Response,
     limit: usize,
@@ -122,7 +122,7 @@ pub(crate) async fn read_watching(
     Ok(source::decode(&body))
 }
 
-/// Rough, since a model reads it: the point is to spend no tokens on markup.
+/// Strips tags to save tokens. It need not be exact, since only a model reads the result.
 fn without_markup(html: &str) -> String {
     static MARKUP: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let hidden =

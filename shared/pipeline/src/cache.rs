@@ -11,7 +11,7 @@ use tokio::runtime::Handle;
 pub struct BlobCache {
     blobs: Arc<dyn Blobs>,
     runtime: Handle,
-    turns: Option<store::Locks>,
+    locks: Option<store::Locks>,
 }
 
 impl BlobCache {
@@ -22,12 +22,12 @@ impl BlobCache {
     pub const DERIVED: &str = "derived";
 
     pub fn new(blobs: Arc<dyn Blobs>, runtime: Handle) -> Self {
-        Self { blobs, runtime, turns: None }
+        Self { blobs, runtime, locks: None }
     }
 
     /// For a cache that workers share. They lock a key while they compute its entry.
     pub fn shared(jobs: &Jobs, runtime: Handle) -> Self {
-        Self { blobs: jobs.stores().blobs.clone(), runtime, turns: Some(jobs.locks()) }
+        Self { blobs: jobs.stores().blobs.clone(), runtime, locks: Some(jobs.locks()) }
     }
 }
 
@@ -44,10 +44,10 @@ impl source::Cache for BlobCache {
         }
     }
 
-    fn turn(&self, key: &str) -> Option<source::Turn> {
-        let turn = self.runtime.block_on(self.turns.as_ref()?.lock(key));
+    fn lock(&self, key: &str) -> Option<source::CacheLock> {
+        let lock = self.runtime.block_on(self.locks.as_ref()?.lock(key));
         Some(Box::new(
-            turn.inspect_err(|error| tracing::warn!("cannot take a turn: {error}")).ok()?,
+            lock.inspect_err(|error| tracing::warn!("cannot take the cache lock: {error}")).ok()?,
         ))
     }
 }

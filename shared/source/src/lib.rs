@@ -8,16 +8,16 @@ pub mod paths;
 pub mod published;
 mod refresh;
 pub mod repos;
+mod sync;
 #[cfg(test)]
 mod testing;
 mod text;
 mod threads;
 pub mod tree;
-mod turns;
 
 pub use memo::Memo;
-pub use published::{Cache, Checksummed, NoCache, Turn};
+pub use published::{Cache, CacheLock, Checksummed, NoCache};
 pub use refresh::refresh_all;
-pub use text::{decode, read_text};
+pub use text::{decode, read_stream, read_text};
 pub use threads::{STACK_BYTES, parallel};
 pub use tree::Tree;

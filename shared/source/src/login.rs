@@ -20,7 +20,7 @@ impl Login {
         Self(Secret::new(format!("Bearer {token}")))
     }
 
-    /// Tells logins apart without revealing them.
+    /// A digest that distinguishes credentials without revealing them.
     pub fn digest(&self) -> String {
         hex::encode(Sha256::digest(self.0.expose()))
     }

@@ -1,4 +1,4 @@
-//! Results that are worked out once, however many threads ask at the same time.
+//! A map whose values are computed once, however many threads ask at the same time.
 
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::turns::lock;
+use crate::sync::lock;
 
-/// When it is full, the entry that was asked for longest ago makes room.
+/// When it is full, the least recently used entry is evicted.
 pub struct Memo<K, V> {
     entries: Mutex<IndexMap<K, Arc<OnceLock<V>>, FxBuildHasher>>,
     capacity: usize,
@@ -28,7 +28,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         self.refreshed(key, |_| false, work)
     }
 
-    /// Works it out again if what is kept has gone stale.
+    /// Like [`Self::get_or`], but recomputes a value that is stale.
     pub fn refreshed(
         &self,
         key: K,

@@ -1,4 +1,4 @@
-//! Bytes and words that come from outside.
+//! Decoding, reading and shortening untrusted text.
 
 use std::io::{self, Read};
 
@@ -27,23 +27,26 @@ pub(crate) fn source_text(bytes: &[u8]) -> io::Result<String> {
     Ok(text)
 }
 
-/// A file that the user names, as text.
+/// Reads a file of at most `limit` bytes as text.
 pub fn read_text(path: &std::path::Path, limit: u64) -> io::Result<String> {
-    let too_large = || {
-        io::Error::new(
-            io::ErrorKind::FileTooLarge,
-            format!("it is larger than {} MiB", limit >> 20),
-        )
-    };
     let file = std::fs::File::open(path)?;
     if file.metadata()?.len() > limit {
-        return Err(too_large());
+        return Err(too_large(limit));
     }
-    // A pipe has no length.
-    Ok(decode(&read_within(file, limit)?.ok_or_else(too_large)?))
+    // A pipe has no length, so the limit is also applied while reading.
+    read_stream(file, limit)
 }
 
-/// Another program's words as part of a message: one short line with no control characters.
+/// Reads a stream of at most `limit` bytes as text.
+pub fn read_stream(stream: impl Read, limit: u64) -> io::Result<String> {
+    Ok(decode(&read_within(stream, limit)?.ok_or_else(|| too_large(limit))?))
+}
+
+pub(crate) fn too_large(limit: u64) -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {} MiB", limit >> 20))
+}
+
+/// Shortens untrusted text for a message: one line, without control characters.
 pub(crate) fn excerpt(text: &str) -> String {
     let words: Vec<&str> = text
         .split(|c: char| c.is_whitespace() || c.is_control())

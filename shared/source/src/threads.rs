@@ -6,7 +6,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Lowering recurses as deep as the syntax, up to its limit.
 pub const STACK_BYTES: usize = 64 << 20;
-/// Downloads wait more than they work.
+/// More threads than cores help with downloads, which mostly wait.
 const MIN_THREADS: usize = 4;
 
 static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {

@@ -1,4 +1,4 @@
-//! The records of one flaw as one advisory.
+//! Merges the records of one vulnerability into one advisory.
 
 use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
@@ -7,7 +7,7 @@ use domain::advisory::AffectedPackage;
 use domain::{Advisory, PackageId, VulnId};
 use indexmap::IndexMap;
 
-use super::is_live;
+use super::is_active;
 
 const MAX_SUMMARY_CHARS: usize = 160;
 
@@ -16,10 +16,11 @@ pub fn merge<'a>(
     mut ids: BTreeSet<&'a VulnId>,
     mut records: Vec<&'a Advisory>,
 ) -> Option<Advisory> {
-    // A bare CVE entry that outlives the only record with packages does not revive it.
+    // If every record with packages is withdrawn, a remaining CVE entry without packages does not
+    // count.
     let has_packages = records.iter().any(|record| !record.affected.is_empty());
     let live = (records.iter())
-        .any(|record| if has_packages { is_live(record) } else { record.withdrawn.is_none() });
+        .any(|record| if has_packages { is_active(record) } else { record.withdrawn.is_none() });
     let superseded = live && records.iter().any(|r| r.id == *asked && r.withdrawn.is_some());
     if live {
         for withdrawn in records.extract_if(.., |record| record.withdrawn.is_some()) {
@@ -43,7 +44,7 @@ pub fn merge<'a>(
     Some(Advisory {
         id: id.clone(),
         aliases: ids.into_iter().cloned().collect(),
-        summary: summary.map_or_else(|| opening(&details), str::to_owned),
+        summary: summary.map_or_else(|| first_sentence(&details), str::to_owned),
         details,
         withdrawn: each().filter_map(|record| record.withdrawn.clone()).max(),
         modified: each().filter_map(|record| record.modified.clone()).max(),
@@ -55,7 +56,8 @@ pub fn merge<'a>(
         range_ends: distinct(each().flat_map(|record| record.range_ends.iter().cloned())),
         threat: Default::default(),
         inherits: false,
-        // A CVE is given to a flaw, whatever else a record says of the package.
+        // A record with a CVE is a vulnerability, even if it also marks the package as
+        // unmaintained.
         is_notice: each().any(|record| record.is_notice) && !has_cve,
     })
 }
@@ -84,7 +86,7 @@ fn distinct<T: Clone + Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
 }
 
 /// The first sentence, for a record that has no summary.
-fn opening(details: &str) -> String {
+fn first_sentence(details: &str) -> String {
     let paragraph = details.split("\n\n").next().unwrap_or_default();
     let mut text = String::new();
     for word in paragraph.split_whitespace() {

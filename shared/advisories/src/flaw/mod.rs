@@ -1,8 +1,8 @@
 //! Which records describe the flaw that an id names.
 //!
-//! Aliases are not always an equivalence. One record may bundle several CVEs, and OSV then lists
-//! every id of the group on each of its members. So the flaw is anchored on its own CVE, and is
-//! never followed through a record that names others.
+//! Aliases are not always equivalent. One record may cover several CVEs (a bundle), and OSV then
+//! lists all their ids as aliases of each other. So the search starts from the flaw's own CVE, and
+//! never follows the aliases of a bundle.
 
 mod merge;
 
@@ -10,37 +10,38 @@ use std::collections::BTreeSet;
 
 use domain::{Advisory, VulnId};
 
-/// Merges those of the records that describe `asked`. None if none does.
+/// Merges the records that describe `asked`. None if there are none.
 pub fn assemble(asked: &VulnId, records: &[&Advisory]) -> Option<Advisory> {
     let mut flaw =
         Flaw { ids: BTreeSet::from([asked]), cves: BTreeSet::new(), members: Vec::new() };
     let (own, mut rest): (Vec<&Advisory>, Vec<&Advisory>) =
         records.iter().partition(|record| record.id == *asked);
     flaw.cves.extend(asked.is_cve().then_some(asked));
-    flaw.admit(&own);
+    flaw.add(&own);
 
-    // A bundle that is asked for by its own id stands for itself.
-    let bundle = own.iter().any(|record| is_live(record) && own_cves(record).len() > 1);
+    // A bundle that is requested by its own id is not merged with other records.
+    let bundle = own.iter().any(|record| is_active(record) && own_cves(record).len() > 1);
     if bundle {
         flaw.ids.extend(own.iter().flat_map(|record| record.ids()));
         rest.clear();
     }
     loop {
-        let twins: Vec<&Advisory> = rest.extract_if(.., |record| flaw.is_twin(record)).collect();
-        if twins.is_empty() {
+        let duplicates: Vec<&Advisory> =
+            rest.extract_if(.., |record| flaw.is_duplicate(record)).collect();
+        if duplicates.is_empty() {
             break;
         }
-        flaw.admit(&twins);
+        flaw.add(&duplicates);
     }
 
-    // Records that also cover other flaws count only where no dedicated record speaks.
+    // A bundle is used only for packages that no record dedicated to this flaw covers.
     let linked = rest.iter().copied().filter(|record| flaw.is_linked(record));
-    let (bundles, strangers): (Vec<&Advisory>, Vec<&Advisory>) =
+    let (bundles, other_cves): (Vec<&Advisory>, Vec<&Advisory>) =
         linked.partition(|record| own_cves(record).len() > 1);
     let needed: Vec<&Advisory> = bundles.into_iter().filter(|b| flaw.needs(b)).collect();
     flaw.members.extend(needed);
     if flaw.members.iter().all(|record| record.affected.is_empty()) {
-        flaw.members.extend(strangers);
+        flaw.members.extend(other_cves);
     }
     for record in rest {
         if flaw.members.iter().any(|member| member.id == record.id) {
@@ -59,7 +60,7 @@ struct Flaw<'a> {
 }
 
 impl<'a> Flaw<'a> {
-    fn admit(&mut self, records: &[&'a Advisory]) {
+    fn add(&mut self, records: &[&'a Advisory]) {
         if self.cves.is_empty() {
             self.cves.extend(records.iter().flat_map(|record| own_cves(record)));
         }
@@ -78,7 +79,7 @@ impl<'a> Flaw<'a> {
         record.ids().any(|id| self.ids.contains(id))
     }
 
-    fn is_twin(&self, record: &Advisory) -> bool {
+    fn is_duplicate(&self, record: &Advisory) -> bool {
         self.is_linked(record)
             && match own_cves(record)[..] {
                 [] => true,
@@ -88,7 +89,7 @@ impl<'a> Flaw<'a> {
     }
 
     fn needs(&self, bundle: &Advisory) -> bool {
-        let live = || self.members.iter().filter(|record| is_live(record));
+        let live = || self.members.iter().filter(|record| is_active(record));
         let known = || live().flat_map(|record| &record.affected).filter(|a| a.names_versions());
         self.members.is_empty()
             || bundle.affected.iter().any(|entry| {
@@ -101,11 +102,11 @@ impl<'a> Flaw<'a> {
     }
 }
 
-fn is_live(record: &Advisory) -> bool {
+fn is_active(record: &Advisory) -> bool {
     record.withdrawn.is_none() && !record.affected.is_empty()
 }
 
-/// The CVEs that a record is about, as far as it tells.
+/// The CVEs that a record describes, as opposed to those that it only lists as aliases.
 fn own_cves(record: &Advisory) -> Vec<&VulnId> {
     if record.id.is_cve() {
         return vec![&record.id];

@@ -34,7 +34,7 @@ fn flatten(events: &[Events]) -> impl Iterator<Item = (Kind, &str)> {
     fields.filter_map(|(kind, version)| Some((kind, version.as_deref()?.trim())))
 }
 
-/// The range as written, for a reader.
+/// The range in words, for messages.
 pub fn describe(events: &[Events]) -> String {
     let words = flatten(events).map(|(kind, version)| match kind {
         Kind::Introduced => format!("introduced {version}"),
@@ -70,7 +70,7 @@ pub fn intervals(
     for same in bounds.chunk_by(|a, b| order(a.1, b.1).is_eq()) {
         let find = |wanted| same.iter().find(|b| b.0 == wanted).map(|b| b.1.to_owned());
         let mut start = find(Kind::Introduced);
-        // An end closes the interval that is running, or else the one that starts with it.
+        // An end event closes the open interval, or else the one that starts at the same version.
         let running = open.take().or_else(|| start.take().map(Some));
         let end = (find(Kind::Fixed).map(IntervalEnd::Fixed))
             .or_else(|| find(Kind::LastAffected).map(IntervalEnd::LastAffected));

@@ -5,7 +5,7 @@ use domain::{Advisory, Ecosystem, PackageId};
 use packages::version::compare;
 use serde::Deserialize;
 
-use super::{blank, link_twin, or_default, rating, unbounded};
+use super::{empty_record, link_duplicate, or_default, rating, unbounded};
 
 #[derive(Deserialize)]
 pub struct Record {
@@ -64,7 +64,7 @@ impl Record {
     pub fn read(self) -> Result<Advisory, String> {
         let vectors = [self.cvss_severities.cvss_v3, self.cvss_severities.cvss_v4, self.cvss];
         let malware = (self.kind.as_deref() == Some("malware")).then(|| "CWE-506".to_owned());
-        Ok(link_twin(Advisory {
+        Ok(link_duplicate(Advisory {
             summary: self.summary.unwrap_or_default(),
             details: self.description.unwrap_or_default(),
             withdrawn: self.withdrawn_at,
@@ -74,7 +74,7 @@ impl Record {
             severity: self.severity.as_deref().and_then(rating),
             cwe_ids: self.cwes.into_iter().map(|cwe| cwe.cwe_id).chain(malware).collect(),
             references: self.references,
-            ..blank(&self.ghsa_id, self.cve_id.as_deref())?
+            ..empty_record(&self.ghsa_id, self.cve_id.as_deref())?
         }))
     }
 }

@@ -1,4 +1,4 @@
-//! Each source's record format, read into an [`Advisory`] that holds that one record.
+//! Parsers for each source's record format. Each gives an [`Advisory`] for a single record.
 
 mod events;
 pub mod github;
@@ -19,7 +19,10 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 }
 
 /// A record with nothing but its ids. Aliases that are not ids are dropped.
-fn blank<'a>(id: &str, aliases: impl IntoIterator<Item = &'a str>) -> Result<Advisory, String> {
+fn empty_record<'a>(
+    id: &str,
+    aliases: impl IntoIterator<Item = &'a str>,
+) -> Result<Advisory, String> {
     let id: VulnId = id.parse().map_err(|_| "its id is not an advisory id")?;
     let mut aliases: Vec<VulnId> = aliases.into_iter().filter_map(|a| a.parse().ok()).collect();
     aliases.sort();
@@ -66,17 +69,19 @@ fn rating(word: &str) -> Option<Severity> {
     }
 }
 
-/// A withdrawn duplicate often loses its aliases, and names its twin only in its text.
-fn link_twin(mut record: Advisory) -> Advisory {
+/// A withdrawn duplicate often has no aliases, and names the original only in its text. Adds that
+/// id as an alias.
+fn link_duplicate(mut record: Advisory) -> Advisory {
     const PHRASE: &str = "duplicate of ";
     if record.withdrawn.is_some()
         && let Some(start) = record.details.to_ascii_lowercase().find(PHRASE)
     {
         let words = record.details[start + PHRASE.len()..]
             .split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-        let twin = words.filter(|word| !word.is_empty()).take(8).find_map(|word| word.parse().ok());
-        if let Some(twin) = twin.filter(|twin| record.ids().all(|id| id != twin)) {
-            record.aliases.push(twin);
+        let original =
+            words.filter(|word| !word.is_empty()).take(8).find_map(|word| word.parse().ok());
+        if let Some(original) = original.filter(|original| record.ids().all(|id| id != original)) {
+            record.aliases.push(original);
         }
     }
     record

@@ -6,7 +6,7 @@ use domain::Advisory;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{blank, link_twin};
+use super::{empty_record, link_duplicate};
 
 #[derive(Deserialize)]
 pub struct Reply {
@@ -61,14 +61,14 @@ impl Cve {
         let english = self.descriptions.into_iter().find(|text| text.lang == "en");
         let weaknesses = self.weaknesses.into_iter().flat_map(|weakness| weakness.description);
         let rejected = self.vuln_status.as_deref() == Some("Rejected");
-        Ok(link_twin(Advisory {
+        Ok(link_duplicate(Advisory {
             details: english.map(|text| text.value).unwrap_or_default(),
             withdrawn: self.last_modified.clone().filter(|_| rejected),
             modified: self.last_modified,
             cvss_vectors: vectors.map(str::to_owned).collect(),
             cwe_ids: weaknesses.map(|text| text.value).filter(|v| v.starts_with("CWE-")).collect(),
             references: self.references.into_iter().map(|link| link.url).collect(),
-            ..blank(&self.id, [])?
+            ..empty_record(&self.id, [])?
         }))
     }
 }

@@ -8,14 +8,14 @@ use serde_json::Value;
 
 use super::events::{self, Events};
 use super::symbols::{self, texts};
-use super::{blank, link_twin, or_default, platforms, rating, unbounded};
+use super::{empty_record, link_duplicate, or_default, platforms, rating, unbounded};
 
 #[derive(Deserialize)]
 pub struct Record {
     id: String,
     #[serde(default, deserialize_with = "or_default")]
     aliases: Vec<String>,
-    /// The flaws that this record's packages inherit.
+    /// The upstream vulnerabilities that this record's packages inherit.
     #[serde(default, deserialize_with = "or_default")]
     upstream: Vec<String>,
     summary: Option<String>,
@@ -103,15 +103,15 @@ impl Record {
             inherits: !self.upstream.is_empty(),
             references: self.references.into_iter().filter_map(|link| link.url).collect(),
             affected: self.affected.into_iter().filter_map(Affected::read).collect(),
-            ..blank(&self.id, self.aliases.iter().chain(&self.upstream).map(String::as_str))?
+            ..empty_record(&self.id, self.aliases.iter().chain(&self.upstream).map(String::as_str))?
         };
-        // Functions listed for the whole record say nothing of which package has them.
+        // Functions listed for the whole record can be used only if it has a single package.
         if let [first, rest @ ..] = &mut record.affected[..]
             && rest.iter().all(|entry| entry.package == first.package)
         {
             first.symbols.extend(symbols::listed(specific));
         }
-        Ok(link_twin(record))
+        Ok(link_duplicate(record))
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::symbols::texts;
 
-/// Empty if Linux on x86-64 has the flaw.
+/// The platforms that the flaw is limited to. Empty if they include Linux on x86-64.
 pub fn only(specific: &Value) -> Vec<String> {
     // Go gives them for each package, and RustSec once.
     let imports = specific["imports"].as_array().into_iter().flatten();

@@ -30,7 +30,7 @@ pub fn listed(specific: &Value) -> Vec<String> {
     symbols
 }
 
-/// A text, or the texts in a list.
+/// A JSON string, or the strings in a JSON array.
 pub fn texts(value: &Value) -> impl Iterator<Item = &str> {
     let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     items.iter().filter_map(Value::as_str).map(str::trim).filter(|text| !text.is_empty())

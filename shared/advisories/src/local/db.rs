@@ -1,4 +1,4 @@
-//! The folder that `db update` fills: one SQLite file for each feed, replaced whole.
+//! The database that `db update` fills: a folder with one SQLite file for each feed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags};
 
-/// Raised when the tables change, or what is read from a record does.
+/// Increase this when the tables or the parsing of records change.
 const FORMAT: u32 = 1;
 
-/// Cheap to clone. Every question opens the files anew, so a server sees an update at once.
+/// Cheap to clone. Every query reopens the files, so a server sees an update at once.
 #[derive(Clone, Debug)]
 pub struct LocalDb(PathBuf);
 
@@ -68,7 +68,8 @@ impl LocalDb {
         }
     }
 
-    /// `fill` says how many records it wrote. If it fails or writes none, the old file stays.
+    /// Replaces a feed's file atomically. `fill` returns the number of records; if it fails or
+    /// writes none, the old file stays.
     pub(super) fn replace(
         &self,
         feed: &str,

@@ -20,14 +20,16 @@ pub struct Contents {
     pub unreadable: Vec<Unreadable>,
 }
 
-/// A record that could not be read, with the clues that it left.
+/// A record that could not be parsed.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Unreadable {
     pub gap: Gap,
-    /// Its name and text, in lower case.
-    pub clues: String,
-    /// Whether the clues are all of it. If not, the rest could name anything.
-    pub whole: bool,
+    /// The file's name and text in lower case, to search for ids and package names.
+    #[serde(rename = "clues")]
+    pub search_text: String,
+    /// Whether `search_text` has the whole record. If not, the record could name any package.
+    #[serde(rename = "whole")]
+    pub is_complete: bool,
 }
 
 pub fn read(path: &Path) -> io::Result<Contents> {
@@ -58,7 +60,7 @@ pub fn read(path: &Path) -> io::Result<Contents> {
     Ok(contents)
 }
 
-/// Those that can be read.
+/// The zip's readable records.
 pub fn records_in_zip(zip: impl Read + Seek) -> io::Result<Vec<Advisory>> {
     let mut contents = Contents::default();
     contents.add_zip("", zip)?;
@@ -129,7 +131,7 @@ impl Contents {
         match record.and_then(osv::Record::read) {
             Ok(record) => self.records.push(record),
             Err(cause) if is_record => self.reject(name, &cause, Some((&text, true))),
-            // An index or a schema that lies among the records.
+            // Other JSON, such as an index or a schema, is ignored.
             Err(_) => {}
         }
     }
@@ -140,7 +142,7 @@ impl Contents {
         cause: &dyn std::fmt::Display,
         text: Option<(&str, bool)>,
     ) {
-        let (text, whole) = text.unwrap_or_default();
+        let (text, is_complete) = text.unwrap_or_default();
         let kept = &text[..text.floor_char_boundary(MAX_KEPT_BYTES)];
         let file_name = Path::new(name).file_name().unwrap_or_default().display();
         self.unreadable.push(Unreadable {
@@ -150,17 +152,12 @@ impl Contents {
                 format!("it cannot be read as an OSV record ({cause})"),
                 "repair the file, or fetch the database again",
             ),
-            clues: format!("{file_name} {kept}").to_ascii_lowercase(),
-            whole: whole && kept.len() == text.len(),
+            search_text: format!("{file_name} {kept}").to_ascii_lowercase(),
+            is_complete: is_complete && kept.len() == text.len(),
         });
     }
 }
 
 fn read_text(reader: impl Read) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
-        let cause = format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20);
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
-    }
-    Ok(source::decode(&bytes))
+    source::read_stream(reader, MAX_FILE_BYTES)
 }

@@ -1,5 +1,4 @@
-//! OSV's records on a [`LocalDb`]. A question loads only those that it leads to, and is then answered
-//! as from any local database.
+//! OSV's records in the [`LocalDb`]. A query loads only the related records into a [`RecordSet`].
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -9,14 +8,14 @@ use domain::{Advisory, Ecosystem, Gap, GapKind, PackageId, VulnId};
 use rusqlite::Connection;
 
 use super::db::{LocalDb, LocalDbError, Result};
-use super::{Database, files};
+use super::{RecordSet, files};
 use crate::Matches;
 
 const LABEL: &str = "the local copy of OSV";
 const REMEDY: &str = "run `agentyzer db update`";
 
 impl LocalDb {
-    /// From a zip such as OSV's `all.zip`. Gives the number of records.
+    /// Imports a zip such as OSV's `all.zip`, and returns the number of records.
     pub fn put_osv(&self, ecosystem: &Ecosystem, zip: &Path) -> Result<usize> {
         let contents = files::read(zip)?;
         self.replace(ecosystem.name(), |file| {
@@ -60,13 +59,14 @@ impl LocalDb {
         packages: &[(PackageId, Option<String>)],
     ) -> std::result::Result<Matches, Gap> {
         let keys = packages.iter().map(|(package, _)| key(package)).collect();
-        let (database, held) = self.load(keys).map_err(|error| self.gap(&error))?;
+        let (database, stored) = self.load(keys).map_err(|error| self.gap(&error))?;
         let mut matches = database.matching(packages);
         let used: BTreeSet<_> = packages.iter().map(|(package, _)| package.ecosystem()).collect();
-        matches.gaps.extend(used.into_iter().filter(|it| !held.contains(it)).map(|ecosystem| {
+        matches.gaps.extend(used.into_iter().filter(|it| !stored.contains(it)).map(|ecosystem| {
             let cause = format!("it holds no {ecosystem} advisories");
             let remedy = format!("run `agentyzer db update --ecosystem {ecosystem}`");
-            // A whole update fetches no Conan advisories, and in release 0.1.0 none for actions.
+            // A full update fetches no Conan advisories, and in release 0.1.0 none for GitHub
+            // Actions.
             let is_usual = !matches!(ecosystem, Ecosystem::Conan | Ecosystem::GitHubActions);
             let kind = if is_usual { GapKind::AdvisoryLookup } else { GapKind::UnsupportedFormat };
             Gap::new(kind, LABEL.to_owned(), cause, remedy)
@@ -74,23 +74,24 @@ impl LocalDb {
         Ok(matches)
     }
 
-    /// The records with these keys and all that their ids link them to; and the ecosystems held.
-    fn load(&self, mut keys: Vec<String>) -> Result<(Database, Vec<Ecosystem>)> {
-        let mut database = Database { paths: vec![LABEL.to_owned()], ..Database::default() };
-        let (mut held, mut files) = (Vec::new(), Vec::new());
+    /// Loads the records with these keys and their aliases. Also returns the ecosystems that are
+    /// stored.
+    fn load(&self, mut keys: Vec<String>) -> Result<(RecordSet, Vec<Ecosystem>)> {
+        let mut database = RecordSet { paths: vec![LABEL.to_owned()], ..RecordSet::default() };
+        let (mut stored, mut files) = (Vec::new(), Vec::new());
         for ecosystem in Ecosystem::NAMED {
             let Some(file) = self.open(ecosystem.name())? else { continue };
             for json in file.prepare("SELECT json FROM unreadable")?.query_map([], text)? {
                 database.unreadable.push((0, serde_json::from_str(&json?)?));
             }
-            held.push(ecosystem);
+            stored.push(ecosystem);
             files.push(file);
         }
         if files.is_empty() {
             return Err(LocalDbError::Content("it holds no advisories".to_owned()));
         }
         let mut queries = Vec::new();
-        for (file, ecosystem) in files.iter().zip(&held) {
+        for (file, ecosystem) in files.iter().zip(&stored) {
             keys.extend(other_spellings(file, ecosystem, &keys)?);
             queries.push(
                 file.prepare("SELECT json FROM keys JOIN records USING (number) WHERE key = ?")?,
@@ -115,7 +116,7 @@ impl LocalDb {
         }
         database.records.sort_by(|(_, a), (_, b)| a.id.cmp(&b.id));
         database.index();
-        Ok((database, held))
+        Ok((database, stored))
     }
 
     fn gap(&self, error: &LocalDbError) -> Gap {
@@ -128,8 +129,8 @@ impl LocalDb {
     }
 }
 
-/// The file's keys for the wanted packages in another letter case, or with a registry after the
-/// ecosystem's name, as files from release 0.1.0 have them.
+/// Stored keys that match the wanted packages except for letter case or a registry suffix on the
+/// ecosystem. Release 0.1.0 wrote such keys.
 fn other_spellings(
     file: &Connection,
     ecosystem: &Ecosystem,
@@ -141,7 +142,7 @@ fn other_spellings(
     if names.is_empty() {
         return Ok(Vec::new());
     }
-    // `;` follows `:`, and both follow a space.
+    // In ASCII, `;` follows `:`, and both follow the space, so this range covers both key forms.
     let from = if ecosystem.ignores_case() { start } else { format!("{ecosystem}:") };
     let mut query = file.prepare("SELECT DISTINCT key FROM keys WHERE key >= ? AND key < ?")?;
     let mut keys: Vec<String> =

@@ -18,7 +18,7 @@ use source::Cache;
 pub use self::db::{FeedStatus, LocalDb, LocalDbError};
 use self::files::Unreadable;
 pub use self::files::records_in_zip;
-use self::zipped::{Key, Zipped};
+use self::zipped::{IndexedZip, Key};
 use crate::ranges::may_apply;
 use crate::{Matches, flaw};
 
@@ -39,23 +39,23 @@ pub enum DatabaseError {
 }
 
 #[derive(Default)]
-pub struct Database {
+pub struct RecordSet {
     paths: Vec<String>,
     /// Each with the index of the path that gave it.
     records: Vec<(usize, Advisory)>,
     unreadable: Vec<(usize, Unreadable)>,
     by_id: HashMap<VulnId, Vec<usize>>,
     by_package: HashMap<PackageId, Vec<usize>>,
-    /// Their records are not among the others.
-    zips: Vec<(usize, Zipped)>,
+    /// Zips that are read on demand. Their records are not in `records`.
+    zips: Vec<(usize, IndexedZip)>,
 }
 
 fn revision(record: &Advisory) -> Option<Timestamp> {
     record.modified.as_ref()?.parse().ok()
 }
 
-impl Database {
-    /// With a cache, a zip's records are read only when they are asked for, so it must stay as it is.
+impl RecordSet {
+    /// With a cache, a zip's records are read on demand, so the zip must not change afterwards.
     pub fn open(
         paths: &[impl AsRef<Path>],
         cache: Option<&dyn Cache>,
@@ -65,7 +65,7 @@ impl Database {
             let unopened = |cause| DatabaseError::Open { path: path.to_owned(), cause };
             let is_zip = path.is_file() && files::is_named(&path.to_string_lossy(), "zip");
             let (is_empty, unreadable) = if let Some(cache) = cache.filter(|_| is_zip) {
-                let mut zip = Zipped::open(path, cache).map_err(unopened)?;
+                let mut zip = IndexedZip::open(path, cache).map_err(unopened)?;
                 let read = (zip.index.is_empty(), std::mem::take(&mut zip.index.unreadable));
                 database.zips.push((index, zip));
                 read
@@ -88,8 +88,8 @@ impl Database {
         Ok(database)
     }
 
-    /// The records with these ids or packages, and all that their ids link them to, with none in a zip.
-    fn unzipped(&self, mut ids: Vec<VulnId>, packages: &[(PackageId, Option<String>)]) -> Self {
+    /// Loads into memory the records with these ids or packages, and those of their aliases.
+    fn load_related(&self, mut ids: Vec<VulnId>, packages: &[(PackageId, Option<String>)]) -> Self {
         let (mut found, mut unreadable) = (BTreeMap::new(), self.unreadable.clone());
         let mut add = |key, in_memory: Option<&Vec<usize>>, ids: &mut Vec<VulnId>| {
             let mut take = |place, read: &mut dyn FnMut() -> Vec<Advisory>| {
@@ -187,7 +187,7 @@ impl Database {
 
     pub fn lookup(&self, id: &VulnId) -> Lookup {
         if !self.zips.is_empty() {
-            return self.unzipped(vec![id.clone()], &[]).lookup(id);
+            return self.load_related(vec![id.clone()], &[]).lookup(id);
         }
         let linked = self.linked(id);
         let advisory = self.assemble(id, &linked);
@@ -209,7 +209,7 @@ impl Database {
 
     pub fn matching(&self, packages: &[(PackageId, Option<String>)]) -> Matches {
         if !self.zips.is_empty() {
-            return self.unzipped(Vec::new(), packages).matching(packages);
+            return self.load_related(Vec::new(), packages).matching(packages);
         }
         let mut ids = BTreeSet::new();
         for (package, version) in packages {
@@ -222,28 +222,29 @@ impl Database {
                 }
             }
         }
-        let doubtful = (self.unreadable.iter().map(|(_, file)| file))
-            .filter(|file| !file.whole || packages.iter().any(|(package, _)| file.names(package)));
+        let possibly_relevant = (self.unreadable.iter().map(|(_, file)| file)).filter(|file| {
+            !file.is_complete || packages.iter().any(|(package, _)| file.names(package))
+        });
         Matches {
             advisories: ids.iter().filter_map(|id| self.assemble(id, &self.linked(id))).collect(),
-            gaps: doubtful.map(|file| file.gap.clone()).collect(),
+            gaps: possibly_relevant.map(|file| file.gap.clone()).collect(),
         }
     }
 }
 
 impl Unreadable {
     fn names(&self, package: &PackageId) -> bool {
-        self.clues.split('"').any(|text| package.is_named(text))
+        self.search_text.split('"').any(|text| package.is_named(text))
     }
 
     fn may_describe(&self, asked: &VulnId, found: Option<&Advisory>) -> bool {
         let mut ids = found.into_iter().flat_map(Advisory::ids).chain([asked]);
-        if ids.any(|id| self.clues.contains(&id.as_str().to_ascii_lowercase())) {
+        if ids.any(|id| self.search_text.contains(&id.as_str().to_ascii_lowercase())) {
             return true;
         }
         let shows_aliases =
-            self.clues.split_once("\"aliases\"").is_some_and(|(_, rest)| rest.contains(']'));
-        !self.whole
+            self.search_text.split_once("\"aliases\"").is_some_and(|(_, rest)| rest.contains(']'));
+        !self.is_complete
             && !shows_aliases
             && found.is_none_or(|found| found.affected.iter().any(|a| self.names(&a.package)))
     }

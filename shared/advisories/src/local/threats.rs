@@ -1,4 +1,4 @@
-//! CISA's known exploited vulnerabilities and FIRST's EPSS scores, on a [`LocalDb`].
+//! CISA's known exploited vulnerabilities (KEV) and FIRST's EPSS scores in the [`LocalDb`].
 
 use domain::advisory::Threat;
 use domain::{Advisory, VulnId};
@@ -27,7 +27,7 @@ impl LocalDb {
         self.put_scores(Self::KEV, listed.iter().map(|it| Ok((&*it.id, 1.0))))
     }
 
-    /// A comment, the header `cve,epss,percentile`, then the rows.
+    /// Imports a CSV file: a comment, the header `cve,epss,percentile`, then the rows.
     pub fn put_epss(&self, csv: &str) -> Result<usize> {
         let lines = csv.lines().map(str::trim).zip(1..);
         let mut lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
@@ -64,7 +64,8 @@ impl LocalDb {
         })
     }
 
-    /// Damaged data only costs the ordering, and the scan's notes tell of it.
+    /// Errors are ignored: this data only affects ordering, and [`crate::Sources::age`] reports
+    /// them.
     pub(crate) fn threat(&self, advisory: &Advisory) -> Threat {
         let highest = |feed| -> Result<Option<f64>> {
             let Some(file) = self.open(feed)? else { return Ok(None) };

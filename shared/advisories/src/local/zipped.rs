@@ -13,10 +13,10 @@ use zip::ZipArchive;
 
 use super::files::{Contents, Unreadable};
 
-/// Raised when the index changes, or what is read from a record does.
+/// Increase this when the index or the parsing of records changes.
 const FORMAT: u32 = 1;
 
-pub struct Zipped {
+pub struct IndexedZip {
     name: String,
     zip: Mutex<ZipArchive<BufReader<File>>>,
     pub index: Index,
@@ -24,7 +24,7 @@ pub struct Zipped {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Index {
-    /// Sorted. Each with the number of an entry that has a record with it.
+    /// Sorted pairs of a key and the index of a zip entry that contains it.
     keys: Vec<(Key, u32)>,
     pub unreadable: Vec<Unreadable>,
     /// In seconds since 1970.
@@ -79,7 +79,7 @@ impl Index {
     }
 }
 
-impl Zipped {
+impl IndexedZip {
     pub fn open(path: &Path, cache: &dyn Cache) -> io::Result<Self> {
         let name = path.to_string_lossy().into_owned();
         let mut zip = ZipArchive::new(BufReader::new(File::open(path)?))?;
@@ -97,8 +97,9 @@ impl Zipped {
             Some(index) => index,
             None => {
                 let index = Index::build(&name, &mut zip)?;
-                // A damaged copy has the checksums of the whole one.
-                if index.unreadable.iter().all(|it| it.whole) {
+                // A damaged zip has the same cache key as the intact one, so its index is not
+                // cached.
+                if index.unreadable.iter().all(|it| it.is_complete) {
                     postcard::to_stdvec(&index).inspect(|it| cache.put_checksummed(&key, it)).ok();
                 }
                 index
@@ -107,7 +108,7 @@ impl Zipped {
         Ok(Self { name, zip: Mutex::new(zip), index })
     }
 
-    /// With a fault, if none of the entry's records can be read any more.
+    /// The records of a zip entry, or the error if none can be read any more.
     pub fn read(&self, number: u32) -> (Vec<Advisory>, Option<Unreadable>) {
         let mut zip = self.zip.lock().unwrap_or_else(PoisonError::into_inner);
         let mut contents = Contents::default();

@@ -20,16 +20,16 @@ pub struct Answer {
 
 pub type Outcome = Result<Arc<Answer>, Gap>;
 
-pub struct Answers(Cache<VulnId, Arc<Answer>>);
+pub struct AnswerCache(Cache<VulnId, Arc<Answer>>);
 
-impl Default for Answers {
+impl Default for AnswerCache {
     fn default() -> Self {
         let cache = Cache::builder().max_capacity(CAPACITY).time_to_live(LIFETIME);
         Self(cache.eviction_policy(EvictionPolicy::lru()).build())
     }
 }
 
-impl Answers {
+impl AnswerCache {
     /// Concurrent callers share one request. A failure is not cached.
     pub async fn get(
         &self,

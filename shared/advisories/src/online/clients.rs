@@ -1,4 +1,4 @@
-//! The questions that OSV, GitHub and NVD answer.
+//! The requests to OSV, GitHub and NVD.
 
 use std::collections::BTreeSet;
 
@@ -6,23 +6,23 @@ use domain::{Gap, PackageId, VulnId};
 use serde::{Deserialize, Serialize};
 
 use super::answers::Answer;
-use super::http::{Credential, Profile, Reply, Service};
+use super::http::{Credential, Reply, Service, ServiceInfo};
 use crate::formats::{github, nvd, osv};
 
 const MAX_BATCH: usize = 1000;
 const MAX_PAGES: usize = 100;
 
-pub static OSV: Profile =
-    Profile { name: "OSV", url_variable: "AGENTYZER_OSV_URL", path: "/v1", credential: None };
+pub static OSV: ServiceInfo =
+    ServiceInfo { name: "OSV", url_variable: "AGENTYZER_OSV_URL", path: "/v1", credential: None };
 
-pub static OSV_EXPORT: Profile = Profile {
+pub static OSV_EXPORT: ServiceInfo = ServiceInfo {
     name: "OSV's export",
     url_variable: "AGENTYZER_OSV_EXPORT_URL",
     path: "",
     credential: None,
 };
 
-pub static GITHUB: Profile = Profile {
+pub static GITHUB: ServiceInfo = ServiceInfo {
     name: "GitHub",
     url_variable: "AGENTYZER_GITHUB_API_URL",
     path: "/advisories",
@@ -33,7 +33,7 @@ pub static GITHUB: Profile = Profile {
     }),
 };
 
-pub static NVD: Profile = Profile {
+pub static NVD: ServiceInfo = ServiceInfo {
     name: "NVD",
     url_variable: "AGENTYZER_NVD_URL",
     path: "/rest/json/cves/2.0",

@@ -14,17 +14,17 @@ use super::OnlineSettings;
 
 /// OSV works on a batch for up to 35 seconds before it answers with a part of it.
 const BATCH_TIMEOUTS: u32 = 3;
-/// How long a service is left alone when it does not say.
+/// How long requests are suspended when the service does not say.
 const DEFAULT_COOLDOWN: Duration = Duration::from_secs(30);
 const MAX_COOLDOWN: Duration = Duration::from_secs(3600);
 const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_REDIRECTS: usize = 5;
 
-/// What tells one service from another.
-pub struct Profile {
+/// The fixed properties of a service.
+pub struct ServiceInfo {
     pub name: &'static str,
     pub url_variable: &'static str,
-    /// The part of every request's path that an address may or may not end with.
+    /// The start of every request's path. The configured URL may already end with it.
     pub path: &'static str,
     pub credential: Option<Credential>,
 }
@@ -36,13 +36,13 @@ pub struct Credential {
 }
 
 pub struct Service {
-    profile: &'static Profile,
+    info: &'static ServiceInfo,
     base: String,
     secret: Option<Secret>,
     timeout: Duration,
     backoff: Duration,
     client: OnceLock<Result<Client, Gap>>,
-    /// Set when waiting is of no use, so that a batch does not wait once for each of its ids.
+    /// Until this time requests fail at once, so that a batch does not wait again for each id.
     cooldown: Mutex<Option<(Instant, Gap)>>,
 }
 
@@ -72,15 +72,15 @@ impl Failure {
 
 impl Service {
     pub fn new(
-        profile: &'static Profile,
+        info: &'static ServiceInfo,
         url: &str,
         secret: Option<Secret>,
         settings: &OnlineSettings,
     ) -> Self {
         let url = url.trim().trim_end_matches('/');
         Self {
-            profile,
-            base: format!("{}{}", url.strip_suffix(profile.path).unwrap_or(url), profile.path),
+            info,
+            base: format!("{}{}", url.strip_suffix(info.path).unwrap_or(url), info.path),
             secret,
             timeout: settings.timeout,
             backoff: settings.backoff,
@@ -90,7 +90,7 @@ impl Service {
     }
 
     pub fn name(&self) -> &'static str {
-        self.profile.name
+        self.info.name
     }
 
     pub async fn get(&self, path: &str) -> Result<Reply, Gap> {
@@ -102,7 +102,7 @@ impl Service {
         self.send(timeout, |client| client.post(format!("{}{path}", self.base)).json(body)).await
     }
 
-    /// The body of a reply that had to be a success.
+    /// Parses a reply's body. A 404 is an error here.
     pub fn parse<T: DeserializeOwned>(&self, reply: &Reply) -> Result<T, Gap> {
         if !reply.found {
             return Err(self.fault("it answered 404 Not Found"));
@@ -115,7 +115,7 @@ impl Service {
     }
 
     pub fn fault(&self, cause: impl Into<String>) -> Gap {
-        let variable = self.profile.url_variable;
+        let variable = self.info.url_variable;
         let remedy = format!(
             "check the network and {variable} and try again, or use a local database with --advisories"
         );
@@ -137,7 +137,7 @@ impl Service {
             let active = cooldown().clone().filter(|(until, _)| Instant::now() < *until);
             match active {
                 Some((_, gap)) => Err(Failure::Final(gap)),
-                None => self.exchange(request(client), timeout).await,
+                None => self.send_once(request(client), timeout).await,
             }
         };
         let result = RetryPolicy::new(self.backoff).run(attempt, Failure::retry).await;
@@ -158,7 +158,7 @@ impl Service {
 
     fn connect(&self) -> Result<Client, Gap> {
         let mut headers = HeaderMap::new();
-        if let (Some(credential), Some(secret)) = (&self.profile.credential, &self.secret) {
+        if let (Some(credential), Some(secret)) = (&self.info.credential, &self.secret) {
             let text = format!("{}{}", credential.prefix, secret.expose());
             let mut value = HeaderValue::from_str(&text).map_err(|_| {
                 let cause = "the credential holds characters that a header cannot carry";
@@ -186,14 +186,18 @@ impl Service {
             .map_err(|error| self.fault(format!("no client can be set up ({})", describe(error))))
     }
 
-    async fn exchange(&self, request: RequestBuilder, timeout: Duration) -> Result<Reply, Failure> {
-        let broken = |error| self.broken(error, timeout);
-        let mut response = request.timeout(timeout).send().await.map_err(broken)?;
+    async fn send_once(
+        &self,
+        request: RequestBuilder,
+        timeout: Duration,
+    ) -> Result<Reply, Failure> {
+        let transport_failure = |error| self.transport_failure(error, timeout);
+        let mut response = request.timeout(timeout).send().await.map_err(transport_failure)?;
         let status = response.status();
         // NVD refuses a request with 404, and gives the reason in this header.
         if let Some(message) = response.headers().get("message").filter(|_| !status.is_success())
             && let Some(credential) =
-                self.profile.credential.as_ref().filter(|_| self.secret.is_some())
+                self.info.credential.as_ref().filter(|_| self.secret.is_some())
             && message
                 .to_str()
                 .is_ok_and(|it| it.to_ascii_lowercase().replace(' ', "").contains("apikey"))
@@ -202,10 +206,10 @@ impl Service {
             return Err(Failure::Final(self.gap("it refused the API key", remedy)));
         }
         if !status.is_success() && status != StatusCode::NOT_FOUND {
-            return Err(self.refused(&response));
+            return Err(self.status_failure(&response));
         }
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        while let Some(chunk) = response.chunk().await.map_err(transport_failure)? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_REPLY_BYTES {
                 let cause = format!("its reply is larger than {} MiB", MAX_REPLY_BYTES >> 20);
@@ -215,9 +219,9 @@ impl Service {
         Ok(Reply { found: status.is_success(), headers: response.headers().clone(), body })
     }
 
-    fn broken(&self, error: reqwest::Error, timeout: Duration) -> Failure {
+    fn transport_failure(&self, error: reqwest::Error, timeout: Duration) -> Failure {
         if error.is_builder() {
-            let remedy = format!("set {} to an http or https address", self.profile.url_variable);
+            let remedy = format!("set {} to an http or https address", self.info.url_variable);
             Failure::Final(self.gap("its address is not valid", remedy))
         } else if error.is_timeout() {
             Failure::TimedOut(self.fault(format!("it did not answer within {timeout:?}")))
@@ -226,11 +230,11 @@ impl Service {
         }
     }
 
-    fn refused(&self, response: &Response) -> Failure {
+    fn status_failure(&self, response: &Response) -> Failure {
         let status = response.status();
         let cause = format!("it answered {status}");
         let wait = requested_wait(response.headers());
-        let variable = self.profile.credential.as_ref().map(|credential| credential.variable);
+        let variable = self.info.credential.as_ref().map(|credential| credential.variable);
         // GitHub and NVD both signal a rate limit with 403.
         let limited = status == StatusCode::TOO_MANY_REQUESTS
             || status == StatusCode::FORBIDDEN

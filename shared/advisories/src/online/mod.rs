@@ -13,7 +13,7 @@ use domain::evidence::{Attempt, AttemptOutcome, Lookup};
 use domain::{Advisory, Ecosystem, Gap, GapKind, PackageId, VulnId};
 use futures::{StreamExt, stream};
 
-use self::answers::{Answers, Outcome};
+use self::answers::{AnswerCache, Outcome};
 use self::http::Service;
 use self::queries::{NuGetNames, Query};
 use crate::{Matches, flaw, ranges};
@@ -33,27 +33,27 @@ pub struct Services {
 
 struct Source {
     service: Service,
-    answers: Answers,
+    answers: AnswerCache,
 }
 
 /// One look-up in progress.
-struct Search<'a> {
+struct PendingLookup<'a> {
     services: &'a Services,
     asked: &'a VulnId,
     records: Vec<Advisory>,
     attempts: Vec<Attempt>,
-    /// Every id met so far, and those of them that OSV was asked about.
+    /// Every id seen so far. `tried` has those already requested from OSV.
     ids: BTreeSet<VulnId>,
     tried: BTreeSet<VulnId>,
-    /// What OSV named in place of the id that was asked for.
+    /// The aliases that OSV suggested for the requested id.
     hints: Vec<VulnId>,
 }
 
 impl Services {
     pub fn new(settings: OnlineSettings) -> Self {
-        let source = |profile, url, secret| Source {
-            service: Service::new(profile, url, secret, &settings),
-            answers: Answers::default(),
+        let source = |info, url, secret| Source {
+            service: Service::new(info, url, secret, &settings),
+            answers: AnswerCache::default(),
         };
         Self {
             osv: source(&clients::OSV, &settings.osv_url, None),
@@ -67,23 +67,23 @@ impl Services {
     }
 
     pub async fn lookup(&self, id: &VulnId) -> Lookup {
-        let mut search = Search::new(self, id);
-        search.ask_osv().await;
-        search.ask_github().await;
-        search.ask_osv().await;
-        search.ask_nvd().await;
-        Lookup { advisory: search.advisory(), attempts: search.attempts }
+        let mut lookup = PendingLookup::new(self, id);
+        lookup.ask_osv().await;
+        lookup.ask_github().await;
+        lookup.ask_osv().await;
+        lookup.ask_nvd().await;
+        Lookup { advisory: lookup.advisory(), attempts: lookup.attempts }
     }
 
     pub async fn lookup_in_osv(&self, id: &VulnId) -> Lookup {
-        let mut search = Search::new(self, id);
-        search.ask_osv().await;
-        Lookup { advisory: search.advisory(), attempts: search.attempts }
+        let mut lookup = PendingLookup::new(self, id);
+        lookup.ask_osv().await;
+        Lookup { advisory: lookup.advisory(), attempts: lookup.attempts }
     }
 
-    /// OSV alone answers this: the others' rate limits would not last through a project.
+    /// Uses only OSV: the other services' rate limits are too low for a whole project.
     pub async fn matching(&self, packages: &[(PackageId, Option<String>)]) -> Result<Matches, Gap> {
-        let (queries, doubt) = queries::for_packages(packages, &self.nuget).await;
+        let (queries, spelling_gap) = queries::for_packages(packages, &self.nuget).await;
         let ids = clients::osv_matches(&self.osv.service, &queries).await?;
         let searches = stream::iter(ids).map(|id| async move {
             let lookup = self.lookup_in_osv(&id).await;
@@ -96,7 +96,7 @@ impl Services {
                 }
             }
         });
-        let mut matches = Matches { gaps: Vec::from_iter(doubt), ..Matches::default() };
+        let mut matches = Matches { gaps: Vec::from_iter(spelling_gap), ..Matches::default() };
         for found in searches.buffered(PARALLEL_FLAWS).collect::<Vec<_>>().await {
             match found {
                 Ok(advisory) if is_only_for_other_actions(&advisory, packages) => {}
@@ -108,7 +108,7 @@ impl Services {
     }
 }
 
-/// OSV is asked about all versions of an action.
+/// OSV is queried for all versions of a GitHub action, so its matches are filtered here.
 fn is_only_for_other_actions(advisory: &Advisory, packages: &[Query]) -> bool {
     let is_other = |affected: &AffectedPackage| {
         *affected.package.ecosystem() == Ecosystem::GitHubActions
@@ -119,7 +119,7 @@ fn is_only_for_other_actions(advisory: &Advisory, packages: &[Query]) -> bool {
     !advisory.affected.is_empty() && advisory.affected.iter().all(is_other)
 }
 
-impl<'a> Search<'a> {
+impl<'a> PendingLookup<'a> {
     fn new(services: &'a Services, asked: &'a VulnId) -> Self {
         let (ids, tried) = (BTreeSet::from([asked.clone()]), BTreeSet::new());
         Self {
@@ -137,7 +137,7 @@ impl<'a> Search<'a> {
         flaw::assemble(self.asked, &self.records.iter().collect::<Vec<_>>())
     }
 
-    /// The flaw's ids, or while it has no record, all that were met.
+    /// The advisory's ids, or all ids seen while there is no advisory yet.
     fn flaw_ids(&self) -> Vec<VulnId> {
         match self.advisory() {
             Some(advisory) => advisory.ids().cloned().collect(),
@@ -157,17 +157,17 @@ impl<'a> Search<'a> {
                 let cause = format!("it has more than {MAX_IDS} aliases");
                 let remedy = "use a local database with --advisories";
                 let gap = Gap::new(GapKind::AdvisoryLookup, self.asked.as_str(), cause, remedy);
-                return self.note(osv, self.asked.clone(), Err(gap), false);
+                return self.record_attempt(osv, self.asked.clone(), Err(gap), false);
             }
-            let questions = stream::iter(new).map(|id| async move {
+            let requests = stream::iter(new).map(|id| async move {
                 let outcome = osv.answers.get(&id, clients::osv_record(&osv.service, &id)).await;
                 (id, outcome)
             });
             // OSV's own entry for a CVE has no packages, and no alias that its twins lack.
             let has_packages = self.records.iter().any(|record| !record.affected.is_empty());
-            for (id, outcome) in questions.buffered(PARALLEL_ALIASES).collect::<Vec<_>>().await {
-                let dispensable = has_packages && id.is_cve();
-                self.note(osv, id, outcome, dispensable);
+            for (id, outcome) in requests.buffered(PARALLEL_ALIASES).collect::<Vec<_>>().await {
+                let is_optional = has_packages && id.is_cve();
+                self.record_attempt(osv, id, outcome, is_optional);
             }
         }
     }
@@ -179,9 +179,9 @@ impl<'a> Search<'a> {
         ids.retain(|id| if by_ghsa { id.is_ghsa() } else { id.is_cve() });
         for id in ids.into_iter().take(MAX_IDS) {
             let mirrored = id.is_ghsa() && self.records.iter().any(|record| record.id == id);
-            let question = clients::github_records(&github.service, &id);
-            let outcome = github.answers.get(&id, question).await;
-            self.note(github, id, outcome, mirrored);
+            let request = clients::github_records(&github.service, &id);
+            let outcome = github.answers.get(&id, request).await;
+            self.record_attempt(github, id, outcome, mirrored);
         }
     }
 
@@ -193,12 +193,13 @@ impl<'a> Search<'a> {
             && let Some(id) = self.flaw_ids().into_iter().find(VulnId::is_cve)
         {
             let outcome = nvd.answers.get(&id, clients::nvd_record(&nvd.service, &id)).await;
-            self.note(nvd, id, outcome, true);
+            self.record_attempt(nvd, id, outcome, true);
         }
     }
 
-    /// A `dispensable` answer could have added only text, scores or symbols.
-    fn note(&mut self, source: &Source, id: VulnId, outcome: Outcome, dispensable: bool) {
+    /// Records a source's response. `is_optional` means that it could only add text, scores or
+    /// symbols, so a failure does not block the verdict.
+    fn record_attempt(&mut self, source: &Source, id: VulnId, outcome: Outcome, is_optional: bool) {
         let outcome = match outcome {
             Ok(answer) => {
                 self.ids.extend(answer.hints.iter().cloned());
@@ -220,7 +221,7 @@ impl<'a> Search<'a> {
                     AttemptOutcome::Found
                 }
             }
-            Err(gap) if dispensable => AttemptOutcome::Degraded(gap),
+            Err(gap) if is_optional => AttemptOutcome::Degraded(gap),
             Err(gap) => AttemptOutcome::Failed(gap),
         };
         self.attempts.push(Attempt { source: source.service.name().to_owned(), id, outcome });

@@ -1,5 +1,5 @@
-//! What OSV is asked about a package. It compares names exactly, and does not know that a rebuild
-//! may have the flaws of its release.
+//! Builds OSV queries for packages. OSV compares names exactly, and does not know that a vendor's
+//! rebuild may have the flaws of the original release, so extra queries cover both.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::Cursor;
@@ -44,9 +44,9 @@ impl NuGetNames {
     }
 }
 
-/// The queries for these packages, and a gap if some may be spelled in another way still.
+/// The queries for these packages, and a gap if OSV may use yet another spelling of a NuGet name.
 pub async fn for_packages(packages: &[Query], nuget: &NuGetNames) -> (Vec<Query>, Option<Gap>) {
-    let (mut queries, mut doubtful) = (indexmap::IndexSet::new(), BTreeSet::new());
+    let (mut queries, mut ambiguous) = (indexmap::IndexSet::new(), BTreeSet::new());
     let is_nuget = |package: &PackageId| *package.ecosystem() == Ecosystem::NuGet;
     let has_nuget = packages.iter().any(|(package, _)| is_nuget(package));
     let known = if has_nuget { nuget.known().await } else { None };
@@ -59,7 +59,7 @@ pub async fn for_packages(packages: &[Query], nuget: &NuGetNames) -> (Vec<Query>
             }
             None => {
                 let usual = PackageId::new(Ecosystem::NuGet, &capitalised(package.name()));
-                doubtful.extend((usual != *package).then(|| package.name()));
+                ambiguous.extend((usual != *package).then(|| package.name()));
                 names.extend([usual, package.folded()]);
             }
         }
@@ -71,7 +71,7 @@ pub async fn for_packages(packages: &[Query], nuget: &NuGetNames) -> (Vec<Query>
             queries.insert((name, version.map(str::to_owned)));
         }
     }
-    let gap = doubtful.first().map(|name| {
+    let gap = ambiguous.first().map(|name| {
         let cause =
             "OSV tells NuGet names apart by letter case, and may spell this one in another way";
         let remedy = "set AGENTYZER_OSV_EXPORT_URL, or run `agentyzer db update` and scan offline";
@@ -80,7 +80,7 @@ pub async fn for_packages(packages: &[Query], nuget: &NuGetNames) -> (Vec<Query>
     (queries.into_iter().collect(), gap)
 }
 
-/// As most publishers write their names.
+/// The name in the letter case that most NuGet publishers use.
 fn capitalised(name: &str) -> String {
     let part = |part: &str| {
         let (first, rest) = part.split_at_checked(1).unwrap_or((part, ""));

@@ -1,4 +1,4 @@
-//! Where the online sources are, and how long they are waited for.
+//! The URLs, credentials and timeouts of the online sources.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ pub const OSV_EXPORT_URL: &str = "https://osv-vulnerabilities.storage.googleapis
 #[derive(Clone, Debug)]
 pub struct OnlineSettings {
     pub osv_url: String,
-    /// Where OSV's exports are. None beside another `osv_url`, unless it is set too.
+    /// The URL of OSV's exports. None if `osv_url` is customised and this is not.
     pub export_url: Option<String>,
     pub github_url: String,
     pub nvd_url: String,

@@ -128,7 +128,7 @@ async fn a_rate_limit_is_a_failure_only_where_a_record_may_be_missed() {
 }
 
 #[tokio::test]
-async fn passing_failures_are_retried_a_few_times_and_never_remembered() {
+async fn transient_failures_are_retried_a_few_times_and_never_remembered() {
     let (server, sources) = start().await;
     osv(GHSA).respond_with(ResponseTemplate::new(503)).up_to_n_times(3).mount(&server).await;
     let busy = ResponseTemplate::new(429).insert_header("retry-after", "0");

@@ -76,6 +76,8 @@ pub(crate) fn rules_version() -> &'static str {
     static VERSION: LazyLock<String> = LazyLock::new(|| {
         let sources = [
             include_str!("rules.rs"),
+            include_str!("../../../advisories/src/declared.rs"),
+            include_str!("../../../advisories/src/interval.rs"),
             include_str!("../../../advisories/src/ranges.rs"),
             include_str!("../../../domain/src/verdict/mod.rs"),
             include_str!("../../../domain/src/verdict/model.rs"),

@@ -12,7 +12,7 @@ use crate::error::Feature;
 
 const VERSION: &str = "2026-10-21";
 
-/// It goes back unchanged with the model's message, since the server checks its signature.
+/// A thinking block. It is sent back unchanged, because the server checks its signature.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Thought {
@@ -175,7 +175,7 @@ pub(super) fn fold(reply: &mut Reply, event: Event) {
         Event::MessageStop => return reply.finished = true,
         Event::Other => return,
     };
-    reply.cut_short |=
+    reply.is_truncated |=
         matches!(stop_reason.as_deref(), Some("max_tokens" | "model_context_window_exceeded"));
     if stop_reason.as_deref() == Some("refusal") {
         reply.refusal.get_or_insert_default();
@@ -191,7 +191,7 @@ fn add(reply: &mut Reply, block: Block) {
     match block {
         Block::Text { text } => reply.content += &text,
         Block::ToolUse { id, name, input } => {
-            // A stream starts with an empty input, and then spells it out.
+            // A stream starts with an empty input, and sends the content in deltas.
             let arguments = if input.is_empty() { String::new() } else { json!(input).to_string() };
             reply.tool_calls.push(ToolCall { id, name, arguments });
         }

@@ -18,7 +18,7 @@ use crate::{Endpoint, Error, Provider};
 pub(crate) struct Request<'a> {
     pub model: &'a str,
     pub messages: &'a [Message],
-    /// What the model thought before each message, as far as it is sent back.
+    /// The thinking blocks to send back with each message.
     pub thoughts: &'a [&'a [Thought]],
     pub schema: &'a Value,
     pub tools: &'a [Tool],
@@ -33,12 +33,12 @@ pub(crate) struct Reply {
     pub tool_calls: Vec<ToolCall>,
     pub usage: Option<Usage>,
     pub durations: Option<Durations>,
-    /// It stopped at the limit on its length.
-    pub cut_short: bool,
+    /// Whether the reply stopped at the token limit.
+    pub is_truncated: bool,
     pub thoughts: Vec<Thought>,
-    /// The model or its provider's filter declined, with any words on why.
+    /// Set if the model or a content filter refused, with any reason given.
     pub refusal: Option<String>,
-    /// A stream that is cut ends like any other, so the server must have said that it is done.
+    /// Whether the server marked the end. An interrupted stream otherwise looks complete.
     finished: bool,
 }
 
@@ -77,7 +77,7 @@ pub(crate) fn reply(provider: Provider, body: &str) -> Result<Reply, Error> {
         return Err(Error::new(Kind::Declined, format!("the model declined to answer{words}")));
     }
     if !reply.finished && !body.lines().any(|line| data(line) == Some("[DONE]")) {
-        return Err(Error::broke_off());
+        return Err(Error::interrupted());
     }
     for (number, call) in reply.tool_calls.iter_mut().enumerate() {
         if call.id.is_empty() {
@@ -90,7 +90,7 @@ pub(crate) fn reply(provider: Provider, body: &str) -> Result<Reply, Error> {
 impl Reply {
     /// Thinking counts towards the limit on length, and may use all of it.
     pub fn ran_out_while_thinking(&self) -> bool {
-        self.cut_short && self.content.trim().is_empty() && self.tool_calls.is_empty()
+        self.is_truncated && self.content.trim().is_empty() && self.tool_calls.is_empty()
     }
 }
 
@@ -103,15 +103,15 @@ fn fold(provider: Provider, reply: &mut Reply, event: Value) -> Result<(), Error
     Ok(())
 }
 
-/// A reply that is still coming. Its faults are left for [`reply`] to find.
+/// A reply that is still streaming. Errors are ignored here, and reported by [`reply`].
 #[derive(Default)]
-pub(crate) struct Growing {
+pub(crate) struct PartialReply {
     reply: Reply,
     bytes_read: usize,
 }
 
-impl Growing {
-    pub fn take_in(&mut self, provider: Provider, received: &[u8], listener: &dyn Fn(&str)) {
+impl PartialReply {
+    pub fn push(&mut self, provider: Provider, received: &[u8], listener: &dyn Fn(&str)) {
         let lines = received[self.bytes_read..].split_inclusive(|&byte| byte == b'\n');
         for line in lines.filter(|line| line.ends_with(b"\n")) {
             self.bytes_read += line.len();
@@ -124,7 +124,7 @@ impl Growing {
     }
 }
 
-/// Of one JSON document, several in a row, or server-sent events.
+/// Parses a body of one JSON document, several in a row, or server-sent events.
 fn events(body: &str) -> Result<Vec<Value>, Error> {
     let body = body.trim_start();
     let events: serde_json::Result<Vec<Value>> = if body.starts_with('{') {
@@ -135,7 +135,7 @@ fn events(body: &str) -> Result<Vec<Value>, Error> {
     } else {
         return Err(malformed());
     };
-    events.map_err(|error| if error.is_eof() { Error::broke_off() } else { malformed() })
+    events.map_err(|error| if error.is_eof() { Error::interrupted() } else { malformed() })
 }
 
 fn data(line: &str) -> Option<&str> {

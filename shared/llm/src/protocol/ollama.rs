@@ -46,7 +46,7 @@ pub(super) fn fold(reply: &mut Reply, event: Event) {
     reply.content.extend(event.message.and_then(|piece| piece.content));
     if event.done {
         reply.finished = true;
-        reply.cut_short = event.done_reason.as_deref() == Some("length");
+        reply.is_truncated = event.done_reason.as_deref() == Some("length");
         reply.durations = Some(event.durations);
         let completion_tokens = event.eval_count.unwrap_or(0);
         reply.usage =

@@ -99,7 +99,7 @@ pub(super) fn fold(reply: &mut Reply, event: Event) {
     }
     let Some(choice) = event.choices.into_iter().flatten().next() else { return };
     reply.finished |= choice.finish_reason.is_some() || choice.message.is_some();
-    reply.cut_short |= choice.finish_reason.as_deref() == Some("length");
+    reply.is_truncated |= choice.finish_reason.as_deref() == Some("length");
     if choice.finish_reason.as_deref() == Some("content_filter") {
         reply.refusal.get_or_insert_with(|| "the provider's content filter stopped it".into());
     }

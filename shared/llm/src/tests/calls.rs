@@ -60,7 +60,7 @@ fn addresses_are_read_as_people_write_them() {
 }
 
 #[tokio::test]
-async fn a_passing_failure_is_retried_a_bounded_number_of_times() {
+async fn a_transient_failure_is_retried_a_bounded_number_of_times() {
     for provider in [Provider::Ollama, Provider::LiteLlm, Provider::Anthropic] {
         let server =
             playing([refusal(503, "busy"), Act::Drop("{\"word\": \"cut\"}".into()), word()]);

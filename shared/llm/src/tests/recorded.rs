@@ -1,7 +1,7 @@
 //! Replies that real servers gave.
 
 use super::*;
-use crate::budget::{Fitted, silent_cut};
+use crate::budget::{Fitted, detect_truncation};
 use crate::error::{Feature, Kind};
 
 #[test]
@@ -30,11 +30,11 @@ fn shared_data_real_replies_are_read_for_what_they_are() {
 fn reply_fits(name: &str, provider: Provider, reply: &protocol::Reply) -> bool {
     let sent =
         Fitted { messages: vec![], prompt_tokens: 720, completion_tokens: 10, shortened: false };
-    let cut = reply.usage.and_then(|usage| silent_cut(usage.prompt_tokens, &sent, None));
+    let cut = reply.usage.and_then(|usage| detect_truncation(usage.prompt_tokens, &sent, None));
     match name {
         _ if name.contains("context-overflow") => cut == Some(512),
         _ if cut.is_some() => false,
-        "json-schema-cut-short" => reply.cut_short,
+        "json-schema-cut-short" => reply.is_truncated,
         _ if name.ends_with("json-schema") => {
             reply.content.parse::<Value>().is_ok_and(|json| json["language"].is_string())
         }
@@ -60,7 +60,7 @@ fn refusal_fits(name: &str, server: &str, kind: Kind) -> bool {
         ("unknown-model" | "v1-unknown-model", _) => Kind::UnknownModel,
         ("tools-unsupported", _) => Kind::Refused(Feature::Tools),
         // With no key, LiteLLM says only "Internal Server Error".
-        ("backend-down" | "no-key", "litellm") => Kind::Passing { wait: None },
+        ("backend-down" | "no-key", "litellm") => Kind::Transient { wait: None },
         _ => Kind::Credentials,
     }
 }

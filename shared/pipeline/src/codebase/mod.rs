@@ -66,10 +66,10 @@ impl Codebase {
     /// cache, so that the other workers need not parse the same files.
     pub fn search<T>(&self, search: impl FnOnce() -> T) -> T {
         let (cache, key) = (&self.services.cache, format!("indexed/{}", self.snapshot.fingerprint));
-        let turn = self.indexed.set(()).ok().and_then(|()| cache.turn(&key));
-        let turn = turn.filter(|_| cache.get(&key).is_none());
+        let lock = self.indexed.set(()).ok().and_then(|()| cache.lock(&key));
+        let lock = lock.filter(|_| cache.get(&key).is_none());
         let found = search();
-        if turn.is_some() {
+        if lock.is_some() {
             cache.put(&key, &[]);
         }
         found

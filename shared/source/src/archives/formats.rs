@@ -7,19 +7,19 @@ use std::panic::{self, AssertUnwindSafe};
 use sevenz_rust2::{ArchiveReader, EntryDecision, Password};
 use zip::ZipArchive;
 
-use super::sink::{Header, Kind, Refusal, Sink, Stop};
+use super::limits::DECODER_MEMORY;
+use super::sink::{Header, Kind, Refusal, Sink};
+use super::stop::Stop;
 use crate::tree::{LFS_POINTER, Stream};
 
-/// The most that a decoder may take for its dictionary or its headers.
-pub(super) const DECODER_MEMORY: u32 = 256 << 20;
-/// For the records before one member of a tar, which are read into memory.
+/// The limit on the header records before one tar member, which are read into memory.
 const TAR_HEADER_BYTES: u64 = 1 << 20;
-/// On average, for a member in a zip's directory, which is read into memory too.
+/// The average size allowed for an entry in a zip's directory, which is also read into memory.
 const ZIP_ENTRY_BYTES: u64 = 400;
 /// A zip's end records and its comment lie within this many bytes of its end.
 const ZIP_END_BYTES: u64 = 66 << 10;
 
-pub(super) type Input = BufReader<Box<dyn Stream>>;
+type Input = BufReader<Box<dyn Stream>>;
 
 pub(super) fn read(input: Box<dyn Stream>, sink: &mut Sink) -> Result<(), Stop> {
     // A decoder that panics on one bad archive must not cost the evidence of the others.
@@ -31,7 +31,7 @@ enum Format {
     Zip,
     SevenZip,
     Rar,
-    /// A plain or a compressed one.
+    /// Plain or compressed.
     Tar,
     LfsPointer,
     Unknown,
@@ -41,7 +41,7 @@ fn format_of(start: &[u8]) -> Format {
     match start {
         [b'P', b'K', 3, 4, ..] => Format::Zip,
         _ if is_tar(start) || Compression::of(start).is_some() => Format::Tar,
-        // A program may be a zip behind a line that names its interpreter.
+        // An executable zip starts with a shebang line.
         [b'#', b'!', ..] if start.windows(5).any(|it| it == b"\nPK\x03\x04") => Format::Zip,
         [b'7', b'z', 0xbc, 0xaf, 0x27, 0x1c, ..] => Format::SevenZip,
         [b'R', b'a', b'r', b'!', 0x1a, 0x07, ..] | [b'R', b'E', b'~', b'^', ..] => Format::Rar,
@@ -96,7 +96,7 @@ fn opened(input: Box<dyn Stream>) -> io::Result<(Input, Vec<u8>)> {
     Ok((input, start))
 }
 
-/// By its content. A single compressed file is none.
+/// Decides by content. A single compressed file is not an archive.
 pub(super) fn is_archive(input: Box<dyn Stream>) -> io::Result<bool> {
     let (input, start) = opened(input)?;
     Ok(match format_of(&start) {
@@ -181,7 +181,7 @@ fn zip(mut input: Input, sink: &mut Sink) -> Result<(), Stop> {
             Err(error) => Err(error.into()),
         };
         match read {
-            // Each member stands alone, so the next may be sound.
+            // Zip members are independent, so the next one may be intact.
             Err(Stop::Damaged(_)) => sink.refuse(Refusal::Undecodable, &name),
             read => read?,
         }
@@ -230,7 +230,7 @@ fn seven_zip(input: Input, sink: &mut Sink) -> Result<(), Stop> {
     ended.and(read.map_err(explain))
 }
 
-/// Fails once its allowance is used up.
+/// A reader that fails once its byte allowance is used up.
 struct Metered<'a, R> {
     inner: R,
     allowance: &'a Cell<u64>,

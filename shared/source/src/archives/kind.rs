@@ -9,7 +9,7 @@ const EXTENSIONS: [&str; 31] = [
     "egg", "pyz", "nupkg", "snupkg", "7z", "rar", "pex", "par", "crate", "hpi", "jpi", "sar",
     "nar", "vsix", "xpi", "crx", "aab", "ipa",
 ];
-/// These leave open what a file holds.
+/// Extensions that say nothing about a file's content.
 const VAGUE: [&str; 9] = ["bin", "dat", "data", "img", "blob", "layer", "bak", "old", "pkg"];
 /// These are archives only after `.tar`.
 const COMPRESSIONS: [&str; 5] = ["gz", "bz2", "xz", "zst", "zstd"];

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sink::Stop;
+use super::stop::Stop;
+
+/// A decoder's memory limit for its dictionary or headers.
+pub(super) const DECODER_MEMORY: u32 = 256 << 20;
 
 const INPUT_BYTES: &str = "AGENTYZER_ARCHIVE_MAX_INPUT_BYTES";
 const ARCHIVES: &str = "AGENTYZER_ARCHIVE_MAX_ARCHIVES";
@@ -11,13 +14,13 @@ const MEMBERS: &str = "AGENTYZER_ARCHIVE_MAX_MEMBERS";
 const MEMBER_BYTES: &str = "AGENTYZER_ARCHIVE_MAX_MEMBER_BYTES";
 const EXTRACTED_BYTES: &str = "AGENTYZER_ARCHIVE_MAX_EXTRACTED_BYTES";
 
-/// Each is the most that is allowed. Nested archives share them.
+/// Inclusive maximums, shared by all archives of a tree including nested ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Of one archive.
     pub input_bytes: u64,
     pub archives: u64,
-    /// How many archives may lie around one.
+    /// The nesting depth.
     pub nesting: u64,
     pub members: u64,
     pub member_bytes: u64,

@@ -1,4 +1,4 @@
-//! The archives in a tree, opened into that tree. Their files are kept in one unnamed temporary
+//! Expands the archives in a tree into that tree. Their files are kept in one unnamed temporary
 //! file, so no name from an archive ever reaches the file system.
 
 mod formats;
@@ -8,6 +8,7 @@ mod limits;
 mod rar;
 mod sink;
 mod spool;
+mod stop;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -21,8 +22,9 @@ use domain::{Gap, GapKind};
 use sha2::{Digest, Sha256};
 
 use self::limits::Used;
-use self::sink::{Extracted, Sink, Stop};
+use self::sink::{Extracted, Sink};
 use self::spool::{Span, Spool};
+use self::stop::Stop;
 use crate::text::excerpt;
 use crate::tree::{Contents, File, Folder, Stream, sha256};
 use crate::{Cache, Tree};
@@ -49,7 +51,7 @@ pub fn expand(
         let is_named = is_archive(&file.path);
         let may_be_one = file.size > 0 && (is_named || has_vague_name(&file.path));
         let rank = may_be_one.then(|| rank(&file.path))??;
-        // One that cannot be read counts, so that it becomes a gap.
+        // An unreadable file is treated as an archive, so that it is reported as a gap.
         let is_one =
             is_named || overlay.open(&file.path).and_then(formats::is_archive).unwrap_or(true);
         is_one.then(|| (rank, depth, file.path.clone(), file.size))
@@ -79,7 +81,7 @@ struct Expansion<'a> {
     limits: &'a Limits,
     cache: &'a dyn Cache,
     used: Used,
-    /// Those that came out of archives.
+    /// The files extracted from archives.
     files: Vec<File>,
     digest: Sha256,
 }
@@ -108,8 +110,8 @@ impl Expansion<'_> {
         archive
     }
 
-    /// A damaged archive gives what came before the damage. One past a limit gives nothing and
-    /// uses nothing up, so that it cannot starve the others.
+    /// A damaged archive yields the members before the damage. An archive that exceeds a limit
+    /// yields nothing and does not count towards the limits.
     fn extract(&mut self, path: &str) -> Result<(Extracted, Option<Stop>), Stop> {
         let mut input = self.overlay.open(path)?;
         let digest = sha256(&mut input)?;

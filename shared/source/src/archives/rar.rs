@@ -4,14 +4,16 @@ use std::io;
 
 use rars::{ArchiveMemberMeta, ArchiveReadOptions, ArchiveReader, AttrSource, ExtractionDecision};
 
-use super::formats::{DECODER_MEMORY, Input};
-use super::sink::{Header, Kind, Refusal, Sink, Stop};
+use super::limits::DECODER_MEMORY;
+use super::sink::{Header, Kind, Refusal, Sink};
+use super::stop::Stop;
+use crate::tree::Stream;
 
-/// Headers that stand for no member.
+/// An allowance for headers that are not members.
 const OTHER_HEADERS: u64 = 64;
 const HEADER_BYTES: u64 = 64 << 20;
 
-pub(super) fn read(input: Input, sink: &mut Sink) -> Result<(), Stop> {
+pub(super) fn read(input: impl Stream + 'static, sink: &mut Sink) -> Result<(), Stop> {
     let options = ArchiveReadOptions::new()
         .with_max_header_count(sink.limits().members.saturating_add(OTHER_HEADERS))
         .with_max_header_bytes(HEADER_BYTES)

@@ -1,4 +1,4 @@
-//! Where every format's members go, so that all meet the same limits and refusals.
+//! Receives the members of every archive format, and applies the same limits and checks to all.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufWriter, Read, Write};
@@ -8,28 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::limits::{Limits, Used};
 use super::spool::Spool;
+use super::stop::Stop;
 use crate::paths;
 
 const MAX_NAME_BYTES: usize = 1024;
-
-/// Why an archive was not read to its end.
-#[derive(Debug)]
-pub(super) enum Stop {
-    Limit { cause: String, variable: &'static str },
-    Damaged(String),
-}
-
-impl Stop {
-    pub fn encrypted() -> Self {
-        Self::Damaged("it is encrypted".to_owned())
-    }
-}
-
-impl<E: std::error::Error> From<E> for Stop {
-    fn from(error: E) -> Self {
-        Self::Damaged(error.to_string())
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Refusal {
@@ -52,7 +34,7 @@ pub(super) enum Kind {
 pub(super) struct Header {
     pub name: String,
     pub kind: Kind,
-    /// As the archive states it. No more than this is taken.
+    /// The declared size. Reading stops with an error beyond it.
     pub size: u64,
 }
 
@@ -110,7 +92,7 @@ impl Sink {
         self.end()
     }
 
-    /// None if its content is not wanted. That still counts, as a stream has to be read past it.
+    /// None if the content is skipped. Its size still counts, since a stream must be read past it.
     pub fn begin(&mut self, Header { name, kind, size }: Header) -> Result<Option<Writer>, Stop> {
         self.open = None;
         self.spool.truncate(self.end);
@@ -200,7 +182,8 @@ impl Kind {
         }
     }
 
-    /// Readers differ in how far they believe a type, so content behind an odd one is not passed over.
+    /// Extractors disagree on whether to trust the type, so a folder or special file with content
+    /// is treated as a file.
     pub fn holding(self, size: u64) -> Self {
         let is_odd = matches!(self, Self::Folder | Self::Refused(Refusal::Special));
         if is_odd && size > 0 { Self::File } else { self }

@@ -1,10 +1,10 @@
-//! Extracted bytes, end to end in a temporary file that has no name.
+//! An unnamed temporary file that holds all extracted bytes, one member after another.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex};
 
-use crate::turns::lock;
+use crate::sync::lock;
 
 #[derive(Default)]
 pub(super) struct Spool(Mutex<State>);
@@ -38,7 +38,7 @@ impl Spool {
     pub fn truncate(&self, len: u64) {
         let mut state = lock(&self.0);
         if let Some(file) = state.file.as_ref().filter(|_| len < state.len) {
-            // If the space cannot be given back, it is written over.
+            // If truncation fails, the space is overwritten later.
             file.set_len(len).ok();
         }
         state.len = len;

@@ -9,7 +9,7 @@ use reqwest::StatusCode;
 use crate::repos::Remote;
 use crate::text::{excerpt, short_cause};
 
-/// Holds no credentials.
+/// Never contains credentials.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{cause}; {remedy}")]
 pub struct GitError {

@@ -1,4 +1,4 @@
-//! Brings a bare repository level with its remote.
+//! Updates a bare repository from its remote.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -25,14 +25,14 @@ const EVERYTHING: [&str; 3] = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/
 #[derive(Clone)]
 pub(super) enum Scope {
     BranchesAndTags,
-    /// One that no branch or tag leads to, such as a pull request's.
+    /// A commit that no branch or tag reaches, such as a pull request's.
     Commit(CommitId),
 }
 
 pub(super) struct Failure {
     pub error: GitError,
-    /// Whether the local copy may be to blame, so that a new one could do better.
-    pub suspects_mirror: bool,
+    /// Whether the mirror may be damaged, so that cloning again could help.
+    pub may_be_damaged: bool,
 }
 
 /// The work is on a thread of its own, because a stalled read cannot be interrupted.
@@ -57,7 +57,7 @@ pub(super) fn fetch(
             }
             mpsc::RecvTimeoutError::Disconnected => Failure {
                 error: GitError::unreachable(remote, "the fetch stopped unexpectedly"),
-                suspects_mirror: true,
+                may_be_damaged: true,
             },
         })
     })
@@ -65,7 +65,7 @@ pub(super) fn fetch(
 
 impl Failure {
     fn remote(error: GitError) -> Self {
-        Self { error, suspects_mirror: false }
+        Self { error, may_be_damaged: false }
     }
 }
 
@@ -78,7 +78,7 @@ struct Job {
 impl Job {
     fn run(&self, path: &Path) -> Result<(), Failure> {
         let Self { remote, scope, stop } = self;
-        let local = |e| Failure { error: GitError::receiving(remote, &e), suspects_mirror: true };
+        let local = |e| Failure { error: GitError::receiving(remote, &e), may_be_damaged: true };
         let connecting = |error| Failure::remote(GitError::connecting(remote, &error));
 
         let repo = objects::open(path).map_err(local)?;
@@ -92,7 +92,7 @@ impl Job {
             Scope::BranchesAndTags => &EVERYTHING[..],
             Scope::Commit(commit) => &[commit.as_str()],
         };
-        // The remote is never saved, so neither is anything about how to reach it.
+        // The remote is not saved in the config, so neither are its credentials.
         let origin = (repo.remote_at(address.as_str()))
             .and_then(|origin| origin.with_refspecs(specs.iter().copied(), Direction::Fetch))
             .map_err(connecting)?
@@ -109,7 +109,7 @@ impl Job {
 
         let listed = prepared.ref_map().clone();
         let is_mirroring = matches!(scope, Scope::BranchesAndTags);
-        // First, since a deleted `a` is in the way of a new `a/b`.
+        // Pruned first, because a deleted branch `a` would block a new `a/b`.
         if is_mirroring {
             prune(&repo, &listed).map_err(local)?;
         }
@@ -135,7 +135,7 @@ fn prune(repo: &Repository, listed: &RefMap) -> gix::Result<()> {
     repo.edit_references(deletions).map(drop)
 }
 
-/// gix passes over a ref whose object did not arrive, which would leave an old commit in its place.
+/// gix skips a ref whose object did not arrive, which would silently leave it at an old commit.
 fn check_refs(repo: &Repository, listed: &RefMap) -> gix::Result<()> {
     let mut ids = listed.mappings.iter().filter_map(|mapping| mapping.remote.as_id());
     ids.try_for_each(|id| repo.find_header(id).map(drop))

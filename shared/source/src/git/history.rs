@@ -15,7 +15,8 @@ use crate::tree::MAX_FILE_BYTES;
 
 const MAX_COMMITS: usize = 20_000;
 const MAX_DEPTH: usize = 100;
-/// For all listings of one [`History`]: a few trees that name each other can stand for billions.
+/// For all listings of one [`History`]. A few nested tree objects can expand to billions of
+/// entries.
 const MAX_ENTRIES: usize = 10_000_000;
 
 pub struct History {
@@ -25,7 +26,7 @@ pub struct History {
     entries: usize,
 }
 
-/// A clause.
+/// Why the history cannot be read.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct HistoryError(pub String);
@@ -74,7 +75,7 @@ impl History {
         Self { repo, prefix: String::new(), entries: 0 }
     }
 
-    /// Of the checkout that an absolute path lies in.
+    /// The history of the checkout that contains this absolute path.
     pub fn of_folder(folder: &Path) -> Result<Self, HistoryError> {
         let none = || HistoryError("the folder is not in a Git repository".to_owned());
         let root = folder.ancestors().find(|dir| dir.join(".git").exists()).ok_or_else(none)?;
@@ -96,8 +97,8 @@ impl History {
             if !wanted(short_name, kind) {
                 continue;
             }
-            // One whose object is missing stays in, and fails when it is listed. A tag that names
-            // a file, such as a signing key, is no release.
+            // A ref whose object is missing is kept, and fails when it is listed. A tag on a blob,
+            // such as a signing key, is not a release.
             let id = reference.peel_to_id().map_or(own, gix::Id::detach);
             if self.repo.find_header(id).is_ok_and(|header| !header.kind().is_commit()) {
                 continue;

@@ -11,8 +11,8 @@ use domain::CommitId;
 use gix::Repository;
 use sha2::{Digest, Sha256};
 
-use super::depot::Depot;
 use super::fetch::{Scope, fetch};
+use super::shared_cache::SharedGitCache;
 use super::{GitError, objects};
 use crate::repos::Remote;
 
@@ -25,7 +25,7 @@ const MAX_PACKS: usize = 500;
 pub(super) struct Mirror<'a> {
     remote: &'a Remote,
     timeout: Duration,
-    depot: Option<&'a Depot>,
+    shared_cache: Option<&'a SharedGitCache>,
     name: String,
     /// Holds the mirror, its lock and any unfinished work.
     home: PathBuf,
@@ -36,13 +36,13 @@ impl<'a> Mirror<'a> {
         dir: &Path,
         remote: &'a Remote,
         timeout: Duration,
-        depot: Option<&'a Depot>,
+        shared_cache: Option<&'a SharedGitCache>,
     ) -> Self {
         let is_plain = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
         let name: String = remote.name().chars().filter(is_plain).take(40).collect();
         let digest = hex::encode(&Sha256::digest(remote.url())[..16]);
         let name = format!("{name}-{digest}");
-        Self { remote, timeout, depot, home: dir.join(FORMAT).join(&name), name }
+        Self { remote, timeout, shared_cache, home: dir.join(FORMAT).join(&name), name }
     }
 
     /// The name of a commit's snapshot, and the path of its local copy.
@@ -57,29 +57,29 @@ impl<'a> Mirror<'a> {
         objects::open(&self.git_dir()).ok()
     }
 
-    /// A file whose presence says that the mirror is damaged.
-    pub fn alarm(&self) -> PathBuf {
+    /// The marker file that flags the mirror as damaged.
+    pub fn damage_marker(&self) -> PathBuf {
         self.git_dir().join("damaged")
     }
 
     /// Clones or fetches, and gives the default branch's head if there is one.
     pub fn update(&self) -> Result<Option<CommitId>, GitError> {
         let _lock = self.lock()?;
-        let mut _turn = None;
-        if let Some(depot) = self.depot.filter(|_| !self.git_dir().exists())
-            && !self.restore(depot)
+        let mut _guard = None;
+        if let Some(shared_cache) = self.shared_cache.filter(|_| !self.git_dir().exists())
+            && !self.restore(shared_cache)
         {
-            // Whoever had the turn before has cloned it, or died.
-            _turn = depot.turn(&self.name);
-            self.restore(depot);
+            // The previous holder of the lock has either stored a clone or crashed.
+            _guard = shared_cache.lock(&self.name);
+            self.restore(shared_cache);
         }
-        if self.is_sound() {
+        if self.is_usable() {
             match fetch(&self.git_dir(), self.remote, Scope::BranchesAndTags, self.timeout) {
                 Ok(()) => {
                     self.store(false);
                     return Ok(self.head());
                 }
-                Err(failure) if failure.suspects_mirror => {
+                Err(failure) if failure.may_be_damaged => {
                     tracing::warn!(remote = %self.remote, "cloning again: {}", failure.error.cause());
                 }
                 Err(failure) => return Err(failure.error),
@@ -107,13 +107,13 @@ impl<'a> Mirror<'a> {
         self.home.join("mirror.git")
     }
 
-    fn is_sound(&self) -> bool {
+    fn is_usable(&self) -> bool {
         let Ok(entries) = fs::read_dir(self.git_dir().join("objects/pack")) else { return false };
         let packs = entries.flatten().filter(|e| e.path().extension().is_some_and(|e| e == "pack"));
-        packs.count() < MAX_PACKS && !self.alarm().exists()
+        packs.count() < MAX_PACKS && !self.damage_marker().exists()
     }
 
-    /// The system frees it when its holder dies.
+    /// The operating system releases this file lock if its holder dies.
     fn lock(&self) -> Result<fs::File, GitError> {
         let lock = || {
             fs::create_dir_all(&self.home)?;
@@ -123,33 +123,38 @@ impl<'a> Mirror<'a> {
         lock().map_err(|error| self.storage(error))
     }
 
-    /// Takes over what other workers have fetched. False if the stored mirror cannot be had.
+    /// Updates the mirror from the shared cache. False if the stored mirror is unavailable.
     pub fn catch_up(&self) -> bool {
-        self.depot.is_none_or(|depot| {
+        self.shared_cache.is_none_or(|shared_cache| {
             self.lock().is_ok_and(|_lock| {
-                depot.has_same_refs(&self.name, &self.git_dir()) || self.restore(depot)
+                shared_cache.has_same_refs(&self.name, &self.git_dir())
+                    || self.restore(shared_cache)
             })
         })
     }
 
     /// False unless another worker has stored the mirror.
-    fn restore(&self, depot: &Depot) -> bool {
+    fn restore(&self, shared_cache: &SharedGitCache) -> bool {
         let fill = |new: &Path| {
-            depot.restore_mirror(&self.name, new, &self.git_dir()).map_err(|e| self.storage(e))
+            shared_cache
+                .restore_mirror(&self.name, new, &self.git_dir())
+                .map_err(|e| self.storage(e))
         };
         self.replace(fill).is_ok()
     }
 
     fn store(&self, new: bool) {
-        let store = |depot: &Depot| depot.store_mirror(&self.name, &self.git_dir(), new);
-        if let Some(Err(error)) = self.depot.map(store) {
+        let store = |shared_cache: &SharedGitCache| {
+            shared_cache.store_mirror(&self.name, &self.git_dir(), new)
+        };
+        if let Some(Err(error)) = self.shared_cache.map(store) {
             tracing::warn!(remote = %self.remote, "cannot store the mirror: {error}");
         }
     }
 
-    /// Puts a new repository, once it is filled, in the mirror's place.
+    /// Fills a new repository, and then renames it into the mirror's place.
     fn replace(&self, fill: impl FnOnce(&Path) -> Result<(), GitError>) -> Result<(), GitError> {
-        // Whatever is in here is left from a crash, since its maker would hold the lock.
+        // Anything in this folder is left from a crash, because the lock is held.
         let work = self.home.join("work");
         fs::remove_dir_all(&work).ok();
         let scratch = fs::create_dir_all(&work).and_then(|()| tempfile::tempdir_in(&work));

@@ -1,6 +1,5 @@
 //! Commits of Git repositories as trees, with no `git` program and no checkout.
 
-mod depot;
 mod error;
 mod fetch;
 pub mod fixes;
@@ -9,6 +8,7 @@ mod http;
 mod mirror;
 mod objects;
 mod shallow;
+mod shared_cache;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -22,12 +22,12 @@ use domain::CommitId;
 use gix::Repository;
 use moka::policy::EvictionPolicy;
 
-use self::depot::Depot;
 use self::mirror::Mirror;
 use self::objects::{ListError, Listed};
+use self::shared_cache::SharedGitCache;
 use crate::login::Login;
 use crate::repos::{Place, Remote};
-use crate::turns::Turns;
+use crate::sync::KeyedMutex;
 use crate::{Cache, Tree};
 
 pub use error::GitError;
@@ -44,11 +44,11 @@ pub struct Mirrors {
     dir: PathBuf,
     offline: bool,
     timeout: Duration,
-    depot: Option<Depot>,
-    turns: Turns,
+    shared_cache: Option<SharedGitCache>,
+    locks: KeyedMutex,
     /// The latest fetch for each address and login.
     fetches: moka::sync::Cache<String, Fetched>,
-    /// Newest first, so that many jobs on one commit list it once.
+    /// Recent listings, so that many jobs on one commit list it once.
     listings: moka::sync::Cache<ListingKey, Tree>,
 }
 
@@ -58,7 +58,7 @@ struct Fetched {
     head: Result<Option<CommitId>, GitError>,
 }
 
-/// The time tells a repository from an earlier one at the same path.
+/// The time distinguishes a repository from an earlier one at the same path.
 type ListingKey = (PathBuf, Option<SystemTime>, CommitId);
 
 impl Mirrors {
@@ -67,8 +67,8 @@ impl Mirrors {
             dir,
             offline,
             timeout: FETCH_TIMEOUT,
-            depot: None,
-            turns: Turns::default(),
+            shared_cache: None,
+            locks: KeyedMutex::default(),
             fetches: moka::sync::Cache::builder().time_to_live(FETCH_TIMEOUT).build(),
             listings: moka::sync::Cache::builder()
                 .max_capacity(KEPT_LISTINGS)
@@ -79,7 +79,7 @@ impl Mirrors {
 
     /// For workers with no common disk: one clones, and the others read its work from the cache.
     pub fn shared_through(self, cache: Arc<dyn Cache>) -> Self {
-        Self { depot: Some(Depot(cache)), ..self }
+        Self { shared_cache: Some(SharedGitCache(cache)), ..self }
     }
 
     /// Clones or fetches, and gives the head of the default branch. Offline, it gives the mirror's.
@@ -109,8 +109,8 @@ impl Mirrors {
                 }
                 self.list(repo, &commit, None)
             }
-            _ => match &self.depot {
-                Some(depot) => self.list_shared(depot, remote, &commit)?,
+            _ => match &self.shared_cache {
+                Some(shared_cache) => self.list_shared(shared_cache, remote, &commit)?,
                 None => self.list_mirrored(remote, &commit)?,
             },
         };
@@ -138,13 +138,14 @@ impl Mirrors {
     }
 
     fn mirror<'a>(&'a self, remote: &'a Remote) -> Mirror<'a> {
-        Mirror::new(&self.dir, remote, self.timeout, self.depot.as_ref())
+        Mirror::new(&self.dir, remote, self.timeout, self.shared_cache.as_ref())
     }
 
-    /// Waiting jobs share the next fetch. One that began before they `asked` could have missed a push.
+    /// Concurrent callers share a fetch, but only one that began after they `asked`: an earlier one
+    /// could have missed a push.
     fn update(&self, remote: &Remote, asked: Instant) -> Result<Option<CommitId>, GitError> {
         let key = format!("{remote} {}", remote.login().map(Login::digest).unwrap_or_default());
-        let _turn = self.turns.take(&key);
+        let _guard = self.locks.lock(&key);
         if let Some(fetched) = self.fetches.get(&key).filter(|last| last.began > asked) {
             return fetched.head;
         }
@@ -156,25 +157,26 @@ impl Mirrors {
     /// Reads the commit's stored snapshot, or makes it.
     fn list_shared(
         &self,
-        depot: &Depot,
+        shared_cache: &SharedGitCache,
         remote: &Remote,
         commit: &CommitId,
     ) -> Result<Result<Listed, ListError>, GitError> {
         let (name, path) = self.mirror(remote).snapshot(commit);
         let stored = || {
-            let open = || depot.snapshot(&name, &path).map(|tree| Listed { tree, is_whole: true });
-            self.kept_or((path.clone(), None, commit.clone()), || open().ok_or(())).ok()
+            let open =
+                || shared_cache.snapshot(&name, &path).map(|tree| Listed { tree, is_intact: true });
+            self.cached_listing((path.clone(), None, commit.clone()), || open().ok_or(())).ok()
         };
         if let Some(listed) = stored() {
             return Ok(Ok(listed));
         }
-        let _turn = depot.turn(&name);
+        let _guard = shared_cache.lock(&name);
         if let Some(listed) = stored() {
             return Ok(Ok(listed));
         }
         let listed = self.list_mirrored(remote, commit)?;
-        if let Ok(Listed { tree, is_whole: true }) = &listed
-            && let Err(error) = depot.store_snapshot(&name, tree, &path)
+        if let Ok(Listed { tree, is_intact: true }) = &listed
+            && let Err(error) = shared_cache.store_snapshot(&name, tree, &path)
         {
             tracing::warn!(%remote, %commit, "cannot store a snapshot: {error}");
         }
@@ -188,15 +190,16 @@ impl Mirrors {
         commit: &CommitId,
     ) -> Result<Result<Listed, ListError>, GitError> {
         let mirror = self.mirror(remote);
-        let list = || Ok(self.list(self.open_with(remote, commit)?, commit, Some(mirror.alarm())));
+        let list =
+            || Ok(self.list(self.open_with(remote, commit)?, commit, Some(mirror.damage_marker())));
         let listed = list()?;
-        if matches!(listed, Ok(Listed { is_whole: false, .. }) | Err(ListError::Damaged(_))) {
-            fs::write(mirror.alarm(), "").ok();
+        if matches!(listed, Ok(Listed { is_intact: false, .. }) | Err(ListError::Damaged(_))) {
+            fs::write(mirror.damage_marker(), "").ok();
         }
-        if self.offline || !mirror.alarm().exists() {
+        if self.offline || !mirror.damage_marker().exists() {
             return Ok(listed);
         }
-        // If it cannot be replaced, what is left of it still serves, with gaps.
+        // If the mirror cannot be replaced, the damaged one is used, with gaps.
         match self.update(remote, Instant::now()) {
             Ok(_) => list(),
             Err(error) => listed.map(Ok).map_err(|_| error),
@@ -227,25 +230,25 @@ impl Mirrors {
         &self,
         repo: Repository,
         commit: &CommitId,
-        alarm: Option<PathBuf>,
+        damage_marker: Option<PathBuf>,
     ) -> Result<Listed, ListError> {
         let made = fs::metadata(repo.common_dir().join("config")).and_then(|m| m.modified()).ok();
         let key = (repo.git_dir().to_owned(), made, commit.clone());
-        self.kept_or(key, || objects::list(repo, commit, alarm))
+        self.cached_listing(key, || objects::list(repo, commit, damage_marker))
     }
 
-    fn kept_or<E>(
+    fn cached_listing<E>(
         &self,
         key: ListingKey,
         list: impl FnOnce() -> Result<Listed, E>,
     ) -> Result<Listed, E> {
         let commit = key.2.clone();
-        let _turn = self.turns.take(commit.as_str());
+        let _guard = self.locks.lock(commit.as_str());
         if let Some(tree) = self.listings.get(&key) {
-            return Ok(Listed { tree, is_whole: true });
+            return Ok(Listed { tree, is_intact: true });
         }
         let listed = list()?;
-        if listed.is_whole {
+        if listed.is_intact {
             self.listings.insert(key, listed.tree.clone());
             // Evicts now, because a listing can be large and keeps files open.
             self.listings.run_pending_tasks();

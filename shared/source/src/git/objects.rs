@@ -11,11 +11,11 @@ use gix::objs::tree::EntryKind;
 use gix::{ObjectId, Repository};
 
 use super::error::innermost;
+use crate::sync::lock;
 use crate::tree::{Contents, File, Skip, Skipped};
-use crate::turns::lock;
 use crate::{Tree, decode, paths};
 
-/// A few tree objects that name each other can stand for billions of paths.
+/// A few nested tree objects can expand to billions of paths.
 const MAX_ENTRIES: usize = 2_000_000;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_LISTING_BYTES: usize = 512 << 20;
@@ -26,7 +26,7 @@ pub(super) fn open(path: &Path) -> gix::Result<Repository> {
         "ssh -o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=30".into()
     });
     let settings = [
-        // Stated, because the default for another user's repository is far lower.
+        // Set explicitly, because the default for another user's repository is far lower.
         "gitoxide.objects.allocLimit=2g".to_owned(),
         "core.logAllRefUpdates=false".to_owned(),
         format!("core.sshCommand={ssh}"),
@@ -46,8 +46,8 @@ pub(super) fn has_commit(repo: &Repository, commit: &CommitId) -> bool {
     header.is_some_and(|header| header.kind() == Kind::Commit)
 }
 
-/// Where `HEAD` leads. A bare repository's often names a branch that was never pushed, and then
-/// its `main`, its `master` or its only branch counts.
+/// The commit at `HEAD`. In a bare repository `HEAD` often names a branch that was never pushed;
+/// then `main`, `master` or the only branch is used.
 pub(super) fn default_head(repo: &Repository) -> Option<CommitId> {
     let named = ["HEAD", "refs/heads/main", "refs/heads/master"]
         .into_iter()
@@ -64,7 +64,7 @@ pub(super) fn default_head(repo: &Repository) -> Option<CommitId> {
 pub(super) struct Listed {
     pub tree: Tree,
     /// False if an object is missing or damaged.
-    pub is_whole: bool,
+    pub is_intact: bool,
 }
 
 pub(super) enum ListError {
@@ -83,11 +83,11 @@ struct Walk {
     damaged: usize,
 }
 
-/// If `alarm` is given, that file is made when a blob turns out to be unreadable.
+/// If `damage_marker` is given, that file is created when a blob turns out to be unreadable.
 pub(super) fn list(
     repo: Repository,
     commit: &CommitId,
-    alarm: Option<PathBuf>,
+    damage_marker: Option<PathBuf>,
 ) -> Result<Listed, ListError> {
     let damaged = |error: gix::Error| ListError::Damaged(innermost(&error));
     let id = object_id(commit).ok_or_else(|| ListError::Damaged("its id is malformed".into()))?;
@@ -109,15 +109,16 @@ pub(super) fn list(
         }
     }
 
-    // What was worked out from a damaged copy must not be taken for the whole one's.
+    // Results from a damaged repository must not be cached under the intact tree's id.
     let fingerprint = match walk.damaged {
         0 => root.to_string(),
         count => format!("{root}-lacking-{count}"),
     };
     walk.skipped.sort_by(|a, b| a.path.cmp(&b.path));
-    let blobs = Blobs { repo: repo.into_sync(), idle: Mutex::default(), ids: walk.blobs, alarm };
+    let blobs =
+        Blobs { repo: repo.into_sync(), idle: Mutex::default(), ids: walk.blobs, damage_marker };
     let tree = Tree::new(walk.files, walk.skipped, fingerprint, blobs);
-    Ok(Listed { tree, is_whole: walk.damaged == 0 })
+    Ok(Listed { tree, is_intact: walk.damaged == 0 })
 }
 
 impl Walk {
@@ -178,7 +179,7 @@ struct Blobs {
     /// A handle serves one thread at a time, and is kept for its cache of delta bases.
     idle: Mutex<Vec<Repository>>,
     ids: HashMap<String, ObjectId>,
-    alarm: Option<PathBuf>,
+    damage_marker: Option<PathBuf>,
 }
 
 impl Contents for Blobs {
@@ -189,8 +190,8 @@ impl Contents for Blobs {
         let bytes = repo.find_blob(id).map(|mut blob| blob.take_data());
         lock(&self.idle).push(repo);
         bytes.map_err(|error| {
-            if let Some(alarm) = &self.alarm {
-                fs::write(alarm, "").ok();
+            if let Some(damage_marker) = &self.damage_marker {
+                fs::write(damage_marker, "").ok();
             }
             io::Error::other(format!("its Git object cannot be read: {}", innermost(&error)))
         })

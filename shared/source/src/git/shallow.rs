@@ -1,4 +1,5 @@
-//! A little of a stranger's repository: no credentials, no redirect, bounded in time and size.
+//! Shallow clones of untrusted repositories: no credentials, no redirects, and limits on time and
+//! size.
 
 use std::fs;
 use std::num::NonZeroU32;
@@ -25,20 +26,20 @@ use crate::Tree;
 
 /// A new layout gets a new folder.
 pub(super) const FORMAT: &str = "v1";
-/// Names the commit, and by its age says how fresh the clone is.
+/// A file that holds the commit id. Its modification time is the time of the fetch.
 const MARKER: &str = "fetched";
 const WATCH: Duration = Duration::from_millis(100);
 /// An expired clone stays this much longer, for whoever is still reading it.
 const GRACE: Duration = Duration::from_secs(3600);
 
-/// Errors are clauses.
+/// A folder of shallow clones, with their limits.
 #[derive(Clone)]
 pub struct ShallowClones {
     pub dir: PathBuf,
     pub timeout: Duration,
     pub max_bytes: u64,
     pub lifetime: Duration,
-    /// Decides which addresses may be dialled.
+    /// Decides which addresses may be connected to.
     pub resolver: Arc<dyn Resolve>,
 }
 
@@ -60,10 +61,10 @@ impl ShallowClones {
         let (root, home, _lock) = self.locked(&format!("{url} {revision}"))?;
 
         if age(&home.join(MARKER)).is_none_or(|age| age >= self.lifetime) {
-            self.sweep(&root);
+            self.remove_expired(&root);
             let scratch = tempfile::tempdir_in(&root).map_err(storage)?;
             let (url, revision) = (url.clone(), revision.to_owned());
-            let commit = self.watched(scratch.path(), move |clones, repo, stop| {
+            let commit = self.run_with_limits(scratch.path(), move |clones, repo, stop| {
                 let fetch = Fetch { refspecs: vec![revision], depth: 1 };
                 let Some(id) = clones.fetch(repo, &url, &fetch, stop)? else { return Ok(None) };
                 Ok(Some(repo.find_object(id)?.peel_to_commit()?.id.to_string()))
@@ -91,9 +92,9 @@ impl ShallowClones {
         read: impl FnOnce(&Repository, &[Tag]) -> T,
     ) -> Result<T, String> {
         let (root, home, _lock) = self.locked(url.as_str())?;
-        self.sweep(&root);
+        self.remove_expired(&root);
         let url = url.clone();
-        let tags = self.watched(&home, move |clones, repo, stop| {
+        let tags = self.run_with_limits(&home, move |clones, repo, stop| {
             let tags = clones.tags(repo, &url)?;
             clones.fetch(repo, &url, &choose(&tags), stop).map(|_| tags)
         });
@@ -111,7 +112,7 @@ impl ShallowClones {
         Ok((root, home, lock))
     }
 
-    fn sweep(&self, root: &Path) {
+    fn remove_expired(&self, root: &Path) {
         for entry in fs::read_dir(root).into_iter().flatten().flatten() {
             if age(&entry.path()).is_some_and(|age| age > self.lifetime + self.timeout + GRACE) {
                 fs::remove_dir_all(entry.path()).ok();
@@ -120,7 +121,7 @@ impl ShallowClones {
     }
 
     /// The fetch has a thread of its own, because a stalled read cannot be interrupted.
-    fn watched<T: Send + 'static>(
+    fn run_with_limits<T: Send + 'static>(
         &self,
         path: &Path,
         work: impl FnOnce(&Self, &Repository, &AtomicBool) -> gix::Result<T> + Send + 'static,
@@ -172,7 +173,7 @@ impl ShallowClones {
         Ok(tags.collect())
     }
 
-    /// Gives what the first refspec that the host has names.
+    /// Returns the object of the first refspec that the host has.
     fn fetch(
         &self,
         repo: &Repository,
@@ -202,7 +203,7 @@ impl ShallowClones {
             configure_client: Some(Box::new(move |client| {
                 Ok(client
                     .no_proxy()
-                    .dns_resolver(Arc::new(Shared(resolver.clone())))
+                    .dns_resolver(Arc::new(SizedResolver(resolver.clone())))
                     .timeout(timeout))
             })),
             configure_request: None,
@@ -220,9 +221,9 @@ fn storage(error: std::io::Error) -> String {
 }
 
 /// The blocking client wants a sized resolver.
-pub(super) struct Shared(pub Arc<dyn Resolve>);
+pub(super) struct SizedResolver(pub Arc<dyn Resolve>);
 
-impl Resolve for Shared {
+impl Resolve for SizedResolver {
     fn resolve(&self, name: reqwest::dns::Name) -> reqwest::dns::Resolving {
         self.0.resolve(name)
     }

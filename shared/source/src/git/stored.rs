@@ -1,4 +1,4 @@
-//! The repositories on disk, for whoever keeps the folder within a size.
+//! Lists and removes the clones on disk, for pruning the cache to a size.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -25,7 +25,7 @@ impl StoredClone {
         Self::below(&dir.join(shallow::FORMAT), shallow::lock_of)
     }
 
-    /// The folder is the user's choice, so whatever lacks our lock file is not ours.
+    /// The user chooses the folder, so anything without Agentyzer's lock file is left alone.
     fn below(root: &Path, lock_of: impl Fn(&Path) -> PathBuf) -> Vec<Self> {
         let entries = fs::read_dir(root).into_iter().flatten().flatten();
         let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
@@ -45,7 +45,7 @@ impl StoredClone {
             Err(TryLockError::WouldBlock) => return Ok(false),
             locked => locked?,
         }
-        // Moved aside first, so that a crash leaves no half of a repository in use.
+        // Renamed first, so that a crash cannot leave a half-deleted repository in use.
         let bin = tempfile::tempdir_in(&self.folder)?;
         let contents: Vec<_> = fs::read_dir(&self.folder)?.collect::<io::Result<_>>()?;
         for entry in contents {

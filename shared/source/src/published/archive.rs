@@ -7,16 +7,14 @@ use std::sync::{Arc, Mutex};
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
-use super::Unavailable;
 use super::digest::Hashes;
+use super::{MAX_UNPACKED_BYTES, Unavailable};
+use crate::sync::lock;
 use crate::text::excerpt;
 use crate::tree::{Contents, File, Skip, Skipped};
-use crate::turns::lock;
 use crate::{Tree, paths};
 
 pub(super) const MAX_ARCHIVE_BYTES: u64 = 256 << 20;
-/// For a tar, which is unpacked whole. A zip's files are unpacked as they are read.
-pub(super) const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 200_000;
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -27,7 +25,7 @@ pub(super) enum Layout {
     InOneFolder,
     /// Each path starts with `<module>@<version>/`.
     GoModule,
-    AsItIs,
+    Unchanged,
     /// A wheel is laid out as installed; a source distribution loses its top folder.
     Python,
 }
@@ -36,20 +34,20 @@ pub(super) enum Layout {
 pub(super) struct Unpacked {
     pub tree: Tree,
     pub archive: Arc<[u8]>,
-    /// Roughly the bytes that it holds.
+    /// The approximate memory use in bytes.
     pub memory: usize,
-    /// The hashes that it last matched, so that asking again does not hash it again.
+    /// The key of the hashes that matched last, to avoid hashing the archive again.
     matched: Arc<Mutex<Option<String>>>,
 }
 
 impl Unpacked {
-    pub fn is_among(&self, hashes: &Hashes) -> bool {
+    pub fn matches(&self, hashes: &Hashes) -> bool {
         let (key, mut matched) = (Some(hashes.key()), lock(&self.matched));
-        let is_among = *matched == key || hashes.admit(&self.archive);
-        if is_among {
+        let matches = *matched == key || hashes.accept(&self.archive);
+        if matches {
             *matched = key;
         }
-        is_among
+        matches
     }
 }
 
@@ -187,7 +185,7 @@ fn lay_out(entries: Vec<(String, Entry)>, layout: Layout) -> BTreeMap<String, En
             Some((top, rest)) if is_wheel && top.ends_with(".data") => {
                 rest.strip_prefix("purelib/").or(rest.strip_prefix("platlib/"))
             }
-            Some(_) if matches!(layout, Layout::AsItIs) => None,
+            Some(_) if matches!(layout, Layout::Unchanged) => None,
             Some(_) if matches!(layout, Layout::GoModule) => {
                 path.split_once('@').and_then(|(_, rest)| Some(rest.split_once('/')?.1))
             }

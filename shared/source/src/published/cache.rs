@@ -1,4 +1,4 @@
-//! Downloads that outlive the process.
+//! The interface to the persistent cache, and the entries for downloads in it.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -17,14 +17,14 @@ pub trait Cache: Send + Sync {
     fn get(&self, key: &str) -> Option<Vec<u8>>;
     fn put(&self, key: &str, bytes: &[u8]);
 
-    /// Waits until no other worker is making this entry. None if there are no others.
-    fn turn(&self, _key: &str) -> Option<Turn> {
+    /// Waits until no other worker holds this key's lock. None if the cache is not shared.
+    fn lock(&self, _key: &str) -> Option<CacheLock> {
         None
     }
 }
 
-/// Keeps other workers waiting until it is dropped.
-pub type Turn = Box<dyn Send>;
+/// A lock on a cache key, released when it is dropped.
+pub type CacheLock = Box<dyn Send>;
 
 /// Whether the entry of this key came from a registry or a Git host.
 pub fn is_download(key: &str) -> bool {
@@ -41,17 +41,18 @@ impl Cache for NoCache {
     fn put(&self, _key: &str, _bytes: &[u8]) {}
 }
 
-/// Each entry ends with a digest of its key and content, so a damaged one reads as missing. So
-/// does that of a name that differs only in case, where the file system ignores case.
+/// Entries that end with a digest of their key and content, so that a damaged entry reads as
+/// missing. This also rejects the entry of a key that differs only in case, on file systems that
+/// ignore case.
 pub trait Checksummed: Cache {
     fn get_checksummed(&self, key: &str) -> Option<Vec<u8>> {
         let mut content = self.get(key)?;
         let digest = content.split_off(content.len().checked_sub(Sha256::output_size())?);
-        (digest == seal(key, &content)).then_some(content)
+        (digest == checksum(key, &content)).then_some(content)
     }
 
     fn put_checksummed(&self, key: &str, content: &[u8]) {
-        self.put(key, &[content, &seal(key, content)].concat());
+        self.put(key, &[content, &checksum(key, content)].concat());
     }
 }
 
@@ -75,7 +76,7 @@ impl Entries {
         self.0.put_checksummed(&format!("{FORMAT}/{key}"), content);
     }
 
-    /// An answer that changes with time, and how long ago it was given.
+    /// A value that can become outdated, with its age.
     pub fn dated<T: DeserializeOwned>(&self, key: &str) -> Option<(T, Duration)> {
         let Dated { answer, asked_at } = serde_json::from_slice(&self.get(key)?).ok()?;
         Some((answer, Duration::from_secs(seconds(SystemTime::now()).abs_diff(asked_at))))
@@ -88,7 +89,7 @@ impl Entries {
     }
 }
 
-fn seal(key: &str, content: &[u8]) -> Vec<u8> {
+fn checksum(key: &str, content: &[u8]) -> Vec<u8> {
     Sha256::new_with_prefix(key).chain_update([0]).chain_update(content).finalize().to_vec()
 }
 

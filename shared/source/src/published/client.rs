@@ -126,7 +126,7 @@ impl Client {
             .any(|folder| self.commands.iter().any(|it| has(&folder, it[0])))
     }
 
-    /// Its name, and the first number with a dot in what it says about itself.
+    /// The client's name and version number.
     pub fn version(&self) -> Result<String, Unavailable> {
         let run =
             self.run(&[if self.ecosystem == Ecosystem::Go { "version" } else { "--version" }])?;
@@ -175,7 +175,7 @@ impl Client {
         read().map_err(|error| self.failed(&error.to_string()))?.ok_or_else(archive::too_large)
     }
 
-    /// Quotes the client, with each address cut down to its host.
+    /// An error that quotes the client, with each URL reduced to its host.
     pub fn failed(&self, why: &str) -> Unavailable {
         static ADDRESS: LazyLock<Option<Regex>> =
             LazyLock::new(|| Regex::new(r"(\w+://)(?:\S*@)?([^/\s]*)\S*").ok());

@@ -42,17 +42,17 @@ struct Entry {
     vers: String,
     cksum: String,
     #[serde(default)]
-    deps: Vec<Need>,
+    deps: Vec<IndexDependency>,
     #[serde(default)]
     features: BTreeMap<String, Vec<String>>,
-    /// Those in a newer syntax.
+    /// Features that use the newer syntax.
     features2: Option<BTreeMap<String, Vec<String>>>,
     yanked: Option<bool>,
     pubtime: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Need {
+struct IndexDependency {
     name: String,
     req: String,
     package: Option<String>,
@@ -65,9 +65,9 @@ struct Need {
 
 impl From<Entry> for ReleaseInfo {
     fn from(entry: Entry) -> Self {
-        let required = |mut need: Need| {
+        let required = |mut need: IndexDependency| {
             need.features.extend((need.default_features != Some(false)).then(|| "default".into()));
-            let Need { name, req: range, package, features, optional, .. } = need;
+            let IndexDependency { name, req: range, package, features, optional, .. } = need;
             ReleaseDependency {
                 name,
                 package,
@@ -150,7 +150,8 @@ impl Crates {
         )
     }
 
-    /// Runs in a project that depends on the first pin, and whose lock file lets all be yanked.
+    /// Runs Cargo in a temporary project that depends on the first pin. Its lock file lists all
+    /// pins, so that they may be yanked.
     fn run(&self, pins: &[Pin], arguments: &[&str]) -> Result<Run, Unavailable> {
         let mut manifest = "[package]\nname = 'agentyzer-scratch'\nversion = '0.0.0'\n\
                             [lib]\npath = 'lib.rs'\n[workspace]\n[dependencies]\n"
@@ -270,7 +271,7 @@ impl Registry for Crates {
     fn local(&self, name: &str, version: &str, hashes: &Hashes) -> Option<Vec<u8>> {
         let files = self.folders("cache").into_iter();
         let files = files.map(|folder| folder.join(format!("{name}-{version}.crate")));
-        files.filter_map(|file| read_local(&file)).find(|bytes| hashes.admit(bytes))
+        files.filter_map(|file| read_local(&file)).find(|bytes| hashes.accept(bytes))
     }
 
     fn download(&self, name: &str, version: &str, hashes: &Hashes) -> Result<Vec<u8>, Unavailable> {
@@ -279,14 +280,14 @@ impl Registry for Crates {
         let listed = listed.ok_or_else(|| Unavailable::not_published("such version"))?;
         let bytes =
             self.http.archive(&self.archive_address(&address.clone()?, name, &listed)?)?;
-        if !Hashes::parse([format!("sha256:{}", listed.cksum)]).admit(&bytes) {
+        if !Hashes::parse([format!("sha256:{}", listed.cksum)]).accept(&bytes) {
             return Err(Unavailable::mismatch("the registry's"));
         }
         Ok(bytes)
     }
 }
 
-/// The folders that an index files a name under.
+/// The folders under which the index stores a crate's name.
 fn prefix(name: &str) -> String {
     match name.len() {
         length @ ..=2 => length.to_string(),
@@ -295,7 +296,7 @@ fn prefix(name: &str) -> String {
     }
 }
 
-/// An index has one on each line. Cargo's copy has them between zero bytes, among other things.
+/// Parses index entries: one per line, or in Cargo's cached copy between zero bytes.
 fn entries(bytes: &[u8]) -> Vec<Entry> {
     let pieces = bytes.split(|byte| matches!(byte, 0 | b'\n'));
     pieces.filter_map(|piece| serde_json::from_slice(piece).ok()).collect()

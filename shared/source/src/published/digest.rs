@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 
-use super::archive::MAX_UNPACKED_BYTES;
+use super::MAX_UNPACKED_BYTES;
 use crate::text::read_within;
 
 /// From weakest to strongest.
@@ -24,7 +24,7 @@ enum Algorithm {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Hash(Algorithm, Vec<u8>);
 
-/// Hashes of which one should match. Those of other algorithms, such as MD5, are left out.
+/// The acceptable hashes of an archive. Unsupported algorithms, such as MD5, are ignored.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Hashes(BTreeSet<Hash>);
 
@@ -47,7 +47,7 @@ impl Hashes {
     }
 
     /// Whether there is no hash, or one by the strongest algorithm given is that of `bytes`.
-    pub fn admit(&self, bytes: &[u8]) -> bool {
+    pub fn accept(&self, bytes: &[u8]) -> bool {
         self.0.last().is_none_or(|Hash(algorithm, _)| self.0.contains(&Hash::of(*algorithm, bytes)))
     }
 
@@ -78,7 +78,7 @@ impl Hash {
             Some(base64) => BASE64_STANDARD.decode(base64.split('?').next()?).ok(),
             None => hex::decode(&rest[1..]).ok(),
         };
-        // A garbled hash stays in, and matches nothing.
+        // A malformed hash is kept, and matches nothing.
         Some(Self(algorithm, value.unwrap_or_default()))
     }
 

@@ -1,4 +1,5 @@
-//! Releases from memory, then the package manager's cache, then ours, then a registry.
+//! Gets releases from memory, the package manager's cache, Agentyzer's cache or a registry, in that
+//! order.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -88,7 +89,8 @@ impl Downloader {
         self.registries.iter().map(ask).collect()
     }
 
-    /// A release as a project in its own right, with its manifests: for Python, the sdist.
+    /// A release's source with its manifests, to be scanned as a project. For Python this is the
+    /// sdist.
     pub fn project(&self, id: &PackageId, typed: &str) -> Result<Tree, Unavailable> {
         let package = self.package(id)?;
         let version = package
@@ -117,12 +119,13 @@ impl Downloader {
 
     fn newest(&self, package: &Package, range: &str) -> Result<String, Unavailable> {
         let key = format!("newest/{}/{}", package.key, short_digest(range));
-        self.newest
-            .get_or(&key, || self.daily(&key, || package.registry.newest(package.name, range)))
+        self.newest.get_or(&key, || {
+            self.cached_for_a_day(&key, || package.registry.newest(package.name, range))
+        })
     }
 
     /// Asks again once the cached answer is a day old.
-    fn daily<T: Serialize + DeserializeOwned>(
+    fn cached_for_a_day<T: Serialize + DeserializeOwned>(
         &self,
         key: &str,
         ask: impl FnOnce() -> Result<T, Unavailable>,
@@ -148,7 +151,7 @@ impl Downloader {
         let download = || registry.download(package.name, &version, hashes);
         let key = format!("archives/{}/{}", package.key, version.replace('!', "_"));
         let usual = self.load(&key, package, &version, hashes, download)?;
-        if usual.is_among(hashes) {
+        if usual.matches(hashes) {
             return Ok(usual.tree);
         }
 
@@ -156,13 +159,13 @@ impl Downloader {
         let locked =
             self.load(&format!("{key}@{}", hashes.key()), package, &version, hashes, || {
                 let bytes = download()?;
-                if !hashes.admit(&bytes) {
+                if !hashes.accept(&bytes) {
                     return Err(Unavailable::mismatch("the lock file's"));
                 }
                 Ok(bytes)
             });
         match locked {
-            Ok(locked) if locked.is_among(hashes) => Ok(locked.tree),
+            Ok(locked) if locked.matches(hashes) => Ok(locked.tree),
             Err(error) if !self.offline => Err(error),
             _ => Err(Unavailable::mismatch("the lock file's")),
         }
@@ -231,7 +234,7 @@ impl Releases for Downloader {
         let package = self.package(id)?;
         let (key, ask) =
             (format!("listings/{}", package.key), || package.registry.listing(package.name));
-        self.listings.get_or(&key, || Ok(self.daily(&key, ask)?.into()))
+        self.listings.get_or(&key, || Ok(self.cached_for_a_day(&key, ask)?.into()))
     }
 
     fn classified(

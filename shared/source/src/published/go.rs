@@ -68,7 +68,7 @@ impl Go {
 }
 
 impl Registry for Go {
-    /// A path starts with a host's name, so the standard library is none.
+    /// A module path starts with a host name, which excludes the standard library.
     fn is_name(&self, name: &str) -> bool {
         let host = name.split('/').next().unwrap_or_default();
         name.len() <= 200
@@ -100,7 +100,7 @@ impl Registry for Go {
 
     fn local(&self, name: &str, version: &str, hashes: &Hashes) -> Option<Vec<u8>> {
         let file = self.modules.as_ref()?.join("cache/download").join(zip_path(name, version));
-        read_local(&file).filter(|bytes| hashes.admit(bytes))
+        read_local(&file).filter(|bytes| hashes.accept(bytes))
     }
 
     fn download(&self, name: &str, version: &str, _: &Hashes) -> Result<Vec<u8>, Unavailable> {

@@ -22,8 +22,8 @@ impl GoLibrary {
         Self { root, installed: OnceLock::new() }
     }
 
-    /// The installed Go's, if that serves: it does for its own series and for older ones, whose
-    /// interface it keeps.
+    /// The installed Go's version, if it is at least the wanted series. Newer series keep the older
+    /// API.
     pub fn installed_version(&self, want: &VersionRequest) -> Option<String> {
         let text = std::fs::read_to_string(self.root.as_ref()?.join("VERSION")).ok()?;
         let version = text.split_whitespace().next()?.strip_prefix("go")?;

@@ -72,7 +72,8 @@ impl Http {
         Ok(Some(Page { url, body }))
     }
 
-    /// Asks for a package that no registry has, which any answer but a refusal passes.
+    /// Checks that the registry responds, by requesting a package that does not exist. A 404
+    /// passes.
     pub fn check(&self, base: &Url) -> Result<String, Unavailable> {
         self.get(&below(base, "agentyzer-doctor/"), "*/*", "identity")?;
         Ok(format!("{} answers", host(base)))

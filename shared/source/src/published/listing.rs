@@ -1,4 +1,4 @@
-//! What a registry says of a package's releases, as far as an installer needs it.
+//! A registry's metadata about a release, as far as resolving dependencies needs it.
 
 use std::collections::BTreeMap;
 
@@ -9,13 +9,14 @@ pub struct ReleaseInfo {
     pub version: String,
     /// Like `2024-03-01`.
     pub day: Option<String>,
-    /// An installer takes it only if nothing else fits: it is yanked, or no final release.
+    /// Whether it is yanked or a pre-release, so that an installer takes it only if nothing else
+    /// fits.
     pub is_avoided: bool,
     /// The versions of Python that it runs on.
     pub python: String,
     /// Empty for Python, whose releases have them in their files.
     pub requires: Vec<ReleaseDependency>,
-    /// Cargo's.
+    /// For Cargo only.
     pub features: BTreeMap<String, Vec<String>>,
 }
 
@@ -23,11 +24,11 @@ pub struct ReleaseInfo {
 pub struct ReleaseDependency {
     /// The name that the dependant uses.
     pub name: String,
-    /// The package's own, where Cargo renames it.
+    /// The package's real name, if Cargo renames it.
     pub package: Option<String>,
     pub range: String,
     pub is_optional: bool,
-    /// Cargo's, with `default` unless that is turned off.
+    /// For Cargo only. Includes `default` unless default features are off.
     pub features: Vec<String>,
 }
 
@@ -37,7 +38,7 @@ impl ReleaseDependency {
     }
 }
 
-/// Of a time in RFC 3339.
+/// The date part of an RFC 3339 time.
 pub(super) fn day(time: &str) -> Option<String> {
     time.split_once('T').map(|(day, _)| day.to_owned())
 }

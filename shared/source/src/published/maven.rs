@@ -34,7 +34,7 @@ pub(super) struct Maven {
     address: Option<Address>,
     repository: Option<PathBuf>,
     gradle_cache: Option<PathBuf>,
-    /// Those that `mvn` asks, in its order.
+    /// The repositories that `mvn` uses, in its order.
     repositories: OnceLock<Vec<Url>>,
     /// Set once `mvn` could not get its own plug-in, since each further try takes seconds.
     unusable: OnceLock<Unavailable>,
@@ -98,7 +98,7 @@ impl Maven {
         let by_mvn = || self.through_mvn(name, version, "pom");
         let body =
             self.first_found("POM for it", |base| Ok(get(base)?.map(|it| it.body)), by_mvn)?;
-        // A sign-in page must not outlive the failure.
+        // A proxy's sign-in page must not be cached as a POM.
         if crate::decode(&body).contains("</project>") && self.is_final(version) {
             cache.put(&key, &body);
         }
@@ -160,7 +160,7 @@ impl Maven {
             let is_hash =
                 |word: &&str| word.len() == 40 && word.bytes().all(|b| b.is_ascii_hexdigit());
             let stated = stated.split_whitespace().find(is_hash).map(|hex| format!("sha1:{hex}"));
-            match Hashes::parse(stated).admit(&bytes) {
+            match Hashes::parse(stated).accept(&bytes) {
                 true => Ok(Some(bytes)),
                 false => Err(Unavailable::mismatch("the registry's")),
             }
@@ -168,7 +168,8 @@ impl Maven {
         self.first_found("archive for it", get, || self.through_mvn(name, version, &kind))
     }
 
-    /// Each start of `mvn` costs seconds, so it is left for what needs its credentials or its proxy.
+    /// Tries plain HTTP first. `mvn` takes seconds to start, so it is used only when its
+    /// credentials or proxy are needed.
     fn first_found(
         &self,
         what: &str,
@@ -201,7 +202,7 @@ impl Maven {
                 tried.filter_map(|line| line.rsplit(' ').next()?.strip_suffix(MISSING_PARENT));
             let mut all: Vec<Url> = tried.filter_map(|it| Url::parse(it).ok()).collect();
             all.dedup();
-            // It hides a password in an address.
+            // Maven masks passwords in its log, so such a URL is unusable.
             all.retain(|url| is_http(url) && url.username().is_empty());
             all
         })
@@ -259,7 +260,7 @@ impl Registry for Maven {
     }
 
     fn layout(&self) -> Layout {
-        Layout::AsItIs
+        Layout::Unchanged
     }
 
     fn is_final(&self, version: &str) -> bool {
@@ -283,13 +284,13 @@ impl Registry for Maven {
             .filter(|version| self.is_final(version) && admits(version))
             .max_by(|a, b| {
                 let order = compare(a, b).unwrap_or(std::cmp::Ordering::Equal);
-                is_early(b).cmp(&is_early(a)).then(order)
+                is_prerelease(b).cmp(&is_prerelease(a)).then(order)
             })
             .ok_or_else(|| Unavailable::not_published("release in this range"))
     }
 
     fn local(&self, name: &str, version: &str, hashes: &Hashes) -> Option<Vec<u8>> {
-        self.on_disk(name, version, ".jar").filter(|bytes| hashes.admit(bytes))
+        self.on_disk(name, version, ".jar").filter(|bytes| hashes.accept(bytes))
     }
 
     fn download(&self, name: &str, version: &str, _: &Hashes) -> Result<Vec<u8>, Unavailable> {
@@ -302,8 +303,8 @@ pub(super) fn has_no_jar(pom: &str) -> bool {
     pom.contains("<packaging>pom</packaging>") || pom.contains("<relocation>")
 }
 
-/// Whether it is a milestone, a candidate or the like, which comes before its numbers alone.
-fn is_early(version: &str) -> bool {
+/// Whether the version is a milestone, release candidate or other pre-release.
+fn is_prerelease(version: &str) -> bool {
     let numbers =
         version.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or(version);
     compare(version, numbers.trim_end_matches('.')).is_some_and(|it| it.is_lt())

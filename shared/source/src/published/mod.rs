@@ -29,11 +29,14 @@ use serde::{Deserialize, Serialize};
 use crate::Tree;
 
 pub(crate) use cache::FIX_COMMITS;
-pub use cache::{Cache, Checksummed, NoCache, Turn, is_download};
+pub use cache::{Cache, CacheLock, Checksummed, NoCache, is_download};
 pub use downloader::Downloader;
 pub use listing::{ReleaseDependency, ReleaseInfo};
 pub use scratch::stop_clients;
 pub use settings::{DownloadSettings, variable as registry_variable};
+
+/// The limit on unpacking a whole archive: any tar, or a Go module's zip to hash it.
+const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 
 /// Where releases come from. Calls block, and may come from many threads.
 pub trait Releases: Send + Sync {
@@ -49,7 +52,7 @@ pub trait Releases: Send + Sync {
         Err(Unavailable::not_published("list of its releases"))
     }
 
-    /// A further jar of a Maven release.
+    /// A Maven release's jar with this classifier.
     fn classified(
         &self,
         _: &PackageId,

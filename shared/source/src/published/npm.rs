@@ -52,7 +52,7 @@ struct Packument {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct FullPackument {
-    versions: BTreeMap<String, Needs>,
+    versions: BTreeMap<String, Dependencies>,
     time: Value,
     #[serde(rename = "dist-tags")]
     tags: Value,
@@ -60,14 +60,14 @@ struct FullPackument {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Needs {
+struct Dependencies {
     dependencies: Value,
     optional_dependencies: Value,
     peer_dependencies: Value,
     peer_dependencies_meta: Value,
 }
 
-impl Needs {
+impl Dependencies {
     fn required(&self) -> Vec<ReleaseDependency> {
         let mut all = BTreeMap::new();
         for table in [&self.peer_dependencies, &self.dependencies, &self.optional_dependencies] {
@@ -148,8 +148,8 @@ impl Npm {
         scoped.and_then(|key| registries.get(&key)).or(registries.get("registry"))?.as_ref()
     }
 
-    /// Each start of npm costs half a second, so it is left for what plain HTTP cannot get.
-    fn as_npm_would(
+    /// Tries plain HTTP to npm's registry first, since npm takes half a second to start.
+    fn download_with_npm_settings(
         &self,
         name: &str,
         version: &str,
@@ -160,7 +160,7 @@ impl Npm {
         let direct = is_open.then(|| self.registry_of(name)).flatten().and_then(|base| {
             let usual = format!("{name}/-/{}-{version}.tgz", crate::paths::file_name(name));
             let locked = (!hashes.is_empty()).then(|| self.http.archive(&below(base, &usual)).ok());
-            let locked = locked.flatten().filter(|bytes| hashes.admit(bytes));
+            let locked = locked.flatten().filter(|bytes| hashes.accept(bytes));
             locked.or_else(|| self.listed_archive(&Ok(base.clone()), name, version).ok())
         });
         if let Some(bytes) = direct {
@@ -186,7 +186,7 @@ impl Npm {
             .ok_or_else(|| Unavailable::not_published("such version"))?;
         let bytes = self.http.archive(&url)?;
         let stated = dist.integrity.or(dist.shasum.map(|hex| format!("sha1:{hex}")));
-        if !Hashes::parse(stated).admit(&bytes) {
+        if !Hashes::parse(stated).accept(&bytes) {
             return Err(Unavailable::mismatch("the registry's"));
         }
         Ok(bytes)
@@ -295,7 +295,7 @@ impl Registry for Npm {
     fn download(&self, name: &str, version: &str, hashes: &Hashes) -> Result<Vec<u8>, Unavailable> {
         match &self.address {
             Some(address) => self.listed_archive(address, name, version),
-            None => self.as_npm_would(name, version, hashes),
+            None => self.download_with_npm_settings(name, version, hashes),
         }
     }
 }

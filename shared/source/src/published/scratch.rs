@@ -1,4 +1,5 @@
-//! The temporary folder and the processes of one run of a client. Neither outlives this process.
+//! The temporary folder and child processes of one run of a package manager. Both end with this
+//! process.
 
 use std::io;
 use std::path::Path;

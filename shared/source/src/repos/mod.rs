@@ -15,8 +15,8 @@ use sha2::{Digest, Sha256};
 
 use self::file::Config;
 use crate::decode;
+use crate::sync::lock;
 use crate::text::{excerpt, read_within};
-use crate::turns::lock;
 
 pub(crate) use remote::Place;
 pub use remote::{BadRemote, Remote};
@@ -36,7 +36,7 @@ struct Loaded {
     /// The last version that could be read.
     config: Arc<Config>,
     problem: Option<String>,
-    /// Of the bytes last parsed. An edit can leave the modification time as it was.
+    /// The digest of the bytes last parsed. An edit can leave the modification time unchanged.
     digest: Option<[u8; 32]>,
 }
 

@@ -118,7 +118,8 @@ impl Remote {
 
     fn http(text: &str) -> Result<Self, BadRemote> {
         let mut url = Url::parse(text).map_err(|_| MALFORMED)?;
-        // An unencoded /, ? or # in a password puts the rest of it in one of these.
+        // An unencoded /, ? or # in a password moves the rest of it into the path, query or
+        // fragment.
         if url.path().contains('@') || url.query().is_some() || url.fragment().is_some() {
             return Err(MALFORMED);
         }

@@ -60,7 +60,7 @@ impl Template {
     }
 }
 
-/// Whether text is one step down a path: no `..`, option, home folder or escape.
+/// Whether text is a safe path segment: no `..`, option, home folder or escape.
 fn is_segment(text: &str) -> bool {
     text.chars().all(|c| c.is_alphanumeric() || "._-+@ ".contains(c))
         && text.chars().any(|c| c != '.' && c != ' ')

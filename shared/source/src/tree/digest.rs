@@ -1,4 +1,4 @@
-//! A name for a tree's content, which another checkout of the same files shares.
+//! A digest of a tree's content, which is the same in every checkout of the same files.
 
 use std::io;
 use std::sync::atomic::Ordering;
@@ -10,7 +10,7 @@ use super::{File, Tree};
 use crate::{Cache, Checksummed};
 
 impl Tree {
-    /// A folder's files are read for it, unless the cache has it for the folder as it is.
+    /// For a folder this reads every file, unless the digest is cached for its current state.
     pub fn digest(&self, cache: &dyn Cache) -> &str {
         let Some(folder) = self.0.contents.folder() else { return self.fingerprint() };
         self.0.digest.get_or_init(|| {
@@ -33,8 +33,8 @@ impl Tree {
         })
     }
 
-    /// False once a read has failed, or has found a file changed. What was worked out from the tree
-    /// then may not belong to its digest.
+    /// False once a read has failed or found a changed file. Results from the tree must then not be
+    /// cached under its digest.
     pub fn is_as_listed(&self) -> bool {
         let has_changed = self.0.contents.folder().map(|it| &it.has_changed);
         !has_changed

@@ -29,11 +29,11 @@ pub struct FolderError {
 
 pub(crate) struct Folder {
     root: PathBuf,
-    /// Of each file, when it was listed.
+    /// Each file's metadata at the time of listing.
     stamps: FxHashMap<String, Stamp>,
-    /// A file was written so lately that another write might leave its stamp as it is.
+    /// Whether a file was written so recently that another write might not change its timestamp.
     pub is_recent: bool,
-    /// A file was read that is no longer as it was listed.
+    /// Whether a file has been read that changed after the listing.
     pub has_changed: AtomicBool,
 }
 

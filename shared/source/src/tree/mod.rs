@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::paths;
-use crate::text::source_text;
+use crate::text::{source_text, too_large};
 
 pub(crate) use digest::sha256;
 pub(crate) use folder::Folder;
@@ -180,11 +180,7 @@ impl Tree {
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let file = self.file(path).ok_or(io::ErrorKind::NotFound)?;
         if file.size > MAX_FILE_BYTES {
-            let limit = MAX_FILE_BYTES >> 20;
-            return Err(io::Error::new(
-                io::ErrorKind::FileTooLarge,
-                format!("it is larger than {limit} MiB"),
-            ));
+            return Err(too_large(MAX_FILE_BYTES));
         }
         let bytes = self.noting_failure(self.0.contents.read(path))?;
         match bytes.starts_with(LFS_POINTER) {

@@ -22,7 +22,7 @@ const OTHER_FOLDERS: &str = "tests __tests__ testdata node_modules .github";
 const OTHER_TOP_FOLDERS: &str = "test docs doc";
 const PROSE_AND_PICTURES: &str = "md rst adoc png jpg jpeg gif svg ico po mo lock sum snap map";
 
-/// The error is a clause.
+/// Reads a commit's changes against `base`, or against its first parent.
 pub fn read(repo: &Repository, id: ObjectId, base: Option<ObjectId>) -> Result<Commit, String> {
     let failed =
         |error: gix::Error| format!("its Git objects cannot be read: {}", innermost(&error));

@@ -17,15 +17,15 @@ pub use remote::{AddressCheck, RemoteCommits};
 
 /// Calls block, and may come from many threads.
 pub trait Commits: Send + Sync {
-    /// The error is a clause.
+    /// The error says why the commits are unavailable.
     fn find(&self, repository: &Url, wanted: &CommitQuery) -> Result<Vec<Commit>, String>;
 
-    /// False if it is known, with no search, that nothing would be found there.
+    /// False if it is certain, without a search, that the repository is unavailable.
     fn may_have(&self, _repository: &Url) -> bool {
         true
     }
 
-    /// The folder that they come from, if they do not come from their hosts.
+    /// The folder of local mirrors, if commits come from there rather than from their hosts.
     fn mirrors(&self) -> Option<&Path> {
         None
     }
@@ -38,15 +38,15 @@ pub enum CommitQuery {
     Search(Search),
 }
 
-/// For the commits between two releases that say what they fix.
+/// A search for the commits between two releases whose messages refer to a flaw.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Search {
-    /// Tells a package's tags from others of its repository.
+    /// Distinguishes the package's tags from others in the same repository.
     pub package: String,
     pub since: String,
     /// Without it, up to the head of the default branch.
     pub until: Option<String>,
-    /// Any of them in a message, in any case.
+    /// A commit matches if its message contains any of these, ignoring case.
     pub phrases: Vec<String>,
     /// Pull requests, which need not have been merged.
     pub pulls: Vec<u32>,
@@ -61,13 +61,13 @@ pub struct Commit {
     pub id: String,
     pub message: String,
     pub is_tagged: bool,
-    /// It says nothing of the flaw, and only changes a file that was asked for.
+    /// Whether the commit matched only by changing a file in [`Search::files`].
     pub is_found_by_file: bool,
     /// Without tests, prose and copies of other packages.
     pub files: Vec<ChangedFile>,
     /// The nearest manifests above the changed files, each with its path.
     pub manifests: Vec<(String, String)>,
-    /// If it changes C or C++: all such source as it was before, unless that is too much.
+    /// If the commit changes C or C++: all such source before the commit, unless it is too large.
     pub native_sources: Vec<(String, String)>,
 }
 
@@ -108,7 +108,7 @@ impl MirroredCommits {
     }
 }
 
-/// C and C++, whose functions reach other languages through tables of names.
+/// C and C++, whose functions are exposed to other languages through registration tables.
 pub fn is_c_source(path: &str) -> bool {
     ["c", "h", "cc", "cpp", "cxx", "hpp"].contains(&crate::paths::extension(path))
 }

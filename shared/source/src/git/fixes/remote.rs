@@ -9,7 +9,7 @@ use url::Url;
 
 use super::search::{self, Tag};
 use super::{Commit, CommitQuery, Commits};
-use crate::git::shallow::{Fetch, Shared};
+use crate::git::shallow::{Fetch, SizedResolver};
 use crate::git::{ADVERTISEMENT, ShallowClones};
 use crate::published::FIX_COMMITS;
 use crate::text::short_cause;
@@ -19,7 +19,7 @@ use crate::{Cache, Checksummed};
 const MAX_REDIRECTS: usize = 3;
 /// How many commits back a search can see.
 const SEARCH_DEPTH: u32 = 300;
-/// How long a failure stands, so that a scan does not wait for it once for each alert.
+/// How long a failure is cached, so that a scan does not wait for it again for each alert.
 const RETRY_AFTER: Duration = Duration::from_secs(300);
 
 /// The error is a clause saying why the address may not be used.
@@ -30,7 +30,7 @@ pub struct RemoteCommits {
     clones: Option<ShallowClones>,
     check: Arc<AddressCheck>,
     cache: Arc<dyn Cache>,
-    /// By the host, or by the repository.
+    /// Recent errors, by host or by repository URL.
     failures: moka::sync::Cache<String, String>,
 }
 
@@ -43,7 +43,7 @@ impl Commits for RemoteCommits {
         }
         let clones = self.clones.as_ref().ok_or("it is not cached, and fetching is turned off")?;
         (self.check)(repository)?;
-        let _turn = self.cache.turn(&key);
+        let _guard = self.cache.lock(&key);
         if let Some(commits) = self.cached(&key) {
             return Ok(commits);
         }
@@ -74,7 +74,7 @@ impl RemoteCommits {
         serde_json::from_slice(&json).ok()
     }
 
-    /// With whether a later fetch would find the same.
+    /// Also returns whether the result is final, and so may be cached.
     fn fetch(
         &self,
         clones: &ShallowClones,
@@ -107,7 +107,7 @@ impl RemoteCommits {
         };
         match clones.with_history(&url, choose, read) {
             Ok(found) => found,
-            // A host refuses a commit that it does not have, and may still give others.
+            // Not cached: a host that lacks this commit may still have others.
             Err(why) if why.starts_with("the clone failed") => Err(why),
             Err(why) => Err(fail(repository.as_str(), why)),
         }
@@ -128,7 +128,7 @@ impl RemoteCommits {
         });
         let client = http_client::blocking_builder()
             .no_proxy()
-            .dns_resolver(Arc::new(Shared(clones.resolver.clone())))
+            .dns_resolver(Arc::new(SizedResolver(clones.resolver.clone())))
             .redirect(policy)
             .timeout(clones.timeout)
             .user_agent("git/agentyzer");
@@ -152,7 +152,7 @@ fn to_fetch(wanted: &CommitQuery, tags: &[Tag]) -> Fetch {
         CommitQuery::Commit(id) if id.len() == 40 => {
             Fetch { refspecs: vec![format!("+{id}:refs/fixes/{id}")], depth: 2 }
         }
-        // A host finds no commit by a part of its id.
+        // A host cannot fetch by an abbreviated id, so recent history is searched.
         CommitQuery::Commit(_) => Fetch { refspecs: vec![head], depth: SEARCH_DEPTH },
         CommitQuery::Search(search) => {
             let same = |name: String| format!("+{name}:{name}");

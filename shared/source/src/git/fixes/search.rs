@@ -6,7 +6,7 @@ use regex::{Regex, escape};
 use super::{Commit, CommitQuery, Search, diff};
 
 const MAX_WALKED: usize = 20_000;
-/// More than these are not the fix of one flaw.
+/// More matching commits than this cannot be the fix of one flaw.
 const MAX_FOUND: usize = 12;
 
 /// A tag's short name, and its commit.
@@ -40,7 +40,7 @@ pub fn tag_of<'t>(tags: &'t [Tag], package: &str, version: &str) -> Option<&'t T
     tags.iter().filter_map(|tag| Some((rank(tag)?, tag))).min().map(|(_, tag)| tag)
 }
 
-/// The error is a clause.
+/// The error says why the commits cannot be found.
 pub fn find(repo: &Repository, tags: &[Tag], wanted: &CommitQuery) -> Result<Vec<Commit>, String> {
     let mut commits = match wanted {
         CommitQuery::Commit(id) => {
@@ -98,14 +98,14 @@ fn between_releases(
     Ok(found)
 }
 
-/// How a message says that it is, or closes, the pull request or issue of this number.
+/// A regex for a commit message that merges or closes this pull request or issue.
 fn closing(number: u32) -> String {
     format!(
         r"\(#{number}\)|(?:pull request|merge|fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #{number}(?-u:\b)"
     )
 }
 
-/// One that was rebased, or never merged.
+/// The changes of a pull request that was rebased or never merged.
 fn pull_request(
     repo: &Repository,
     tags: &[Tag],
@@ -114,7 +114,7 @@ fn pull_request(
 ) -> Option<Commit> {
     let head = reference(repo, &format!("refs/pull/{number}/head"))?;
     let base = repo.merge_base(head, default_head).ok()??.detach();
-    // One for an older release line starts after that line's last release.
+    // A pull request for an older release line starts after that line's last release.
     let own = repo.rev_walk([head]).with_hidden([base]).first_parent_only().all().ok()?;
     let mut own = own.map_while(Result::ok).map(|it| it.id).skip(1);
     let base = own.find(|id| tags.iter().any(|(_, tag)| tag == id)).unwrap_or(base);

@@ -150,7 +150,7 @@ fn what_a_crash_leaves_does_not_stop_the_next_fetch() {
     origin.commit("one");
     let ((_server, remote), mirrors) = (origin.serve(|_| None), origin.mirrors(false));
     mirrors.refresh(&remote).unwrap();
-    let lock = mirrors.mirror(&remote).alarm().with_file_name("packed-refs.lock");
+    let lock = mirrors.mirror(&remote).damage_marker().with_file_name("packed-refs.lock");
     fs::write(lock, "").unwrap();
     origin.commit("two");
     assert_eq!(app(&mirrors, &remote, None), "two");

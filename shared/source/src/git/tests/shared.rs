@@ -1,10 +1,12 @@
 //! Workers that have a cache in common, and no disk.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use super::mirrored::count;
 use super::*;
-use crate::{Cache, Turn};
+use crate::sync::lock;
+use crate::{Cache, CacheLock};
 
 #[derive(Default)]
 pub struct Memory(Mutex<HashMap<String, Vec<u8>>>);
@@ -18,7 +20,7 @@ impl Cache for Memory {
         lock(&self.0).insert(key.to_owned(), bytes.to_vec());
     }
 
-    fn turn(&self, _key: &str) -> Option<Turn> {
+    fn lock(&self, _key: &str) -> Option<CacheLock> {
         Some(Box::new(()))
     }
 }

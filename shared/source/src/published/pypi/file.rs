@@ -17,7 +17,7 @@ const SDIST_SUFFIXES: [&str; 4] = [".tar.gz", ".tgz", ".zip", ".tar.bz2"];
 const MAX_NAME_LENGTH: usize = 512;
 
 #[derive(Clone)]
-pub(super) struct Offered {
+pub(super) struct IndexFile {
     pub url: Url,
     pub version: Version,
     /// None for a source distribution.
@@ -38,7 +38,7 @@ pub(super) struct Tags {
     pub platform: String,
 }
 
-impl Offered {
+impl IndexFile {
     /// None unless the link is to a wheel or a source distribution of this package.
     pub fn from_link(package: &str, url: Url) -> Option<Self> {
         let name = percent_decode_str(paths::file_name(url.path())).decode_utf8().ok()?;
@@ -84,10 +84,10 @@ impl Offered {
 
 /// The best file of a release: one that the lock file lists, then a wheel.
 pub(super) fn choose<'a>(
-    files: &'a [Offered],
+    files: &'a [IndexFile],
     version: &Version,
     locked: &Hashes,
-) -> Option<&'a Offered> {
+) -> Option<&'a IndexFile> {
     files.iter().filter(|file| file.version == *version).max_by_key(|file| {
         let fits = file.size.is_none_or(|size| size <= MAX_ARCHIVE_BYTES);
         (file.hashes.intersects(locked), fits, file.preference())
@@ -95,8 +95,8 @@ pub(super) fn choose<'a>(
 }
 
 /// The highest final release in a range, or failing that the highest pre-release.
-pub(super) fn newest<'a>(files: &'a [Offered], range: &VersionSpecifiers) -> Option<&'a Version> {
-    // A yanked release is part of the history, unless nothing has followed it.
+pub(super) fn newest<'a>(files: &'a [IndexFile], range: &VersionSpecifiers) -> Option<&'a Version> {
+    // A yanked release is used, unless it is newer than every release that is not yanked.
     let last_live = files.iter().filter(|file| !file.yanked).map(|file| &file.version).max();
     let versions: BTreeSet<&Version> = files.iter().map(|file| &file.version).collect();
     let in_range = versions.into_iter().filter(|version| range.contains(version));
@@ -104,10 +104,10 @@ pub(super) fn newest<'a>(files: &'a [Offered], range: &VersionSpecifiers) -> Opt
 }
 
 /// A release dates from its first file, and is yanked if all of them are.
-pub(super) fn releases(files: &[Offered]) -> Vec<ReleaseInfo> {
-    let mut by_version: BTreeMap<&Version, Vec<&Offered>> = BTreeMap::new();
+pub(super) fn releases(files: &[IndexFile]) -> Vec<ReleaseInfo> {
+    let mut by_version: BTreeMap<&Version, Vec<&IndexFile>> = BTreeMap::new();
     files.iter().for_each(|file| by_version.entry(&file.version).or_default().push(file));
-    let release = |(version, files): (&Version, Vec<&Offered>)| ReleaseInfo {
+    let release = |(version, files): (&Version, Vec<&IndexFile>)| ReleaseInfo {
         version: version.to_string(),
         day: files.iter().filter_map(|file| file.day.clone()).min(),
         is_avoided: version.any_prerelease() || files.iter().all(|file| file.yanked),

@@ -11,7 +11,7 @@ use domain::Ecosystem;
 use pep440_rs::{Version, VersionSpecifiers};
 use url::Url;
 
-use self::file::Offered;
+use self::file::IndexFile;
 use self::pip::Pip;
 use super::archive::Layout;
 use super::client::Client;
@@ -20,7 +20,7 @@ use super::http::{Address, Http};
 use super::registry::{Registry, is_plain};
 use super::result_cache::ResultCache;
 use super::{DownloadSettings, ReleaseInfo, Unavailable};
-use crate::turns::lock;
+use crate::sync::lock;
 
 /// Long enough for a range, its release and that release's neighbours to share one listing.
 const LISTING_LIFETIME: Duration = Duration::from_secs(60);
@@ -33,7 +33,7 @@ pub(super) struct PyPi {
     address: Option<Address>,
     pip: Pip,
     direct: Mutex<Direct>,
-    listings: ResultCache<Arc<[Offered]>>,
+    listings: ResultCache<Arc<[IndexFile]>>,
 }
 
 /// Reading pip's indexes without it, since each start of pip costs about a second.
@@ -48,7 +48,9 @@ impl PyPi {
     pub fn new(settings: &DownloadSettings, pip: Client) -> Self {
         let (http, address) = Http::new(settings, Ecosystem::PyPI);
         let listings =
-            ResultCache::<Arc<[Offered]>>::new(32 << 20, Some(LISTING_LIFETIME), |f| f.len() * 512);
+            ResultCache::<Arc<[IndexFile]>>::new(32 << 20, Some(LISTING_LIFETIME), |f| {
+                f.len() * 512
+            });
         let (offline, direct) = (settings.offline, Mutex::default());
         Self { offline, http, address, pip: Pip(pip), direct, listings }
     }
@@ -59,7 +61,7 @@ impl PyPi {
         &self,
         name: &str,
         what: &str,
-        pick: impl Fn(&[Offered]) -> Option<T>,
+        pick: impl Fn(&[IndexFile]) -> Option<T>,
     ) -> Result<T, Unavailable> {
         if self.offline {
             return Err(Unavailable::offline());
@@ -72,7 +74,7 @@ impl PyPi {
         pick(&files).ok_or_else(|| Unavailable::not_published(missing))
     }
 
-    fn list(&self, name: &str) -> Result<Arc<[Offered]>, Unavailable> {
+    fn list(&self, name: &str) -> Result<Arc<[IndexFile]>, Unavailable> {
         if let Some(address) = &self.address {
             return Ok(simple::list(&self.http, &address.clone()?, name)?.into());
         }
@@ -87,7 +89,7 @@ impl PyPi {
         Ok(pages.unwrap_or_default().concat().into())
     }
 
-    fn list_by_pip(&self, name: &str) -> Result<Arc<[Offered]>, Unavailable> {
+    fn list_by_pip(&self, name: &str) -> Result<Arc<[IndexFile]>, Unavailable> {
         self.listings.get_or(&format!("pip/{name}"), || Ok(self.pip.search(name)?.files?.into()))
     }
 
@@ -102,7 +104,7 @@ impl PyPi {
         Ok(direct.indexes.insert(self.pip.search(name)?.indexes.unwrap_or_default()).clone())
     }
 
-    fn download_file(&self, name: &str, file: &Offered) -> Result<Vec<u8>, Unavailable> {
+    fn download_file(&self, name: &str, file: &IndexFile) -> Result<Vec<u8>, Unavailable> {
         let direct = if pip::is_open(&file.url) {
             self.http.archive(&file.url)
         } else {
@@ -113,7 +115,7 @@ impl PyPi {
             ))
         };
         match (direct, &file.wheel) {
-            (Ok(bytes), _) if file.hashes.admit(&bytes) => Ok(bytes),
+            (Ok(bytes), _) if file.hashes.accept(&bytes) => Ok(bytes),
             (Ok(_), _) => Err(Unavailable::mismatch("the registry's")),
             (Err(_), Some(tags)) if self.address.is_none() => {
                 self.pip.wheel(name, &file.version, tags)

@@ -5,7 +5,7 @@
 use pep440_rs::Version;
 use url::Url;
 
-use super::file::{Offered, Tags};
+use super::file::{IndexFile, Tags};
 use crate::published::Unavailable;
 use crate::published::client::{Client, Run};
 use crate::published::http::is_http;
@@ -30,7 +30,7 @@ pub(super) struct Pip(pub Client);
 pub(super) struct Search {
     /// The indexes that it read, if all of them can be read without it.
     pub indexes: Option<Vec<Url>>,
-    pub files: Result<Vec<Offered>, Unavailable>,
+    pub files: Result<Vec<IndexFile>, Unavailable>,
 }
 
 impl Pip {
@@ -49,9 +49,9 @@ impl Pip {
         let links = lines().filter(|line| {
             ["Found link", "Skipping link", "Link requires"].iter().any(|is| line.starts_with(is))
         });
-        let files: Vec<Offered> = links
+        let files: Vec<IndexFile> = links
             .filter_map(|line| line.split(' ').find(|word| word.contains("://")))
-            .filter_map(|link| Offered::from_link(name, link.trim_end_matches(',').parse().ok()?))
+            .filter_map(|link| IndexFile::from_link(name, link.trim_end_matches(',').parse().ok()?))
             .collect();
         let failure = lines().filter_map(|line| line.strip_prefix("Could not fetch URL "));
         let files = match failure.into_iter().find(|why| !why.contains(" 404 ")) {
@@ -87,7 +87,7 @@ impl Pip {
     }
 }
 
-/// Whether an address from pip's log is whole, and one that plain HTTP can read.
+/// Whether a URL from pip's log is HTTP and has no redacted credentials.
 pub(super) fn is_open(url: &Url) -> bool {
     is_http(url) && url.username() != REDACTED && url.password() != Some(REDACTED)
 }

@@ -128,7 +128,7 @@ fn credentials_go_to_the_registry_alone() {
 }
 
 #[test]
-fn a_passing_failure_is_retried_and_a_wrong_answer_is_named() {
+fn a_transient_failure_is_retried_and_a_wrong_answer_is_named() {
     let has_failed = AtomicBool::new(false);
     let server = Server::start(move |_| match has_failed.swap(true, Ordering::Relaxed) {
         false => ResponseTemplate::new(503),

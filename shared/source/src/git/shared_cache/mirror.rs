@@ -7,7 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{Depot, Parts};
+use super::{Parts, SharedGitCache};
 use crate::paths;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ struct Manifest {
     packs: BTreeMap<String, Parts>,
 }
 
-impl Depot {
+impl SharedGitCache {
     pub fn has_same_refs(&self, name: &str, git_dir: &Path) -> bool {
         let stored = || self.get::<Manifest>(&key(name));
         read(git_dir).is_ok_and(|local| stored().is_some_and(|stored| stored.refs == local.refs))
@@ -44,7 +44,8 @@ impl Depot {
         Ok(())
     }
 
-    /// A `new` clone replaces what is stored. Any other mirror adds to it if its refs have moved.
+    /// A `new` clone replaces the stored mirror. Otherwise new packs are added if the refs have
+    /// changed.
     pub fn store_mirror(&self, name: &str, git_dir: &Path, new: bool) -> io::Result<()> {
         let stored: Option<Manifest> = if new { None } else { self.get(&key(name)) };
         let (mut stored, mut local) = (stored.unwrap_or_default(), read(git_dir)?);

@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::{Depot, beside};
+use super::{SharedGitCache, beside};
 use crate::Tree;
+use crate::sync::lock;
 use crate::tree::{Contents, File, MAX_FILE_BYTES, Skipped};
-use crate::turns::lock;
 
-/// The other members are named by their place in its `files`, since a path can be any text.
+/// The zip's index. Other members are named by their position in `files`, since a path can be any
+/// text.
 const LISTING: &str = "listing.json";
 
 #[derive(Serialize, Deserialize)]
@@ -30,8 +31,8 @@ struct Members {
     places: HashMap<String, usize>,
 }
 
-impl Depot {
-    /// From `path`, where it is downloaded first if need be.
+impl SharedGitCache {
+    /// Opens the snapshot at `path`, downloading it first if it is missing.
     pub fn snapshot(&self, name: &str, path: &Path) -> Option<Tree> {
         if !path.exists() {
             self.download(&self.get(&key(name))?, path).ok()?;
@@ -51,7 +52,7 @@ impl Depot {
         zip.start_file(LISTING, options)?;
         zip.write_all(&serde_json::to_vec(&listing)?)?;
         for (place, file) in tree.files().iter().enumerate() {
-            // No tree reads a larger one.
+            // A tree refuses to read a larger file anyway.
             if file.size <= MAX_FILE_BYTES {
                 zip.start_file(place.to_string(), options)?;
                 zip.write_all(&tree.read(&file.path)?)?;

@@ -15,22 +15,22 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use crate::{Cache, Turn};
+use crate::{Cache, CacheLock};
 
 /// The first segments of every key. A new layout gets a new version.
 const FORMAT: &str = "git/v1";
 /// A large file is held in memory one part at a time.
 const PART_BYTES: u64 = 32 << 20;
 
-pub(super) struct Depot(pub Arc<dyn Cache>);
+pub(super) struct SharedGitCache(pub Arc<dyn Cache>);
 
-/// A stored file: the digests of its parts, which are also their keys.
+/// A stored file, as the digests of its parts. Each digest is also the part's key.
 #[derive(Clone, Serialize, Deserialize)]
 struct Parts(Vec<String>);
 
-impl Depot {
-    pub fn turn(&self, name: &str) -> Option<Turn> {
-        self.0.turn(&format!("{FORMAT}/{name}"))
+impl SharedGitCache {
+    pub fn lock(&self, name: &str) -> Option<CacheLock> {
+        self.0.lock(&format!("{FORMAT}/{name}"))
     }
 
     fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
@@ -55,7 +55,7 @@ impl Depot {
         }
     }
 
-    /// The file appears whole or not at all.
+    /// Writes the file atomically.
     fn download(&self, parts: &Parts, path: &Path) -> io::Result<()> {
         let mut file = beside(path)?;
         for digest in &parts.0 {
