@@ -54,7 +54,7 @@ impl Server {
                 address: Box::new(|_, _| Box::pin(async { Ok("https://s3.example/a?b".into()) })),
             }),
             streams: true,
-            sync_limit: Some(Duration::ZERO),
+            sync_limit: Some(std::time::Duration::ZERO),
             access,
             models: llm::Models::new(Default::default(), prompts, jobs.stores().records.clone())
                 .unwrap(),

@@ -11,8 +11,6 @@ use store::{BlobKey, Blobs, Error, Result};
 use crate::unavailable;
 
 const STORE: &str = "S3";
-/// S3 asks for a retry when two conditional writes overlap.
-const CONFLICT_TRIES: usize = 5;
 
 const UPLOAD_TIME: Duration = Duration::from_mins(15);
 
@@ -61,19 +59,6 @@ impl Blobs for Bucket {
     async fn put(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<()> {
         let request = self.client.put_object().bucket(&self.name).key(key.as_str());
         request.body(bytes.into()).send().await.map(drop).map_err(|e| unavailable(STORE, &e))
-    }
-
-    async fn put_if_absent(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<bool> {
-        for _ in 0..CONFLICT_TRIES {
-            let request = self.client.put_object().bucket(&self.name).key(key.as_str());
-            match request.if_none_match("*").body(bytes.clone().into()).send().await {
-                Ok(_) => return Ok(true),
-                Err(error) if error.code() == Some("PreconditionFailed") => return Ok(false),
-                Err(error) if error.code() == Some("ConditionalRequestConflict") => {}
-                Err(error) => return Err(unavailable(STORE, &error)),
-            }
-        }
-        Err(Error::unavailable(STORE, format!("other writers keep getting in the way of {key}")))
     }
 
     async fn get(&self, key: &BlobKey) -> Result<Option<Vec<u8>>> {

@@ -120,6 +120,16 @@ pub struct Snapshot {
     pub files: usize,
 }
 
+impl Snapshot {
+    /// None for a plain folder.
+    pub fn commit(&self) -> Option<&CommitId> {
+        match &self.origin {
+            SnapshotOrigin::Commit { commit, .. } => Some(commit),
+            SnapshotOrigin::Folder(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SnapshotOrigin {

@@ -6,6 +6,9 @@ use serde::Serialize;
 use store::records::{By, Record};
 use utoipa::ToSchema;
 
+use self::DiscrepancyKind::{
+    EvidenceAltered, RulesChanged, TrailAltered, Unreadable, VerdictDiffers,
+};
 use crate::encoding::{decode, digest};
 use crate::event_log::Entry;
 use crate::event_log::{
@@ -13,6 +16,7 @@ use crate::event_log::{
 };
 use crate::retest::{RetestEvidence, derive, rules_version};
 use crate::table::Row;
+use crate::types::RetestResult;
 use crate::{Caller, Error, Result};
 
 #[derive(Default, Serialize, ToSchema)]
@@ -49,23 +53,9 @@ pub enum DiscrepancyKind {
 }
 
 impl Audit {
-    fn add_unreadable(&mut self, report: &str, error: &Error) {
-        self.add(DiscrepancyKind::Unreadable, report, None, error.to_string());
-    }
-
-    fn add(
-        &mut self,
-        kind: DiscrepancyKind,
-        report: &str,
-        finding_id: Option<String>,
-        detail: String,
-    ) {
-        self.discrepancies.push(Discrepancy {
-            kind,
-            report_id: report.to_owned(),
-            finding_id,
-            detail,
-        });
+    fn add(&mut self, kind: DiscrepancyKind, report: &str, detail: impl ToString) {
+        let (report_id, detail) = (report.to_owned(), detail.to_string());
+        self.discrepancies.push(Discrepancy { kind, report_id, finding_id: None, detail });
     }
 }
 
@@ -82,30 +72,29 @@ impl Auditor {
         match only {
             Some(id) => self.audit_report(&self.log.head(caller, id).await?, &mut audit).await?,
             None => {
-                for record in self.log.heads.all().await? {
-                    match Head::read(&record) {
-                        Ok(head) if caller.can_see(&head.owner) => {
-                            self.audit_report(&head, &mut audit).await?
-                        }
-                        Ok(_) => {}
-                        Err(error) => audit.add_unreadable(&record.key.sort, &error),
+                for head in self.readable::<Head>(&mut audit).await? {
+                    if caller.can_see(&head.owner) {
+                        self.audit_report(&head, &mut audit).await?;
                     }
                 }
-                for record in
-                    self.log.heads.records.list_all(By::Key, DeletedReport::PARTITION).await?
-                {
-                    match DeletedReport::read(&record) {
-                        Ok(deleted) => audit
-                            .deleted_reports
-                            .extend(Some(deleted).filter(|it| caller.can_see(&it.owner))),
-                        Err(error) => audit.add_unreadable(&record.key.sort, &error),
-                    }
-                }
+                audit.deleted_reports = self.readable(&mut audit).await?;
+                audit.deleted_reports.retain(|it| caller.can_see(&it.owner));
             }
         }
-        audit.intact =
-            audit.discrepancies.iter().all(|it| it.kind == DiscrepancyKind::RulesChanged);
+        audit.intact = audit.discrepancies.iter().all(|it| it.kind == RulesChanged);
         Ok(audit)
+    }
+
+    /// All rows of a table. A damaged one becomes a discrepancy.
+    async fn readable<T: Row>(&self, audit: &mut Audit) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        for record in self.log.heads.records.list_all(By::Key, T::PARTITION).await? {
+            match T::read(&record) {
+                Ok(row) => rows.push(row),
+                Err(error) => audit.add(Unreadable, &record.key.sort, error),
+            }
+        }
+        Ok(rows)
     }
 
     async fn audit_report(&self, head: &Head, audit: &mut Audit) -> Result<()> {
@@ -117,17 +106,12 @@ impl Auditor {
             now => now?,
         };
         if records.len() > now.length {
-            audit.add(
-                DiscrepancyKind::TrailAltered,
-                &head.id,
-                None,
-                "The trail goes on past its head".into(),
-            );
+            audit.add(TrailAltered, &head.id, "The trail goes on past its head");
         }
         records.truncate(head.length);
         match self.replay(head, &records, audit).await {
             Err(error @ Error::Jobs(_)) => return Err(error),
-            Err(error) => audit.add_unreadable(&head.id, &error),
+            Err(error) => audit.add(Unreadable, &head.id, error),
             Ok(()) => {}
         }
         Ok(())
@@ -138,7 +122,7 @@ impl Auditor {
         let altered = |audit: &mut Audit, number: usize| {
             let detail =
                 format!("Event {number} is not as it was written, or its neighbour is missing");
-            audit.add(DiscrepancyKind::TrailAltered, &head.id, None, detail);
+            audit.add(TrailAltered, &head.id, detail);
         };
         for (before, record) in records.iter().enumerate() {
             let entry: Entry = decode("An event", &record.value)?;
@@ -177,49 +161,44 @@ impl Auditor {
         for (name, conclusions) in by_evidence {
             let bytes =
                 self.log.blobs.get(&state.id, name).await?.filter(|bytes| digest(bytes) == name);
-            let retest_evidence =
-                bytes.map(|bytes| decode::<RetestEvidence>("Its evidence", &bytes));
-            for Conclusion { finding, result, rules, .. } in conclusions {
+            let evidence = bytes.map(|bytes| decode::<RetestEvidence>("Its evidence", &bytes));
+            for conclusion in conclusions {
                 audit.total += 1;
-                let (kind, detail) = match &retest_evidence {
-                    None => (
-                        DiscrepancyKind::EvidenceAltered,
-                        "Its evidence is missing or altered".to_owned(),
-                    ),
-                    Some(Err(error)) => (DiscrepancyKind::Unreadable, error.to_string()),
-                    Some(Ok(retest_evidence)) => {
-                        match derive(retest_evidence, state.finding(*finding)?, state.of_image) {
-                            again
-                                if (again.verdict, &again.reason_code, &again.proposal)
-                                    == (result.verdict, &result.reason_code, &result.proposal) =>
-                            {
-                                audit.reproduced += 1;
-                                continue;
-                            }
-                            again => {
-                                let (stored, code) = (result.verdict, &result.reason_code);
-                                let detail = format!(
-                                    "Stored: {stored} ({code}). Derived: {} ({})",
-                                    again.verdict, again.reason_code
-                                );
-                                (DiscrepancyKind::VerdictDiffers, detail)
-                            }
-                        }
+                let finding = state.finding(conclusion.finding)?;
+                let difference = match &evidence {
+                    None => {
+                        Some((EvidenceAltered, "Its evidence is missing or altered".to_owned()))
+                    }
+                    Some(Err(error)) => Some((Unreadable, error.to_string())),
+                    Some(Ok(evidence)) => {
+                        compare(conclusion, &derive(evidence, finding, state.of_image))
                     }
                 };
-                // A change of the rules can explain a different verdict, but not unreadable
-                // evidence.
-                let (kind, detail) = match rules != rules_version()
-                    && kind == DiscrepancyKind::VerdictDiffers
-                {
-                    true => {
-                        (DiscrepancyKind::RulesChanged, format!("{detail}. The rules were {rules}"))
-                    }
-                    false => (kind, detail),
+                let Some((kind, detail)) = difference else {
+                    audit.reproduced += 1;
+                    continue;
                 };
-                audit.add(kind, &state.id, Some(state.finding_id(*finding)), detail);
+                let (report_id, finding_id) =
+                    (state.id.clone(), Some(state.finding_id(conclusion.finding)));
+                audit.discrepancies.push(Discrepancy { kind, report_id, finding_id, detail });
             }
         }
         Ok(())
     }
+}
+
+/// None if the derived result matches the stored one.
+fn compare(stored: &Conclusion, derived: &RetestResult) -> Option<(DiscrepancyKind, String)> {
+    let RetestResult { verdict, reason_code, proposal, .. } = &*stored.result;
+    if (verdict, reason_code, proposal)
+        == (&derived.verdict, &derived.reason_code, &derived.proposal)
+    {
+        return None;
+    }
+    let derived = format!("{} ({})", derived.verdict, derived.reason_code);
+    let detail = format!("Stored: {verdict} ({reason_code}). Derived: {derived}");
+    Some(match stored.rules == rules_version() {
+        true => (VerdictDiffers, detail),
+        false => (RulesChanged, format!("{detail}. The rules were {}", stored.rules)),
+    })
 }

@@ -8,8 +8,6 @@ use store::{BlobKey, Blobs};
 use crate::encoding::{decode, digest};
 use crate::{Error, Result, blocking};
 
-pub(crate) const PARALLEL_READS: usize = 8;
-
 #[derive(Clone)]
 pub(crate) struct ReportBlobs(pub Arc<dyn Blobs>);
 

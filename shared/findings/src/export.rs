@@ -18,7 +18,6 @@ pub const SCHEMA_VERSION: &str = "1.2";
 #[derive(Serialize, ToSchema)]
 pub struct Export {
     schema_version: &'static str,
-    #[schema(value_type = String, format = DateTime)]
     exported_at: Timestamp,
     rules_version: &'static str,
     /// Newest first.

@@ -3,11 +3,13 @@
 //!
 //! A report is stored as an append-only event log. Its current state is the replay of that log.
 
+mod assessment_jobs;
 pub mod audit;
 mod blobs;
-mod blocking;
+
 mod caller;
 pub mod chat;
+mod concurrency;
 mod counts;
 mod duplicates;
 mod edits;
@@ -32,8 +34,8 @@ pub mod types;
 mod vex;
 pub mod view;
 
-pub use blocking::blocking;
 pub use caller::Caller;
+pub use concurrency::blocking;
 pub use edits::{DecisionInput, Edits};
 pub use enrichment::Enriched;
 pub use error::{Error, Result};

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use domain::{Gap, GapKind, Question};
-use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use triage::Assessment;
 use triage::{Entry, Scope, Triage};
 
-use crate::blobs::PARALLEL_READS;
+use crate::concurrency::read_all;
 use crate::duplicates::outweighs;
 use crate::event_log::{FindingState, ReportState};
 use crate::queries::Queries;
@@ -26,11 +25,10 @@ impl Queries {
         names.sort();
         names.dedup();
         let load = |name: String| async move {
-            let retest_evidence: RetestEvidence = self.log.blobs.load(id, &name).await?;
-            Ok::<_, Error>(retest_evidence.as_concluded().map(|assessment| (name, assessment)))
+            let evidence: RetestEvidence = self.log.blobs.load(id, &name).await?;
+            Ok::<_, Error>(evidence.as_concluded().map(|assessment| (name, assessment)))
         };
-        let loaded: Vec<_> =
-            futures::stream::iter(names).map(load).buffered(PARALLEL_READS).try_collect().await?;
+        let loaded = read_all(names, load).await?;
         let assessments: HashMap<String, Assessment> = loaded.into_iter().flatten().collect();
         blocking(move || {
             let project = state.target.as_ref().map_or(&state.name, |target| &target.component);

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use utoipa::ToSchema;
 
+use crate::Result;
 use crate::counts::FindingCounts;
 use crate::event_log::ReportState;
 use crate::ids::created_at_of;
@@ -16,7 +17,6 @@ use crate::types::{
     Goal, GoalDraft, LapsedDecision, ReportStatus, ReportTarget, RetestKind, RetestResult,
     SessionStep, time,
 };
-use crate::{Error, Result};
 
 #[derive(Serialize, ToSchema)]
 pub struct Report {
@@ -37,9 +37,7 @@ pub struct Report {
     pub target: Option<ReportTarget>,
     #[schema(required)]
     pub metadata: Option<DocumentMetadata>,
-    #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
-    #[schema(value_type = String, format = DateTime)]
     pub updated_at: Timestamp,
     pub findings: FindingCounts,
 }
@@ -73,7 +71,6 @@ pub struct FindingRow {
     #[schema(required)]
     pub reason_code: Option<String>,
     pub stage: FindingStage,
-    #[schema(value_type = String, format = DateTime)]
     pub updated_at: Timestamp,
 }
 
@@ -91,7 +88,6 @@ pub enum FindingStage {
 pub struct FindingDetail {
     #[serde(flatten)]
     pub row: FindingRow,
-    #[schema(value_type = FindingContent)]
     pub content: Arc<FindingContent>,
     pub versions: Vec<FindingVersion>,
     #[schema(required)]
@@ -119,9 +115,8 @@ pub struct Retest {
     pub finding_id: String,
     pub kind: RetestKind,
     pub status: RetestStatus,
-    #[schema(value_type = String, format = DateTime)]
     pub started_at: Timestamp,
-    #[schema(required, value_type = Option<String>, format = DateTime)]
+    #[schema(required)]
     pub finished_at: Option<Timestamp>,
     pub target: ReportTarget,
     /// The job exists from when the batch dispatches it until it is deleted.
@@ -213,7 +208,7 @@ impl ReportState {
 
     pub fn detail(&self, index: usize) -> Result<FindingDetail> {
         let finding = self.finding(index)?;
-        let retests = (0..finding.retests.len()).map(|number| self.retest(index, number));
+        let retests = (0..finding.retests.len()).map(|number| self.retest_view(index, number));
         Ok(FindingDetail {
             row: self.row(index)?,
             content: finding.content.clone(),
@@ -230,8 +225,8 @@ impl ReportState {
         })
     }
 
-    fn retest(&self, index: usize, number: usize) -> Result<Retest> {
-        let retest = self.finding(index)?.retests.get(number).ok_or(Error::NotFound("Retest"))?;
+    fn retest_view(&self, index: usize, number: usize) -> Result<Retest> {
+        let retest = self.retest(index, number)?;
         let (finding_id, conclusion) = (self.finding_id(index), retest.conclusion.as_ref());
         Ok(Retest {
             id: format!("{finding_id}-{}", number + 1),
@@ -255,7 +250,7 @@ impl ReportState {
     }
 
     pub fn session(&self, index: usize, number: usize) -> Result<RetestSession> {
-        let (retest, finding) = (self.retest(index, number)?, self.finding(index)?);
+        let (retest, finding) = (self.retest_view(index, number)?, self.finding(index)?);
         Ok(RetestSession {
             retest,
             finding_title: finding.content.title.clone(),

@@ -84,12 +84,12 @@ impl BackgroundTasks<'_> {
     /// Deletes the task. A running step is aborted.
     pub async fn cancel(self, task: &BackgroundTask) -> Result<()> {
         let delete = |record: Option<Record>| Ok(((), record.iter().map(Write::delete).collect()));
-        self.jobs.stores.records.update(&task.key(), delete).await
+        self.jobs.records().update(&task.key(), delete).await
     }
 
     /// Returns when the task is done or cancelled.
     pub async fn wait(self, task: &BackgroundTask) -> Result<()> {
-        while self.jobs.stores.records.get(&task.key()).await?.is_some() {
+        while self.jobs.records().get(&task.key()).await?.is_some() {
             tokio::time::sleep(CANCEL_POLL_INTERVAL / 2).await;
         }
         Ok(())
@@ -141,16 +141,13 @@ impl BackgroundTasks<'_> {
 
     /// Sends a message for each overdue task. If all workers are dead, every task is made due first.
     pub(crate) async fn resume(self, workers_are_dead: bool) -> Result<()> {
-        for record in self.jobs.stores.records.list_all(By::Key, PARTITION).await? {
+        for record in self.jobs.records().list_all(By::Key, PARTITION).await? {
             let TaskRecord { due, attempts } = TaskRecord::read(&record)?;
             let task = BackgroundTask { name: record.key.sort };
             if workers_are_dead {
                 let value = TaskRecord { due: Timestamp::UNIX_EPOCH, attempts }.encode()?;
-                self.jobs
-                    .stores
-                    .records
-                    .write(vec![Write::put(task.key(), value, Some(record.revision))])
-                    .await?;
+                let reset = Write::put(task.key(), value, Some(record.revision));
+                self.jobs.records().write(vec![reset]).await?;
             }
             if workers_are_dead || !age(due).is_zero() {
                 self.enqueue(&task, Duration::ZERO).await?;
@@ -178,7 +175,7 @@ mod tests {
         let policy = Policy { retry_delay: Duration::ZERO, max_attempts: 2, ..Policy::default() };
         let jobs = Jobs::new(Stores::throwaway().unwrap(), policy);
         let task = BackgroundTask { name: "read".into() };
-        assert!(jobs.stores.records.write(vec![task.creation().unwrap()]).await.unwrap());
+        assert!(jobs.records().write(vec![task.creation().unwrap()]).await.unwrap());
         (jobs, task)
     }
 
@@ -204,6 +201,6 @@ mod tests {
             pending().await
         };
         jobs.tasks().run_step(&task, step).await.unwrap();
-        assert!(jobs.stores.records.get(&task.key()).await.unwrap().is_none());
+        assert!(jobs.records().get(&task.key()).await.unwrap().is_none());
     }
 }

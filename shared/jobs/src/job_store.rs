@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use store::records::{By, Query, Record, Write};
-use store::{ConflictRetry, Locks, Stores};
+use store::{ConflictRetry, Locks, Records, Stores};
 
 use crate::counters::JobCounters;
 use crate::job_record::{key, status_partition};
@@ -46,6 +46,10 @@ impl Jobs {
 
     pub fn stores(&self) -> &Stores {
         &self.stores
+    }
+
+    pub(crate) fn records(&self) -> &(dyn Records + 'static) {
+        &*self.stores.records
     }
 
     pub fn locks(&self) -> Locks {
@@ -160,7 +164,7 @@ impl Jobs {
         if self.policy.max_running.is_some()
             && let Err(error) = self.start_waiting(&self.sender.reset_hops()).await
         {
-            tracing::warn!("pending jobs wait for the next repair: {error}");
+            tracing::warn!("pending jobs wait for the next maintenance run: {error}");
         }
     }
 

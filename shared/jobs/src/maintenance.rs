@@ -86,7 +86,7 @@ impl Maintenance<'_> {
         self.jobs.batches().expire(retention).await?;
         self.jobs.quarantine().expire(retention).await?;
         let mut deleted = 0;
-        let mut pages = self.jobs.stores.records.pages(Query::new(By::Index, FINISHED, PAGE_SIZE));
+        let mut pages = self.jobs.records().pages(Query::new(By::Index, FINISHED, PAGE_SIZE));
         while let Some(page) = pages.next_page().await? {
             for job in self.jobs.readable(page).await? {
                 if job.finished_at.is_none_or(|finished| age(finished) < retention) {
@@ -118,7 +118,7 @@ impl Maintenance<'_> {
         ];
         let mut names = Vec::new();
         for (by, partition, check) in lists {
-            for record in self.jobs.stores.records.list_all(by, partition).await? {
+            for record in self.jobs.records().list_all(by, partition).await? {
                 names.extend(unless_damaged(check(&record))?.is_none().then(|| name(&record.key)));
             }
         }

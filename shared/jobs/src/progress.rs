@@ -59,13 +59,8 @@ impl Progress<'_> {
         name: &str,
     ) -> Result<Option<T>> {
         let key = checkpoint_key(held, name)?;
-        self.jobs
-            .stores
-            .blobs
-            .get(&key)
-            .await?
-            .map(|bytes| decode("a checkpoint", &bytes))
-            .transpose()
+        let bytes = self.jobs.stores.blobs.get(&key).await?;
+        bytes.map(|bytes| decode("a checkpoint", &bytes)).transpose()
     }
 }
 

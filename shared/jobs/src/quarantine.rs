@@ -33,7 +33,7 @@ impl Quarantine<'_> {
             Key::new(PARTITION, format!("{:020} {name}", Timestamp::now().as_microsecond()));
         let copy = Write::put(place, value, None);
         if self.0.write(vec![Write::Delete { key, revision }, copy]).await? {
-            tracing::error!("the record {name} cannot be read, and was set aside");
+            tracing::error!("the record {name} cannot be read, and was quarantined");
         }
         Ok(())
     }

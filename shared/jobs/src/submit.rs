@@ -17,7 +17,7 @@ impl Jobs {
         }
         let (job, ()) = saved?.ok_or(store::Error::Contended)?;
         if let Err(error) = self.sender.send(&id, Stage::DiscoverVuln, Duration::ZERO).await {
-            tracing::warn!(job = %id, "the job waits for the next repair: {error}");
+            tracing::warn!(job = %id, "the job waits for the next maintenance run: {error}");
         }
         Ok(job)
     }

@@ -16,9 +16,6 @@ pub trait Blobs: Send + Sync {
         self.put(key, bytes).await
     }
 
-    /// Returns false and writes nothing if the key exists.
-    async fn put_if_absent(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<bool>;
-
     async fn get(&self, key: &BlobKey) -> Result<Option<Vec<u8>>>;
 
     /// Deleting a missing blob succeeds.

@@ -52,15 +52,6 @@ impl Blobs for Directory {
         .await
     }
 
-    async fn put_if_absent(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<bool> {
-        self.at(key, move |path| match draft(path, &bytes)?.persist_noclobber(path) {
-            Ok(_) => sync_entry(path).map(|()| true),
-            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            Err(failed) => Err(failed.error),
-        })
-        .await
-    }
-
     async fn get(&self, key: &BlobKey) -> Result<Option<Vec<u8>>> {
         self.at(key, |path| if_present(fs::read(path))).await
     }

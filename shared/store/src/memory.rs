@@ -1,5 +1,4 @@
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
 use async_trait::async_trait;
 use tokio::sync::Mutex;
@@ -15,16 +14,6 @@ impl Blobs for MemoryBlobs {
     async fn put(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<()> {
         self.0.lock().await.insert(key.to_string(), bytes);
         Ok(())
-    }
-
-    async fn put_if_absent(&self, key: &BlobKey, bytes: Vec<u8>) -> Result<bool> {
-        match self.0.lock().await.entry(key.to_string()) {
-            Entry::Occupied(_) => Ok(false),
-            Entry::Vacant(free) => {
-                free.insert(bytes);
-                Ok(true)
-            }
-        }
     }
 
     async fn get(&self, key: &BlobKey) -> Result<Option<Vec<u8>>> {

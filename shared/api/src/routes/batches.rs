@@ -26,7 +26,7 @@ pub async fn submit(
     report(&app, &batches::submit(&app.jobs, focus_paths, caller.owner(), &body).await?).await
 }
 
-/// Read how each assessment of a batch stands
+/// Read the status of each assessment of a batch
 #[utoipa::path(get, path = "/batches/{batch_id}", tag = "Batches", operation_id = "batch_status",
     params(("batch_id" = String, Path)),
     responses(

@@ -40,7 +40,7 @@ pub async fn batch_report(
         && matches!(format, Format::CycloneDx | Format::OpenVex | Format::Csaf | Format::Sarif)
     {
         return Err(Error::conflict(
-            "This format speaks of one project, and the batch does not; submit one for each component",
+            "This format covers one project, and the batch has several or none; submit one for each component",
         ));
     }
     let project = project.unwrap_or(batch.key.id);
@@ -79,7 +79,7 @@ pub async fn job_report(
     Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], text).into_response())
 }
 
-/// Read a job's result as the console draws it
+/// Read a job's result in the form that the console shows
 #[utoipa::path(get, path = "/jobs/{job_id}/view", tag = "Results",
     params(("job_id" = String, Path)),
     responses(

@@ -67,7 +67,7 @@ async fn guard(State(app): State<App>, request: Request, next: Next) -> Response
     let (method, uri) = (request.method().clone(), request.uri().clone());
     let mut response = match app.config.access.hosts.check(request.headers()) {
         Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+        Err(error) => error.into_response(),
     };
     // Responses quote callers' text, which a browser must not interpret as HTML.
     let nosniff = HeaderValue::from_static("nosniff");

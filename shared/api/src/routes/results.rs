@@ -27,7 +27,7 @@ pub async fn result(State(app): State<App>, OwnJob(_caller, job): OwnJob) -> Res
     respond_with_result(&app, &job).await
 }
 
-/// Cut a result down to the context of a follow-up
+/// Reduce a result to the context of a follow-up
 #[utoipa::path(post, path = "/jobs/{job_id}/compact", tag = "Results",
     params(("job_id" = String, Path)),
     responses(

@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use domain::Secret;
 use llm::SwitchError;
 
-use super::workspace::params::Auth;
+use super::workspace::params::Context;
 use crate::App;
 use crate::access::{Principal, peer};
 use crate::error::{Error, Problem, Result, ValidationProblem};
@@ -23,13 +23,13 @@ impl FromRequestParts<App> for Operator {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         app.config.access.tokens.operator(parts)?;
-        let Auth(caller) = Auth::from_request_parts(parts, app).await?;
+        let caller = Context::from_request_parts(parts, app).await?.caller;
         let from = peer(parts).map(|address| format!(" at {address}")).unwrap_or_default();
         Ok(Self(format!("{:?}{from}", caller.actor)))
     }
 }
 
-/// Read the model setting in force
+/// Read the model setting in use
 #[utoipa::path(get, path = "/api/settings", tag = "Settings", operation_id = "read_settings",
     responses((status = 200, description = "The setting, without its key", body = ModelSettings)),
 )]
@@ -41,7 +41,7 @@ pub async fn read(State(app): State<App>, _: Principal) -> Result<Json<ModelSett
 #[utoipa::path(put, path = "/api/settings", tag = "Settings", operation_id = "save_settings",
     request_body = SettingsChange,
     responses(
-        (status = 200, description = "The setting now in force", body = ModelSettings),
+        (status = 200, description = "The setting now in use", body = ModelSettings),
         (status = 403, description = "This needs the admin token", body = Problem),
         (status = 422, description = "The setting is malformed", body = ValidationProblem),
     ),
@@ -57,7 +57,7 @@ pub async fn save(
 /// Delete the saved setting, so that the environment applies again
 #[utoipa::path(delete, path = "/api/settings", tag = "Settings", operation_id = "forget_settings",
     responses(
-        (status = 200, description = "The setting now in force", body = ModelSettings),
+        (status = 200, description = "The setting now in use", body = ModelSettings),
         (status = 403, description = "This needs the admin token", body = Problem),
     ),
 )]
@@ -65,7 +65,7 @@ pub async fn forget(State(app): State<App>, operator: Operator) -> Result<Json<M
     logged(&app, operator, app.config.models.forget()).await
 }
 
-/// Check the model in force
+/// Check the model in use
 #[utoipa::path(get, path = "/api/settings/status", tag = "Settings", operation_id = "settings_status",
     responses((status = 200, description = "The setting, and how its server answers", body = ModelStatus)),
 )]

@@ -5,9 +5,9 @@ use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Response;
+use findings::Error as FindingsError;
 use findings::triages::TriagePage;
 use findings::triages::TriageRun;
-use findings::{Caller, Error as FindingsError};
 use jobs::RequestFields;
 use report::export::Format;
 use report::view::{View, WorkList};
@@ -18,10 +18,10 @@ use utoipa_axum::routes;
 
 use super::exports::{format, respond};
 use super::results::stored_result;
-use super::workspace::params::{Auth, CommonErrors, Id, Paging, page_range};
+use super::workspace::params::{CommonErrors, Context, Paging};
 use crate::App;
 use crate::error::{Error, Result};
-use crate::extract::{Body, OwnJob, Query};
+use crate::extract::{Body, OwnJob};
 use crate::wire::batch::BatchReport;
 use crate::wire::request::{AssessRequest, read_assessment};
 
@@ -46,31 +46,26 @@ struct TriageAlert {
     job_id: Option<String>,
 }
 
-/// The caller, and the id of the triage that the path names.
-struct TriagePath(Caller, String);
+/// The context of a request about one triage, which is migrated first if it is in format 1.
+struct TriagePath(Context);
 
 impl FromRequestParts<App> for TriagePath {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Auth(caller) = Auth::from_request_parts(parts, app).await?;
-        let Id(id) = Id::from_request_parts(parts, app).await?;
-        app.config.findings.triages.migrate(&caller, &id).await?;
-        Ok(Self(caller, id))
+        let cx = Context::from_request_parts(parts, app).await?;
+        cx.findings().triages.migrate(&cx.caller, &cx.id).await?;
+        Ok(Self(cx))
     }
 }
 
 /// Survey a component, and assess every advisory that matches
 #[utoipa::path(post, path = "/triages", tag = "Triages", operation_id = "create_triage",
     request_body(content = AssessRequest, description = "The body of `/assess`, without `vuln_id`"),
-    responses((status = 202, description = "It is stored, and will be run", body = TriageRun), CommonErrors),
+    responses((status = 202, description = "The triage is stored, and will be run", body = TriageRun), CommonErrors),
 )]
-async fn start(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Body(request): Body,
-) -> Result<(StatusCode, Json<TriageRun>)> {
-    started(&app, &caller, request).await
+async fn start(cx: Context, Body(request): Body) -> Result<(StatusCode, Json<TriageRun>)> {
+    started(&cx, request).await
 }
 
 /// Start a new triage with an earlier one's request
@@ -78,20 +73,13 @@ async fn start(
     params(("triage_id" = String, Path)),
     responses((status = 202, description = "The new triage", body = TriageRun), CommonErrors),
 )]
-async fn rerun(
-    State(app): State<App>,
-    TriagePath(caller, id): TriagePath,
-) -> Result<(StatusCode, Json<TriageRun>)> {
-    started(&app, &caller, app.config.findings.triages.request(&caller, &id).await?).await
+async fn rerun(TriagePath(cx): TriagePath) -> Result<(StatusCode, Json<TriageRun>)> {
+    started(&cx, cx.findings().triages.request(&cx.caller, &cx.id).await?).await
 }
 
-async fn started(
-    app: &App,
-    caller: &Caller,
-    request: RequestFields,
-) -> Result<(StatusCode, Json<TriageRun>)> {
-    let input = read_assessment(request, &app.config.access.focus_paths).await?;
-    Ok((StatusCode::ACCEPTED, Json(app.config.findings.triages.start(caller, input).await?)))
+async fn started(cx: &Context, request: RequestFields) -> Result<(StatusCode, Json<TriageRun>)> {
+    let input = read_assessment(request, &cx.app.config.access.focus_paths).await?;
+    Ok((StatusCode::ACCEPTED, Json(cx.findings().triages.start(&cx.caller, input).await?)))
 }
 
 /// List the triages, newest first
@@ -99,24 +87,17 @@ async fn started(
     params(Paging),
     responses((status = 200, description = "One page", body = TriagePage), CommonErrors),
 )]
-async fn list(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    query: Query,
-) -> Result<Json<TriagePage>> {
-    Ok(Json(app.config.findings.triages.list(&caller, page_range(&query)?).await?))
+async fn list(cx: Context) -> Result<Json<TriagePage>> {
+    Ok(Json(cx.findings().triages.list(&cx.caller, cx.page_range()?).await?))
 }
 
-/// Read how far a triage is
+/// Read a triage's progress
 #[utoipa::path(get, path = "/triages/{triage_id}", tag = "Triages", operation_id = "read_triage",
     params(("triage_id" = String, Path)),
     responses((status = 200, description = "The triage", body = TriageRun), CommonErrors),
 )]
-async fn read(
-    State(app): State<App>,
-    TriagePath(caller, id): TriagePath,
-) -> Result<Json<TriageRun>> {
-    Ok(Json(app.config.findings.triages.get(&caller, &id).await?))
+async fn read(TriagePath(cx): TriagePath) -> Result<Json<TriageRun>> {
+    Ok(Json(cx.findings().triages.get(&cx.caller, &cx.id).await?))
 }
 
 /// Stop a triage, and keep what it has assessed
@@ -124,20 +105,17 @@ async fn read(
     params(("triage_id" = String, Path)),
     responses((status = 200, description = "The triage", body = TriageRun), CommonErrors),
 )]
-async fn cancel(
-    State(app): State<App>,
-    TriagePath(caller, id): TriagePath,
-) -> Result<Json<TriageRun>> {
-    Ok(Json(app.config.findings.triages.cancel(&caller, &id).await?))
+async fn cancel(TriagePath(cx): TriagePath) -> Result<Json<TriageRun>> {
+    Ok(Json(cx.findings().triages.cancel(&cx.caller, &cx.id).await?))
 }
 
 /// Delete a triage with its jobs
 #[utoipa::path(delete, path = "/triages/{triage_id}", tag = "Triages", operation_id = "delete_triage",
     params(("triage_id" = String, Path)),
-    responses((status = 204, description = "It is gone"), CommonErrors),
+    responses((status = 204, description = "Deleted"), CommonErrors),
 )]
-async fn delete(State(app): State<App>, TriagePath(caller, id): TriagePath) -> Result<StatusCode> {
-    app.config.findings.triages.delete(&caller, &id).await?;
+async fn delete(TriagePath(cx): TriagePath) -> Result<StatusCode> {
+    cx.findings().triages.delete(&cx.caller, &cx.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -146,26 +124,19 @@ async fn delete(State(app): State<App>, TriagePath(caller, id): TriagePath) -> R
     params(("triage_id" = String, Path), ("format" = Option<String>, Query, description = Format::NAMES)),
     responses((status = 200, description = "The work list; Markdown by default", body = String), CommonErrors),
 )]
-async fn export(
-    State(app): State<App>,
-    TriagePath(caller, id): TriagePath,
-    query: Query,
-) -> Result<Response> {
-    let format = format(&query)?;
-    let (triage, at) = app.config.findings.triages.result(&caller, &id).await?;
+async fn export(TriagePath(cx): TriagePath) -> Result<Response> {
+    let format = format(&cx.query)?;
+    let (triage, at) = cx.findings().triages.result(&cx.caller, &cx.id).await?;
     Ok(respond(&triage, format, at))
 }
 
-/// Read that work list as the console draws it
+/// Read that work list in the form that the console shows
 #[utoipa::path(get, path = "/triages/{triage_id}/view", tag = "Triages", operation_id = "view_triage",
     params(("triage_id" = String, Path)),
     responses((status = 200, description = "The work list", body = WorkList), CommonErrors),
 )]
-async fn work_list(
-    State(app): State<App>,
-    TriagePath(caller, id): TriagePath,
-) -> Result<Json<WorkList>> {
-    Ok(Json(WorkList::of(&app.config.findings.triages.result(&caller, &id).await?.0)))
+async fn work_list(TriagePath(cx): TriagePath) -> Result<Json<WorkList>> {
+    Ok(Json(WorkList::of(&cx.findings().triages.result(&cx.caller, &cx.id).await?.0)))
 }
 
 /// Read the proof of one item of that work list
@@ -177,13 +148,9 @@ async fn work_list(
     ),
     responses((status = 200, description = "The proof", body = TriageAlert), CommonErrors),
 )]
-async fn alert(
-    State(app): State<App>,
-    TriagePath(caller, id): TriagePath,
-    query: Query,
-) -> Result<Json<TriageAlert>> {
-    let item = ["vuln_id", "package"].map(|name| query.text(name).unwrap_or_default());
-    let (assessment, job) = app.config.findings.triages.alert(&caller, &id, item.into()).await?;
+async fn alert(TriagePath(cx): TriagePath) -> Result<Json<TriageAlert>> {
+    let item = ["vuln_id", "package"].map(|name| cx.query.text(name).unwrap_or_default());
+    let (assessment, job) = cx.findings().triages.alert(&cx.caller, &cx.id, item.into()).await?;
     Ok(Json(TriageAlert { view: View::of(&assessment), job_id: job.map(|id| id.to_string()) }))
 }
 
@@ -206,37 +173,24 @@ async fn start_from_job(
     params(("job_id" = String, Path), ("format" = Option<String>, Query, description = Format::NAMES)),
     responses((status = 200, description = "The work list; Markdown by default", body = String), CommonErrors),
 )]
-async fn export_of_job(
-    app: State<App>,
-    named: TriagePath,
-    job: Result<OwnJob>,
-    query: Query,
-) -> Result<Response> {
-    require_triage(&app, &named, job).await?;
-    export(app, named, query).await
+async fn export_of_job(path: TriagePath, job: Result<OwnJob>) -> Result<Response> {
+    require_triage(&path.0, job).await?;
+    export(path).await
 }
 
-/// Read that work list as the console draws it
+/// Read that work list in the form that the console shows
 #[utoipa::path(get, path = "/jobs/{job_id}/triage/view", tag = "Triages", operation_id = "triage_view",
     params(("job_id" = String, Path)),
     responses((status = 200, description = "The work list", body = WorkList), CommonErrors),
 )]
-async fn work_list_of_job(
-    app: State<App>,
-    named: TriagePath,
-    job: Result<OwnJob>,
-) -> Result<Json<WorkList>> {
-    require_triage(&app, &named, job).await?;
-    work_list(app, named).await
+async fn work_list_of_job(path: TriagePath, job: Result<OwnJob>) -> Result<Json<WorkList>> {
+    require_triage(&path.0, job).await?;
+    work_list(path).await
 }
 
 /// A triage outlives its job, so the job is checked only if there is no triage.
-async fn require_triage(
-    app: &App,
-    TriagePath(caller, id): &TriagePath,
-    job: Result<OwnJob>,
-) -> Result<()> {
-    match app.config.findings.triages.get(caller, id).await {
+async fn require_triage(cx: &Context, job: Result<OwnJob>) -> Result<()> {
+    match cx.findings().triages.get(&cx.caller, &cx.id).await {
         Err(FindingsError::NotFound(_)) => {
             job.and(Err(Error::conflict("There is no triage yet; POST to this route")))
         }

@@ -5,29 +5,27 @@ use llm::{InForce, Model, Source};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Service;
-
-const NO_MODEL: &str = "none";
+pub const NO_MODEL: &str = "none";
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct ModelFields {
     pub model: Option<String>,
     /// The model server's address; `none` when no model is in use.
-    llm_backend: String,
-    llm_provider: Option<String>,
+    pub llm_backend: String,
+    pub llm_provider: Option<String>,
     pub llm: ModelBackend,
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct ModelBackend {
-    provider: Option<String>,
-    backend: String,
-    host: Option<String>,
-    model: Option<String>,
+    pub provider: Option<String>,
+    pub backend: String,
+    pub host: Option<String>,
+    pub model: Option<String>,
     /// As of the last check or call; null before the first.
     pub healthy: Option<bool>,
-    last_error: Option<String>,
-    supports_model_override: bool,
+    pub last_error: Option<String>,
+    pub supports_model_override: bool,
 }
 
 /// The current model setting.
@@ -73,34 +71,6 @@ pub struct Probe {
     reachable: bool,
     models: Vec<String>,
     pub error: Option<String>,
-}
-
-impl Service {
-    /// The service stays healthy even when its model setting cannot be read.
-    pub async fn model_fields(&self) -> ModelFields {
-        let (model, unreadable) = match self.config.models.model(None).await {
-            Ok(model) => (model, None),
-            Err(error) => (None, Some(error.to_string())),
-        };
-        let (endpoint, health) =
-            (model.as_ref().map(Model::endpoint), model.as_ref().and_then(Model::health));
-        let llm = ModelBackend {
-            provider: endpoint.map(|endpoint| endpoint.provider.name().into()),
-            backend: endpoint.map_or(NO_MODEL, |endpoint| endpoint.provider.name()).into(),
-            host: endpoint.map(|endpoint| endpoint.address.to_string()),
-            model: endpoint.map(|endpoint| endpoint.model.clone()),
-            healthy: health.as_ref().map(Result::is_ok),
-            last_error: health.and_then(Result::err).map(|error| error.to_string()).or(unreadable),
-            supports_model_override: endpoint.is_some(),
-        };
-        let llm_backend = llm.host.clone().unwrap_or_else(|| NO_MODEL.into());
-        ModelFields {
-            model: llm.model.clone(),
-            llm_backend,
-            llm_provider: llm.provider.clone(),
-            llm,
-        }
-    }
 }
 
 impl ModelFields {

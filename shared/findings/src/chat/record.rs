@@ -11,9 +11,7 @@ pub struct ChatSummary {
     pub id: String,
     /// The start of the first question.
     pub title: String,
-    #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
-    #[schema(value_type = String, format = DateTime)]
     pub updated_at: Timestamp,
 }
 
@@ -30,7 +28,6 @@ pub struct Chat {
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct PendingQuestion {
     pub text: String,
-    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     /// Why the answer failed. Null while the model is writing one.
     #[schema(required)]
@@ -41,7 +38,6 @@ pub struct PendingQuestion {
 pub struct ChatMessage {
     pub role: ChatRole,
     pub text: String,
-    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
@@ -12,7 +11,8 @@ use store::{ConflictRetry, Stores};
 use super::action::Action;
 use super::records::{Entry, Head, StoredAction, entry_partition, position};
 use super::state::ReportState;
-use crate::blobs::{PARALLEL_READS, ReportBlobs};
+use crate::blobs::ReportBlobs;
+use crate::concurrency::read_all;
 use crate::encoding::{decode, digest, encode};
 use crate::table::{Row, Table};
 use crate::{Caller, Error, Result, blocking};
@@ -83,9 +83,7 @@ impl EventLog {
                 state => state.map(Some),
             }
         };
-        let loads = futures::stream::iter(records.into_iter().rev()).map(load);
-        let states: Vec<_> = loads.buffered(PARALLEL_READS).try_collect().await?;
-        Ok(states.into_iter().flatten().collect())
+        Ok(read_all(records.into_iter().rev(), load).await?.into_iter().flatten().collect())
     }
 
     /// Replays the log at least up to the head, starting from the cached state. Only the audit

@@ -74,7 +74,6 @@ pub(crate) fn position(number: usize) -> String {
 pub struct DeletedReport {
     pub(crate) id: String,
     pub(crate) owner: String,
-    #[schema(value_type = String, format = DateTime)]
     pub(crate) at: Timestamp,
     pub(crate) actor: String,
 }

@@ -51,6 +51,10 @@ impl ReportState {
         self.findings.get(index).map(|it| &**it).ok_or(Error::NotFound("Finding"))
     }
 
+    pub fn retest(&self, finding: usize, number: usize) -> Result<&RetestState> {
+        self.finding(finding)?.retests.get(number).ok_or(Error::NotFound("Retest"))
+    }
+
     pub fn indexes(&self, wanted: impl Fn(&FindingState) -> bool) -> Vec<usize> {
         (0..self.findings.len()).filter(|&index| wanted(&self.findings[index])).collect()
     }

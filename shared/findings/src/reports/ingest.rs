@@ -84,12 +84,8 @@ impl Ingest {
     /// An uploaded file. It is kept until the store expires it, so that a failed request can be
     /// retried.
     pub async fn uploaded(&self, caller: &Caller, id: &str) -> Result<Vec<u8>> {
-        self.jobs
-            .stores()
-            .blobs
-            .get(&upload_key(caller, id)?)
-            .await?
-            .ok_or(Error::NotFound("Upload"))
+        let key = upload_key(caller, id)?;
+        self.jobs.stores().blobs.get(&key).await?.ok_or(Error::NotFound("Upload"))
     }
 
     /// An imported finding's original record, including the fields that the import ignores.

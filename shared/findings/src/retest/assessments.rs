@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use domain::Question;
-use futures::{StreamExt, TryStreamExt};
-use jobs::{BatchKey, EntryState, Input, JobId, Next};
+use jobs::{BatchKey, EntryState, JobId, Next};
 
 use super::conclusions::Retests;
-use super::job_evidence::job_evidence;
-use crate::blobs::PARALLEL_READS;
+use crate::assessment_jobs::{batch_entries, job_evidence};
+use crate::concurrency::read_all;
 use crate::event_log::{Action, ReportState, RetestState};
 use crate::tasks::kind::{CONTINUE, JOBS_PER_STEP, poll_again};
 use crate::tasks::services::TaskServices;
@@ -61,8 +59,7 @@ impl Retests {
         let collect = |(job, findings): (JobId, Vec<usize>)| async move {
             self.conclusions(state, findings, job_evidence(&self.jobs, &job).await?).await
         };
-        let collected = futures::stream::iter(finished).map(collect).buffered(PARALLEL_READS);
-        self.conclude(id, run, collected.try_concat().await?).await?;
+        self.conclude(id, run, read_all(finished, collect).await?.concat()).await?;
         Ok(match (has_more, unfinished) {
             (true, _) => CONTINUE,
             (false, 0) => Next::Done,
@@ -80,11 +77,7 @@ impl Retests {
     ) -> Result<()> {
         let mut question = retest.target.question();
         question.commit = services.resolve(&question, retest.target.revision.as_deref()).await?;
-        let entry = |&id: &&str| {
-            let question = Question { vuln_id: Some(id.to_owned()), ..question.clone() };
-            Ok(Input { request: report::dtvp::request(&question), question, binding: None })
-        };
-        let entries: Vec<jobs::Entry> = advisories.iter().map(entry).collect();
+        let entries = batch_entries(&question, &advisories);
         let batch = self.jobs.batches().submit(key, retest.run.to_string(), &entries).await?;
         // After a crash this is the batch of the earlier attempt, so take the job ids from its
         // entries.

@@ -23,15 +23,13 @@ impl Retests {
         &self,
         state: &Arc<ReportState>,
         findings: Vec<usize>,
-        retest_evidence: RetestEvidence,
+        evidence: RetestEvidence,
     ) -> Result<Vec<Conclusion>> {
-        let (evidence, state) = (
-            self.log.blobs.put_by_digest(&state.id, encode(&retest_evidence)?).await?,
-            state.clone(),
-        );
+        let (blob, state) =
+            (self.log.blobs.put_by_digest(&state.id, encode(&evidence)?).await?, state.clone());
         let conclude = move |index: usize| {
             let finding = &state.findings[index];
-            let result = derive(&retest_evidence, finding, state.of_image);
+            let result = derive(&evidence, finding, state.of_image);
             // A model outage fails the retest only if a model decided the last verdict on the same
             // files.
             let rested_on_model = finding.conclusion().is_some_and(|before| {
@@ -40,12 +38,12 @@ impl Retests {
             let is_open = result.verdict == FindingVerdict::Inconclusive;
             Conclusion {
                 finding: index,
-                failed: retest_evidence.has_failed(&result)
-                    || (is_open && rested_on_model && retest_evidence.lacks_review()),
+                failed: evidence.has_failed(&result)
+                    || (is_open && rested_on_model && evidence.lacks_review()),
                 overturns: None,
                 result: Arc::new(result),
-                evidence: evidence.clone(),
-                has_assessment: matches!(retest_evidence, RetestEvidence::Assessment { .. }),
+                evidence: blob.clone(),
+                has_assessment: matches!(evidence, RetestEvidence::Assessment { .. }),
                 rules: rules_version().to_owned(),
             }
         };
@@ -77,9 +75,9 @@ impl Retests {
             _ => "retest_failed",
         };
         let state = self.log.state(&Caller::worker(), report).await?;
-        let (findings, retest_evidence) =
+        let (findings, evidence) =
             (state.indexes(|it| it.is_in_run(run)), RetestEvidence::failure(code, error));
-        self.conclude(report, run, self.conclusions(&state, findings, retest_evidence).await?)
+        self.conclude(report, run, self.conclusions(&state, findings, evidence).await?)
             .await
             .map(drop)
     }

@@ -159,7 +159,7 @@ impl Retests {
     pub async fn assessment(&self, caller: &Caller, id: &str) -> Result<triage::Assessment> {
         let (report, index, number) = parse_retest_id(id)?;
         let state = self.log.state(caller, report).await?;
-        let retest = state.finding(index)?.retests.get(number).ok_or(Error::NotFound("Retest"))?;
+        let retest = state.retest(index, number)?;
         let none = || Error::conflict("The retest has no assessment");
         let evidence = &retest.conclusion.as_ref().ok_or_else(none)?.evidence;
         let whole = self

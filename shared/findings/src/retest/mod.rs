@@ -4,11 +4,11 @@ mod assessments;
 mod conclusions;
 mod control;
 mod goal;
-mod job_evidence;
+
 mod rules;
 mod session;
 
 pub use conclusions::Retests;
 pub use control::RetestStarted;
-pub(crate) use job_evidence::job_evidence;
+
 pub(crate) use rules::{FindingAssessment, RetestEvidence, derive, rules_version};

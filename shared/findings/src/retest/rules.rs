@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use domain::evidence::{RangeStatus, Snapshot, SnapshotOrigin};
+use domain::evidence::{RangeStatus, Snapshot};
 use domain::inventory::Version;
 use domain::review::Claim;
 use domain::verdict::{Proposal, Rule};
@@ -136,7 +136,7 @@ impl From<Assessment> for RetestEvidence {
 
 /// `finding` is the state before this retest ended.
 pub(crate) fn derive(
-    retest_evidence: &RetestEvidence,
+    stored: &RetestEvidence,
     finding: &FindingState,
     of_image: bool,
 ) -> RetestResult {
@@ -146,7 +146,7 @@ pub(crate) fn derive(
         let mut earlier = finding.history().map(|it| &it.result);
         earlier.any(|it| it.verdict == StillOpen && it.fingerprint.as_ref() != now)
     };
-    match retest_evidence {
+    match stored {
         RetestEvidence::Assessment { question, evidence, .. } => {
             let whole = Assessment::new((**question).clone(), (**evidence).clone());
             of_assessment(&whole, &finding.content, of_image, was_open(evidence.snapshot.as_ref()))
@@ -169,10 +169,7 @@ fn result(
         citations: Vec::new(),
         proposal: None,
         model: None,
-        commit: at.and_then(|snapshot| match &snapshot.origin {
-            SnapshotOrigin::Commit { commit, .. } => Some(commit.to_string()),
-            SnapshotOrigin::Folder(_) => None,
-        }),
+        commit: at.and_then(Snapshot::commit).map(ToString::to_string),
         fingerprint: at.map(|snapshot| snapshot.fingerprint.clone()),
     }
 }
@@ -328,7 +325,7 @@ fn of_session(session: &SessionResult, was_open: bool) -> RetestResult {
         ModelVerdict::NeedsRuntime => (Inconclusive, "needs_runtime", ""),
         ModelVerdict::Unsure => (Inconclusive, "model_unsure", ""),
         _ if !is_supported => {
-            (Inconclusive, "citations_failed", "The source does not bear out the model's answer: ")
+            (Inconclusive, "citations_failed", "The source does not support the model's answer: ")
         }
         ModelVerdict::StillOpen => (StillOpen, "model_confirmed", ""),
         _ if !session.trusted => (Inconclusive, "model_proposal", "The model would clear it: "),

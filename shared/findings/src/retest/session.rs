@@ -87,6 +87,14 @@ impl Tools for RecordingTools<'_> {
     }
 }
 
+impl Checkpoint {
+    fn new(finding: &str, goal: &str) -> Self {
+        let prompt = Prompt::default().quote("the finding", finding);
+        let prompt = prompt.say("ANALYST GUIDANCE").quote("the goal", goal);
+        Self { conversation: Conversation::new(prompt).allowing(TOOL_CALLS), messages_seen: 0 }
+    }
+}
+
 fn messages(retest: &RetestState) -> impl Iterator<Item = &str> {
     retest.steps.iter().filter(|step| step.kind == StepKind::Message).map(|step| &*step.text)
 }
@@ -96,8 +104,7 @@ impl Retests {
         let (report, index, number) = parse_retest_id(id)?;
         let text = required("text", text, MAX_NOTE_BYTES)?;
         let appended = self.log.append(caller, report, |state| {
-            let retest =
-                state.finding(index)?.retests.get(number).ok_or(Error::NotFound("Retest"))?;
+            let retest = state.retest(index, number)?;
             if retest.kind != RetestKind::Session || retest.finished_at.is_some() {
                 return Err(Error::conflict(
                     "Only a running session takes messages; start another",
@@ -144,33 +151,21 @@ impl Retests {
         };
 
         let name = format!("session-{run}");
-        let Checkpoint { mut conversation, messages_seen } =
-            match self.log.blobs.get(id, &name).await? {
-                Some(bytes) => decode("A session", &bytes)?,
-                None => {
-                    let prompt = Prompt::default().quote("the finding", finding.content.text());
-                    let prompt = prompt.say("ANALYST GUIDANCE").quote("the goal", goal);
-                    Checkpoint {
-                        conversation: Conversation::new(prompt).allowing(TOOL_CALLS),
-                        messages_seen: 0,
-                    }
-                }
-            };
-        for message in messages(retest).skip(messages_seen) {
-            conversation
-                .tell(Prompt::default().say("ANALYST GUIDANCE").quote("a message", message));
+        let checkpoint = match self.log.blobs.get(id, &name).await? {
+            Some(bytes) => decode("A session", &bytes)?,
+            None => Checkpoint::new(&finding.content.text(), goal),
+        };
+        let mut conversation = checkpoint.conversation;
+        for message in messages(retest).skip(checkpoint.messages_seen) {
+            let guidance = Prompt::default().say("ANALYST GUIDANCE");
+            conversation.tell(guidance.quote("a message", message));
         }
         let (code, messages_seen) =
             (services.open(&question, Some(snapshot)).await?, messages(retest).count());
         let tools = RecordingTools { code: &*code, calls: Mutex::default() };
         if conversation.answer::<SessionAnswer>().is_none() {
-            conversation
-                .step::<SessionAnswer>(&Task {
-                    model: &model,
-                    bundle: Bundle::Retest,
-                    tools: Some(&tools),
-                })
-                .await;
+            let task = Task { model: &model, bundle: Bundle::Retest, tools: Some(&tools) };
+            conversation.step::<SessionAnswer>(&task).await;
         }
         // Drop the transcript: each turn repeats all earlier ones, and the event log has the tool
         // calls.

@@ -26,9 +26,8 @@ pub struct TriageRun {
     #[schema(required)]
     pub advisories: Option<usize>,
     pub assessed: usize,
-    #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
-    #[schema(required, value_type = Option<String>, format = DateTime)]
+    #[schema(required)]
     pub finished_at: Option<Timestamp>,
 }
 

@@ -1,7 +1,6 @@
 //! A finished triage's work list, and the proof of each alert on it.
 
 use domain::{Gap, GapKind, Question};
-use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use jobs::JobId;
 use triage::Assessment;
@@ -9,7 +8,7 @@ use triage::{Checked, Scope, Triage};
 
 use super::record::{Outcome, TriageRecord};
 use super::run::{SURVEY, Survey, Triages};
-use crate::blobs::PARALLEL_READS;
+use crate::concurrency::read_all;
 use crate::retest::RetestEvidence;
 use crate::{Caller, Error, Result, blocking};
 
@@ -18,9 +17,9 @@ impl Triages {
     pub async fn result(&self, caller: &Caller, id: &str) -> Result<(Triage, Timestamp)> {
         let (stored, survey, at) = self.finished(caller, id).await?;
         let load = |index| self.result_of(&stored, &survey, index);
-        let loads = futures::stream::iter(0..survey.found.ids.len()).map(load);
+
         let (mut assessments, mut missing) = (Vec::new(), Vec::new());
-        for result in loads.buffered(PARALLEL_READS).try_collect::<Vec<_>>().await? {
+        for result in read_all(0..survey.found.ids.len(), load).await? {
             match result {
                 Ok(assessment) => assessments.push(assessment),
                 Err(lack) => missing.push(lack),
@@ -86,7 +85,7 @@ impl Triages {
             Some(Outcome::Saved) => {
                 match self.blobs.load::<RetestEvidence>(&stored.run.id, &index.to_string()).await {
                     Err(Error::Damaged { .. }) => "its stored result cannot be read",
-                    retest_evidence => match retest_evidence?.as_concluded() {
+                    evidence => match evidence?.as_concluded() {
                         Some(assessment) => return Ok(Ok(assessment)),
                         None => "it has no result",
                     },
@@ -94,7 +93,7 @@ impl Triages {
             }
             Some(Outcome::SourceChanged) => "the files changed after the survey",
             Some(Outcome::Lost) => "its job failed or was cancelled",
-            None => "the triage ended before its turn",
+            None => "the triage ended before this advisory was assessed",
         };
         let id = survey.found.ids[index].to_string();
         let gap = Gap::new(GapKind::AnalysisLimit, &id, cause, "run the triage again");

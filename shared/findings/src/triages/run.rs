@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use domain::evidence::{Discovery, Snapshot, SnapshotOrigin, Surveyed};
-use domain::{Question, VulnId};
-use futures::{StreamExt, TryStreamExt};
+use domain::Question;
+use domain::evidence::{Discovery, Snapshot, Surveyed};
 use jiff::Timestamp;
-use jobs::{Batch, EntryState, Input, Job, JobId, Jobs, Next, Stage, Status};
+use jobs::{Batch, EntryState, Job, JobId, Jobs, Next, Stage, Status};
 use serde::{Deserialize, Serialize};
 
 use super::record::{Outcome, REQUEST, TriageRecord, TriageRun, TriageStatus, batch_key};
-use crate::blobs::{PARALLEL_READS, ReportBlobs};
+use crate::assessment_jobs::{batch_entries, job_evidence};
+use crate::blobs::ReportBlobs;
+use crate::concurrency::read_all;
 use crate::encoding::encode;
 use crate::ids::new_id;
-use crate::retest::{RetestEvidence, job_evidence};
+use crate::retest::RetestEvidence;
 use crate::table::Row;
 use crate::table::Table;
 use crate::tasks::kind::{CONTINUE, JOBS_PER_STEP, TaskKind, poll_again};
@@ -208,10 +209,7 @@ impl Triages {
         else {
             return Err(Error::conflict("The survey kept no evidence; start a new triage"));
         };
-        let commit = evidence.snapshot.as_ref().and_then(|snapshot| match &snapshot.origin {
-            SnapshotOrigin::Commit { commit, .. } => Some(commit.clone()),
-            SnapshotOrigin::Folder(_) => None,
-        });
+        let commit = evidence.snapshot.as_ref().and_then(Snapshot::commit).cloned();
         // The request's CVSS vector and follow-up apply to one flaw only.
         let question = Question { commit, cvss_vector: None, follow_up: None, ..*question };
         Ok(Survey { found, question, snapshot: evidence.snapshot })
@@ -220,11 +218,7 @@ impl Triages {
     async fn submit_assessments(&self, stored: &TriageRecord, job: &Job) -> Result<()> {
         let (id, survey) = (&stored.run.id, self.survey(job).await?);
         self.blobs.put(id, SURVEY, encode(&survey)?).await?;
-        let entry = |id: &VulnId| {
-            let question = Question { vuln_id: Some(id.to_string()), ..survey.question.clone() };
-            Ok(Input { request: report::dtvp::request(&question), question, binding: None })
-        };
-        let entries: Vec<jobs::Entry> = survey.found.ids.iter().map(entry).collect();
+        let entries = batch_entries(&survey.question, &survey.found.ids);
         self.jobs.batches().submit(stored.batch(), id.clone(), &entries).await?;
         let submitted = self.change(id, |stored| {
             if stored.run.status == TriageStatus::Surveying {
@@ -265,23 +259,22 @@ impl Triages {
         let survey: Survey = self.blobs.load(id, SURVEY).await?;
         let (survey, batch) = (&survey, &batch);
         let keep = |index: usize| async move {
-            let retest_evidence = job_evidence(&self.jobs, &batch.job_id(index)).await?;
-            let outcome = match &retest_evidence {
+            let evidence = job_evidence(&self.jobs, &batch.job_id(index)).await?;
+            let outcome = match &evidence {
                 RetestEvidence::Assessment { evidence, .. }
                     if evidence.snapshot.is_some() && evidence.snapshot != survey.snapshot =>
                 {
                     Outcome::SourceChanged
                 }
                 RetestEvidence::Assessment { .. } => {
-                    self.blobs.put(id, &index.to_string(), encode(&retest_evidence)?).await?;
+                    self.blobs.put(id, &index.to_string(), encode(&evidence)?).await?;
                     Outcome::Saved
                 }
                 _ => Outcome::Lost,
             };
             Ok::<_, Error>((index, outcome))
         };
-        let outcomes: Vec<_> =
-            futures::stream::iter(ended).map(keep).buffered(PARALLEL_READS).try_collect().await?;
+        let outcomes = read_all(ended, keep).await?;
         let noted = self.change(id, |stored| {
             for (index, outcome) in outcomes.iter().filter(|_| stored.run.finished_at.is_none()) {
                 stored.outcomes.entry(*index).or_insert(*outcome);

@@ -13,12 +13,9 @@ use super::retest::FindingVerdict;
 #[derive(Clone, Serialize, ToSchema)]
 pub struct FindingVersion {
     pub number: usize,
-    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
-    #[schema(value_type = String)]
     pub actor: Arc<str>,
     pub origin: Origin,
-    #[schema(value_type = FindingContent)]
     pub content: Arc<FindingContent>,
 }
 
@@ -38,9 +35,7 @@ pub struct Goal {
     pub text: String,
     /// Whether the model wrote the goal.
     pub drafted: bool,
-    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
-    #[schema(value_type = String)]
     pub actor: Arc<str>,
 }
 
@@ -60,9 +55,7 @@ pub struct FindingDecision {
     #[schema(required)]
     pub justification: Option<Justification>,
     pub reason: String,
-    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
-    #[schema(value_type = String)]
     pub actor: Arc<str>,
 }
 
@@ -71,6 +64,5 @@ pub struct LapsedDecision {
     pub decision: FindingDecision,
     /// Why the decision lapsed, like `the report was tied to other code`.
     pub cause: String,
-    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
 }

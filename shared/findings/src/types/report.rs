@@ -59,9 +59,7 @@ pub struct ExtractionProgress {
 pub struct Event {
     /// The event's position in the report's trail, from 1.
     pub number: usize,
-    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
-    #[schema(value_type = String)]
     pub actor: Arc<str>,
     /// Like `retest_started` or `decided`.
     pub kind: &'static str,

@@ -67,9 +67,7 @@ pub enum RetestKind {
 
 #[derive(Clone, Serialize, ToSchema)]
 pub struct SessionStep {
-    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
-    #[schema(value_type = String)]
     pub actor: Arc<str>,
     pub kind: StepKind,
     /// The model's call, or the operator's message.

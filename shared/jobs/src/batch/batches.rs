@@ -43,9 +43,12 @@ impl Batches<'_> {
         let mut earlier = self.get(&batch.key).await?;
         if earlier.is_none() {
             self.jobs.stores.blobs.put(&batch.blob()?, encode(&entries)?).await?;
-            if self.jobs.stores.records.write(vec![batch.save()?]).await? {
+            if self.jobs.records().write(vec![batch.save()?]).await? {
                 if let Err(error) = self.jobs.sender.post(batch.message(), Duration::ZERO).await {
-                    tracing::warn!(batch = batch.key.id, "it waits for the next repair: {error}");
+                    tracing::warn!(
+                        batch = batch.key.id,
+                        "the batch waits for the next maintenance run: {error}"
+                    );
                 }
                 return Ok(batch);
             }
@@ -63,14 +66,8 @@ impl Batches<'_> {
     }
 
     pub async fn get(self, key: &BatchKey) -> Result<Option<Batch>> {
-        self.jobs
-            .stores
-            .records
-            .get(&key.record())
-            .await?
-            .as_ref()
-            .map(Batch::from_record)
-            .transpose()
+        let record = self.jobs.records().get(&key.record()).await?;
+        record.as_ref().map(Batch::from_record).transpose()
     }
 
     pub(super) async fn entries(self, batch: &Batch) -> Result<Vec<Entry>> {
@@ -86,7 +83,7 @@ impl Batches<'_> {
         wanted: impl Fn(&Batch) -> bool,
     ) -> Result<Vec<Batch>> {
         let mut batches = Vec::new();
-        let mut pages = self.jobs.stores.records.pages(Query::new(By::Index, partition, PAGE_SIZE));
+        let mut pages = self.jobs.records().pages(Query::new(By::Index, partition, PAGE_SIZE));
         while let Some(page) = pages.next_page().await? {
             for record in page {
                 match Batch::from_record(&record) {

@@ -61,7 +61,7 @@ impl Batches<'_> {
         // The conditional write lets only one of several duplicate messages start the next round.
         while batch.dispatched < batch.accepted {
             batch.round += 1;
-            if self.jobs.stores.records.write(vec![batch.save()?]).await? {
+            if self.jobs.records().write(vec![batch.save()?]).await? {
                 return sender.post(batch.message(), pause).await;
             }
             let Some(stored) = current().await? else { break };
@@ -73,14 +73,11 @@ impl Batches<'_> {
     async fn dispatch_some(self, batch: &mut Batch, next: &[(usize, &Input)]) -> Result<Step> {
         let guard = self.jobs.counters.writing.lock().await;
         let mut counters = self.jobs.counters.begin_update(&batch.key.owner).await?;
-        let window = self
-            .jobs
-            .policy
-            .max_pending
-            .map_or(MAX_PENDING_JOBS, |max| (max / 2).clamp(1, MAX_PENDING_JOBS));
+        let policy = self.jobs.policy;
+        let window =
+            policy.max_pending.map_or(MAX_PENDING_JOBS, |max| (max / 2).clamp(1, MAX_PENDING_JOBS));
         // A job that waits for the model counts as running, so unfinished jobs need a limit too.
-        let most_unfinished =
-            MAX_PENDING_JOBS.saturating_add(self.jobs.policy.max_running.unwrap_or(0));
+        let most_unfinished = MAX_PENDING_JOBS.saturating_add(policy.max_running.unwrap_or(0));
         let room = (window.saturating_sub(counters.all().of(Status::Pending)))
             .min(most_unfinished.saturating_sub(counters.all().batched))
             as usize;
@@ -101,7 +98,7 @@ impl Batches<'_> {
         batch.last_dispatched_at = Timestamp::now();
         writes.push(batch.save()?);
         writes.extend(counters.writes()?);
-        if !self.jobs.stores.records.write(writes).await? {
+        if !self.jobs.records().write(writes).await? {
             return Ok(Step::Conflict);
         }
         drop(guard);

@@ -22,7 +22,7 @@ impl Batches<'_> {
             }
             Ok::<_, Error>((batch, writes))
         };
-        let batch = self.jobs.stores.records.update(&key.record(), stop_dispatch).await?;
+        let batch = self.jobs.records().update(&key.record(), stop_dispatch).await?;
         let Some(batch) = batch else { return Ok(()) };
         for entry in self.report(&batch).await? {
             if let EntryState::Unfinished(job) = entry.state {
@@ -39,7 +39,7 @@ impl Batches<'_> {
         let ids: Vec<JobId> =
             (0..self.entries(&batch).await?.len()).map(|at| batch.job_id(at)).collect();
         let records =
-            self.jobs.stores.records.get_all(ids.iter().map(job_record::key).collect()).await?;
+            self.jobs.records().get_all(ids.iter().map(job_record::key).collect()).await?;
         let jobs = self.jobs.readable(records).await?;
         let is_last_step = jobs.len() <= most;
         for job in jobs.into_iter().take(most) {
@@ -68,11 +68,11 @@ impl Batches<'_> {
     /// Deletes the batch before its outcomes, so that no reader sees a batch with outcomes missing.
     async fn remove(self, batch: &Batch, outcomes: &[Write]) -> Result<bool> {
         let Some(revision) = batch.revision else { return Ok(false) };
-        let is_gone = self.jobs.stores.records.delete(batch.key.record(), revision).await?;
+        let is_gone = self.jobs.records().delete(batch.key.record(), revision).await?;
         if is_gone {
             self.jobs.stores.blobs.delete(&batch.blob()?).await?;
             for some in outcomes.chunks(MAX_WRITES) {
-                self.jobs.stores.records.write(some.to_vec()).await?;
+                self.jobs.records().write(some.to_vec()).await?;
             }
         }
         Ok(is_gone)

@@ -64,9 +64,9 @@ impl Batches<'_> {
                 component: Some(input.question.component),
                 vuln_id: input.question.vuln_id,
                 state: match started.remove(&index) {
-                    None if batch.dispatched == batch.accepted => {
-                        EntryState::Rejected("The batch was cancelled before its turn".into())
-                    }
+                    None if batch.dispatched == batch.accepted => EntryState::Rejected(
+                        "The batch was cancelled before this entry started".into(),
+                    ),
                     None => EntryState::Waiting,
                     Some(None) => EntryState::Unfinished(batch.job_id(index)),
                     Some(Some(outcome)) => EntryState::Finished(batch.job_id(index), outcome),
@@ -80,7 +80,7 @@ impl Batches<'_> {
     pub(super) async fn outcomes(self, batch: &Batch) -> Result<Vec<(Write, Outcome)>> {
         let mut outcomes = Vec::new();
         for Record { key, revision, value, .. } in
-            self.jobs.stores.records.list_all(By::Key, &partition(&batch.nonce)).await?
+            self.jobs.records().list_all(By::Key, &partition(&batch.nonce)).await?
         {
             let outcome = match (unless_damaged(decode("an outcome", &value))?, key.sort.parse()) {
                 (Some(outcome), _) => outcome,

@@ -3,7 +3,7 @@
 mod pdf;
 
 use async_trait::async_trait;
-use domain::evidence::{Snapshot, SnapshotOrigin};
+use domain::evidence::Snapshot;
 use domain::{CommitId, Question};
 use findings::{Error, PdfText, Result, SourceReader, TaskServices};
 use llm::Models;
@@ -71,10 +71,7 @@ fn resolve(
     // Opening also fetches, so that branches are up to date.
     let latest = stages.codebases.open(question).map_err(unreadable)?;
     let Some(name) = revision.filter(|name| *name != "HEAD") else {
-        return Ok(match &latest.snapshot.origin {
-            SnapshotOrigin::Commit { commit, .. } => Some(commit.clone()),
-            SnapshotOrigin::Folder(_) => None,
-        });
+        return Ok(latest.snapshot.commit().cloned());
     };
     let refs = stages.codebases.history(question).and_then(|git| git.refs(|_, _| true));
     let refs = refs.map_err(|error| unreadable(error.0))?;

@@ -1,26 +1,18 @@
 use axum::Json;
-use axum::extract::State;
 use findings::audit::Audit;
 use findings::export::Export;
 use findings::queries::EventPage;
 
-use super::params::{Auth, CommonErrors, Id, Paging, page_range};
-use crate::App;
+use super::params::{CommonErrors, Context, Paging};
 use crate::error::{Error, Result};
-use crate::extract::Query;
 
 /// List a report's events, newest first
 #[utoipa::path(get, path = "/api/reports/{report_id}/events", tag = "Trail", operation_id = "list_events",
     params(("report_id" = String, Path), Paging),
     responses((status = 200, description = "One page", body = EventPage), CommonErrors),
 )]
-pub(super) async fn events(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    query: Query,
-) -> Result<Json<EventPage>> {
-    Ok(Json(app.config.findings.queries.events(&caller, &id, page_range(&query)?).await?))
+pub async fn events(cx: Context) -> Result<Json<EventPage>> {
+    Ok(Json(cx.findings().queries.events(&cx.caller, &cx.id, cx.page_range()?).await?))
 }
 
 /// Derive every verdict again from the trail
@@ -28,12 +20,8 @@ pub(super) async fn events(
     params(("report_id" = Option<String>, Query, description = "Only this report")),
     responses((status = 200, description = "What differs", body = Audit), CommonErrors),
 )]
-pub(super) async fn audit(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    query: Query,
-) -> Result<Json<Audit>> {
-    Ok(Json(app.config.findings.auditor.audit(&caller, query.text("report_id")).await?))
+pub async fn audit(cx: Context) -> Result<Json<Audit>> {
+    Ok(Json(cx.findings().auditor.audit(&cx.caller, cx.query.text("report_id")).await?))
 }
 
 /// Export reports with their findings, verdicts and events
@@ -41,18 +29,14 @@ pub(super) async fn audit(
     params(("report_id" = Option<String>, Query, description = "Only this report")),
     responses((status = 200, description = "The document", body = Export), CommonErrors),
 )]
-pub(super) async fn export(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    query: Query,
-) -> Result<Json<Export>> {
-    Ok(Json(app.config.findings.queries.export(&caller, query.text("report_id")).await?))
+pub async fn export(cx: Context) -> Result<Json<Export>> {
+    Ok(Json(cx.findings().queries.export(&cx.caller, cx.query.text("report_id")).await?))
 }
 
 /// Read the export's JSON Schema
 #[utoipa::path(get, path = "/api/export/schema", tag = "Trail", operation_id = "export_schema",
     responses((status = 200, description = "The schema", body = Object)),
 )]
-pub(super) async fn schema(_: Auth) -> Result<Json<serde_json::Value>> {
+pub async fn schema(_: Context) -> Result<Json<serde_json::Value>> {
     findings::export::schema().map(Json).map_err(Error::stored)
 }

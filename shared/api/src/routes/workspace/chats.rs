@@ -1,5 +1,4 @@
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -8,35 +7,24 @@ use findings::chat::Chat;
 use findings::chat::ChatPage;
 use serde_json::json;
 
-use super::params::{
-    Auth, CommonErrors, Id, Input, Paging, TextInput, done_or_accepted, page_range, wait_limit,
-};
-use crate::App;
+use super::params::{CommonErrors, Context, Input, Paging, TextInput, done_or_accepted};
 use crate::error::Result;
-use crate::extract::Query;
 
 /// List the threads, the latest used first
 #[utoipa::path(get, path = "/api/chats", tag = "Chat", operation_id = "list_chats",
     params(Paging),
     responses((status = 200, description = "One page", body = ChatPage), CommonErrors),
 )]
-pub(super) async fn list(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    query: Query,
-) -> Result<Json<ChatPage>> {
-    Ok(Json(app.config.findings.chats.list(&caller, page_range(&query)?).await?))
+pub async fn list(cx: Context) -> Result<Json<ChatPage>> {
+    Ok(Json(cx.findings().chats.list(&cx.caller, cx.page_range()?).await?))
 }
 
 /// Start a thread
 #[utoipa::path(post, path = "/api/chats", tag = "Chat", operation_id = "create_chat",
     responses((status = 201, description = "The thread", body = Chat), CommonErrors),
 )]
-pub(super) async fn create(
-    State(app): State<App>,
-    Auth(caller): Auth,
-) -> Result<(StatusCode, Json<Chat>)> {
-    Ok((StatusCode::CREATED, Json(app.config.findings.chats.create(&caller).await?)))
+pub async fn create(cx: Context) -> Result<(StatusCode, Json<Chat>)> {
+    Ok((StatusCode::CREATED, Json(cx.findings().chats.create(&cx.caller).await?)))
 }
 
 /// Read a thread
@@ -44,25 +32,17 @@ pub(super) async fn create(
     params(("chat_id" = String, Path)),
     responses((status = 200, description = "The thread", body = Chat), CommonErrors),
 )]
-pub(super) async fn read(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<Chat>> {
-    Ok(Json(app.config.findings.chats.get(&caller, &id).await?))
+pub async fn read(cx: Context) -> Result<Json<Chat>> {
+    Ok(Json(cx.findings().chats.get(&cx.caller, &cx.id).await?))
 }
 
 /// Delete a thread
 #[utoipa::path(delete, path = "/api/chats/{chat_id}", tag = "Chat", operation_id = "delete_chat",
     params(("chat_id" = String, Path)),
-    responses((status = 204, description = "It is gone"), CommonErrors),
+    responses((status = 204, description = "Deleted"), CommonErrors),
 )]
-pub(super) async fn delete(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<StatusCode> {
-    app.config.findings.chats.delete(&caller, &id).await?;
+pub async fn delete(cx: Context) -> Result<StatusCode> {
+    cx.findings().chats.delete(&cx.caller, &cx.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -76,14 +56,13 @@ pub(super) async fn delete(
         CommonErrors,
     ),
 )]
-pub(super) async fn ask(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    Input(input): Input<TextInput>,
-) -> Result<(StatusCode, Json<Chat>)> {
-    let asked = app.config.findings.chats.ask(caller, &id, &input.text, &app.config.models).await?;
-    let chat = app.config.findings.tasks.wait_for_answer(asked, wait_limit(&app)).await?;
+pub async fn ask(cx: Context, Input(input): Input<TextInput>) -> Result<(StatusCode, Json<Chat>)> {
+    let asked = cx
+        .findings()
+        .chats
+        .ask(cx.caller.clone(), &cx.id, &input.text, &cx.app.config.models)
+        .await?;
+    let chat = cx.findings().tasks.wait_for_answer(asked, cx.wait_limit()).await?;
     Ok((done_or_accepted(chat.pending.is_some()), Json(chat)))
 }
 
@@ -92,12 +71,8 @@ pub(super) async fn ask(
     params(("chat_id" = String, Path)),
     responses((status = 200, description = "The thread", body = Chat), CommonErrors),
 )]
-pub(super) async fn stop(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<Chat>> {
-    Ok(Json(app.config.findings.chats.stop_answer(&caller, &id).await?))
+pub async fn stop(cx: Context) -> Result<Json<Chat>> {
+    Ok(Json(cx.findings().chats.stop_answer(&cx.caller, &cx.id).await?))
 }
 
 /// Ask, and get the answer as it is written
@@ -110,21 +85,20 @@ pub(super) async fn stop(
         CommonErrors,
     ),
 )]
-pub(super) async fn stream(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    Input(input): Input<TextInput>,
-) -> Result<Response> {
-    let asked = app.config.findings.chats.ask(caller, &id, &input.text, &app.config.models).await?;
+pub async fn stream(cx: Context, Input(input): Input<TextInput>) -> Result<Response> {
+    let asked = cx
+        .findings()
+        .chats
+        .ask(cx.caller.clone(), &cx.id, &input.text, &cx.app.config.models)
+        .await?;
     let (sender, events) = futures::channel::mpsc::unbounded();
     let send =
         move |name, data| drop(sender.unbounded_send(Event::default().event(name).json_data(data)));
     let token = send.clone();
     let asked = asked.streamed_to(move |text| token("token", json!({ "text": text })));
-    let wait_limit = if app.config.streams { WaitLimit::Unlimited } else { wait_limit(&app) };
+    let wait_limit = if cx.app.config.streams { WaitLimit::Unlimited } else { cx.wait_limit() };
     tokio::spawn(async move {
-        match app.config.findings.tasks.wait_for_answer(asked, wait_limit).await {
+        match cx.findings().tasks.wait_for_answer(asked, wait_limit).await {
             Ok(chat) => {
                 // A worker's answer comes in one piece.
                 if let (WaitLimit::Limited(_), None, Some(answer)) =

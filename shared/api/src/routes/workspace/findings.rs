@@ -1,5 +1,4 @@
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use findings::DecisionInput;
 use findings::FindingInput;
@@ -10,12 +9,9 @@ use scanners::Severity;
 use serde_json::value::RawValue;
 
 use super::params::{
-    Auth, CommonErrors, Id, Input, Paging, PreconditionQuery, TextInput, done_or_accepted,
-    page_range, preconditions, wait_limit,
+    CommonErrors, Context, Input, Paging, PreconditionQuery, TextInput, done_or_accepted,
 };
-use crate::App;
 use crate::error::Result;
-use crate::extract::Query;
 
 /// List findings
 #[utoipa::path(get, path = "/api/findings", tag = "Findings", operation_id = "list_findings",
@@ -25,7 +21,7 @@ use crate::extract::Query;
         ("q" = Option<String>, Query, description = "Words that must all occur"),
         ("severity" = Option<String>, Query, description = "One, or several with commas"),
         ("verdict" = Option<String>, Query, description = "One, or several with commas; also untested"),
-        ("proposed" = Option<bool>, Query, description = "Only clearings that wait for a person"),
+        ("proposed" = Option<bool>, Query, description = "Only those whose proposed clearing awaits a decision"),
         ("lapsed" = Option<bool>, Query, description = "Only those whose decision has lapsed"),
         ("retest_failed" = Option<bool>, Query, description = "Only those whose latest retest failed"),
         ("sort" = Option<String>, Query, description = Sort::NAMES),
@@ -33,31 +29,31 @@ use crate::extract::Query;
     ),
     responses((status = 200, description = "One page", body = FindingPage), CommonErrors),
 )]
-pub(super) async fn list(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    query: Query,
-) -> Result<Json<FindingPage>> {
+pub async fn list(cx: Context) -> Result<Json<FindingPage>> {
     let filter = Filter {
-        report: query.text("report_id").map(str::to_owned),
-        words: query.text("q").unwrap_or_default().to_owned(),
-        severities: query
+        report: cx.query.text("report_id").map(str::to_owned),
+        words: cx.query.text("q").unwrap_or_default().to_owned(),
+        severities: cx
+            .query
             .parsed("severity", Severity::NAMES, Filter::severities)?
             .unwrap_or_default(),
-        verdicts: query.parsed("verdict", Filter::VERDICTS, Filter::verdicts)?.unwrap_or_default(),
-        only_proposed: query.flag("proposed", false)?,
-        only_lapsed: query.flag("lapsed", false)?,
-        only_failed: query.flag("retest_failed", false)?,
+        verdicts: cx
+            .query
+            .parsed("verdict", Filter::VERDICTS, Filter::verdicts)?
+            .unwrap_or_default(),
+        only_proposed: cx.query.flag("proposed", false)?,
+        only_lapsed: cx.query.flag("lapsed", false)?,
+        only_failed: cx.query.flag("retest_failed", false)?,
     };
-    let sort = query.parsed("sort", Sort::NAMES, Sort::parse)?.unwrap_or_default();
+    let sort = cx.query.parsed("sort", Sort::NAMES, Sort::parse)?.unwrap_or_default();
     let descending =
-        query.parsed("order", "asc or desc", |text| match &*text.to_ascii_lowercase() {
+        cx.query.parsed("order", "asc or desc", |text| match &*text.to_ascii_lowercase() {
             "asc" => Some(false),
             "desc" => Some(true),
             _ => None,
         })?;
     let order = (sort, descending.unwrap_or(sort.descends()));
-    Ok(Json(app.config.findings.queries.find(&caller, &filter, order, page_range(&query)?).await?))
+    Ok(Json(cx.findings().queries.find(&cx.caller, &filter, order, cx.page_range()?).await?))
 }
 
 /// Read a finding with its history
@@ -65,12 +61,8 @@ pub(super) async fn list(
     params(("finding_id" = String, Path)),
     responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
-pub(super) async fn read(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.queries.finding(&caller, &id).await?))
+pub async fn read(cx: Context) -> Result<Json<FindingDetail>> {
+    Ok(Json(cx.findings().queries.finding(&cx.caller, &cx.id).await?))
 }
 
 /// Add a version of a finding
@@ -79,14 +71,8 @@ pub(super) async fn read(
     request_body = FindingInput,
     responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
-pub(super) async fn edit(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    query: Query,
-    Input(input): Input<FindingInput>,
-) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.edits.edit(&caller, &id, input, preconditions(&query)?).await?))
+pub async fn edit(cx: Context, Input(input): Input<FindingInput>) -> Result<Json<FindingDetail>> {
+    Ok(Json(cx.findings().edits.edit(&cx.caller, &cx.id, input, cx.preconditions()?).await?))
 }
 
 /// Read an imported finding's record as it was written
@@ -94,33 +80,19 @@ pub(super) async fn edit(
     params(("finding_id" = String, Path)),
     responses((status = 200, description = "The record", body = Object), CommonErrors),
 )]
-pub(super) async fn original(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<Box<RawValue>>> {
-    Ok(Json(app.config.findings.ingest.original(&caller, &id).await?))
+pub async fn original(cx: Context) -> Result<Json<Box<RawValue>>> {
+    Ok(Json(cx.findings().ingest.original(&cx.caller, &cx.id).await?))
 }
 
-/// Say what a session should verify
+/// Set the goal that a session should verify
 #[utoipa::path(put, path = "/api/findings/{finding_id}/goal", tag = "Findings", operation_id = "set_goal",
     params(("finding_id" = String, Path), PreconditionQuery),
     request_body = TextInput,
     responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
-pub(super) async fn set_goal(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    query: Query,
-    Input(input): Input<TextInput>,
-) -> Result<Json<FindingDetail>> {
+pub async fn set_goal(cx: Context, Input(input): Input<TextInput>) -> Result<Json<FindingDetail>> {
     Ok(Json(
-        app.config
-            .findings
-            .edits
-            .set_goal(&caller, &id, &input.text, preconditions(&query)?)
-            .await?,
+        cx.findings().edits.set_goal(&cx.caller, &cx.id, &input.text, cx.preconditions()?).await?,
     ))
 }
 
@@ -133,16 +105,11 @@ pub(super) async fn set_goal(
         CommonErrors,
     ),
 )]
-pub(super) async fn draft_goal(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<(StatusCode, Json<FindingDetail>)> {
-    let finding = app
-        .config
-        .findings
+pub async fn draft_goal(cx: Context) -> Result<(StatusCode, Json<FindingDetail>)> {
+    let finding = cx
+        .findings()
         .tasks
-        .draft_goal(&caller, &id, &app.config.models, wait_limit(&app))
+        .draft_goal(&cx.caller, &cx.id, &cx.app.config.models, cx.wait_limit())
         .await?;
     Ok((done_or_accepted(finding.goal_draft.as_ref().is_some_and(|it| it.pending)), Json(finding)))
 }
@@ -152,56 +119,41 @@ pub(super) async fn draft_goal(
     params(("finding_id" = String, Path)),
     responses((status = 202, description = "The retest", body = RetestSession), CommonErrors),
 )]
-pub(super) async fn retest(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<(StatusCode, Json<RetestSession>)> {
-    let models = &app.config.models;
+pub async fn retest(cx: Context) -> Result<(StatusCode, Json<RetestSession>)> {
+    let models = &cx.app.config.models;
     Ok((
         StatusCode::ACCEPTED,
-        Json(app.config.findings.retests.retest_finding(&caller, &id, models).await?),
+        Json(cx.findings().retests.retest_finding(&cx.caller, &cx.id, models).await?),
     ))
 }
 
-/// Put a person's verdict in force
+/// Record a person's decision
 #[utoipa::path(post, path = "/api/findings/{finding_id}/decision", tag = "Findings", operation_id = "decide",
     params(("finding_id" = String, Path), PreconditionQuery),
     request_body = DecisionInput,
     responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
-pub(super) async fn decide(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    query: Query,
+pub async fn decide(
+    cx: Context,
     Input(input): Input<DecisionInput>,
 ) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.edits.decide(&caller, &id, input, preconditions(&query)?).await?))
+    Ok(Json(cx.findings().edits.decide(&cx.caller, &cx.id, input, cx.preconditions()?).await?))
 }
 
-/// Put the decision that lapsed in force again
+/// Renew the decision that lapsed
 #[utoipa::path(post, path = "/api/findings/{finding_id}/decision/renew", tag = "Findings", operation_id = "renew_decision",
     params(("finding_id" = String, Path)),
     responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
-pub(super) async fn renew(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.edits.renew_decision(&caller, &id).await?))
+pub async fn renew(cx: Context) -> Result<Json<FindingDetail>> {
+    Ok(Json(cx.findings().edits.renew_decision(&cx.caller, &cx.id).await?))
 }
 
-/// Withdraw the decision that is in force or has lapsed
+/// Withdraw the current or lapsed decision
 #[utoipa::path(delete, path = "/api/findings/{finding_id}/decision", tag = "Findings", operation_id = "withdraw_decision",
     params(("finding_id" = String, Path)),
     responses((status = 200, description = "The finding", body = FindingDetail), CommonErrors),
 )]
-pub(super) async fn withdraw(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<FindingDetail>> {
-    Ok(Json(app.config.findings.edits.withdraw_decision(&caller, &id).await?))
+pub async fn withdraw(cx: Context) -> Result<Json<FindingDetail>> {
+    Ok(Json(cx.findings().edits.withdraw_decision(&cx.caller, &cx.id).await?))
 }

@@ -4,7 +4,7 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use findings::reports::ReportSettings;
-use findings::{Caller, Error as FindingsError, PageRange, Preconditions, WaitLimit};
+use findings::{Caller, Error as FindingsError, Findings, PageRange, Preconditions, WaitLimit};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::{IntoParams, IntoResponses, ToSchema};
@@ -20,11 +20,11 @@ const MAX_ACTOR_CHARS: usize = 200;
 const MAX_PAGE: usize = 1000;
 
 #[derive(IntoResponses)]
-#[expect(dead_code, reason = "describes the refusals that these routes share")]
+#[expect(dead_code, reason = "describes the errors that these routes share")]
 pub enum CommonErrors {
     /// The request is invalid
     #[response(status = 400)]
-    Wrong(Problem),
+    Invalid(Problem),
     /// Not found, or not visible to the caller
     #[response(status = 404)]
     Missing(Problem),
@@ -62,53 +62,62 @@ pub struct TextInput {
     pub text: String,
 }
 
-/// Extracts the caller, with the name that the event log records.
-pub struct Auth(pub Caller);
-
-/// The path's one parameter.
-pub struct Id(pub String);
+/// What every workspace handler needs from its request.
+pub struct Context {
+    pub app: App,
+    pub caller: Caller,
+    /// The path's one parameter, or empty.
+    pub id: String,
+    pub query: Query,
+}
 
 /// A JSON body. An empty one reads as an object without fields.
 pub struct Input<T>(pub T);
-
-pub fn page_range(query: &Query) -> Result<PageRange> {
-    let within = |text: &str| text.parse().ok().filter(|limit| (1..=MAX_PAGE).contains(limit));
-    let Paging { limit, offset } = Paging {
-        limit: query.parsed("limit", &format!("from 1 to {MAX_PAGE}"), within)?,
-        offset: query.parsed("offset", "a whole number", |text| text.parse().ok())?,
-    };
-    Ok(PageRange { limit: limit.unwrap_or(50), offset: offset.unwrap_or(0) })
-}
-
-pub fn preconditions(query: &Query) -> Result<Preconditions> {
-    let PreconditionQuery { seen, warn } = PreconditionQuery {
-        seen: query.parsed("seen", "an event's number", |text| text.parse().ok())?,
-        warn: Some(query.flag("warn", false)?),
-    };
-    Ok(Preconditions { seen, warn: warn.unwrap_or_default() })
-}
-
-pub fn wait_limit(app: &App) -> WaitLimit {
-    app.config.sync_limit.map_or(WaitLimit::Unlimited, WaitLimit::Limited)
-}
 
 /// 202 while the model is still at work.
 pub fn done_or_accepted(is_pending: bool) -> StatusCode {
     if is_pending { StatusCode::ACCEPTED } else { StatusCode::OK }
 }
 
-/// Checks and resolves the target's `focus_path` by the access rules.
-pub async fn with_checked_path(app: &App, mut settings: ReportSettings) -> Result<ReportSettings> {
-    if let Some(target) = &mut settings.target {
-        let typed = target.focus_path.take().unwrap_or_default();
-        if let Some(path) = typed.to_str().map(str::trim).filter(|path| !path.is_empty()) {
-            target.focus_path = Some(app.config.access.focus_paths.resolve(path).await?);
-        }
+impl Context {
+    pub fn findings(&self) -> &Findings {
+        &self.app.config.findings
     }
-    Ok(settings)
+
+    pub fn page_range(&self) -> Result<PageRange> {
+        let within = |text: &str| text.parse().ok().filter(|limit| (1..=MAX_PAGE).contains(limit));
+        let Paging { limit, offset } = Paging {
+            limit: self.query.parsed("limit", &format!("from 1 to {MAX_PAGE}"), within)?,
+            offset: self.query.parsed("offset", "a whole number", |text| text.parse().ok())?,
+        };
+        Ok(PageRange { limit: limit.unwrap_or(50), offset: offset.unwrap_or(0) })
+    }
+
+    pub fn preconditions(&self) -> Result<Preconditions> {
+        let PreconditionQuery { seen, warn } = PreconditionQuery {
+            seen: self.query.parsed("seen", "an event's number", |text| text.parse().ok())?,
+            warn: Some(self.query.flag("warn", false)?),
+        };
+        Ok(Preconditions { seen, warn: warn.unwrap_or_default() })
+    }
+
+    pub fn wait_limit(&self) -> WaitLimit {
+        self.app.config.sync_limit.map_or(WaitLimit::Unlimited, WaitLimit::Limited)
+    }
+
+    /// Checks and resolves the target's `focus_path` by the access rules.
+    pub async fn with_checked_path(&self, mut settings: ReportSettings) -> Result<ReportSettings> {
+        if let Some(target) = &mut settings.target {
+            let typed = target.focus_path.take().unwrap_or_default();
+            if let Some(path) = typed.to_str().map(str::trim).filter(|path| !path.is_empty()) {
+                target.focus_path = Some(self.app.config.access.focus_paths.resolve(path).await?);
+            }
+        }
+        Ok(settings)
+    }
 }
 
-impl FromRequestParts<App> for Auth {
+impl FromRequestParts<App> for Context {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
@@ -121,20 +130,11 @@ impl FromRequestParts<App> for Auth {
                 "{ACTOR_HEADER} is over {MAX_ACTOR_CHARS} characters"
             )))?,
         };
-        Ok(Self(Caller {
-            owner: principal.owner().to_owned(),
-            sees_all: principal.scope().is_none(),
-            actor,
-        }))
-    }
-}
-
-impl FromRequestParts<App> for Id {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let id = Path::<String>::from_request_parts(parts, app).await;
-        Ok(Self(id.map(|id| id.0).unwrap_or_default()))
+        let (owner, sees_all) = (principal.owner().to_owned(), principal.scope().is_none());
+        let id =
+            Path::<String>::from_request_parts(parts, app).await.map(|id| id.0).unwrap_or_default();
+        let query = Query::from_request_parts(parts, app).await?;
+        Ok(Self { app: app.clone(), caller: Caller { owner, sees_all, actor }, id, query })
     }
 }
 

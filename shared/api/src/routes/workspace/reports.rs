@@ -1,5 +1,4 @@
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use findings::Enriched;
@@ -11,20 +10,15 @@ use report::export::Format;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::params::{
-    Auth, CommonErrors, Id, Input, Paging, PreconditionQuery, page_range, preconditions,
-    with_checked_path,
-};
-use crate::App;
+use super::params::{CommonErrors, Context, Input, Paging, PreconditionQuery};
 use crate::error::Result;
-use crate::extract::Query;
 use crate::routes::exports::respond;
 
 const VEX_FORMATS: &str = "cyclonedx, openvex or csaf";
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct RetestChoice {
+pub struct RetestChoice {
     /// Left out, all of the report's findings.
     finding_ids: Option<Vec<String>>,
 }
@@ -33,8 +27,8 @@ pub(super) struct RetestChoice {
 #[utoipa::path(get, path = "/api/overview", tag = "Reports", operation_id = "overview",
     responses((status = 200, description = "The counts", body = Overview), CommonErrors),
 )]
-pub(super) async fn overview(State(app): State<App>, Auth(caller): Auth) -> Result<Json<Overview>> {
-    Ok(Json(app.config.findings.queries.overview(&caller).await?))
+pub async fn overview(cx: Context) -> Result<Json<Overview>> {
+    Ok(Json(cx.findings().queries.overview(&cx.caller).await?))
 }
 
 /// List the reports, newest first
@@ -42,12 +36,8 @@ pub(super) async fn overview(State(app): State<App>, Auth(caller): Auth) -> Resu
     params(Paging),
     responses((status = 200, description = "One page", body = ReportPage), CommonErrors),
 )]
-pub(super) async fn list(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    query: Query,
-) -> Result<Json<ReportPage>> {
-    Ok(Json(app.config.findings.queries.reports(&caller, page_range(&query)?).await?))
+pub async fn list(cx: Context) -> Result<Json<ReportPage>> {
+    Ok(Json(cx.findings().queries.reports(&cx.caller, cx.page_range()?).await?))
 }
 
 /// Read a report
@@ -55,12 +45,8 @@ pub(super) async fn list(
     params(("report_id" = String, Path)),
     responses((status = 200, description = "The report", body = Report), CommonErrors),
 )]
-pub(super) async fn read(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<Report>> {
-    Ok(Json(app.config.findings.queries.report(&caller, &id).await?))
+pub async fn read(cx: Context) -> Result<Json<Report>> {
+    Ok(Json(cx.findings().queries.report(&cx.caller, &cx.id).await?))
 }
 
 /// Rename a report, or tie it to a component and a revision
@@ -69,30 +55,18 @@ pub(super) async fn read(
     request_body = ReportSettings,
     responses((status = 200, description = "The report", body = Report), CommonErrors),
 )]
-pub(super) async fn change(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    query: Query,
-    Input(input): Input<ReportSettings>,
-) -> Result<Json<Report>> {
-    let settings = with_checked_path(&app, input).await?;
-    Ok(Json(
-        app.config.findings.reports.change(&caller, &id, settings, preconditions(&query)?).await?,
-    ))
+pub async fn change(cx: Context, Input(input): Input<ReportSettings>) -> Result<Json<Report>> {
+    let settings = cx.with_checked_path(input).await?;
+    Ok(Json(cx.findings().reports.change(&cx.caller, &cx.id, settings, cx.preconditions()?).await?))
 }
 
 /// Delete a report with its findings and their evidence
 #[utoipa::path(delete, path = "/api/reports/{report_id}", tag = "Reports", operation_id = "delete_report",
     params(("report_id" = String, Path)),
-    responses((status = 204, description = "It is gone"), CommonErrors),
+    responses((status = 204, description = "Deleted"), CommonErrors),
 )]
-pub(super) async fn delete(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<StatusCode> {
-    app.config.findings.reports.delete(&caller, &id).await?;
+pub async fn delete(cx: Context) -> Result<StatusCode> {
+    cx.findings().reports.delete(&cx.caller, &cx.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -101,12 +75,8 @@ pub(super) async fn delete(
     params(("report_id" = String, Path)),
     responses((status = 200, description = "The report", body = Report), CommonErrors),
 )]
-pub(super) async fn cancel(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<Report>> {
-    Ok(Json(app.config.findings.reports.cancel(&caller, &id).await?))
+pub async fn cancel(cx: Context) -> Result<Json<Report>> {
+    Ok(Json(cx.findings().reports.cancel(&cx.caller, &cx.id).await?))
 }
 
 /// Retest the findings that have an advisory id, as one batch
@@ -115,15 +85,13 @@ pub(super) async fn cancel(
     request_body = Option<RetestChoice>,
     responses((status = 202, description = "What was started", body = RetestStarted), CommonErrors),
 )]
-pub(super) async fn retest(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
+pub async fn retest(
+    cx: Context,
     Input(input): Input<RetestChoice>,
 ) -> Result<(StatusCode, Json<RetestStarted>)> {
     Ok((
         StatusCode::ACCEPTED,
-        Json(app.config.findings.retests.retest_report(&caller, &id, input.finding_ids).await?),
+        Json(cx.findings().retests.retest_report(&cx.caller, &cx.id, input.finding_ids).await?),
     ))
 }
 
@@ -132,13 +100,9 @@ pub(super) async fn retest(
     params(("report_id" = String, Path)),
     responses((status = 200, description = "The counts", body = Enriched), CommonErrors),
 )]
-pub(super) async fn enrich(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<Enriched>> {
-    let (models, limit) = (&app.config.models, app.config.sync_limit);
-    Ok(Json(app.config.findings.edits.enrich(&caller, &id, models, limit).await?))
+pub async fn enrich(cx: Context) -> Result<Json<Enriched>> {
+    let (models, limit) = (&cx.app.config.models, cx.app.config.sync_limit);
+    Ok(Json(cx.findings().edits.enrich(&cx.caller, &cx.id, models, limit).await?))
 }
 
 /// Read a report's verdicts and decisions as VEX
@@ -146,14 +110,9 @@ pub(super) async fn enrich(
     params(("report_id" = String, Path), ("format" = Option<String>, Query, description = VEX_FORMATS)),
     responses((status = 200, description = "The document; CycloneDX by default", body = Object), CommonErrors),
 )]
-pub(super) async fn vex(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    query: Query,
-) -> Result<Response> {
+pub async fn vex(cx: Context) -> Result<Response> {
     let is_vex = |it: &Format| matches!(it, Format::CycloneDx | Format::OpenVex | Format::Csaf);
-    let format = query.parsed("format", VEX_FORMATS, |text| text.parse().ok().filter(is_vex))?;
-    let (triage, at) = app.config.findings.queries.work_list(&caller, &id).await?;
+    let format = cx.query.parsed("format", VEX_FORMATS, |text| text.parse().ok().filter(is_vex))?;
+    let (triage, at) = cx.findings().queries.work_list(&cx.caller, &cx.id).await?;
     Ok(respond(&triage, format.unwrap_or(Format::CycloneDx), at))
 }

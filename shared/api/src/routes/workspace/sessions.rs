@@ -1,39 +1,28 @@
 use axum::Json;
-use axum::extract::State;
 use findings::view::RetestSession;
 use report::dtvp::AssessResponse;
 use report::view::View;
 
-use super::params::{Auth, CommonErrors, Id, Input, TextInput};
-use crate::App;
+use super::params::{CommonErrors, Context, Input, TextInput};
 use crate::error::Result;
 
-/// Read how a retest stands
+/// Read a retest's status
 #[utoipa::path(get, path = "/api/retest-sessions/{retest_id}", tag = "Findings", operation_id = "read_retest",
     params(("retest_id" = String, Path)),
     responses((status = 200, description = "The retest", body = RetestSession), CommonErrors),
 )]
-pub(super) async fn read(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<RetestSession>> {
-    Ok(Json(app.config.findings.queries.session(&caller, &id).await?))
+pub async fn read(cx: Context) -> Result<Json<RetestSession>> {
+    Ok(Json(cx.findings().queries.session(&cx.caller, &cx.id).await?))
 }
 
-/// Tell a running session something
+/// Send a message to a running session
 #[utoipa::path(post, path = "/api/retest-sessions/{retest_id}/messages", tag = "Findings", operation_id = "steer_retest",
     params(("retest_id" = String, Path)),
     request_body = TextInput,
     responses((status = 200, description = "The retest", body = RetestSession), CommonErrors),
 )]
-pub(super) async fn steer(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-    Input(input): Input<TextInput>,
-) -> Result<Json<RetestSession>> {
-    Ok(Json(app.config.findings.retests.steer(&caller, &id, &input.text).await?))
+pub async fn steer(cx: Context, Input(input): Input<TextInput>) -> Result<Json<RetestSession>> {
+    Ok(Json(cx.findings().retests.steer(&cx.caller, &cx.id, &input.text).await?))
 }
 
 /// Stop a retest, which then leaves no verdict
@@ -41,12 +30,8 @@ pub(super) async fn steer(
     params(("retest_id" = String, Path)),
     responses((status = 200, description = "The retest", body = RetestSession), CommonErrors),
 )]
-pub(super) async fn stop(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<RetestSession>> {
-    Ok(Json(app.config.findings.retests.stop_retest(&caller, &id).await?))
+pub async fn stop(cx: Context) -> Result<Json<RetestSession>> {
+    Ok(Json(cx.findings().retests.stop_retest(&cx.caller, &cx.id).await?))
 }
 
 /// Read the assessment that a verdict rests on
@@ -54,23 +39,15 @@ pub(super) async fn stop(
     params(("retest_id" = String, Path)),
     responses((status = 200, description = "The result, without a model's transcript", body = AssessResponse), CommonErrors),
 )]
-pub(super) async fn result(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<AssessResponse>> {
-    Ok(Json(report::dtvp::result(&app.config.findings.retests.assessment(&caller, &id).await?)))
+pub async fn result(cx: Context) -> Result<Json<AssessResponse>> {
+    Ok(Json(report::dtvp::result(&cx.findings().retests.assessment(&cx.caller, &cx.id).await?)))
 }
 
-/// Read that assessment as the console draws it
+/// Read that assessment in the form that the console shows
 #[utoipa::path(get, path = "/api/retest-sessions/{retest_id}/view", tag = "Findings", operation_id = "retest_view",
     params(("retest_id" = String, Path)),
     responses((status = 200, description = "The result, with the source along its path", body = View), CommonErrors),
 )]
-pub(super) async fn view(
-    State(app): State<App>,
-    Auth(caller): Auth,
-    Id(id): Id,
-) -> Result<Json<View>> {
-    Ok(Json(View::of(&app.config.findings.retests.assessment(&caller, &id).await?)))
+pub async fn view(cx: Context) -> Result<Json<View>> {
+    Ok(Json(View::of(&cx.findings().retests.assessment(&cx.caller, &cx.id).await?)))
 }

@@ -1,8 +1,20 @@
-use jobs::{JobId, Jobs, Stage, Status};
+//! The jobs that assess advisories for a retest or a triage.
+
+use domain::Question;
+use jobs::{Entry, Input, JobId, Jobs, Stage, Status};
 use triage::Concluded;
 
-use super::rules::RetestEvidence;
 use crate::Result;
+use crate::retest::RetestEvidence;
+
+/// A batch's entries, which ask `question` about each advisory.
+pub(crate) fn batch_entries(question: &Question, advisories: &[impl ToString]) -> Vec<Entry> {
+    let entry = |id: String| {
+        let question = Question { vuln_id: Some(id), ..question.clone() };
+        Ok(Input { request: report::dtvp::request(&question), question, binding: None })
+    };
+    advisories.iter().map(ToString::to_string).map(entry).collect()
+}
 
 /// Copies the evidence out of a finished job.
 pub(crate) async fn job_evidence(jobs: &Jobs, id: &JobId) -> Result<RetestEvidence> {
