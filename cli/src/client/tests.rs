@@ -93,7 +93,7 @@ async fn assess_sends_every_option_and_polls_through_an_outage() {
     let line = "assess -c shop -v CVE-2024-0001 --cvss-vector AV:N --focus-path app \
                 --guidance workers --model larger --debug";
     let text = ask(&server, line).await.unwrap();
-    assert!(text.starts_with("? Inconclusive") && text.contains("Advisory Fetch: "), "{text}");
+    assert!(text.starts_with("? Inconclusive") && text.contains("Advisory Lookup: "), "{text}");
 }
 
 #[tokio::test]

@@ -33,7 +33,7 @@ pub struct Model {
 
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// What this process has learnt about a model from earlier calls.
+/// What earlier calls in this process showed about a model.
 #[derive(Clone, Default)]
 pub(crate) struct Capabilities {
     window: Option<u64>,

@@ -75,7 +75,7 @@ async fn a_nuget_package_matches_in_any_letter_case() {
     published["affected"][0]["package"]["ecosystem"] = json!("NuGet");
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a.json"), published.to_string()).unwrap();
-    let db = agentyzer_advisories::LocalDb::at(&folder.path().join("shelf"));
+    let db = agentyzer_advisories::LocalDb::at(&folder.path().join("db"));
     db.put_osv(&Ecosystem::NuGet, &folder.path().join("a.json")).unwrap();
     let typed = [(PackageId::new(Ecosystem::NuGet, "corp.JSON"), None)];
     for sources in [database(&[published]), Sources::indexed(db)] {

@@ -5,10 +5,10 @@ use crate::guard::Guard;
 use crate::tools::{Arguments, Tool, Tools};
 use crate::web::Web;
 
-struct Shelf;
+struct FakeTools;
 
 #[async_trait]
-impl Tools for Shelf {
+impl Tools for FakeTools {
     fn list(&self) -> Vec<Tool> {
         vec![Tool {
             name: "read_file",
@@ -33,7 +33,7 @@ pub async fn research(provider: Provider, server: &Server) -> Result<Word, Error
         }
         let model = &model(config(provider, server.url())).await;
         conversation
-            .step::<Word>(&Task { model, bundle: Bundle::CodeReachability, tools: Some(&Shelf) })
+            .step::<Word>(&Task { model, bundle: Bundle::CodeReachability, tools: Some(&FakeTools) })
             .await;
         stored = json!(conversation);
     }

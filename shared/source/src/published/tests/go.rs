@@ -50,7 +50,6 @@ fn the_module_cache_serves_offline() {
 }
 
 #[test]
-
 fn go_downloads_modules() {
     let (server, folder) = (proxy(), tempfile::tempdir().unwrap());
     let mut clients = Clients::default();
