@@ -7,8 +7,8 @@ TOOLS := $(TARGET)/tools
 NODE_MODULES := console/node_modules/.package-lock.json
 CHROMIUM ?= /usr/bin/chromium
 
-.PHONY: build console dist test test-console test-llm test-operations lint lint-scripts check-shared check-consumers
-.PHONY: check-accuracy check-jars check-go check-rust check-lists check-govulncheck eval bench bench-findings bench-archives
+.PHONY: build console dist test test-console test-mcp test-llm test-operations lint lint-scripts check-shared check-consumers
+.PHONY: check-accuracy check-jars check-go check-rust check-lists check-fixes check-govulncheck eval bench bench-findings bench-archives
 
 build: console
 	cargo build --locked --release
@@ -34,6 +34,10 @@ test:
 test-console: console debug-functions
 	test -x "$(CHROMIUM)" || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; }
 	cd console && export AGENTYZER_BIN=$(BIN) CHROMIUM="$(CHROMIUM)" && npm run types && npm run lint && npm test
+
+test-mcp: debug-functions
+	infra/dev/tools.sh $(TOOLS) mcp
+	AGENTYZER_BIN=$(BIN) $(TOOLS)/mcp/bin/python -m unittest discover --start-directory tests/mcp
 
 # Installs Ollama, LiteLLM and a small model. It is slow, so CI leaves it out.
 test-llm:
@@ -94,6 +98,10 @@ check-rust: build
 # docs/accuracy.md says what ARGS takes.
 check-lists: build
 	python3 tests/lists/check.py $(TARGET)/release/agentyzer $(ARGS)
+
+# docs/accuracy.md says what ARGS takes.
+check-fixes: build
+	python3 tests/fixes/check.py $(TARGET)/release/agentyzer $(ARGS)
 
 # Needs govulncheck on PATH. docs/accuracy.md says what ARGS takes.
 check-govulncheck: build

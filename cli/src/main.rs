@@ -3,18 +3,22 @@
 mod cache;
 mod client;
 mod db;
+mod decide;
 mod deps;
 mod doctor;
 mod dtrack;
 mod eval;
+mod fix;
 mod flaw;
 mod local;
+mod mcp;
 mod registries;
 mod scan;
 mod serve;
 mod server_lock;
 mod settings;
 mod stop;
+mod why;
 mod wiring;
 
 use std::process::ExitCode;
@@ -46,6 +50,14 @@ struct Cli {
 enum Command {
     /// Assess a folder or a Git repository, with no server
     Scan(scan::Args),
+    /// Explain an advisory's verdict, or how a package is used
+    Why(why::Args),
+    /// Plan the upgrades that remove the open alerts, or apply them
+    Fix(fix::Args),
+    /// Record, renew or withdraw the team's decision on alerts
+    Decide(decide::Args),
+    /// Serve read-only tools to a coding agent, over standard input and output
+    Mcp(mcp::Args),
     /// List the packages that a folder or a Git repository installs
     Deps(deps::Args),
     /// Show where an advisory's flaw lies in one release, and its fix
@@ -93,6 +105,18 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         Command::Scan(args) => {
             caching(settings()?, args.inputs.is_offline(), |s| scan::run(args, s)).await
+        }
+        Command::Why(args) => {
+            caching(settings()?, args.inputs.is_offline(), |s| why::run(args, s)).await
+        }
+        Command::Fix(args) => {
+            caching(settings()?, args.inputs.is_offline(), |s| fix::run(args, s)).await
+        }
+        Command::Decide(args) => {
+            caching(settings()?, args.inputs.is_offline(), |s| decide::run(args, s)).await
+        }
+        Command::Mcp(args) => {
+            caching(settings()?, args.inputs.is_offline(), |s| mcp::run(args, s)).await
         }
         Command::Deps(args) => {
             caching(settings()?, args.target.offline, |s| deps::run(args, s)).await

@@ -21,11 +21,13 @@ test("a triage leads to each result and its evidence", async ({ page }) => {
   await page.getByRole("link", { name: UNREACHED }).click();
   await expect(card(page, "No call path was found")).toContainText("stencil");
   await expect(card(page, "CVSS").getByRole("definition").last()).toHaveText("0.0");
+  await expect(card(page, "The path that comes closest").locator("text.name")).toContainText(["<module>", "render"]);
   await expectAccessible(page);
 
   await page.getByRole("link", { name: "Triage of shop" }).click();
   await page.getByRole("link", { name: REACHED }).click();
   await expect(card(page, "Dependency chain")).toContainText("stencil 1.1.0");
+  await expect(card(page, "Calls in your code")).toContainText("index.js:3");
   await expect(card(page, "Releases").getByRole("row", { name: "v1.0.0" })).toContainText(
     "In range",
   );

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs pinned tools, each in an environment of its own because their pins conflict.
-# Usage: tools.sh FOLDER (ministack|sam|localstack|cargo-lambda|linters|schemathesis)...
+# Usage: tools.sh FOLDER (ministack|sam|localstack|cargo-lambda|linters|schemathesis|mcp)...
 set -euo pipefail
 folder=$1
 shift
@@ -18,6 +18,7 @@ for tool in "$@"; do
     cargo-lambda) packages=(cargo-lambda==1.9.2 ziglang==0.17.1) ;;
     linters) packages=(ruff==0.17.8 mypy==2.5.0 types-boto3-lite==1.43.119) ;;
     schemathesis) packages=(schemathesis==4.32.5) ;;
+    mcp) packages=(mcp==2.4.1) ;;
     localstack)
         packages=('localstack-core[runtime]==4.14.0' cbor2==5.9.0 pyopenssl==25.3.0 service-identity==24.2.0)
         # On an older Python it starts, and fails every request.

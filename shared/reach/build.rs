@@ -1,4 +1,5 @@
-//! Hashes the analyser's source, so that what is cached never outlives the code that made it.
+//! Hashes a crate's source and that of the analysis, so that what is cached never outlives the code
+//! that made it. `upgrades` uses this script too.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;

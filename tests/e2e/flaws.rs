@@ -53,7 +53,7 @@ fn every_format_for_people_shows_the_code_the_fix_and_the_links() {
         ("markdown", "\n    +    return '<b>' + escape(text);"),
         ("html", "<ins>+    return '&lt;b&gt;' + escape(text);</ins>"),
     ] {
-        let out = sandbox.run(&format!("scan app --format {format}")).out;
+        let out = sandbox.run(&format!("scan app --details --format {format}")).out;
         for part in [
             added,
             "3     return",

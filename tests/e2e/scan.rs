@@ -73,7 +73,7 @@ fn fail_on_is_met_by_that_verdict_or_a_worse_one() {
 fn colour_reaches_neither_a_pipe_nor_a_file() {
     let sandbox = Sandbox::new();
     let piped = sandbox.run("scan app");
-    assert!(piped.out.starts_with("✗ Affected  MAL-2099-3") && piped.err.is_empty());
+    assert!(piped.out.contains("malicious  MAL-2099-3") && piped.err.is_empty());
     let coloured = |arguments| Ran::of(sandbox.command(arguments).env("CLICOLOR_FORCE", "1")).out;
     assert!(coloured("scan app").contains('\x1b'));
     assert_eq!(coloured("scan app --output result.txt"), "");

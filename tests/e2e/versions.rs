@@ -46,7 +46,7 @@ fn gos_standard_library_is_decided_by_its_version_and_by_reachability() {
     sandbox.write("tool/Dockerfile", "FROM golang:1.21-alpine");
     assert_eq!(rules(""), ["resolved_path", "possible_path", "no_path"]);
 
-    let text = scan("").out;
+    let text = scan(" --details").out;
     for words in [
         "Build with Go 1.22.4 or later",
         "only if it is built for windows",

@@ -24,6 +24,7 @@ kinds = {it["vulnerability"]["name"][-4:]: it["status"] for it in statements}
 cleared = dict.fromkeys(["1002", "1004", "1006", "1007"], "not_affected")
 assert kinds == {"1001": "affected", "1005": "under_investigation", **cleared}, kinds
 PYTHON
+scan customer app --advisories osv --product pkg:generic/acme/shop@2.4.0 --author Acme
 scan changed app --advisories osv --baseline whole.json
 scan absent app/go --advisories osv --vuln CVE-2099-1001 --vuln CVE-2099-9999
 scan unlocked "$data/small-projects/range-without-lock" --advisories "$data/advisories"

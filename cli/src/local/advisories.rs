@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::settings::Settings;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct AdvisoryOptions {
     /// OSV records to use in place of the online sources; may be repeated
     #[arg(long, value_name = "DIR|ZIP")]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use domain::Question;
+use domain::cvss::Environment;
 use domain::question::{AssessmentScope, Location};
 use packages::sbom::{self, Sbom};
 use pipeline::Services;
@@ -13,11 +14,11 @@ use source::repos::{Remote, Repos};
 use crate::settings::Settings;
 use crate::wiring;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Target {
     /// A folder, or the address of a Git repository
     #[arg(value_name = "PATH|GIT-URL", default_value = ".")]
-    source: PathBuf,
+    pub source: PathBuf,
     /// Use no network: only local advisories, mirrors and caches
     #[arg(long)]
     pub offline: bool,
@@ -30,6 +31,9 @@ pub struct Target {
     /// The release of Go that builds the project, like 1.22.3 [default: what its files say]
     #[arg(long, value_name = "V")]
     go_version: Option<String>,
+    /// Rescore CVSS for this deployment, like network=internal,login=user,confidentiality=high
+    #[arg(long, value_name = "NAME=VALUE,…")]
+    environment: Option<Environment>,
 }
 
 impl Target {
@@ -53,6 +57,7 @@ impl Target {
             scope: AssessmentScope::Repository,
             exclude: self.exclude.clone(),
             go_version: self.go_version.clone(),
+            environment: self.environment.clone(),
             ..Question::default()
         };
         let remote = match remote {

@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use domain::Question;
+use domain::untrusted::printable;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use packages::sbom::Sbom;
 use pipeline::worker::{Stage, run_once};
 use pipeline::{Services, Stages};
-use triage::Assessment;
-use triage::{Alert, Checked, Scope, Triage};
+use triage::{Alert, Assessment, Checked, Decisions, Scope, Triage};
 
 use super::decision_files;
 use crate::local::{AdvisoryOptions, Progress, Target};
@@ -23,10 +24,10 @@ use crate::wiring;
 /// Assessments mostly wait for downloads or share one index, so a few at once is enough.
 const PARALLEL: usize = 4;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Inputs {
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
     #[command(flatten)]
     advisories: AdvisoryOptions,
     /// The team's own verdicts [default: .agentyzer-decisions.yaml in the scanned folder]
@@ -40,7 +41,7 @@ pub struct Inputs {
     releases: bool,
     /// Use no model
     #[arg(long)]
-    no_llm: bool,
+    pub no_llm: bool,
 }
 
 pub enum Subject {
@@ -56,30 +57,83 @@ impl Inputs {
         self.target.offline
     }
 
-    pub async fn triage(&self, subject: Subject, mut settings: Settings) -> Result<Triage> {
+    /// The decisions file that applies, if there is one.
+    pub fn decisions_file(&self) -> Option<PathBuf> {
+        let found = || self.target.file(decision_files::DECISIONS).filter(|_| !self.no_decisions);
+        self.decisions.clone().or_else(found)
+    }
+
+    pub fn ignore_decisions(&mut self) {
+        (self.decisions, self.no_decisions) = (None, true);
+    }
+
+    pub async fn triage(&self, subject: Subject, settings: Settings) -> Result<Triage> {
+        // A scanner may have seen a build that holds more than the source shows.
+        let reported = match &subject {
+            Subject::Alerts(label, alerts) => {
+                let purls = alerts.iter().filter_map(|it| Some((it.purl.as_deref()?, &*it.name)));
+                Some(Sbom::of_purls(label, purls))
+            }
+            _ => None,
+        };
+        self.scanner(settings, reported).await?.open().await?.triage(subject).await
+    }
+
+    pub async fn scanner(&self, mut settings: Settings, sbom: Option<Sbom>) -> Result<Scanner> {
         self.advisories.apply(&mut settings);
         settings.offline |= self.target.offline;
-        let found = || self.target.file(decision_files::DECISIONS).filter(|_| !self.no_decisions);
-        let decisions = self.decisions.clone().or_else(found);
-        let decisions = decisions.as_deref().map(decision_files::decisions).transpose()?;
-        let progress = Progress::start();
         let mut sboms = self.target.sboms()?;
-        let (mut services, mut question) = self.target.prepare(settings.clone()).await?;
+        sboms.extend(sbom);
+        let (services, mut question) = self.target.prepare(settings.clone()).await?;
         question.working_tree_only = !self.releases;
-        if !matches!(subject, Subject::Ids(_)) {
-            services.advisories = services.advisories.osv_only();
-        }
-        // A scanner may have seen a build that holds more than the source shows.
-        if let Subject::Alerts(label, alerts) = &subject {
-            let purls = alerts.iter().filter_map(|it| Some((it.purl.as_deref()?, &*it.name)));
-            sboms.push(Sbom::of_purls(label, purls));
-        }
-        let now = Timestamp::now();
-        let notes = services.advisories.age(now);
-        progress.doing("Opening the source");
-        let stages = stages(services, &settings, self.no_llm)?;
-        let stages = stages.with_sboms(&sboms).pinned_to(&question).await?;
+        let notes = services.advisories.age(Timestamp::now());
+        let stages = stages(services, &settings, self.no_llm)?.with_sboms(&sboms);
+        Ok(Scanner { inputs: self.clone(), stages, question, notes })
+    }
+}
 
+/// Scans one source, as often as it is asked, and keeps its call graphs in memory.
+pub struct Scanner {
+    inputs: Inputs,
+    stages: Stages,
+    question: Question,
+    notes: Vec<String>,
+}
+
+/// The source and the decisions as they were at one moment.
+pub struct Scan {
+    pub stages: Stages,
+    pub question: Question,
+    pub decisions: Decisions,
+    pub progress: Progress,
+    notes: Vec<String>,
+}
+
+impl Scanner {
+    pub async fn open(&self) -> Result<Scan> {
+        let decisions = self.inputs.decisions_file();
+        let decisions =
+            decisions.as_deref().map(decision_files::decisions).transpose()?.unwrap_or_default();
+        let progress = Progress::start();
+        progress.doing("Opening the source");
+        let (question, notes) = (self.question.clone(), self.notes.clone());
+        Ok(Scan {
+            stages: self.stages.pinned_to(&question).await?,
+            question,
+            decisions,
+            progress,
+            notes,
+        })
+    }
+}
+
+impl Scan {
+    pub async fn triage(&self, subject: Subject) -> Result<Triage> {
+        let Self { question, progress, .. } = self;
+        let stages = match subject {
+            Subject::Ids(_) => self.stages.clone(),
+            _ => self.stages.clone().with_osv_only(),
+        };
         let (ids, scope) = match subject {
             Subject::Ids(ids) => (ids, Scope::Named),
             Subject::Alerts(_, alerts) => {
@@ -88,18 +142,30 @@ impl Inputs {
             }
             Subject::Project => {
                 progress.doing("Matching the installed packages against advisories");
-                let survey = stages.survey(&question).await?;
+                let survey = stages.survey(question).await?;
                 let checked = Checked { packages: survey.packages, gaps: survey.gaps };
                 (survey.ids.iter().map(ToString::to_string).collect(), Scope::Surveyed(checked))
             }
         };
-        let assessments = assess_all(stages, &question, ids, &progress).await?;
+        let assessments = assess_all(stages, question, ids, progress).await?;
         let mut triage = Triage::new(&question.component, assessments, scope);
-        triage.notes = notes;
-        if let Some(decisions) = &decisions {
-            triage.decide(decisions, now.to_zoned(TimeZone::UTC).date());
-        }
+        triage.notes.clone_from(&self.notes);
+        triage.decide(&self.decisions, today());
         Ok(triage)
+    }
+}
+
+pub fn today() -> Date {
+    Timestamp::now().to_zoned(TimeZone::UTC).date()
+}
+
+/// Fails if an advisory that may match could not be read.
+pub fn require_all_advisories(triage: &Triage) -> Result<()> {
+    match triage.unread_advisories().first() {
+        Some(gap) => {
+            bail!("an advisory that may match could not be read: {}", printable(&gap.to_string()))
+        }
+        None => Ok(()),
     }
 }
 

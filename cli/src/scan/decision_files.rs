@@ -4,22 +4,26 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use triage::scan_json::VERSION;
-use triage::{Baseline, Decisions};
+use triage::{Baseline, DecidedAs, Decisions};
 
 pub const DECISIONS: &str = ".agentyzer-decisions.yaml";
-const FORMAT: u32 = 1;
-const MAX_DECISIONS_BYTES: u64 = 16 << 20;
+pub const FORMAT: u32 = 1;
+pub const MAX_DECISIONS_BYTES: u64 = 16 << 20;
 const MAX_BASELINE_BYTES: u64 = 1 << 30;
 
 pub fn decisions(path: &Path) -> Result<Decisions> {
-    let read = || {
-        let text = source::read_text(path, MAX_DECISIONS_BYTES)?;
-        let decisions = serde_saphyr::from_str::<Option<Decisions>>(&text)?.unwrap_or_default();
-        let version = decisions.version.unwrap_or(FORMAT);
-        ensure!(version == FORMAT, "it has version {version}, and this release reads {FORMAT}");
-        Ok(decisions)
-    };
+    let read = || parse_decisions(&source::read_text(path, MAX_DECISIONS_BYTES)?);
     read().with_context(|| format!("cannot read the decisions in {}", path.display()))
+}
+
+pub fn parse_decisions(text: &str) -> Result<Decisions> {
+    let decisions = serde_saphyr::from_str::<Option<Decisions>>(text)?.unwrap_or_default();
+    let version = decisions.version.unwrap_or(FORMAT);
+    ensure!(version == FORMAT, "it has version {version}, and this release reads {FORMAT}");
+    for it in decisions.all().iter().filter(|it| it.verdict == DecidedAs::AcceptedRisk) {
+        ensure!(it.until.is_some(), "the accepted risk of {} needs an `until` date", it.vuln);
+    }
+    Ok(decisions)
 }
 
 pub fn baseline(path: &Path) -> Result<Baseline> {

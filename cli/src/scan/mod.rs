@@ -1,24 +1,28 @@
 //! `agentyzer scan`: assessments with no server.
 
 mod assess;
-mod decision_files;
+pub mod decision_files;
 mod findings;
-mod threshold;
+mod selection;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
-use domain::untrusted::printable;
-use domain::{Verdict, VulnId};
+use advisories::LocalDb;
+use anyhow::{Result, ensure};
+use domain::VulnId;
 use jiff::Timestamp;
-use report::export::{self, Format, RenderOptions};
+use report::export::{self, Format, Product, RenderOptions, Vex};
 
-pub use self::assess::{Inputs, Subject, assess_all, stages};
+pub use self::assess::{
+    Inputs, Scan, Scanner, Subject, assess_all, require_all_advisories, stages, today,
+};
+pub use self::selection::FilterOptions;
+use self::selection::GateOptions;
 use crate::local::Output;
 use crate::settings::Settings;
 
-/// The exit status when `--fail-on` is met.
+/// The exit status when a gate is met.
 const THRESHOLD_MET: u8 = 1;
 
 #[derive(clap::Args)]
@@ -45,9 +49,22 @@ pub struct Args {
     /// Write it in a further format too, like sarif=scan.sarif; may be repeated
     #[arg(long, value_name = "FORMAT=FILE", value_parser = format_and_file)]
     also: Vec<(Format, PathBuf)>,
-    /// Exit with 1 at this verdict or a worse one: affected, probably-affected or inconclusive
-    #[arg(long, value_name = "VERDICT", value_parser = threshold::parse)]
-    fail_on: Option<Verdict>,
+    /// In text, show every alert with its evidence, and not the table by package
+    #[arg(long)]
+    details: bool,
+    #[command(flatten, next_help_heading = "Filters")]
+    filter: FilterOptions,
+    #[command(flatten, next_help_heading = "Gates")]
+    gate: GateOptions,
+    /// Write VEX about this product, with the packages as its subcomponents
+    #[arg(long, value_name = "PURL", help_heading = "VEX")]
+    product: Option<Product>,
+    /// Who issues the VEX
+    #[arg(long, value_name = "NAME", help_heading = "VEX", value_parser = not_blank)]
+    author: Option<String>,
+    /// Whether VEX has file paths, function names and decisions' reasons [default: not with --product]
+    #[arg(long, value_name = "true|false", help_heading = "VEX", hide_possible_values = true)]
+    internal_details: Option<bool>,
 }
 
 pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
@@ -58,6 +75,12 @@ pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
     for (format, file) in &args.also {
         outputs.push((*format, Output::to(Some(file))?));
     }
+    let gate = args.gate.gate();
+    let lacks_kev = || !matches!(settings.advisory_db().status(LocalDb::KEV), Ok(Some(_)));
+    ensure!(
+        !(gate.is_some_and(|it| it.only_exploited) && lacks_kev()),
+        "--fail-on-exploited needs the list of exploited flaws; run `agentyzer db update`"
+    );
     let baseline = args.baseline.as_deref().map(decision_files::baseline).transpose()?;
     let subject = match &args.findings {
         Some(file) => Subject::Alerts(file.display().to_string(), findings::read(file)?),
@@ -65,20 +88,24 @@ pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
         None => Subject::Ids(args.vulns),
     };
     // For a named advisory, an unread record is only an Inconclusive result, unless a gate is set.
-    let needs_all_advisories = args.fail_on.is_some() || !matches!(subject, Subject::Ids(_));
+    let needs_all_advisories = gate.is_some() || !matches!(subject, Subject::Ids(_));
     let mut triage = args.inputs.triage(subject, settings).await?;
     if let Some(baseline) = &baseline {
         triage.compare(baseline, args.trust_new_decisions);
     }
+    triage.filter = args.filter.filter();
 
-    let options = RenderOptions { at: Timestamp::now(), colour: true };
+    let hides_internals = !args.internal_details.unwrap_or(args.product.is_none());
+    let vex = Vex { product: args.product, author: args.author, hides_internals };
+    let as_table = !args.details && !matches!(triage.scope, triage::Scope::Named);
+    let options = RenderOptions { at: Timestamp::now(), colour: true, as_table, vex };
     for (format, output) in outputs {
-        output.write(&export::render(&triage, format, options))?;
+        output.write(&export::render(&triage, format, &options))?;
     }
-    if let Some(gap) = triage.unread_advisories().first().filter(|_| needs_all_advisories) {
-        bail!("an advisory that may match could not be read: {}", printable(&gap.to_string()));
+    if needs_all_advisories {
+        require_all_advisories(&triage)?;
     }
-    let met = args.fail_on.is_some_and(|threshold| triage.worst() >= Some(threshold));
+    let met = gate.is_some_and(|gate| triage.fails(gate));
     Ok(if met { ExitCode::from(THRESHOLD_MET) } else { ExitCode::SUCCESS })
 }
 
@@ -86,4 +113,8 @@ fn format_and_file(typed: &str) -> Result<(Format, PathBuf), String> {
     let parts = typed.split_once('=').filter(|(_, file)| !file.is_empty());
     let (format, file) = parts.ok_or("write it like sarif=scan.sarif")?;
     Ok((format.parse()?, file.into()))
+}
+
+pub fn not_blank(typed: &str) -> Result<String, &'static str> {
+    Some(typed.trim().to_owned()).filter(|it| !it.is_empty()).ok_or("it must not be blank")
 }

@@ -3,6 +3,7 @@ import type { Schemas } from "../api/client";
 import { CallPath } from "./CallPath";
 import { Flaw } from "./Flaw";
 import { ModelReview } from "./ModelReview";
+import { CallSites, Callers, PathGraph } from "./PathGraph";
 import { About, Cvss, Fix } from "./sidebar";
 import { Copies, Functions, Gaps, Releases, Search } from "./evidence";
 
@@ -12,11 +13,14 @@ export function ResultDetails({ view, children }: { view: Schemas["View"]; child
   const isBlocked = gaps.some((gap) => gap.blocking);
   return (
     <>
+      <Callers view={view} />
       {call_path && <CallPath view={view} path={call_path} />}
+      <PathGraph view={view} />
       <div className="columns">
         <div className="stack">
           {isBlocked && <Gaps gaps={gaps} />}
           <Search view={view} />
+          <CallSites view={view} />
           <Copies view={view} />
           <Functions view={view} />
           <Flaw view={view} />

@@ -52,13 +52,13 @@ export function WorkList({ list }: { list: Schemas["WorkList"] }) {
           {upgrades.length > 0 && (
             <Card title="The upgrades that fix the most">
               <ul className="upgrades">
-                {upgrades.map(({ package: name, from, to, fixes }) => (
+                {upgrades.map(({ package: name, from, to, fixes, with: others }) => (
                   <li key={name + from}>
                     <strong>{name}</strong>
                     <code>
                       {from} <ArrowRight aria-label="to" role="img" /> {to}
                     </code>
-                    <small title={fixes.join(", ")}>fixes {countOf(fixes.length, "alert")}</small>
+                    <small title={fixes.join(", ")}>fixes {countOf(fixes.length, "alert")}{others.length > 0 && `, with ${others.join(", ")}`}</small>
                   </li>
                 ))}
               </ul>

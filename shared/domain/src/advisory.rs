@@ -151,6 +151,27 @@ impl Advisory {
     }
 }
 
+impl Severity {
+    /// The band of a CVSS score.
+    pub fn of_score(score: f64) -> Self {
+        match score {
+            9.0.. => Self::Critical,
+            7.0.. => Self::High,
+            4.0.. => Self::Medium,
+            _ => Self::Low,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        }
+    }
+}
+
 impl AffectedPackage {
     pub fn names_versions(&self) -> bool {
         !(self.intervals.is_empty() && self.versions.is_empty() && self.opaque_ranges.is_empty())

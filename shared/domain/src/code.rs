@@ -23,6 +23,53 @@ pub struct CodeEvidence {
     pub call_sites: Arc<[CallSite]>,
     #[serde(default)]
     pub flaw: Flaw,
+    #[serde(default)]
+    pub related: RelatedPaths,
+}
+
+/// Paths that explain a result, and have no part in its verdict.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RelatedPaths {
+    /// The best path to the flaw from each other kind of entry point that has one.
+    pub from_other_entries: Vec<CallPath>,
+    /// If no path reaches the flaw: the path to the reachable code that is closest to it.
+    pub nearest: Option<CallPath>,
+}
+
+/// How shipped code uses one copy, by resolved calls.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PackageUse {
+    /// Those that the project's own code calls.
+    pub functions: Vec<UsedFunction>,
+    pub imports: Vec<CallSite>,
+    /// The other packages that call or import it, like `flask 3.0.3`.
+    pub through: Vec<String>,
+    /// How many of its functions may run, over possible calls too.
+    pub reachable_functions: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UsedFunction {
+    pub function: String,
+    /// Within the package.
+    pub file: Option<String>,
+    pub sites: Vec<CallSite>,
+}
+
+/// A reachable function, and the reachable code that calls it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Callers {
+    pub function: Hop,
+    /// The resolved calls first, and of those the project's own.
+    pub callers: Vec<Hop>,
+    pub omitted: usize,
+}
+
+/// The call graph's answer to a question about callers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallerSearch {
+    pub names: Vec<String>,
+    pub found: Vec<Callers>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -191,6 +238,13 @@ impl TargetSource {
 impl Link {
     pub fn is_resolved(self) -> bool {
         !matches!(self, Self::SameName | Self::Escapes | Self::Computed | Self::Special)
+    }
+}
+
+impl CallPath {
+    pub fn has_only_resolved_calls(&self) -> bool {
+        self.entry != EntryKind::Exposed
+            && self.hops.iter().flat_map(|it| it.link).all(Link::is_resolved)
     }
 }
 

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::Archive;
-use crate::code::CodeEvidence;
+use crate::code::{CallerSearch, CodeEvidence};
+use crate::cvss::Environment;
 use crate::history::History;
 use crate::inventory::{FileLine, InventoryGap, Origin, Pick, Version};
 use crate::review::Review;
+use crate::upgrade::AlertPlan;
 use crate::{Advisory, CommitId, Gap, PackageId, Scope, VulnId};
 
 /// All that a verdict rests on. The optional parts are absent when the filter cut the run short.
@@ -29,6 +31,8 @@ pub struct Evidence {
     /// Joined from the stages that asked a model.
     #[serde(default)]
     pub review: Review,
+    #[serde(default)]
+    pub environment: Environment,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -186,6 +190,9 @@ pub struct CodeScan {
     pub copies: Vec<Option<CodeEvidence>>,
     /// Shipped code imports one of the packages where no manifest lists it.
     pub undeclared: Vec<Gap>,
+    /// Only if a follow-up question asks about callers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub callers: Option<CallerSearch>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -216,6 +223,9 @@ pub struct Remediation {
     /// For each copy with a release to upgrade to. Those that exclude it come first, then those
     /// that may.
     pub demands: Vec<Vec<Demand>>,
+    /// For each shipped copy with a release to upgrade to.
+    #[serde(default)]
+    pub plans: Vec<Option<AlertPlan>>,
 }
 
 /// What one dependant asks of a copy.
@@ -303,6 +313,10 @@ impl Evidence {
 
     pub fn fix_of(&self, copy: usize) -> Option<&Fix> {
         self.remediation.as_ref()?.copies.get(copy)
+    }
+
+    pub fn plan_of(&self, copy: usize) -> Option<&AlertPlan> {
+        self.remediation.as_ref()?.plans.get(copy)?.as_ref()
     }
 
     pub fn demands_of(&self, copy: usize) -> &[Demand] {

@@ -18,6 +18,7 @@ pub mod question;
 pub mod review;
 pub mod secret;
 pub mod untrusted;
+pub mod upgrade;
 pub mod verdict;
 pub mod version;
 

@@ -136,6 +136,20 @@ impl PackageId {
         self.ecosystem == Ecosystem::Go && self.name == GO_LIBRARY
     }
 
+    /// Whether a user means this version of the package by `name` or `name@version`. A Maven
+    /// artifact may be given without its group.
+    pub fn is_meant_by(&self, typed: &str, version: Option<&str>) -> bool {
+        let split = typed.trim().rsplit_once('@').filter(|(name, _)| !name.is_empty());
+        let (name, asked) =
+            split.map_or((typed.trim(), None), |(name, version)| (name, Some(version)));
+        let is_artifact =
+            self.name.split_once(':').is_some_and(|(_, it)| it.eq_ignore_ascii_case(name));
+        let is_version = |asked: &str| {
+            version.is_some_and(|it| it.trim_start_matches('v') == asked.trim_start_matches('v'))
+        };
+        (self.is_named(name) || is_artifact) && asked.is_none_or(is_version)
+    }
+
     /// Whether a label such as a component's name is this package's name.
     pub fn is_named(&self, label: &str) -> bool {
         Self::new(self.ecosystem.clone(), label).name.eq_ignore_ascii_case(&self.name)

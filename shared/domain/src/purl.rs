@@ -36,6 +36,29 @@ pub struct Purl {
     pub subpath: String,
 }
 
+/// The parts of a purl of any type, still percent-encoded.
+pub struct Parts<'a> {
+    pub kind: &'a str,
+    /// The namespace and the name.
+    pub path: &'a str,
+    pub version: &'a str,
+    pub subpath: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(text: &'a str) -> Option<Self> {
+        let (rest, subpath) = text.trim().split_once('#').unwrap_or((text.trim(), ""));
+        let rest = rest.split('?').next()?;
+        let (_, rest) =
+            rest.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("pkg"))?;
+        let (kind, rest) = rest.trim_matches('/').split_once('/')?;
+        // Some tools leave the `@` of an npm scope unencoded.
+        let (path, version) =
+            rest.rsplit_once('@').filter(|(path, _)| !path.is_empty()).unwrap_or((rest, ""));
+        Some(Self { kind, path, version, subpath })
+    }
+}
+
 impl Purl {
     /// None for an unsupported ecosystem.
     pub fn new(ecosystem: &Ecosystem, name: &str, version: &str) -> Option<Self> {
@@ -46,16 +69,8 @@ impl Purl {
 
     /// None if the text is not a purl, or its ecosystem is unsupported.
     pub fn parse(text: &str) -> Option<Self> {
-        let (rest, subpath) = text.trim().split_once('#').unwrap_or((text.trim(), ""));
-        let rest = rest.split('?').next()?;
-        let (_, rest) =
-            rest.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("pkg"))?;
-        let (kind, rest) = rest.trim_matches('/').split_once('/')?;
+        let Parts { kind, path, version, subpath } = Parts::of(text)?;
         let (_, ecosystem) = TYPES.into_iter().find(|(it, _)| it.eq_ignore_ascii_case(kind))?;
-        // Some tools leave the `@` of an npm scope unencoded.
-        let (path, version) =
-            rest.rsplit_once('@').filter(|(path, _)| !path.is_empty()).unwrap_or((rest, ""));
-        let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let name = match ecosystem {
             Ecosystem::Maven => decode(path).replacen('/', ":", 1),
             _ => decode(path),
@@ -75,6 +90,10 @@ impl fmt::Display for Purl {
 /// Percent-encodes one segment of a purl or a URN.
 pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 #[cfg(test)]

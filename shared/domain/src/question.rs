@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cvss::Environment;
 use crate::{CommitId, PackageId};
 
 /// One assessment's input. The id and the vector stay as typed, so that a malformed one ends as
@@ -36,6 +37,9 @@ pub struct Question {
     pub exclude: Vec<String>,
     /// The release of Go that builds the project, whatever its files say.
     pub go_version: Option<String>,
+    /// In place of the component's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<Environment>,
 }
 
 /// Code to assess in place of the component's configured repository.
@@ -66,6 +70,35 @@ pub enum AssessmentScope {
     Repository,
 }
 
+impl FollowUp {
+    /// If it asks about callers: the words in it that are written like a function's name.
+    pub fn functions_asked_about(&self) -> Option<Vec<String>> {
+        let words = self.question.split(|c: char| !c.is_alphanumeric() && !"_.:`(".contains(c));
+        let words: Vec<&str> = words.map(|it| it.trim_end_matches(['.', ':'])).collect();
+        let is_verb = |word: &str| {
+            let word = word.to_lowercase();
+            ["call", "calls", "called", "calling", "caller", "callers", "uses", "used"]
+                .contains(&&*word)
+                || word.starts_with("invo")
+        };
+        let is_name = |(at, word): &(usize, &&str)| {
+            let is_code =
+                word.contains(['_', '.', '`', '(']) || word.chars().skip(1).any(char::is_uppercase);
+            let is_object =
+                *at > 0 && is_verb(words[at - 1]) && words[at + 1..].iter().all(|it| it.is_empty());
+            let is_pronoun = ["it", "this", "that", "here", "there", "anywhere"].contains(word);
+            (is_code && word.contains(char::is_lowercase))
+                || (is_object && !is_pronoun && !word.is_empty())
+        };
+        let names = words
+            .iter()
+            .enumerate()
+            .filter(is_name)
+            .map(|(_, it)| it.trim_matches(['`', '(']).to_owned());
+        words.iter().any(|it| is_verb(it)).then(|| names.take(5).collect())
+    }
+}
+
 impl Question {
     /// Narrows an advisory's packages to those that this question is about.
     pub fn select(&self, mut packages: Vec<PackageId>) -> Vec<PackageId> {
@@ -82,5 +115,29 @@ impl Question {
             packages.retain(named);
         }
         packages
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_follow_up_about_callers_gives_the_functions_that_it_names() {
+        for (question, expected) in [
+            ("Who calls receipt?", Some(vec!["receipt"])),
+            ("Is `load` or safe_join() called from HTTP code?", Some(vec!["load", "safe_join"])),
+            ("List the callers of Lexer.getTokens.", Some(vec!["Lexer.getTokens"])),
+            ("Who calls it?", Some(vec![])),
+            ("Is the input validated?", None),
+        ] {
+            let names = FollowUp { question: question.into(), context: String::new() }
+                .functions_asked_about();
+            assert_eq!(
+                names.as_ref().map(|all| all.iter().map(|it| &**it).collect()),
+                expected,
+                "{question}"
+            );
+        }
     }
 }

@@ -12,6 +12,8 @@ pub struct Element {
     pub name: String,
     /// Where it starts in the file.
     pub offset: usize,
+    /// Where its closing tag starts.
+    pub end: usize,
     pub children: Vec<Element>,
     pub attributes: Vec<(String, String)>,
     text: String,
@@ -70,8 +72,8 @@ pub fn parse_text(text: &str, root: &str, entities: CustomEntities) -> Result<El
                 Err(_) => return Err(malformed()),
             },
             (Event::End(_), _) => match (open.pop().ok_or_else(malformed)?, open.last_mut()) {
-                (element, Some(parent)) => parent.children.push(element),
-                (element, None) => return Ok(element),
+                (element, Some(parent)) => parent.children.push(Element { end: offset, ..element }),
+                (element, None) => return Ok(Element { end: offset, ..element }),
             },
             (Event::Eof, _) => return Err(malformed()),
             _ => {}

@@ -9,4 +9,4 @@ pub mod worker;
 
 pub use cache::BlobCache;
 pub use fix_commits::FixCommits;
-pub use stages::{Reviewer, Services, Stages, Survey, assessment};
+pub use stages::{Fixes, Reviewer, Services, Stages, Survey, assessment};

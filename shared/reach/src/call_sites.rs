@@ -52,7 +52,7 @@ pub fn find(
     describe(graph, view, if calls.is_empty() { &imports } else { &calls })
 }
 
-fn describe(graph: &Graph, view: &ProjectView, lines: &[(NodeId, u32)]) -> Vec<CallSite> {
+pub fn describe(graph: &Graph, view: &ProjectView, lines: &[(NodeId, u32)]) -> Vec<CallSite> {
     let mut files: BTreeMap<FileRef, BTreeMap<u32, &str>> = BTreeMap::new();
     for &(node, line) in lines {
         let (file, function) = match &graph.node(node).subject {

@@ -1,6 +1,6 @@
 //! The call graph that both the linker and the solver produce.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use domain::code::{EntryKind, Link};
@@ -41,6 +41,7 @@ pub struct GraphSummary {
     pub units: BTreeMap<UnitId, Vec<NodeId>>,
     pub functions: usize,
     pub entry_points: usize,
+    pub entry_kinds: BTreeSet<EntryKind>,
 }
 
 pub struct LoweredFile {
@@ -109,9 +110,11 @@ pub struct Edge {
 impl Graph {
     pub fn with_summary(self) -> Self {
         let (mut functions, mut entry_points) = (FxHashSet::default(), FxHashSet::default());
+        let mut entry_kinds = BTreeSet::new();
         for node in &self.nodes {
             match node.subject {
-                Subject::Root(_) => {
+                Subject::Root(kind) => {
+                    entry_kinds.extend((!node.edges.is_empty()).then_some(kind));
                     let behind = |edge: &Edge| match self.node(edge.to) {
                         Node { subject: Subject::Junction, edges } => {
                             edges.iter().map(|it| it.to).filter(|it| !self.is_hidden(*it)).collect()
@@ -134,8 +137,12 @@ impl Graph {
         for id in self.ids().filter(|id| self.unit_of(*id) != PROJECT) {
             units.entry(self.unit_of(id)).or_default().push(id);
         }
-        let summary =
-            GraphSummary { units, functions: functions.len(), entry_points: entry_points.len() };
+        let summary = GraphSummary {
+            units,
+            functions: functions.len(),
+            entry_points: entry_points.len(),
+            entry_kinds,
+        };
         Self { summary, ..self }
     }
 
@@ -204,6 +211,22 @@ impl Graph {
             Subject::Lowered { file, function } => {
                 Some(self.lowered[file as usize].definition(function))
             }
+            _ => None,
+        }
+    }
+
+    /// The name and first line of a function or class. Unlike [`Self::definition`], it parses nothing.
+    pub fn name_of(&self, id: NodeId) -> Option<(&str, u32)> {
+        match &self.node(id).subject {
+            Subject::Function { file, function } => {
+                Some(self.file(*file).1.function(*function)).map(|it| (&*it.name, it.line))
+            }
+            Subject::Lowered { file, function } => {
+                let function = &self.lowered[*file as usize].module.functions[*function as usize];
+                Some((&function.name, function.line))
+            }
+            Subject::Instances { class, line, .. } => Some((class, *line)),
+            Subject::Opaque { name, .. } => Some((name, 0)),
             _ => None,
         }
     }

@@ -25,9 +25,11 @@ mod injected;
 mod language;
 mod launched;
 mod link;
+mod name_uses;
 mod other_files;
 mod program;
 mod query;
+mod related_paths;
 mod search;
 mod shared_caches;
 mod spawned;
@@ -36,6 +38,7 @@ mod templates;
 mod tooling;
 mod undeclared;
 mod unresolved;
+mod usage;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -49,6 +52,10 @@ use indexmap::IndexSet;
 use source::git::fixes::Commits;
 use source::published::Releases;
 use source::{Cache, Memo, Tree};
+
+pub use crate::language::python::layout::package_files as python_module_files;
+pub use crate::language::syntax;
+pub use crate::name_uses::{NameUse, UseKind, name_uses};
 
 use crate::downloads::Downloads;
 use crate::index::{FileRef, Index, Owners, PROJECT, ProjectView, Selection};
@@ -218,6 +225,7 @@ fn not_analysed(package: &PackageId) -> CodeEvidence {
         )],
         assumptions: Vec::new(),
         call_sites: Default::default(),
+        related: Default::default(),
         flaw: Default::default(),
     }
 }

@@ -17,7 +17,7 @@ use crate::graph::Graph;
 use crate::index::{
     FileRef, Index, Owners, PROJECT, ProjectView, Selection, UnitId, dependants, unit_for,
 };
-use crate::{call_sites, gaps, injected, search, tooling, unresolved};
+use crate::{call_sites, gaps, injected, related_paths, search, tooling, unresolved};
 
 const ASSUMPTIONS: [&str; 3] = [
     "Tests, examples and build tooling do not ship, unless shipped code imports them.",
@@ -146,6 +146,7 @@ impl<'q> Query<'q> {
             ),
             assumptions: ASSUMPTIONS.map(str::to_owned).into(),
             call_sites: Default::default(),
+            related: Default::default(),
             flaw: Flaw::default(),
         };
         let copy = index.installed(self.unit);
@@ -159,6 +160,8 @@ impl<'q> Query<'q> {
             examine(view, &graph, &mut evidence);
         } else if is_needed || view.is_direct(self.unit) {
             evidence.gaps.extend(gaps::without_import(index, view, self.unit));
+            evidence.related.nearest =
+                related_paths::nearest_in_dependant(&graph, view, self.unit, &self.declared);
         }
         if evidence.reach == Reach::NoPath {
             self.add_gaps_outside_graph(view, &graph, &mut evidence);
@@ -216,6 +219,17 @@ impl<'q> Query<'q> {
                 (flaw_nodes.at_least(Confidence::Loaded), self.packages_on_paths(view));
             evidence.call_sites =
                 call_sites::find(graph, view, &all, &between, is_resolved && is_exact).into();
+        }
+        match evidence.reach.path() {
+            Some(shown) => {
+                let targets: Vec<_> = certain.into_iter().chain(end).collect();
+                evidence.related.from_other_entries =
+                    related_paths::from_other_entries(graph, view, shown, &targets);
+            }
+            None => {
+                evidence.related.nearest =
+                    related_paths::nearest_in_package(graph, view, self.unit, &record.places)
+            }
         }
         let place = end.and_then(|end| flaw_nodes.place_of(end));
         evidence.targets = match &record.unplaced {
@@ -303,6 +317,7 @@ fn not_built_in(copy: &Installed) -> CodeEvidence {
             copy.label()
         )],
         call_sites: Default::default(),
+        related: Default::default(),
         flaw: Flaw::default(),
     }
 }

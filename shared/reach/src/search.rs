@@ -25,7 +25,10 @@ const CONTEXT_LINES: u32 = 7;
 pub struct Path(Vec<(NodeId, Option<Edge>)>);
 
 /// Caches the best paths to all nodes. They do not depend on the advisory, so queries share them.
-pub struct ShortestPaths(Memo<Option<UnitId>, Arc<[Option<Predecessor>]>>);
+pub struct ShortestPaths(Memo<SearchKey, Arc<[Option<Predecessor>]>>);
+
+/// The package that a search over resolved edges is for, and the only kind of entry point to start at.
+type SearchKey = (Option<UnitId>, Option<EntryKind>);
 
 /// The last edge of the best path to a node.
 #[derive(Clone, Copy)]
@@ -49,26 +52,30 @@ pub fn resolved(graph: &Graph, package: UnitId, targets: &[NodeId]) -> Option<Pa
     let follows = |edge: &Edge| {
         edge.link.is_resolved() && !(edge.link == Link::Import && graph.unit_of(edge.to) == package)
     };
-    shortest(graph, Some(package), follows, targets)
+    shortest(graph, (Some(package), None), follows, targets)
 }
 
 /// The best path over resolved edges, including those that only load the package.
 pub fn resolved_or_loaded(graph: &Graph, targets: &[NodeId]) -> Option<Path> {
-    shortest(graph, Some(PROJECT), |edge| edge.link.is_resolved(), targets)
+    shortest(graph, (Some(PROJECT), None), |edge| edge.link.is_resolved(), targets)
 }
 
 pub fn possible(graph: &Graph, targets: &[NodeId]) -> Option<Path> {
-    shortest(graph, None, |_| true, targets)
+    shortest(graph, (None, None), |_| true, targets)
+}
+
+pub fn possible_from(graph: &Graph, entry: EntryKind, targets: &[NodeId]) -> Option<Path> {
+    shortest(graph, (None, Some(entry)), |_| true, targets)
 }
 
 fn shortest(
     graph: &Graph,
-    key: Option<UnitId>,
+    key: SearchKey,
     follows: impl Fn(&Edge) -> bool,
     targets: &[NodeId],
 ) -> Option<Path> {
     targets.first()?;
-    let predecessors = graph.shortest_paths.0.get_or(key, || predecessors(graph, follows));
+    let predecessors = graph.shortest_paths.0.get_or(key, || predecessors(graph, key.1, follows));
     let at = |node: NodeId| predecessors[node as usize];
     let (_, nearest) = targets.iter().filter_map(|&node| Some((at(node)?.rank, node))).min()?;
     let back = std::iter::successors(at(nearest), |predecessor| at(predecessor.from));
@@ -78,10 +85,15 @@ fn shortest(
     Some(Path(steps))
 }
 
-fn predecessors(graph: &Graph, follows: impl Fn(&Edge) -> bool) -> Arc<[Option<Predecessor>]> {
+fn predecessors(
+    graph: &Graph,
+    only: Option<EntryKind>,
+    follows: impl Fn(&Edge) -> bool,
+) -> Arc<[Option<Predecessor>]> {
     let kind_of =
         |id| if let Subject::Root(kind) = graph.node(id).subject { Some((kind, id)) } else { None };
     let mut roots: Vec<(EntryKind, NodeId)> = graph.ids().filter_map(kind_of).collect();
+    roots.retain(|(kind, _)| only.is_none_or(|only| only == *kind));
     roots.sort_unstable();
     let mut predecessors: Vec<Option<Predecessor>> = vec![None; graph.nodes.len()];
     let mut costs = vec![u32::MAX; graph.nodes.len()];
@@ -165,57 +177,50 @@ impl Path {
     pub fn describe(&self, graph: &Graph, view: &ProjectView) -> CallPath {
         let mut entry = EntryKind::ModuleCode;
         let mut hops = Vec::new();
-        for (node, edge) in &self.shown(graph) {
-            let (function, file, first_line) = match &graph.node(*node).subject {
-                Subject::Root(kind) => {
-                    // An edge from a root is not a hop, so the entry kind has to show that it is
-                    // only possible.
-                    let is_sure = edge.is_none_or(|edge| edge.link.is_resolved());
-                    entry = if is_sure || *kind == EntryKind::Configured {
-                        *kind
-                    } else {
-                        EntryKind::Exposed
-                    };
-                    continue;
-                }
-                Subject::Mention(path) => ("<file>", Some(FileRef::new(PROJECT, path)), 1),
-                Subject::Instances { class, line, .. } => {
-                    (class.as_str(), graph.path_of(*node).cloned(), *line)
-                }
-                Subject::Opaque { name, .. } => (
-                    if name.is_empty() {
-                        "<module>"
-                    } else {
-                        name.rsplit('/').next().unwrap_or(name)
-                    },
-                    None,
-                    1,
-                ),
-                _ => {
-                    let Some((facts, function)) = graph.definition(*node) else { continue };
-                    let function = facts.function(function);
-                    (function.name.as_str(), graph.path_of(*node).cloned(), function.line)
-                }
-            };
-            let unit = graph.unit_of(*node);
-            let line = edge.map_or(first_line, |edge| edge.line);
-            let (code, excerpt) = file.as_ref().and_then(|file| quote(view, file, line)).unzip();
-            hops.push(Hop {
-                function: if file.is_some() {
-                    function.to_owned()
+        for (node, edge) in self.shown(graph) {
+            if let Subject::Root(kind) = graph.node(node).subject {
+                // An edge from a root is not a hop, so the entry kind has to show that it is only
+                // possible.
+                let is_sure = edge.is_none_or(|edge| edge.link.is_resolved());
+                entry = if is_sure || kind == EntryKind::Configured {
+                    kind
                 } else {
-                    function.replace("::", ".")
-                },
-                package: (unit != PROJECT).then(|| view.installed(unit).label()),
-                line: file.as_ref().map(|_| line),
-                code,
-                excerpt,
-                file: file.map(|file| file.path.to_string()),
-                link: edge.map(|edge| edge.link),
-            });
+                    EntryKind::Exposed
+                };
+            }
+            hops.extend(hop(graph, view, node, edge));
         }
         CallPath { entry, hops }
     }
+}
+
+/// A node as a reader sees it, at the line of its outgoing edge. None for a root or a hidden node.
+pub fn hop(graph: &Graph, view: &ProjectView, node: NodeId, edge: Option<Edge>) -> Option<Hop> {
+    let (function, file, first_line) = match &graph.node(node).subject {
+        Subject::Mention(path) => ("<file>", Some(FileRef::new(PROJECT, path)), 1),
+        Subject::Instances { class, line, .. } => {
+            (class.as_str(), graph.path_of(node).cloned(), *line)
+        }
+        Subject::Opaque { name, .. } if name.is_empty() => ("<module>", None, 1),
+        Subject::Opaque { name, .. } => (name.rsplit('/').next().unwrap_or(name), None, 1),
+        _ => {
+            let (facts, function) = graph.definition(node)?;
+            let function = facts.function(function);
+            (function.name.as_str(), graph.path_of(node).cloned(), function.line)
+        }
+    };
+    let unit = graph.unit_of(node);
+    let line = edge.map_or(first_line, |edge| edge.line);
+    let (code, excerpt) = file.as_ref().and_then(|file| quote(view, file, line)).unzip();
+    Some(Hop {
+        function: if file.is_some() { function.to_owned() } else { function.replace("::", ".") },
+        package: (unit != PROJECT).then(|| view.installed(unit).label()),
+        line: file.as_ref().map(|_| line),
+        code,
+        excerpt,
+        file: file.map(|file| file.path.to_string()),
+        link: edge.map(|edge| edge.link),
+    })
 }
 
 /// A line's text, and the lines around it.

@@ -6,13 +6,16 @@
 pub mod deps;
 pub mod dtvp;
 pub mod export;
+pub mod fix;
 pub mod flaw;
 pub mod markdown;
 mod outline;
+mod path_graph;
 #[cfg(test)]
 mod tests;
 pub mod text;
 pub mod view;
+pub mod why;
 mod wording;
 
 pub use wording::work_list::Reason;

@@ -2,14 +2,14 @@
 //! out the same outline.
 
 use domain::Verdict;
-use domain::code::{CodeEvidence, Reach, Targets};
+use domain::code::{CallPath, CodeEvidence, Reach, Targets};
 use domain::evidence::Obstacle;
 use domain::history::History;
 use domain::verdict::Rule;
 use indexmap::IndexSet;
 
 use crate::wording::flaw::Listing;
-use crate::wording::{at_most, count, facts, flaw, path, releases, review, rule};
+use crate::wording::{at_most, callers, count, facts, flaw, path, releases, review, rule};
 use domain::untrusted::{name, prose};
 use triage::Assessment;
 
@@ -26,6 +26,8 @@ pub(crate) struct Outline {
     pub title: Option<String>,
     pub reason: String,
     pub path: Option<Path>,
+    /// Further paths, each after its label. Only a full outline has them.
+    pub related: Vec<(&'static str, Path)>,
     pub rows: Vec<Row>,
     /// The flawed code and its fix, where a path leads to them.
     pub listings: Vec<Listing>,
@@ -73,6 +75,7 @@ impl Outline {
             title: facts::title(assessment),
             reason: rule::reason(assessment, &assessment.decision.deciding),
             path: assessment.code().and_then(Path::of),
+            related: Vec::new(),
             rows: rows(assessment),
         }
     }
@@ -87,8 +90,19 @@ impl Outline {
 
 impl Path {
     fn of(code: &CodeEvidence) -> Option<Self> {
-        let found = code.reach.path()?;
-        let doubts = path::doubts(code);
+        Some(Self::new(
+            code.reach.path()?,
+            &path::doubts(code),
+            matches!(code.reach, Reach::Resolved(_)),
+        ))
+    }
+
+    /// A path that the verdict does not rest on.
+    pub fn related(found: &CallPath) -> Self {
+        Self::new(found, &path::doubts_about_calls(found), found.has_only_resolved_calls())
+    }
+
+    fn new(found: &CallPath, doubts: &[path::Doubt], is_resolved: bool) -> Self {
         let hops: Vec<Hop> = path::ends(found, MAX_HOPS)
             .map(|(index, hop)| Hop {
                 number: index + 1,
@@ -100,12 +114,12 @@ impl Path {
                 doubts: doubts.iter().filter(|d| d.hop == index).map(|d| d.why.clone()).collect(),
             })
             .collect();
-        let strength = if matches!(code.reach, Reach::Possible(_)) { "possible, " } else { "" };
+        let strength = if is_resolved { "" } else { "possible, " };
         let mut heading = format!("{strength}from {}", path::entry(found.entry));
         if hops.len() < found.hops.len() {
             heading += &format!("; {} hops in the middle left out", found.hops.len() - hops.len());
         }
-        Some(Self { heading, hops })
+        Self { heading, hops }
     }
 }
 
@@ -120,11 +134,13 @@ fn rows(assessment: &Assessment) -> Vec<Row> {
     });
     filled([
         ("Answer", review::answer(assessment)),
+        ("Callers", callers::answer(assessment)),
         ("To decide", rule::next_step(assessment).into_iter().collect()),
         ("Gaps", blocking_gaps(assessment)),
         ("Flaw in", places(assessment)),
         ("Only if", at_most(MAX_LINES, assessment.conditions().into_iter().map(flaw::condition))),
         ("Searched", searched(assessment).into_iter().collect()),
+        ("Nearest", assessment.code().and_then(path::nearest).into_iter().collect()),
         ("Installed", copy.map(facts::installed).into_iter().chain(chains).collect()),
         (
             "Affects",

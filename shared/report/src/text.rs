@@ -36,8 +36,29 @@ pub(crate) fn lay_out(assessments: &[Assessment], paint: Paint) -> String {
             blocks.push(vec![format!("{total}: {}", groups.join(", "))]);
         }
     }
-    let blocks: Vec<String> = blocks.iter().map(|lines| lines.join("\n") + "\n").collect();
-    blocks.join("\n")
+    paragraphs(blocks)
+}
+
+/// The blocks that have lines, with a blank line between them.
+pub(crate) fn paragraphs(blocks: Vec<Vec<String>>) -> String {
+    let filled = blocks.iter().filter(|lines| !lines.is_empty());
+    filled.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+}
+
+/// Aligns the cells, which may have colour codes.
+pub(crate) fn table<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
+    let width =
+        |cell: &str| anstream::adapter::strip_str(cell).map(|it| it.chars().count()).sum::<usize>();
+    let widths: [usize; N] =
+        std::array::from_fn(|at| rows.iter().map(|row| width(&row[at])).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, most)| format!("{cell}{}", " ".repeat(most + 2 - width(cell))));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
 }
 
 pub(crate) fn footnote(row: &Row, paint: Paint) -> Vec<String> {
@@ -53,7 +74,9 @@ pub(crate) fn block(outline: &Outline, paint: Paint) -> Vec<String> {
 
     let mut lines = vec![heading.join("  ")];
     lines.extend(outline.title.iter().map(|title| format!("  {}", paint.dim(title))));
-    let path = outline.path.as_ref().map(|path| ("Path", path_lines(path, paint)));
+    let path = outline.path.iter().map(|path| ("Path", path_lines(path, paint)));
+    let path =
+        path.chain(outline.related.iter().map(|(label, path)| (*label, path_lines(path, paint))));
     let rows = outline.rows.iter().map(|row| (row.label, row.lines.clone()));
     let listings = outline.listings.iter().map(|it| (it.label, listing_lines(it, paint)));
     let all = [("Why", vec![outline.reason.clone()])].into_iter().chain(path).chain(rows);
@@ -117,11 +140,11 @@ impl Paint {
         self.with(Style::new().dimmed(), text)
     }
 
-    fn place(self, text: &str) -> String {
+    pub fn place(self, text: &str) -> String {
         self.with(AnsiColor::Cyan.on_default(), text)
     }
 
-    fn verdict(self, verdict: Verdict, text: &str) -> String {
+    pub fn verdict(self, verdict: Verdict, text: &str) -> String {
         let colour = match verdict {
             Verdict::Affected => AnsiColor::Red,
             Verdict::ProbablyAffected => AnsiColor::Yellow,

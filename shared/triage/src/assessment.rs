@@ -75,6 +75,7 @@ impl Assessment {
             remediation: None,
             chains: None,
             review: Default::default(),
+            environment: Default::default(),
         };
         Self::new(question, evidence)
     }
@@ -143,7 +144,10 @@ impl Assessment {
 
     /// Whether the deciding rule is one that takes a model.
     pub fn rests_on_model(&self) -> bool {
-        matches!(self.rule(), Rule::ModelConfirmed | Rule::ModelProposal | Rule::ModelCleared)
+        matches!(
+            self.rule(),
+            Rule::ModelConfirmed | Rule::ModelProposal | Rule::ModelCleared | Rule::ModelDisputed
+        )
     }
 
     /// What the search found out about the deciding copy: the search for a model's choice of

@@ -39,9 +39,20 @@ pub struct Comparison {
 impl Row {
     /// Whether a decision on the same evidence cleared it then.
     fn was_dismissed_like(&self, entry: &Entry) -> bool {
+        let is_alike = if entry.is_accepted_risk() {
+            self.was_accepted()
+        } else {
+            self.verdict == Verdict::NotAffected
+        };
         self.decision.as_ref().is_some_and(|it| it.status == DecisionStatus::InForce)
-            && self.verdict == Verdict::NotAffected
+            && is_alike
             && self.evidence == Some(entry.digest())
+    }
+
+    fn was_accepted(&self) -> bool {
+        self.decision
+            .as_ref()
+            .is_some_and(|it| it.accepted_risk && it.status == DecisionStatus::InForce)
     }
 
     /// Where the entry has sites that this lacks. Two equal lines are two sites.
@@ -81,7 +92,9 @@ impl Entry {
         }
         self.change = Some(match self.verdict().cmp(&earlier.verdict) {
             Ordering::Greater => Change::Worse,
-            _ if !self.new_sites.is_empty() => Change::Worse,
+            _ if !self.new_sites.is_empty() || (self.needs_action() && earlier.was_accepted()) => {
+                Change::Worse
+            }
             Ordering::Less => Change::Better,
             Ordering::Equal => Change::Unchanged,
         });

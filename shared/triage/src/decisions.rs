@@ -19,14 +19,13 @@ pub struct Decisions {
     decisions: Option<Vec<TeamDecision>>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TeamDecision {
     #[serde(deserialize_with = "id")]
-    vuln: VulnId,
-    package: String,
-    #[serde(deserialize_with = "verdict")]
-    verdict: Verdict,
+    pub vuln: VulnId,
+    pub package: String,
+    pub verdict: DecidedAs,
     pub justification: Option<Justification>,
     #[serde(deserialize_with = "not_blank")]
     pub reason: String,
@@ -34,7 +33,16 @@ pub struct TeamDecision {
     /// The last day on which it holds.
     pub until: Option<Date>,
     #[serde(deserialize_with = "not_blank")]
-    evidence: String,
+    pub evidence: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub enum DecidedAs {
+    NotAffected,
+    /// The verdict stands, but needs no action until the decision ends.
+    AcceptedRisk,
+    Affected,
 }
 
 /// A decision that names an entry's flaw and package.
@@ -54,12 +62,45 @@ pub enum Lapse {
     NotInBaseline,
 }
 
+impl Decisions {
+    pub fn all(&self) -> &[TeamDecision] {
+        self.decisions.as_deref().unwrap_or_default()
+    }
+}
+
+impl DecidedAs {
+    /// As the decisions file spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotAffected => "not-affected",
+            Self::AcceptedRisk => "accepted-risk",
+            Self::Affected => "affected",
+        }
+    }
+}
+
+impl TryFrom<String> for DecidedAs {
+    type Error = &'static str;
+
+    fn try_from(typed: String) -> Result<Self, Self::Error> {
+        let typed = typed.trim().to_ascii_lowercase().replace([' ', '_'], "-");
+        let found = [Self::NotAffected, Self::AcceptedRisk, Self::Affected]
+            .into_iter()
+            .find(|it| it.name() == typed);
+        found.ok_or("a verdict is affected, not-affected or accepted-risk")
+    }
+}
+
 impl TeamDecision {
     pub fn verdict(&self) -> Verdict {
-        self.verdict
+        if self.verdict == DecidedAs::NotAffected {
+            Verdict::NotAffected
+        } else {
+            Verdict::Affected
+        }
     }
 
-    fn is_about(&self, entry: &Entry) -> bool {
+    pub fn is_about(&self, entry: &Entry) -> bool {
         let is_package = match entry.package() {
             Some(package) => package.is_named(&self.package),
             None => entry.name().is_none_or(|name| name.eq_ignore_ascii_case(self.package.trim())),
@@ -76,7 +117,7 @@ impl TeamDecision {
 
 impl Triage {
     pub fn decide(&mut self, file: &Decisions, today: Date) {
-        let decisions = file.decisions.as_deref().unwrap_or_default();
+        let decisions = file.all();
         let mut unused = vec![true; decisions.len()];
         for entry in &mut self.entries {
             let digest = entry.digest();
@@ -115,7 +156,11 @@ impl Entry {
         let decision = TeamDecision {
             vuln,
             package: self.name().unwrap_or_default().to_owned(),
-            verdict,
+            verdict: if verdict == Verdict::NotAffected {
+                DecidedAs::NotAffected
+            } else {
+                DecidedAs::Affected
+            },
             justification,
             reason: why.to_owned(),
             by: Some(by.to_owned()),
@@ -128,14 +173,6 @@ impl Entry {
 
 fn id<'de, D: Deserializer<'de>>(from: D) -> Result<VulnId, D::Error> {
     String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
-}
-
-fn verdict<'de, D: Deserializer<'de>>(from: D) -> Result<Verdict, D::Error> {
-    match &*not_blank(from)?.to_ascii_lowercase().replace([' ', '_'], "-") {
-        "not-affected" => Ok(Verdict::NotAffected),
-        "affected" => Ok(Verdict::Affected),
-        _ => Err(serde::de::Error::custom("a verdict is affected or not-affected")),
-    }
 }
 
 fn not_blank<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {

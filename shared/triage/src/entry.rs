@@ -5,11 +5,12 @@ use domain::cvss;
 use domain::evidence::{Fix, FoundCopy, Obstacle};
 use domain::inventory::Version;
 use domain::untrusted::name;
+use domain::upgrade::AlertId;
 use domain::verdict::{Finding, Proposal, Rule};
 use domain::{Decision, Gap, GapKind, PackageId, Verdict, VulnId};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::{Alert, Assessment, Change, Justification, MatchedDecision, TeamDecision};
+use crate::{Alert, Assessment, Change, DecidedAs, Justification, MatchedDecision, TeamDecision};
 
 #[derive(Clone)]
 pub struct Entry {
@@ -199,16 +200,31 @@ impl Entry {
 
     /// The team's, where a decision is in force.
     pub fn verdict(&self) -> Verdict {
-        self.decision_in_force().map_or(self.assessment.verdict(), TeamDecision::verdict)
+        let decided = self.decision_in_force().filter(|it| it.verdict != DecidedAs::AcceptedRisk);
+        decided.map_or(self.assessment.verdict(), TeamDecision::verdict)
+    }
+
+    pub fn is_accepted_risk(&self) -> bool {
+        self.decision_in_force().is_some_and(|it| it.verdict == DecidedAs::AcceptedRisk)
     }
 
     pub fn needs_action(&self) -> bool {
-        self.verdict() != Verdict::NotAffected
+        self.verdict() != Verdict::NotAffected && !self.is_accepted_risk()
+    }
+
+    /// True without a baseline.
+    pub fn has_changed(&self) -> bool {
+        self.change != Some(Change::Unchanged) || self.has_new_decision
+    }
+
+    pub fn alert_id(&self) -> AlertId {
+        let (vuln_id, package) = (self.id().to_owned(), self.name().unwrap_or_default().to_owned());
+        AlertId { vuln_id, package, version: self.version().map(str::to_owned) }
     }
 
     /// None unless it is cleared. An entry that was fixed needs none.
     pub fn justification(&self) -> Option<Justification> {
-        if self.needs_action() || self.is_fixed {
+        if self.verdict() != Verdict::NotAffected || self.is_fixed {
             return None;
         }
         let stated = match self.decision_in_force() {
@@ -231,6 +247,11 @@ impl Entry {
 
     pub fn threat(&self) -> Threat {
         self.assessment.advisory().map(|advisory| advisory.threat).unwrap_or_default()
+    }
+
+    /// Whether it is known to be exploited, or the package is malicious.
+    pub fn is_exploited(&self) -> bool {
+        self.threat().exploited || self.is_malicious()
     }
 
     pub fn is_malicious(&self) -> bool {

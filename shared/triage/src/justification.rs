@@ -45,6 +45,7 @@ impl Justification {
             | Rule::SearchIncomplete
             | Rule::Attributed
             | Rule::ModelConfirmed
+            | Rule::ModelDisputed
             | Rule::ModelProposal => None,
         }
     }

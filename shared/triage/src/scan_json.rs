@@ -42,11 +42,14 @@ pub struct Site {
     pub id: String,
 }
 
+/// A team's decision on the entry.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Decision {
     pub status: DecisionStatus,
     #[serde(with = "verdict_name")]
     pub verdict: Verdict,
+    #[serde(default)]
+    pub accepted_risk: bool,
     pub reason: String,
     pub by: Option<String>,
     pub until: Option<Date>,
@@ -79,6 +82,8 @@ pub struct Upgrade {
     pub to: String,
     /// The alerts that need action now, and would be gone.
     pub fixes: Vec<String>,
+    /// The other upgrades that it takes, like `flask 2.2.5`.
+    pub with: Vec<String>,
 }
 
 /// A verdict as people read it, like `Not Affected`.

@@ -32,9 +32,13 @@ impl Entry {
     }
 
     pub fn calls(&self) -> Vec<Site> {
+        self.call_sites().map(Site::of_call).collect()
+    }
+
+    pub fn call_sites(&self) -> impl Iterator<Item = &CallSite> {
         let Assessment { decision, evidence, .. } = &self.assessment;
         let searched = decision.findings().filter_map(|finding| evidence.code_of(finding.copy?));
-        searched.flat_map(|code| &*code.call_sites).map(Site::of_call).collect()
+        searched.flat_map(|code| &*code.call_sites)
     }
 
     pub fn sites_with(&self, mut calls: Vec<Site>) -> Vec<Site> {

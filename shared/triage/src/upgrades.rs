@@ -5,26 +5,38 @@ use std::cmp::{Ordering, Reverse};
 use domain::PackageId;
 use domain::advisory::{Interval, IntervalEnd};
 use domain::evidence::Fix;
+use domain::upgrade::{NoUpgrade, VersionChange};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::{Entry, Triage, Upgrade};
 
 const MAX_UPGRADES: usize = 5;
 
-/// An alert, the first release without its flaw, and the ranges that have it.
-type Fixable<'a> = (&'a str, &'a str, &'a [Interval]);
+struct Fixable<'a> {
+    id: &'a str,
+    /// The first release without the flaw.
+    fixed: &'a str,
+    ranges: &'a [Interval],
+    /// The changes that were found to resolve.
+    plan: Option<&'a [VersionChange]>,
+}
 
 impl Triage {
+    /// The few that fix the most.
     pub fn upgrades(&self) -> Vec<Upgrade> {
+        let mut upgrades = self.upgrade_of_each_package();
+        upgrades.sort_by_key(|upgrade| Reverse(upgrade.fixes.len()));
+        upgrades.truncate(MAX_UPGRADES);
+        upgrades
+    }
+
+    /// An alert whose fix conflicts with another package is left out.
+    pub fn upgrade_of_each_package(&self) -> Vec<Upgrade> {
         let mut groups: IndexMap<(&PackageId, &str), Vec<Fixable>> = IndexMap::new();
         for (installed, alert) in self.open().filter_map(fixable) {
             groups.entry(installed).or_default().push(alert);
         }
-        let mut upgrades: Vec<Upgrade> = groups.into_iter().filter_map(best).collect();
-        upgrades.extend(self.go_upgrade());
-        upgrades.sort_by_key(|upgrade| Reverse(upgrade.fixes.len()));
-        upgrades.truncate(MAX_UPGRADES);
-        upgrades
+        groups.into_iter().filter_map(best).chain(self.go_upgrade()).collect()
     }
 
     /// One task for all the open alerts of Go's standard library.
@@ -40,6 +52,7 @@ impl Triage {
             from: copy.version.to_string(),
             to: (*to).to_owned(),
             fixes: fixes.into_iter().map(str::to_owned).collect(),
+            with: Vec::new(),
         })
     }
 }
@@ -49,32 +62,46 @@ fn fixable(entry: &Entry) -> Option<((&PackageId, &str), Fixable<'_>)> {
         entry.copy().filter(|_| !entry.is_malicious() && entry.fixed_go_release().is_none())?;
     let Fix::Upgrade { to } = entry.assessment.evidence.fix_of(index)? else { return None };
     let affected = entry.assessment.advisory()?.package(&copy.package)?;
-    Some(((&copy.package, copy.version.resolved()?), (entry.id(), to, &affected.intervals)))
+    let plan = match entry.assessment.evidence.plan_of(index) {
+        Some(Err(NoUpgrade::Conflict(_))) => return None,
+        plan => plan.and_then(|it| it.as_deref().ok()),
+    };
+    let alert = Fixable { id: entry.id(), fixed: to, ranges: &affected.intervals, plan };
+    Some(((&copy.package, copy.version.resolved()?), alert))
 }
 
-/// One flaw's fix can lie in a later range of another, so every fixed release is tried.
+/// Picks among the planned releases. Without plans, every fixed release is tried, because one flaw's
+/// fix can lie in a later range of another.
 fn best(((package, from), alerts): ((&PackageId, &str), Vec<Fixable>)) -> Option<Upgrade> {
-    let ranges = alerts.iter().flat_map(|(_, _, ranges)| *ranges);
-    let fixed = ranges.filter_map(|range| match &range.end {
-        IntervalEnd::Fixed(version) => Some(version.as_str()),
-        _ => None,
+    let is_own = |it: &&VersionChange| it.package == *package && it.from.as_deref() == Some(from);
+    let planned = alerts.iter().filter_map(|it| {
+        Some((it.plan?.iter().find(is_own).map_or(it.fixed, |it| &*it.to), it.plan?))
     });
-    let candidates: IndexSet<&str> = alerts.iter().map(|(_, to, _)| *to).chain(fixed).collect();
-    let outcomes = candidates.into_iter().map(|release| {
-        let is_fixed = |(_, to, ranges): &&Fixable| {
-            release == *to
-                || (order(release, to).is_gt() && !ranges.iter().any(|it| holds(it, release)))
+    let mut candidates: IndexMap<&str, &[VersionChange]> = planned.collect();
+    if candidates.is_empty() {
+        let fixed = alerts.iter().flat_map(|it| it.ranges).filter_map(|range| match &range.end {
+            IntervalEnd::Fixed(version) => Some(version.as_str()),
+            _ => None,
+        });
+        candidates.extend(alerts.iter().map(|it| it.fixed).chain(fixed).map(|it| (it, &[][..])));
+    }
+    let outcomes = candidates.keys().map(|&release| {
+        let is_fixed = |Fixable { fixed, ranges, .. }: &&Fixable| {
+            release == *fixed
+                || (order(release, fixed).is_gt() && !ranges.iter().any(|it| holds(it, release)))
         };
-        (release, alerts.iter().filter(is_fixed).map(|(id, ..)| (*id).to_owned()).collect())
+        (release, alerts.iter().filter(is_fixed).map(|it| it.id.to_owned()).collect())
     });
     let (to, fixes): (&str, Vec<String>) =
         outcomes.min_by(|(a, x): &(_, Vec<_>), (b, y)| y.len().cmp(&x.len()).then(order(a, b)))?;
+    let others = candidates[to].iter().filter(|it| !is_own(it));
     Some(Upgrade {
         ecosystem: package.ecosystem().to_string(),
         package: package.to_string(),
         from: from.to_owned(),
         to: to.to_owned(),
         fixes,
+        with: others.map(|it| format!("{} {}", it.package, it.to)).collect(),
     })
 }
 

@@ -6,7 +6,11 @@ use domain::verdict::Rule;
 use domain::{Gap, GapKind, Question, Verdict};
 use indexmap::IndexSet;
 
-use crate::{Alert, Assessment, Change, Comparison, Entry};
+use crate::{Alert, Assessment, Comparison, Entry, Filter};
+
+/// The EPSS and CVSS scores by which an entry without them is ranked. They are those of a serious
+/// flaw, so that it does not sink below all others.
+const UNSCORED: (f64, f64) = (0.01, 7.0);
 
 pub struct Triage {
     pub project: String,
@@ -23,6 +27,8 @@ pub struct Triage {
     pub comparison: Option<Comparison>,
     /// Why some questions got no result.
     pub missing: Vec<Gap>,
+    /// It limits what is shown, and never what a gate or a VEX file covers.
+    pub filter: Filter,
 }
 
 /// How the advisories to assess were chosen.
@@ -75,6 +81,7 @@ impl Triage {
             notes,
             comparison: None,
             missing: Vec::new(),
+            filter: Filter::default(),
         };
         triage.sort();
         triage
@@ -112,31 +119,22 @@ impl Triage {
 
     pub(crate) fn sort(&mut self) {
         let urgency = |entry: &Entry| {
-            let threat = entry.threat();
-            let is_abused = threat.exploited || entry.is_malicious();
-            let scores = (threat.epss.unwrap_or_default(), entry.score().unwrap_or_default());
-            (entry.needs_action(), is_abused, entry.verdict(), scores)
+            let scores =
+                (entry.threat().epss.unwrap_or(UNSCORED.0), entry.score().unwrap_or(UNSCORED.1));
+            (entry.needs_action(), entry.is_exploited(), entry.verdict(), scores)
         };
         let mut ranked: Vec<_> = self.entries.drain(..).map(|e| (urgency(&e), e)).collect();
         ranked.sort_by(|(a, _), (b, _)| b.partial_cmp(a).unwrap_or(std::cmp::Ordering::Equal));
         self.entries = ranked.into_iter().map(|(_, entry)| entry).collect();
     }
 
-    /// What a person is shown: everything, or against a baseline what changed.
-    pub fn shown(&self) -> impl Iterator<Item = &Entry> {
-        self.entries
-            .iter()
-            .filter(|entry| entry.change != Some(Change::Unchanged) || entry.has_new_decision)
+    pub fn selected(&self) -> impl Iterator<Item = &Entry> + Clone {
+        self.entries.iter().filter(|entry| self.filter.selects(entry))
     }
 
-    /// The verdict that `--fail-on` is compared with. What was not checked may be affected by anything.
-    pub fn worst(&self) -> Option<Verdict> {
-        let unchecked = match &self.comparison {
-            Some(comparison) => comparison.has_new_gaps,
-            None => !self.gaps().is_empty(),
-        };
-        let verdicts = self.entries.iter().filter(|entry| entry.counts()).map(Entry::verdict);
-        verdicts.chain(unchecked.then_some(Verdict::Inconclusive)).max()
+    /// What a person is shown: the selected entries, and against a baseline only those that changed.
+    pub fn shown(&self) -> impl Iterator<Item = &Entry> {
+        self.selected().filter(|entry| entry.has_changed())
     }
 
     /// The advisories that may match, but could not be read. With any, the scan has failed.
@@ -155,6 +153,7 @@ impl Triage {
     pub fn is_work_list(&self) -> bool {
         !matches!(self.scope, Scope::Named)
             || self.comparison.is_some()
+            || self.filter != Filter::default()
             || self.entries.iter().any(|entry| entry.matched.is_some())
     }
 

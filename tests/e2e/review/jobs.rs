@@ -150,3 +150,22 @@ fn a_custom_prompt_is_used_and_a_broken_one_stops_the_start() {
     sandbox.write("config/prompts/deep_analysis.yaml", "system: ''");
     sandbox.run("serve --port 0").is_refused_with(&["deep_analysis.yaml", "`system` is empty"]);
 }
+
+#[test]
+fn guidance_has_a_clearing_looked_at_again_and_only_a_true_citation_reopens_it() {
+    let sandbox = sandbox();
+    let mut cleared = record("CVE-2099-0014", "npm", "tpl", "2.0.0");
+    cleared["affected"][0]["ecosystem_specific"] = json!({"affected_functions": ["unused"]});
+    sandbox.advise(&cleared);
+    for (guidance, quote, rule) in [
+        (None, "setTimeout(", "no_path"),
+        (Some("Mind the timer."), "tpl.unused(", "no_path"),
+        (Some("Mind the timer."), "setTimeout(", "model_disputed"),
+    ] {
+        let model = always(saying("applies", &[claim("index.js", 4, quote)], &[]));
+        let (server, mut request) = (serve(&sandbox, &model), request(&sandbox, "CVE-2099-0014"));
+        request["user_guidance"] = guidance.into();
+        assert_eq!(result(&server, &server.submit(&request))["assessment"]["rule"], rule);
+        assert_eq!(model.asked().is_empty(), guidance.is_none());
+    }
+}

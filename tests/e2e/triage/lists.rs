@@ -1,7 +1,7 @@
 use super::*;
 
 #[test]
-fn a_whole_scan_ends_with_what_needs_action_and_the_upgrades() {
+fn a_detailed_scan_ends_with_what_needs_action_and_the_upgrades() {
     let sandbox = sandbox();
     assert_eq!(
         entries(&sandbox.json("scan app")),
@@ -15,7 +15,7 @@ fn a_whole_scan_ends_with_what_needs_action_and_the_upgrades() {
     reach_escape(&sandbox);
     let end = "4 alerts, 3 need action\n  Upgrading tpl 1.1.0 → 1.10.0 fixes 2 alerts\n  \
                Upgrading dark 1.0.0 → 2.0.0 fixes 1 alert\n";
-    let text = sandbox.run("scan app").out;
+    let text = sandbox.run("scan app --details").out;
     assert!(text.ends_with(end), "{text}");
 }
 

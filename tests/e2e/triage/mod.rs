@@ -1,12 +1,16 @@
 //! The work list: its inputs, its formats, and the tools that it talks to.
 
 mod database;
+mod decide;
 mod dtrack;
 mod evaluation;
+mod fix;
 mod formats;
 mod lists;
+mod selection;
 mod served;
 mod team;
+mod why;
 
 use serde_json::{Value, json};
 

@@ -47,7 +47,7 @@ fn a_decision_lapses_on_its_date_and_can_raise_a_verdict() {
 fn a_faulty_decision_stops_the_scan() {
     let sandbox = sandbox();
     for (verdict, more, cause) in [
-        ("maybe", "", "affected or not-affected"),
+        ("maybe", "", "not-affected or accepted-risk"),
         ("affected", "untill: 2001-01-01", "untill"),
         ("affected", "until: 01/02/2030", "line 7"),
     ] {
@@ -69,7 +69,7 @@ fn a_baseline_gates_only_on_what_got_worse() {
     reach_escape(&sandbox);
     let worse = gate();
     assert_eq!((worse.status, worse.out.contains(REACHED)), (1, false));
-    assert!(worse.out.contains(UNREACHED) && worse.out.contains("worse than in the baseline"));
+    assert!(worse.out.contains(UNREACHED) && worse.out.starts_with("This change worsens 1 alert"));
     let vex = sandbox.run("scan app --baseline base.json --format openvex").json();
     assert_eq!(vex["statements"].as_array().unwrap().len(), 3);
 

@@ -105,7 +105,7 @@ pub fn format(query: &Query) -> Result<Format> {
 }
 
 pub fn respond(triage: &Triage, format: Format, at: Timestamp) -> Response {
-    let text = export::render(triage, format, RenderOptions { at, colour: false });
+    let text = export::render(triage, format, &RenderOptions { at, ..RenderOptions::default() });
     ([(header::CONTENT_TYPE, format.media_type())], text).into_response()
 }
 

@@ -1,5 +1,6 @@
 //! CVSS 2.0, 3.0, 3.1 and 4.0: vectors, their scores, and rescoring by evidence.
 
+mod environment;
 mod metrics;
 mod parse;
 mod rescore;
@@ -9,6 +10,7 @@ mod tests;
 
 use std::fmt;
 
+pub use environment::Environment;
 pub use metrics::Version;
 pub use parse::MalformedVector;
 pub use rescore::{Rescoring, VectorSource, rescore};

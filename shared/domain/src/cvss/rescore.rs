@@ -1,7 +1,7 @@
-//! What the evidence does to the score. Only a clearing lowers it; a lack of evidence never does.
+//! What the evidence and the stated environment do to the score. A lack of evidence never lowers it.
 
 use super::metrics::{Pairs, join};
-use super::{Vector, Version};
+use super::{Environment, Vector, Version};
 use crate::{Decision, Evidence, Verdict};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,17 +35,25 @@ pub fn rescore(
             (VectorSource::Advisory, published.iter().find_map(|text| Vector::parse(text).ok())?)
         }
     };
-    adjust(source, &given, decision.verdict())
+    adjust(source, &given, decision.verdict(), &evidence.environment)
 }
 
-pub(super) fn adjust(source: VectorSource, given: &Vector, verdict: Verdict) -> Option<Rescoring> {
+pub(super) fn adjust(
+    source: VectorSource,
+    given: &Vector,
+    verdict: Verdict,
+    environment: &Environment,
+) -> Option<Rescoring> {
     let version = given.version;
     let (base, rest) = given.split();
     // A publisher's temporal and environmental metrics describe another time and place.
     let kept = if source == VectorSource::Caller { rest } else { &[] };
     let added = if verdict == Verdict::NotAffected { no_impact(version) } else { &[] };
     let original = Vector::new(version, base).ok()?;
-    let adjusted = Vector::new(version, &[base, kept, added].concat()).ok()?;
+    let mut stated = environment.adjustments(&original);
+    stated.retain(|it| added.is_empty() && !kept.iter().any(|(name, _)| *name == it.metric.0));
+    let of_environment: Vec<_> = stated.iter().map(|it| it.metric).collect();
+    let adjusted = Vector::new(version, &[base, &of_environment, kept, added].concat()).ok()?;
 
     let mut reasons = vec![match verdict {
         Verdict::NotAffected => {
@@ -56,6 +64,7 @@ pub(super) fn adjust(source: VectorSource, given: &Vector, verdict: Verdict) -> 
             "The verdict is undecided, and a lack of evidence does not lower the score.".to_owned()
         }
     }];
+    reasons.extend(stated.into_iter().map(|it| it.reason));
     let surviving: Vec<_> =
         kept.iter().filter(|metric| adjusted.metrics.contains(metric)).copied().collect();
     if !surviving.is_empty() {

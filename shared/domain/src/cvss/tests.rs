@@ -11,7 +11,7 @@ fn vector(text: &str) -> Vector {
 }
 
 fn rescored(source: VectorSource, text: &str, verdict: Verdict) -> Rescoring {
-    adjust(source, &vector(text), verdict).unwrap()
+    adjust(source, &vector(text), verdict, &Default::default()).unwrap()
 }
 
 #[test]
@@ -119,4 +119,30 @@ fn shared_data_scores_match_the_reference_calculators() {
         .collect();
     assert!(rows.len() > 1000);
     assert!(missed.is_empty(), "{missed:#?}");
+}
+
+#[test]
+fn a_stated_environment_sets_each_metric_with_its_reason() {
+    let environment = " Network = Internal, login=user,confidentiality=low,".parse().unwrap();
+    let rescore = |source, text: &str| {
+        adjust(source, &vector(text), Verdict::Affected, &environment).unwrap()
+    };
+    let open = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H";
+    let rescored = rescore(VectorSource::Advisory, open);
+    assert_eq!(rescored.adjusted.to_string(), format!("{open}/CR:L/MAV:A/MPR:L"));
+    assert_eq!(rescored.adjusted.score(), 7.6);
+    assert_eq!(
+        rescored.reasons[1],
+        "MAV:A, because the operator states that the component can be reached only from an internal network."
+    );
+
+    // The flaw is already harder to reach than the component, and the caller's own metric wins.
+    let local = "CVSS:3.1/AV:L/AC:L/PR:H/UI:N/S:U/C:H/I:H/A:H/CR:H";
+    assert_eq!(rescore(VectorSource::Caller, local).adjusted.to_string(), local);
+    let old = rescore(VectorSource::Advisory, "AV:N/AC:L/Au:N/C:P/I:P/A:P");
+    assert_eq!(old.adjusted.to_string(), "AV:N/AC:L/Au:N/C:P/I:P/A:P/CR:L");
+    assert_eq!(
+        "network=dmz".parse::<super::Environment>().unwrap_err(),
+        "network is one of internet, internal, local"
+    );
 }

@@ -84,6 +84,8 @@ pub enum Rule {
     ModelProposal,
     /// A model clears it, and the operator trusts the model.
     ModelCleared,
+    /// The search cleared it, but a model that an analyst asked to look again cites code that uses it.
+    ModelDisputed,
 }
 
 /// The verdict for one copy, or for the tree as a whole.
@@ -139,6 +141,7 @@ impl Rule {
             Self::ModelConfirmed => "model_confirmed",
             Self::ModelProposal => "model_proposal",
             Self::ModelCleared => "model_cleared",
+            Self::ModelDisputed => "model_disputed",
         }
     }
 
@@ -151,7 +154,8 @@ impl Rule {
             | Self::AffectedRelease
             | Self::Attributed
             | Self::SearchIncomplete
-            | Self::ModelProposal => Verdict::ProbablyAffected,
+            | Self::ModelProposal
+            | Self::ModelDisputed => Verdict::ProbablyAffected,
             Self::Unassessable(_) | Self::InventoryIncomplete | Self::AdvisoryIncomplete => {
                 Verdict::Inconclusive
             }
@@ -184,6 +188,7 @@ impl Rule {
             | Self::UnknownFunction
             | Self::ModelConfirmed
             | Self::ModelProposal
+            | Self::ModelDisputed
             | Self::ModelCleared => Confidence::Medium,
             Self::Unassessable(_)
             | Self::AffectedRelease

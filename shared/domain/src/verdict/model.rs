@@ -1,4 +1,5 @@
-//! What a model's review may do to an undecided copy: make it Affected, or propose to clear it.
+//! What a model's review may do: make an undecided copy Affected, propose to clear it, or reopen a
+//! cleared one.
 
 use super::{Finding, Rule};
 use crate::code::Reach;
@@ -33,11 +34,18 @@ impl<'a> Proposal<'a> {
 }
 
 pub(super) fn apply(evidence: &Evidence, finding: Finding) -> Finding {
-    let Some(copy) = finding.copy.filter(|_| finding.rule.is_open()) else { return finding };
+    let Some(copy) = finding.copy else { return finding };
     let review = &evidence.review;
+    let is_shown =
+        review.about(copy).any(|opinion| opinion.stance == Stance::Applies && opinion.counts());
+    if finding.rule.is_cleared_by_search() && is_shown {
+        return Finding { rule: Rule::ModelDisputed, ..finding };
+    } else if !finding.rule.is_open() {
+        return finding;
+    }
     let choice = review.choice(copy);
-    let confirmed = choice.is_some_and(|choice| matches!(choice.search.reach, Reach::Resolved(_)))
-        || review.about(copy).any(|opinion| opinion.stance == Stance::Applies && opinion.counts());
+    let confirmed =
+        choice.is_some_and(|choice| matches!(choice.search.reach, Reach::Resolved(_))) || is_shown;
     let in_range = evidence.range_of(copy).is_some_and(|c| c.status == RangeStatus::InRange);
     let decided = |rule| Finding { copy: Some(copy), rule, gaps: Vec::new() };
 
@@ -62,6 +70,11 @@ pub(super) fn apply(evidence: &Evidence, finding: Finding) -> Finding {
 }
 
 impl Rule {
+    /// Whether an affected version is installed, and only the search of the code clears it.
+    pub fn is_cleared_by_search(&self) -> bool {
+        matches!(self, Self::NoPath | Self::NotImported | Self::DevelopmentOnly)
+    }
+
     /// Whether a copy is installed and the static evidence neither proves nor excludes the flaw.
     pub fn is_open(&self) -> bool {
         matches!(

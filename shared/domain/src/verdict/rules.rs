@@ -185,6 +185,6 @@ fn priority(rule: &Rule) -> u8 {
         | Rule::SearchIncomplete
         | Rule::Attributed => 1,
         // Static evidence is reported before a model's opinion.
-        Rule::ModelConfirmed | Rule::ModelProposal => 0,
+        Rule::ModelConfirmed | Rule::ModelProposal | Rule::ModelDisputed => 0,
     }
 }

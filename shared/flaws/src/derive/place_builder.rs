@@ -344,7 +344,11 @@ impl<'p> PlaceBuilder<'p> {
         let (subject, catalog) = (self.subject, self.locator.catalog);
         let (changes, source) = (&fix_diff.changes, &fix_diff.source);
         let is_alone = fix_diff.is_fix && changes.definitions.is_empty();
-        for path in changes.minified.iter().flat_map(|path| self.locator.files.like(path)) {
+        // If a minified file's readable form changed too, that comparison already shows where.
+        let is_compared =
+            |path: &&str| changes.definitions.iter().any(|it| *it.file.path == **path);
+        let minified = changes.minified.iter().flat_map(|path| self.locator.files.like(path));
+        for path in minified.filter(|path| !is_compared(path)) {
             self.add_file(path, source);
         }
         let resources: Vec<&str> = changes.resources.iter().map(String::as_str).collect();

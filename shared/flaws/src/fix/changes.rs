@@ -65,6 +65,15 @@ pub struct Changes {
     pub unread: Vec<(String, String)>,
 }
 
+impl SourceFile {
+    /// Whether the later version lacks the file, or most of its definitions.
+    pub fn is_dropped(&self) -> bool {
+        let count =
+            |version: &Option<Version>| version.as_ref().map_or(0, |it| it.outline.entries.len());
+        count(&self.after) * 2 < count(&self.before)
+    }
+}
+
 impl Change {
     /// The old definition, or the new one if the fix adds it.
     pub fn definition(&self) -> &Definition {

@@ -13,7 +13,7 @@ use super::files::Files;
 use crate::advisory::names::MAX_SAME_NAMED;
 use crate::fix::changes::Change;
 use crate::package::{Catalog, Definition};
-use crate::{Release, Subject};
+use crate::{Entry, Release, Subject};
 
 /// Percentages of shared identifiers. Below `RELATED`, a definition of the same name has been
 /// rewritten.
@@ -121,6 +121,12 @@ impl<'l> Locator<'l> {
         if is_missing || *self.subject.copy.package.ecosystem() == Ecosystem::Npm {
             self.add_copies(later, is_missing, &mut found);
         }
+        // Dropping a bundle says nothing about its source, if the fixed release keeps that as it is.
+        if !is_missing && change.new.is_none() && change.file.is_dropped() {
+            let may_be_flawed = |it: &Definition| it.file == later.file || !self.is_kept(it);
+            found.same.retain(may_be_flawed);
+            found.similar.retain(may_be_flawed);
+        }
         let minified = files.iter().filter(|path| self.catalog.in_file(path).is_empty());
         found.files.extend(minified.map(|path| (*path).to_owned()));
         if is_missing && found.same.is_empty() {
@@ -134,6 +140,14 @@ impl<'l> Locator<'l> {
                 .extend(callers.flat_map(|it| self.same_named(&it)).filter(|it| !calls(it)));
         }
         found
+    }
+
+    /// Whether the fixed release has the installed definition, unchanged and in the same file.
+    fn is_kept(&self, installed: &Definition) -> bool {
+        let outline = self.fixed.and_then(|fixed| fixed.functions(&installed.file).ok());
+        let is_it =
+            |it: &Entry| it.name == installed.name() && it.digest == installed.entry().digest;
+        outline.is_some_and(|outline| outline.entries.iter().any(is_it))
     }
 
     /// Adds similar definitions elsewhere: the code may have been moved, renamed or copied into a

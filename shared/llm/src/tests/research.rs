@@ -33,7 +33,11 @@ pub async fn research(provider: Provider, server: &Server) -> Result<Word, Error
         }
         let model = &model(config(provider, server.url())).await;
         conversation
-            .step::<Word>(&Task { model, bundle: Bundle::CodeReachability, tools: Some(&FakeTools) })
+            .step::<Word>(&Task {
+                model,
+                bundle: Bundle::CodeReachability,
+                tools: Some(&FakeTools),
+            })
             .await;
         stored = json!(conversation);
     }

@@ -1,6 +1,6 @@
 //! Go projects: a module, or the modules of a workspace. No file records edges between modules.
 
-mod go_mod;
+pub mod go_mod;
 mod go_sum;
 mod modules_txt;
 pub mod toolchain;

@@ -90,6 +90,23 @@ fn assemble(files: &Files, dir: &str, poms: &[&str], models: &mut Models) -> Pro
     project
 }
 
+/// The name and version of each dependency that a release passes on to its users.
+pub fn required_by(
+    releases: &dyn Releases,
+    package: &PackageId,
+    release: &str,
+) -> Result<Vec<(String, String)>, String> {
+    let (group, artifact) = package.name().split_once(':').unwrap_or_default();
+    let [group, artifact, release] = [group, artifact, release].map(str::to_owned);
+    let mut models = Models::new(Repository::new(&[], Some(releases)));
+    let pom = models.repository.get(&pom::Coordinates { group, artifact, version: release })?;
+    let model = models.of_dependency(&pom, 0);
+    let passed_on = model.dependencies.iter().filter(|it| !it.is_private());
+    let exact =
+        |it: &pom::Declared| Some((it.id.name(), version(&it.id.version).resolved()?.into()));
+    Ok(passed_on.filter_map(exact).collect())
+}
+
 /// Whether Maven builds it, and not Gradle.
 pub fn is_maven(project: &Project) -> bool {
     project

@@ -70,6 +70,10 @@ pub fn overrides(files: &Files, project: &Project) -> HashMap<String, Option<Str
     manifest.map(|it| it.overrides).unwrap_or_default()
 }
 
+pub fn overrides_in(tree: &Tree, project: &Project) -> HashMap<String, Option<String>> {
+    overrides(&Files::new(tree), project)
+}
+
 /// Whether the folder's `package.json` forbids publishing it.
 pub fn is_private(tree: &Tree, dir: &str) -> bool {
     let read = |path: String| package_json::read(&Files::new(tree).open(&path).ok()?).ok();

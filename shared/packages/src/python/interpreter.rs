@@ -19,3 +19,12 @@ pub fn minor(files: &Files, dir: &str) -> Option<u64> {
     let all: BTreeSet<u64> = found.filter_map(|it| it[1].parse().ok()).collect();
     all.first().copied().filter(|minor| all.len() == 1 && *minor >= 6)
 }
+
+/// The lowest minor version that `pyproject.toml` allows. A lock tool rejects a release that does
+/// not run on it.
+pub fn lowest_declared(files: &Files, dir: &str) -> Option<u64> {
+    static DECLARED: LazyLock<Regex> =
+        LazyLock::new(|| crate::regex(r#"(?m)^(?:requires-)?python\s*=\s*["'][\^~>= ]*3\.(\d+)"#));
+    let input = files.open(&files.find(dir, "pyproject.toml")?).ok()?;
+    DECLARED.captures(&input.text)?[1].parse().ok().filter(|minor| *minor >= 6)
+}

@@ -85,7 +85,7 @@ pub fn of_release(tree: &Tree) -> Result<Vec<Requirement>, Unreadable> {
     }
 }
 
-fn requires_dist(input: &Input) -> Result<Vec<Requirement>, Unreadable> {
+pub fn requires_dist(input: &Input) -> Result<Vec<Requirement>, Unreadable> {
     headers(input, "Requires-Dist").map(|text| parse(input, text)).collect()
 }
 

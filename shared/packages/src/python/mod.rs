@@ -4,12 +4,12 @@ mod assemble;
 pub mod closure;
 pub mod formats;
 pub mod installed;
-mod interpreter;
+pub mod interpreter;
 mod manifests;
-mod marker;
+pub mod marker;
 pub mod metadata;
 mod names;
-mod requirement;
+pub mod requirement;
 mod resolver;
 pub mod script;
 

@@ -131,10 +131,15 @@ impl Requirement {
             && marker::need(&self.marker, &BTreeSet::new(), None) == Need::Never
     }
 
+    /// The dependant's extra that it belongs to.
+    pub fn extra(&self) -> Option<&str> {
+        let in_marker = || self.marker.split_once("extra")?.1.split(['"', '\'']).nth(1);
+        self.with_extra.as_deref().or_else(in_marker)
+    }
+
     /// Whether it belongs to an extra such as `tests`.
     pub fn is_for_development(&self) -> bool {
-        let in_marker = || self.marker.split_once("extra")?.1.split(['"', '\'']).nth(1);
-        let extra = self.with_extra.as_deref().or_else(in_marker);
+        let extra = self.extra();
         extra.is_some_and(|extra| super::names::scope_of_name(extra) == domain::Scope::Development)
     }
 

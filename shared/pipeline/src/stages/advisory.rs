@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use domain::advisory::AffectedPackage;
-use domain::evidence::{Discovery, Lookup, Obstacle, Relevance};
+use domain::evidence::{Discovery, Lookup, Obstacle, Relevance, Snapshot};
 use domain::{Ecosystem, Gap, GapKind, PackageId, Question};
 
 use super::step::{Discovered, Filtered, Result, Step, output};
@@ -20,7 +20,10 @@ pub(super) async fn fetch_advisory(step: Step) -> Result {
 }
 
 pub(super) fn filter_advisory(step: &Step) -> Result {
-    let filtered = filter(step)?;
+    let (relevance, snapshot) = filter(step)?;
+    let environment =
+        step.question.environment.clone().unwrap_or_else(|| step.component().environment);
+    let filtered = Filtered { relevance, snapshot, environment };
     let log = match &filtered.relevance {
         Relevance::Relevant { .. } => LogLine::info("The advisory can apply"),
         Relevance::ForeignEcosystem { .. } => {
@@ -33,16 +36,14 @@ pub(super) fn filter_advisory(step: &Step) -> Result {
     Ok(StageOutput { short_cut, ..output(&filtered, [log])? })
 }
 
-fn filter(step: &Step) -> Result<Filtered> {
+fn filter(step: &Step) -> Result<(Relevance, Option<Snapshot>)> {
     let Discovered { discovery, snapshot, .. } = step.output_of(Stage::DiscoverVuln)?;
     let lookup: Lookup = step.output_of(Stage::FetchAdvisory)?;
-    let stop = |obstacle| {
-        Ok(Filtered { relevance: Relevance::Unassessable(obstacle), snapshot: snapshot.clone() })
-    };
+    let stop = |obstacle| Ok((Relevance::Unassessable(obstacle), snapshot.clone()));
     let packages = match discovery {
         Discovery::Failed(gap) => return stop(Obstacle::Blocked(gap)),
         Discovery::Clean { .. } => {
-            return Ok(Filtered { relevance: Relevance::NothingToAssess, snapshot });
+            return Ok((Relevance::NothingToAssess, snapshot));
         }
         _ => match assessable(&step.question, &lookup) {
             Ok(packages) => packages,
@@ -82,7 +83,7 @@ fn filter(step: &Step) -> Result<Filtered> {
         Some(gap) => Relevance::Unassessable(Obstacle::Blocked(gap)),
         None => Relevance::ForeignEcosystem { packages },
     };
-    Ok(Filtered { relevance, snapshot: Some(codebase.snapshot.clone()) })
+    Ok((relevance, Some(codebase.snapshot.clone())))
 }
 
 /// The advisory's packages to look for, or the reason why no verdict is possible.

@@ -1,7 +1,9 @@
 //! The stage that searches the code for a call path to each copy's vulnerable functions.
 
+use domain::code::{CodeEvidence, Targets};
 use domain::evidence::{CodeScan, FoundCopy};
 use domain::inventory::{Origin, Project};
+use domain::question::FollowUp;
 use domain::{Advisory, Ecosystem, Gap, GapKind, Scope, archive};
 
 use super::dependencies::needs_a_search;
@@ -60,7 +62,30 @@ pub(super) fn scan_code(step: &Step) -> Result {
         }
     });
     let log = LogLine::info(format!("Copies searched: {}", copies.iter().flatten().count()));
-    output(&CodeScan { copies, undeclared }, [log])
+    let asked = step.question.follow_up.as_ref().and_then(FollowUp::functions_asked_about);
+    let callers = asked.map(|mut names| {
+        if names.is_empty() {
+            names = vulnerable_functions(&copies);
+        }
+        let searched = presence.copies.iter().map(|it| (it.index.0, Some(it.index.1)));
+        let searched: Vec<_> = searched.filter(|it| it.0 < as_read.projects.len()).collect();
+        step.stages.search_callers(&codebase, &as_read, &searched, names)
+    });
+    output(
+        &CodeScan { copies, undeclared, callers: callers.filter(|it| !it.names.is_empty()) },
+        [log],
+    )
+}
+
+/// The names of the first few, the certain ones first.
+fn vulnerable_functions(searches: &[Option<CodeEvidence>]) -> Vec<String> {
+    let of_search = |code: &CodeEvidence| match &code.targets {
+        Targets::Functions(targets) => targets.clone(),
+        Targets::WholePackage { .. } => Vec::new(),
+    };
+    let mut targets: Vec<_> = searches.iter().flatten().flat_map(of_search).collect();
+    targets.sort_by_key(|target| !target.certain);
+    targets.into_iter().take(3).map(|target| target.name).collect()
 }
 
 /// A gap for a package that is known only from its archive. That package may be the product itself,

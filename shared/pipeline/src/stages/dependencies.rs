@@ -92,7 +92,7 @@ pub(super) fn all_chains(step: &Step) -> Result<Chains> {
     Ok(Chains { copies, attributed })
 }
 
-fn chains(inventory: &Inventory, (project, copy): (usize, usize)) -> Vec<Vec<String>> {
+pub(super) fn chains(inventory: &Inventory, (project, copy): (usize, usize)) -> Vec<Vec<String>> {
     let project = &inventory.projects[project];
     let label = |copy: &Installed| match &copy.version {
         Version::Unresolved { declared, .. } if declared.is_empty() => copy.package.to_string(),

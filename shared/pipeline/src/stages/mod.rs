@@ -6,14 +6,14 @@ mod attributed;
 mod code;
 mod dependencies;
 mod discover;
-
 mod extended;
-
+mod fix_plan;
 mod releases;
 mod review;
 mod step;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod verdict;
 mod versions;
 
@@ -25,6 +25,7 @@ use domain::flaw::FlawReport;
 use domain::inventory::{Origin, Version};
 use domain::{Advisory, Gap, Inventory, PackageId, Question};
 use packages::sbom::Sbom;
+use source::Memo;
 use source::git::Mirrors;
 use source::published::Releases;
 use source::repos::Repos;
@@ -36,6 +37,7 @@ use crate::codebase::{Codebase, CodebaseCache};
 use crate::worker::{Stage, StageError, StageInput, StageOutput, StageRunner};
 
 pub use discover::Survey;
+pub use fix_plan::Fixes;
 pub(crate) use review::RetestTools;
 pub use review::Reviewer;
 pub use verdict::assessment;
@@ -61,6 +63,7 @@ pub struct Stages {
     pinned: Option<Arc<Codebase>>,
     sboms: Arc<Sboms>,
     extensions: Arc<Extensions>,
+    catalogs: Arc<Memo<i64, Arc<upgrades::Catalog>>>,
     pub(crate) reviewer: Option<Reviewer>,
     renders: bool,
 }
@@ -102,6 +105,7 @@ impl Stages {
             pinned: None,
             sboms: Arc::default(),
             extensions: Arc::default(),
+            catalogs: Memo::new(1).into(),
             reviewer: None,
             renders: true,
         }
@@ -110,6 +114,12 @@ impl Stages {
     /// Without a reviewer, no model is asked.
     pub fn reviewed_by(self, reviewer: Reviewer) -> Self {
         Self { reviewer: Some(reviewer), ..self }
+    }
+
+    /// See [`advisories::Sources::osv_only`].
+    pub fn with_osv_only(mut self) -> Self {
+        self.services.advisories = self.services.advisories.osv_only();
+        self
     }
 
     /// Leaves each job's result empty, for a caller that reads the outputs itself.
@@ -183,6 +193,14 @@ impl Stages {
             Ok((codebase, inventory))
         })
         .await
+    }
+
+    /// What the registries say, which is asked again every ten minutes.
+    fn catalog(&self) -> Arc<upgrades::Catalog> {
+        let Services { releases, cache, .. } = &self.services;
+        let period = jiff::Timestamp::now().as_second() / 600;
+        self.catalogs
+            .get_or(period, || upgrades::Catalog::new(releases.clone(), cache.clone()).into())
     }
 
     fn open(&self, question: &Question) -> Result<Arc<Codebase>, Gap> {

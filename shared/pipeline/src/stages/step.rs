@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use domain::advisory::AffectedPackage;
+use domain::cvss::Environment;
 use domain::evidence::{Discovery, FoundCopy, Lookup, Presence, Relevance, Snapshot, Surveyed};
 use domain::history::History;
 use domain::{Advisory, Inventory, PackageId, Question};
@@ -34,6 +35,8 @@ pub(super) struct Discovered {
 pub(super) struct Filtered {
     pub relevance: Relevance,
     pub snapshot: Option<Snapshot>,
+    #[serde(default)]
+    pub environment: Environment,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,10 +91,6 @@ impl Step {
 
     pub fn reopen(&self, snapshot: &Snapshot) -> Result<Arc<Codebase>> {
         self.stages.codebases.reopen(&self.question, snapshot)
-    }
-
-    pub fn copies(&self) -> Result<Vec<FoundCopy>> {
-        Ok(self.output_of::<Scanned>(Stage::ScanDependencies)?.presence.copies)
     }
 
     pub fn component(&self) -> Component {

@@ -11,7 +11,7 @@ use crate::worker::{LogLine, Stage, StageOutput};
 /// Derives a job's verdict from its stages' outputs alone.
 pub fn assessment(question: Question, outputs: &Outputs) -> jobs::Result<Assessment> {
     let Discovered { discovery, .. } = outputs.require(Stage::DiscoverVuln)?;
-    let Filtered { relevance, snapshot } = outputs.require(Stage::FilterAdvisory)?;
+    let Filtered { relevance, snapshot, environment } = outputs.require(Stage::FilterAdvisory)?;
     let evidence = Evidence {
         discovery,
         lookup: outputs.require(Stage::FetchAdvisory)?,
@@ -24,6 +24,7 @@ pub fn assessment(question: Question, outputs: &Outputs) -> jobs::Result<Assessm
         remediation: outputs.get(Stage::WhatIfRemediation)?,
         chains: outputs.get(Stage::CheckTransitivePaths)?,
         review: review::joined(outputs)?,
+        environment,
     };
     Ok(Assessment::new(question, evidence))
 }

@@ -3,6 +3,8 @@
 use domain::evidence::{Fix, Remediation, Versions};
 use domain::history::History;
 use domain::inventory::Origin;
+use domain::{Ecosystem, Scope};
+use upgrades::{Goal, Planner};
 
 use super::step::{Result, Scanned, Step, entry, output};
 use crate::worker::{LogLine, Stage};
@@ -29,18 +31,34 @@ pub(super) fn ranges(step: &Step) -> Result<Versions> {
 }
 
 pub(super) fn what_if_remediation(step: &Step) -> Result {
-    let (advisory, inventory) = (step.advisory()?, step.inventory()?);
+    let (advisory, inventory, codebase) = (step.advisory()?, step.inventory()?, step.codebase()?);
+    let Scanned { presence, graph, .. } = step.output_of(Stage::ScanDependencies)?;
+    let (as_read, catalog) = (step.inventory_as_read()?, step.stages.catalog());
     let mut remediation = Remediation::default();
-    for copy in step.copies()? {
-        let fix = advisories::fix(entry(&advisory, &copy)?, &copy.version);
-        remediation.demands.push(match &fix {
-            Fix::Upgrade { to } if copy.origin == Origin::Registry => {
-                let (project, releases) =
-                    (&inventory.projects[copy.index.0], &step.stages.services.releases);
-                packages::fix_constraints(project, copy.index.1, to, &**releases)
-            }
-            _ => Vec::new(),
-        });
+    for copy in presence.copies {
+        let (affected, project) = (entry(&advisory, &copy)?, &inventory.projects[copy.index.0]);
+        let fix = advisories::fix(affected, &copy.version);
+        let to = match &fix {
+            Fix::Upgrade { to } if copy.origin == Origin::Registry => Some(to),
+            _ => None,
+        };
+        let releases = &*step.stages.services.releases;
+        let constraints =
+            to.map(|to| packages::fix_constraints(project, copy.index.1, to, releases));
+        remediation.demands.push(constraints.unwrap_or_default());
+        // In Go, any upgrade resolves: `go get` raises whatever else it needs.
+        let is_planned = to.is_some()
+            && !advisory.is_malicious()
+            && copy.scope == Scope::Production
+            && project.ecosystem != Ecosystem::Go
+            && copy.index.0 < as_read.projects.len();
+        remediation.plans.push(is_planned.then(|| {
+            let planner = Planner::new(&catalog, codebase.tree(), project);
+            let goal = Goal { copy: copy.index.1, affected: affected.clone() };
+            let inventory = codebase.inventory_digest(&graph, &as_read);
+            catalog
+                .cached(&(inventory, copy.index, planner.settings(), &goal), || planner.one(&goal))
+        }));
         remediation.copies.push(fix);
     }
     output(&remediation, [])

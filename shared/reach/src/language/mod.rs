@@ -5,7 +5,7 @@ mod go;
 mod javascript;
 mod jvm;
 pub mod nominal;
-mod python;
+pub mod python;
 mod rust;
 mod shallow;
 pub mod syntax;

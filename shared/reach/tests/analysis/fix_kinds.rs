@@ -155,3 +155,25 @@ fn a_stated_argument_is_checked_in_javascript_and_none_is_not_true() {
     let case = case.stating("get", only_if(ArgumentValue::False));
     case.check("app.py", &[Resolved], &["import kit\nkit.get('')"]);
 }
+
+#[test]
+fn a_rebuilt_or_dropped_bundle_does_not_make_its_unchanged_source_a_place() {
+    let idle =
+        "function idle(a, b, c) {\n  return one(a) + two(b) + three(c) + four(a) + five(b)\n}\n";
+    let source = |body| {
+        format!(
+            "{idle}function risky(x) {{\n  return {body}\n}}\nexports.idle = idle\nexports.risky = risky\n"
+        )
+    };
+    let minified = |body| format!("function a(x){{return {body}}};").repeat(400);
+    let (old, new) = (source("eval(x)"), source("JSON.parse(x)"));
+    for (bundle, before, after) in [
+        ("bundle.js", old.clone(), String::new()),
+        ("index.min.js", minified("eval(x)"), minified("JSON.parse(x)")),
+    ] {
+        let case = Case::new(Ecosystem::Npm, "kit", &[("index.js", &old), (bundle, &before)]);
+        let case = case.fixed(&[("index.js", &new), (bundle, &after)]);
+        case.check("app.js", &[Possible, Resolved], &["require('kit').risky('')"]);
+        case.check("app.js", &[Clear], &["require('kit').idle(1, 2, 3)"]);
+    }
+}

@@ -35,10 +35,21 @@ pub(super) fn omitted(assessment: &Assessment) -> Omitted {
     }
 }
 
-pub(super) fn call_path(assessment: &Assessment) -> Option<CallPath> {
+pub(crate) fn call_path(assessment: &Assessment) -> Option<CallPath> {
     let code = assessment.code()?;
-    let found = code.reach.path()?;
-    let doubts = path::doubts(code);
+    Some(wire_path(
+        code.reach.path()?,
+        &path::doubts(code),
+        matches!(code.reach, Reach::Resolved(_)),
+    ))
+}
+
+/// A path that the verdict does not rest on.
+pub(crate) fn related_path(found: &domain::code::CallPath) -> CallPath {
+    wire_path(found, &path::doubts_about_calls(found), found.has_only_resolved_calls())
+}
+
+fn wire_path(found: &domain::code::CallPath, doubts: &[path::Doubt], resolved: bool) -> CallPath {
     let hops = path::ends(found, MAX_HOPS).map(|(index, hop)| Hop {
         function: label(&hop.function),
         package: hop.package.as_ref().map(label),
@@ -48,11 +59,10 @@ pub(super) fn call_path(assessment: &Assessment) -> Option<CallPath> {
         link: hop.link,
         doubts: texts(doubts.iter().filter(|d| d.hop == index).map(|d| d.why.clone())),
     });
-    let resolved = matches!(code.reach, Reach::Resolved(_));
-    Some(CallPath { resolved, entry: found.entry, hops: hops.collect() })
+    CallPath { resolved, entry: found.entry, hops: hops.collect() }
 }
 
-pub(super) fn vulnerable_functions(assessment: &Assessment) -> Vec<VulnerableFunction> {
+pub(crate) fn vulnerable_functions(assessment: &Assessment) -> Vec<VulnerableFunction> {
     (assessment.targets().into_iter().take(MAX_FUNCTIONS))
         .map(|target| VulnerableFunction {
             name: label(&target.name),
@@ -64,7 +74,7 @@ pub(super) fn vulnerable_functions(assessment: &Assessment) -> Vec<VulnerableFun
         .collect()
 }
 
-pub(super) fn flaw(assessment: &Assessment) -> Flaw {
+pub(crate) fn flaw(assessment: &Assessment) -> Flaw {
     let Some(found) = assessment.code().map(|code| &code.flaw) else { return Flaw::default() };
     let commit = |it: &domain::flaw::FixCommit| FixCommit {
         id: label(&it.id),
@@ -147,7 +157,7 @@ impl Gap {
     }
 }
 
-pub(super) fn code_coverage(assessment: &Assessment) -> CodeCoverage {
+pub(crate) fn code_coverage(assessment: &Assessment) -> CodeCoverage {
     let nothing = Coverage::default();
     let coverage = assessment.code().map_or(&nothing, |code| &code.coverage);
     CodeCoverage {

@@ -116,6 +116,9 @@ fn summary(assessment: &Assessment, outline: &Outline) -> String {
     summary.extend(rule::next_step(assessment).map(|step| format!(" To decide: {step}")));
     if let Some(answer) = wording::review::said(assessment, Topic::FollowUp) {
         summary += &format!(" The model's answer to the follow-up question: {answer}");
+    } else if let lines @ [_, ..] = &wording::callers::answer(assessment)[..] {
+        summary +=
+            &format!(" The call graph's answer to the follow-up question: {}", lines.join(" "));
     } else if assessment.question.follow_up.is_some() {
         summary += " No model answered the follow-up question; this is the static evidence again.";
     }

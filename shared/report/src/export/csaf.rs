@@ -5,17 +5,32 @@ use serde_json::{Value, json};
 
 use super::cyclonedx::source;
 use super::product::Product;
-use super::statement::{self, Statement, Status};
+use super::statement::{self, Statement, Status, Vex};
 use super::{TOOL, VERSION, without_blanks};
-use crate::Reason;
 use crate::wording::facts;
 use triage::Triage;
 
-pub(super) fn document(triage: &Triage, at: &str) -> Value {
-    let statements = statement::all(triage);
+pub(super) fn document(triage: &Triage, vex: &Vex, at: &str) -> Value {
+    let statements = statement::all(triage, vex);
     let products = statements.iter().flat_map(|statement| &statement.products);
     let products: IndexMap<&str, &Product> = products.map(|it| (&*it.id, it)).collect();
-    let branches: Vec<Value> = products.into_values().map(branch).collect();
+    let branches: Vec<Value> =
+        vex.product.iter().chain(products.values().copied()).map(branch).collect();
+    let relationships = vex.product.iter().flat_map(|whole| {
+        products.values().map(|part| {
+            let id = product_id(part, vex);
+            json!({
+                "category": "default_component_of",
+                "product_reference": part.id,
+                "relates_to_product_reference": whole.id,
+                "full_product_name": {"name": id, "product_id": id},
+            })
+        })
+    });
+    let tree = without_blanks(
+        json!({"branches": branches, "relationships": relationships.collect::<Vec<_>>()}),
+    );
+    let (category, author) = vex.author.as_ref().map_or(("other", TOOL), |it| ("vendor", it));
     // An item has room for one CVE, and no CVE may have two items.
     let mut flaws: IndexMap<&str, Vec<&Statement>> = IndexMap::new();
     for statement in &statements {
@@ -29,10 +44,10 @@ pub(super) fn document(triage: &Triage, at: &str) -> Value {
             // The profile asks for at least one vulnerability.
             "category": if flaws.is_empty() { "csaf_base" } else { "csaf_vex" },
             "csaf_version": "2.0",
-            "title": format!("Exploitability of known flaws in {}", triage.project),
-            "publisher": {"category": "other", "name": TOOL, "namespace": "urn:agentyzer"},
+            "title": format!("Exploitability of known flaws in {}", vex.product.as_ref().map_or(&triage.project, |it| &it.name)),
+            "publisher": {"category": category, "name": author, "namespace": "urn:agentyzer"},
             "tracking": {
-                "id": statement::document_id(triage, at).to_string(),
+                "id": statement::document_id(triage, vex, at).to_string(),
                 "status": "final",
                 "version": "1",
                 "initial_release_date": at,
@@ -41,8 +56,8 @@ pub(super) fn document(triage: &Triage, at: &str) -> Value {
                 "generator": {"engine": {"name": TOOL, "version": VERSION}},
             },
         },
-        "product_tree": (!branches.is_empty()).then(|| json!({"branches": branches})),
-        "vulnerabilities": flaws.iter().map(|(id, all)| vulnerability(id, all)).collect::<Vec<_>>(),
+        "product_tree": (!branches.is_empty()).then_some(tree),
+        "vulnerabilities": flaws.iter().map(|(id, all)| vulnerability(id, all, vex)).collect::<Vec<_>>(),
     }))
 }
 
@@ -56,21 +71,27 @@ fn branch(product: &Product) -> Value {
     json!({"category": "product_name", "name": product.id, "product": without_blanks(full)})
 }
 
-fn vulnerability(id: &str, statements: &[&Statement]) -> Value {
-    let ids = |it: &Statement| it.products.iter().map(|it| it.id.clone()).collect::<Vec<_>>();
+/// The id of a package, or of the package within the product.
+fn product_id(package: &Product, vex: &Vex) -> String {
+    vex.product
+        .as_ref()
+        .map_or_else(|| package.id.clone(), |whole| format!("{} in {}", package.id, whole.id))
+}
+
+fn vulnerability(id: &str, statements: &[&Statement], vex: &Vex) -> Value {
+    let ids = |it: &Statement| it.products.iter().map(|it| product_id(it, vex)).collect::<Vec<_>>();
     let with = |status| statements.iter().filter(move |it| it.status() == status);
     let products = |status| with(status).flat_map(|it| ids(it)).collect::<Vec<_>>();
     let others: IndexSet<&str> =
         statements.iter().flat_map(|it| it.ids.iter().copied()).filter(|id| !is_cve(id)).collect();
     let others = others.iter().map(|id| json!({"system_name": source(id), "text": id}));
-    let notes = statements.iter().map(|it| {
-        json!({"category": "details", "title": it.products[0].id, "text": statement::detail(it.entry)})
-    });
+    let notes = statements
+        .iter()
+        .map(|it| json!({"category": "details", "title": it.products[0].id, "text": it.detail()}));
     let flags = with(Status::NotAffected)
         .filter_map(|it| Some(json!({"label": it.justification()?, "product_ids": ids(it)})));
-    let threats = with(Status::NotAffected).map(
-        |it| json!({"category": "impact", "details": it.entry.reason(), "product_ids": ids(it)}),
-    );
+    let threats = with(Status::NotAffected)
+        .map(|it| json!({"category": "impact", "details": it.reason(), "product_ids": ids(it)}));
     let remediations = with(Status::Affected).map(|it| {
         let category = if it.entry.has_fixed_release() { "vendor_fix" } else { "none_available" };
         json!({"category": category, "details": it.action(), "product_ids": ids(it)})

@@ -6,34 +6,42 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::product::Product;
-use super::statement::{self, Statement, Status};
+use super::statement::{self, Statement, Status, Vex};
 use super::{TOOL, VERSION, without_blanks};
 use crate::wording::facts;
-use crate::wording::work_list;
 use triage::Triage;
 
-pub(super) fn document(triage: &Triage, at: &str) -> Value {
-    let statements = statement::all(triage);
+pub(super) fn document(triage: &Triage, vex: &Vex, at: &str) -> Value {
+    let statements = statement::all(triage, vex);
     let products = statements.iter().flat_map(|statement| &statement.products);
     let products: IndexMap<&str, &Product> = products.map(|it| (&*it.id, it)).collect();
-    json!({
+    let mut document = json!({
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
-        "serialNumber": statement::document_id(triage, at).urn().to_string(),
+        "serialNumber": statement::document_id(triage, vex, at).urn().to_string(),
         "version": 1,
-        "metadata": {
+        "metadata": without_blanks(json!({
             "timestamp": at,
             "tools": {"components": [{"type": "application", "name": TOOL, "version": VERSION}]},
-            "component": {"type": "application", "name": triage.project},
-        },
-        "components": products.into_values().map(component).collect::<Vec<_>>(),
+            "authors": vex.author.iter().map(|it| json!({"name": it})).collect::<Vec<_>>(),
+            "component": match &vex.product {
+                Some(product) => component(product, "application"),
+                None => json!({"type": "application", "name": triage.project}),
+            },
+        })),
+        "components": products.values().map(|it| component(it, "library")).collect::<Vec<_>>(),
         "vulnerabilities": statements.iter().flat_map(vulnerabilities).collect::<Vec<_>>(),
-    })
+    });
+    if let Some(product) = &vex.product {
+        document["dependencies"] =
+            json!([{"ref": product.id, "dependsOn": Vec::from_iter(products.keys())}]);
+    }
+    document
 }
 
-fn component(product: &Product) -> Value {
+fn component(product: &Product, kind: &str) -> Value {
     without_blanks(json!({
-        "type": "library",
+        "type": kind,
         "bom-ref": product.id,
         "group": product.group,
         "name": product.name,
@@ -52,7 +60,8 @@ fn vulnerabilities(statement: &Statement) -> Vec<Value> {
             Status::UnderInvestigation => "in_triage",
         },
         "justification": entry.justification(),
-        "detail": statement::detail(entry),
+        "detail": statement.detail(),
+        "response": entry.is_accepted_risk().then_some(["will_not_fix"]),
     }));
     let affects: Vec<Value> = statement.products.iter().map(|it| json!({"ref": it.id})).collect();
     let ratings: Vec<Value> =
@@ -65,7 +74,7 @@ fn vulnerabilities(statement: &Statement) -> Vec<Value> {
             "source": {"name": raised.unwrap_or(source(id))},
             "ratings": ratings,
             "description": facts::title(&entry.assessment),
-            "recommendation": work_list::fix(entry),
+            "recommendation": statement.fix(),
             "analysis": analysis,
             "affects": affects,
         }))

@@ -4,6 +4,7 @@ use domain::Verdict;
 
 use super::{TOOL, VERSION, listing};
 use crate::outline::{Hop, Path, Row};
+use crate::path_graph::{GraphNode, PathGraph};
 use crate::wording::facts;
 use crate::wording::flaw::Listing;
 use crate::wording::work_list;
@@ -19,6 +20,12 @@ const KINDS: [(Verdict, &str); 4] = [
 ];
 /// This many of the most urgent entries start unfolded.
 const UNFOLDED: usize = 3;
+/// Of call sites, and of a diff.
+const MAX_LINES: usize = 200;
+/// The size of a cell in the graph of paths, and of the box in it, in pixels.
+const CELL: (usize, usize) = (280, 76);
+const BOX: (usize, usize) = (260, 42);
+const BOX_CHARS: usize = 34;
 
 pub(super) fn page(triage: &Triage, at: &str) -> String {
     let project = escape(&domain::untrusted::name(&triage.project));
@@ -57,19 +64,20 @@ fn section(heading: &str, lines: &[String]) -> String {
 }
 
 fn entry(entry: &Entry, place: usize) -> String {
-    let outline = listing::outline(entry);
+    let outline = listing::full_outline(entry, MAX_LINES);
     let class = KINDS.iter().find(|(kind, _)| *kind == outline.verdict).map_or("", |kind| kind.1);
     let open = if place < UNFOLDED && entry.needs_action() { " open" } else { "" };
     let exploited = if entry.threat().exploited { "<mark>Exploited</mark>" } else { "" };
     format!(
         "<details class=\"{class}\"{open}><summary><em>{}</em> {} {} {exploited} {}</summary>\n\
-         {}{}<dl>{}{}{}</dl></details>\n",
+         {}{}{}<dl>{}{}{}</dl></details>\n",
         outline.verdict,
         tag("b", &outline.id),
         tag("span", &outline.subject),
         tag("small", outline.title.as_deref().unwrap_or_default()),
         tag("p", &outline.reason),
         outline.path.as_ref().map(path).unwrap_or_default(),
+        entry.assessment.code().and_then(PathGraph::of).as_ref().map(graph).unwrap_or_default(),
         outline.rows.iter().map(row).collect::<String>(),
         outline.listings.iter().map(source).collect::<String>(),
         links(&outline.links),
@@ -84,6 +92,54 @@ fn path(path: &Path) -> String {
     });
     let caption = tag("figcaption", &format!("Path, {}", path.heading));
     format!("<figure>{caption}{}</figure>", boxes.collect::<String>())
+}
+
+fn graph(PathGraph { nodes, edges }: &PathGraph) -> String {
+    let corner = |node: &GraphNode| (node.column * CELL.0 + 1, node.row * CELL.1 + 18);
+    let mut shapes = String::new();
+    for edge in edges {
+        let ((x, y), (to_x, to_y)) = (corner(&nodes[edge.from]), corner(&nodes[edge.to]));
+        let (x, y, to_x) = (x + BOX.0 / 2, y + BOX.1, to_x + BOX.0 / 2);
+        let class = if edge.resolved { "" } else { " class=\"doubt\"" };
+        shapes += &format!("<path{class} d=\"M{x} {y}v10H{to_x}V{to_y}m-4 -6l4 6l4 -6\"/>");
+    }
+    for node in nodes {
+        let ((x, y), (width, height)) = (corner(node), BOX);
+        let text = |class, below: usize, text: &str| {
+            let start = text.char_indices().rev().nth(BOX_CHARS - 1).map_or(0, |it| it.0);
+            let cut = if start > 0 { "…" } else { "" };
+            format!(
+                "<text class=\"{class}\" x=\"{}\" y=\"{}\">{cut}{}</text>",
+                x + 8,
+                y + below - 6,
+                escape(&text[start..])
+            )
+        };
+        let class = if node.is_end { " class=\"end\"" } else { "" };
+        shapes += &format!(
+            "<g>{}<rect{class} x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" rx=\"6\"/>{}{}</g>",
+            tag("title", &format!("{}, {}", node.function, node.location)),
+            text("name", 23, &node.function),
+            text("place", 40, &node.location),
+        );
+        let entry = node
+            .entry
+            .iter()
+            .map(|it| format!("<text x=\"{x}\" y=\"{}\">{}</text>", y - 5, escape(it)));
+        shapes.extend(entry);
+    }
+    let width = nodes.iter().map(|it| it.column + 1).max().unwrap_or(0) * CELL.0;
+    let height = nodes.iter().map(|it| it.row + 1).max().unwrap_or(0) * CELL.1;
+    let starts = nodes.iter().filter(|it| it.entry.is_some()).count();
+    let caption = if starts > 1 {
+        "Paths from each kind of entry point"
+    } else {
+        "The path that comes closest"
+    };
+    format!(
+        "<figure class=\"graph\"><figcaption>{caption}</figcaption>\
+         <svg role=\"img\" aria-label=\"{caption}\" width=\"{width}\" height=\"{height}\">{shapes}</svg></figure>"
+    )
 }
 
 fn hop(hop: &Hop) -> String {

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 use triage::scan_json::{Decision, DecisionStatus, Row, VERSION};
-use triage::{Entry, Lapse, MatchedDecision, Triage, Upgrade};
+use triage::{DecidedAs, Entry, Lapse, MatchedDecision, Triage, Upgrade};
 
 use crate::wording::{facts, work_list};
 use crate::{Reason, dtvp};
@@ -54,7 +54,7 @@ pub(super) fn text(triage: &Triage) -> String {
         triage: WorkList {
             alerts: triage.entries.len(),
             need_action: triage.open().count(),
-            entries: Streamed(triage.entries.iter().map(row)),
+            entries: Streamed(triage.selected().map(row)),
             notices: triage.notices.iter().map(notice).collect(),
             upgrades: triage.upgrades(),
             notes: &triage.notes,
@@ -105,6 +105,7 @@ fn decision(MatchedDecision { decision, lapse }: &MatchedDecision) -> Decision {
             Some(Lapse::NotInBaseline) => DecisionStatus::NotInBaseline,
         },
         verdict: decision.verdict(),
+        accepted_risk: decision.verdict == DecidedAs::AcceptedRisk,
         reason: decision.reason.clone(),
         by: decision.by.clone(),
         until: decision.until,

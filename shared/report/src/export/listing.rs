@@ -1,8 +1,11 @@
 //! The work list for a terminal and for a pull request.
 
+use domain::code::{CallSite, CodeEvidence};
+use domain::untrusted::name;
+
 use crate::Reason;
 use crate::markdown::{self, bullets, escape};
-use crate::outline::{self, Outline, Row};
+use crate::outline::{self, Outline, Path, Row};
 use crate::text::{self, Paint};
 use crate::wording::work_list;
 use crate::wording::{at_most, facts, listing};
@@ -40,6 +43,29 @@ pub(super) fn outline(entry: &Entry) -> Outline {
     Outline { verdict: entry.verdict(), subject: entry.label(), reason: entry.reason(), ..outline }
 }
 
+/// With every call site, the related paths, and more of the fix.
+pub(crate) fn full_outline(entry: &Entry, most: usize) -> Outline {
+    let mut outline = outline(entry);
+    let site = |it: &CallSite| {
+        format!("{}:{} in {}: {}", name(&it.file), it.line, name(&it.function), name(&it.code))
+    };
+    let lines = at_most(most, entry.call_sites().map(site));
+    outline.rows.splice(..0, (!lines.is_empty()).then_some(Row { label: "Calls", lines }));
+    if let Some(CodeEvidence { related, flaw, .. }) = entry.assessment.code() {
+        let others = related.from_other_entries.iter().map(|it| ("Also", it));
+        let paths = others.chain(related.nearest.iter().map(|it| ("Stops at", it)));
+        outline.related = paths.map(|(label, it)| (label, Path::related(it))).collect();
+        outline.listings = crate::wording::flaw::listings(flaw, most);
+    }
+    outline
+}
+
+/// An entry on one line.
+pub(crate) fn brief(entry: &Entry, paint: Paint) -> String {
+    let (badge, id) = (paint.badge(entry.verdict()), name(entry.id()));
+    format!("{badge}  {id}  {}  {}", entry.label(), paint.dim(&entry.reason()))
+}
+
 /// What is said once, below the entries.
 pub(super) fn footnotes(triage: &Triage) -> Vec<Row> {
     let mut rows = outline::footnotes(triage.entries.iter().map(|entry| &entry.assessment));
@@ -63,12 +89,9 @@ pub(super) fn text(triage: &Triage, colour: bool) -> String {
         open.into_iter().partition(|it| it.needs_action() && it.fixed_go_release().is_some());
     let mut blocks: Vec<Vec<String>> =
         open.into_iter().map(|entry| text::block(&outline(entry), paint)).collect();
-    let brief = |entry: &Entry| {
-        let (badge, id) = (paint.badge(entry.verdict()), domain::untrusted::name(entry.id()));
-        format!("{badge}  {id}  {}  {}", entry.label(), paint.dim(&entry.reason()))
-    };
+    let brief = |entry| brief(entry, paint);
     if let Some(upgrade) = triage.go_upgrade().filter(|_| !of_go.is_empty()) {
-        let task = format!("Build with Go {} or later", domain::untrusted::name(&upgrade.to));
+        let task = format!("Build with Go {} or later", name(&upgrade.to));
         let hint = paint.dim("--vuln ID shows the path of each");
         let heading = format!("{}  {hint}", paint.bold(&task));
         blocks.push([heading].into_iter().chain(of_go.into_iter().map(brief)).collect());
@@ -83,8 +106,7 @@ pub(super) fn text(triage: &Triage, colour: bool) -> String {
     });
     summary.extend(work_list::upgrades(triage).iter().map(|it| format!("  Upgrading {it}")));
     blocks.push(summary);
-    blocks.retain(|lines| !lines.is_empty());
-    blocks.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+    text::paragraphs(blocks)
 }
 
 pub(super) fn markdown(triage: &Triage) -> String {
@@ -93,23 +115,33 @@ pub(super) fn markdown(triage: &Triage) -> String {
     }
     let (open, cleared): (Vec<&Entry>, Vec<&Entry>) =
         triage.shown().partition(|e| e.needs_action() || e.has_new_decision);
-    let mut blocks = vec![format!("## {}", work_list::headline(triage))];
-    blocks.extend(work_list::remarks(triage).iter().map(|remark| escape(remark)));
+    let (change, headline) = (work_list::change_headline(triage), work_list::headline(triage));
+    let mut blocks = vec![format!("## {}", change.as_ref().unwrap_or(&headline))];
+    let mut overview: Vec<String> =
+        work_list::remarks(triage).iter().map(|it| escape(it)).collect();
     let upgrades = work_list::upgrades(triage);
     if !upgrades.is_empty() {
-        blocks.push(format!("**Upgrade first**\n\n{}", bullets("", &upgrades)));
+        overview.push(format!("**Upgrade first**\n\n{}", bullets("", &upgrades)));
+    }
+    // What a pull request changed comes before the state of the whole project.
+    match change {
+        Some(_) => overview.insert(0, format!("### The whole project: {headline}")),
+        None => blocks.append(&mut overview),
     }
     if !open.is_empty() {
         blocks.push(table(&open));
         let proofs = open.iter().map(|entry| {
-            let summary = format!("{} in {}", domain::untrusted::name(entry.id()), entry.label());
+            let summary = format!("{} in {}", name(entry.id()), entry.label());
             folded(&summary, &markdown::body(&outline(entry)).join("\n\n")) + "\n\n"
         });
         blocks.push(within_limit(proofs).trim_end().to_owned());
     }
     if !cleared.is_empty() {
-        blocks.push(folded(&format!("{} Not Affected", cleared.len()), &table(&cleared)));
+        let has_risks = cleared.iter().any(|it| it.is_accepted_risk());
+        let kind = if has_risks { "Not Affected or accepted" } else { "Not Affected" };
+        blocks.push(folded(&format!("{} {kind}", cleared.len()), &table(&cleared)));
     }
+    blocks.append(&mut overview);
     let notes = footnotes(triage).into_iter().rev();
     blocks.push(within_limit(
         notes.map(|row| format!("### {}\n\n{}\n\n", row.label, bullets("", &row.lines))),
@@ -121,8 +153,7 @@ fn table(entries: &[&Entry]) -> String {
     let rows = entries.iter().map(|entry| {
         let exploited = if entry.threat().exploited { " (exploited)" } else { "" };
         let [id, label, reason] =
-            [domain::untrusted::name(entry.id()), entry.label(), entry.reason()]
-                .map(|it| escape(&it));
+            [name(entry.id()), entry.label(), entry.reason()].map(|it| escape(&it));
         format!("| {} | {id}{exploited} | {label} | {reason} |\n", entry.verdict())
     });
     let rows = within_limit(rows);

@@ -4,17 +4,19 @@ mod csaf;
 mod cyclonedx;
 mod html;
 mod json;
-mod listing;
+pub(crate) mod listing;
 mod openvex;
 mod product;
 mod sarif;
 mod statement;
+mod summary;
 
 use std::str::FromStr;
 
 use jiff::Timestamp;
 
-pub use self::statement::detail;
+pub use self::product::Product;
+pub use self::statement::{Vex, detail};
 use triage::Triage;
 
 const TOOL: &str = "Agentyzer";
@@ -67,23 +69,29 @@ impl FromStr for Format {
 }
 
 /// What a rendering needs beyond the evidence.
-#[derive(Clone, Copy)]
+#[derive(Clone, Default)]
 pub struct RenderOptions {
     pub at: Timestamp,
     /// Whether text carries colour codes.
     pub colour: bool,
+    /// Whether a work list in text is a table by package, and not each entry in full.
+    pub as_table: bool,
+    pub vex: Vex,
 }
 
-pub fn render(triage: &Triage, format: Format, options: RenderOptions) -> String {
+pub fn render(triage: &Triage, format: Format, options: &RenderOptions) -> String {
     let at = options.at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let document = match format {
+        Format::Text if options.as_table && triage.is_work_list() => {
+            return summary::text(triage, options.colour);
+        }
         Format::Text => return listing::text(triage, options.colour),
         Format::Markdown => return listing::markdown(triage),
         Format::Html => return html::page(triage, &at),
         Format::Json => return json::text(triage),
-        Format::CycloneDx => cyclonedx::document(triage, &at),
-        Format::OpenVex => openvex::document(triage, &at),
-        Format::Csaf => csaf::document(triage, &at),
+        Format::CycloneDx => cyclonedx::document(triage, &options.vex, &at),
+        Format::OpenVex => openvex::document(triage, &options.vex, &at),
+        Format::Csaf => csaf::document(triage, &options.vex, &at),
         Format::Sarif => sarif::document(triage),
     };
     format!("{document:#}\n")

@@ -1,12 +1,14 @@
 //! What a VEX statement is about, named as its consumers match it.
 
-use domain::purl::encode;
+use std::str::FromStr;
+
+use domain::purl::{Parts, decode, encode};
 use domain::{Ecosystem, PackageId, Purl};
 
 use triage::Entry;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Product {
+pub struct Product {
     /// A purl; or, with no version, a name that no scanner matches, since a purl without a version
     /// stands for all of them.
     pub id: String,
@@ -17,9 +19,9 @@ pub(super) struct Product {
 
 impl Product {
     /// Each spelling of the entry's package, ours first.
-    pub fn all_of(entry: &Entry) -> Vec<Self> {
+    pub(super) fn all_of(entry: &Entry, project: Option<&Self>) -> Vec<Self> {
         let Some(name) = entry.name() else {
-            let name = entry.assessment.question.component.clone();
+            let name = project.map_or(&entry.assessment.question.component, |it| &it.name).clone();
             let id = format!("urn:agentyzer:project:{}", encode(&name));
             return vec![Self { id, group: None, name, version: None }];
         };
@@ -60,6 +62,25 @@ impl Product {
 
     pub fn purl(&self) -> Option<&str> {
         self.id.starts_with("pkg:").then_some(&self.id)
+    }
+}
+
+/// The product that a document is about, from its purl.
+impl FromStr for Product {
+    type Err = &'static str;
+
+    fn from_str(typed: &str) -> Result<Self, Self::Err> {
+        let parts = Parts::of(typed).filter(|it| is_exact(typed.trim()) && !it.version.is_empty());
+        let Parts { path, version, .. } =
+            parts.ok_or("give a purl with a version, like pkg:generic/shop@2.4.0")?;
+        let (group, name) =
+            path.rsplit_once('/').map_or((None, path), |(group, name)| (Some(decode(group)), name));
+        Ok(Self {
+            id: typed.trim().to_owned(),
+            group,
+            name: decode(name),
+            version: Some(decode(version)),
+        })
     }
 }
 

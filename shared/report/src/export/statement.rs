@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 use domain::Verdict;
+use domain::evidence::Fix;
+use domain::untrusted::name;
 use domain::verdict::Rule;
 use sha2::{Digest, Sha256};
 
@@ -13,7 +15,19 @@ use crate::wording::rule;
 use crate::wording::work_list;
 use triage::{Entry, Justification, Triage};
 
+/// Whom a VEX document is from, and what it is about.
+#[derive(Clone, Default)]
+pub struct Vex {
+    /// With one, the packages are its subcomponents. Without, each package is a product, which is
+    /// the form that scanners match.
+    pub product: Option<Product>,
+    pub author: Option<String>,
+    /// Leaves out file paths, function names and the team's own words.
+    pub hides_internals: bool,
+}
+
 pub(super) struct Statement<'a> {
+    hides_internals: bool,
     pub entry: &'a Entry,
     /// Never empty.
     pub ids: Vec<&'a str>,
@@ -30,16 +44,17 @@ pub(super) enum Status {
 
 /// Consumers disagree on which of two statements counts, so for each id and product only the
 /// worst entry gets a statement.
-pub(super) fn all(triage: &Triage) -> Vec<Statement<'_>> {
+pub(super) fn all<'t>(triage: &'t Triage, vex: &Vex) -> Vec<Statement<'t>> {
     let mut statements: Vec<Statement> = (triage.entries.iter())
         .map(|entry| Statement {
             entry,
             ids: entry.ids().into_iter().collect(),
-            products: Product::all_of(entry),
+            products: Product::all_of(entry, vex.product.as_ref()),
+            hides_internals: vex.hides_internals,
         })
         .collect();
     let mut worst: HashMap<(&str, String), (Verdict, usize)> = HashMap::new();
-    for (index, Statement { entry, ids, products }) in statements.iter().enumerate() {
+    for (index, Statement { entry, ids, products, .. }) in statements.iter().enumerate() {
         for (id, product) in ids.iter().flat_map(|id| products.iter().map(move |it| (*id, it))) {
             let own = (entry.verdict(), index);
             let kept = worst.entry((id, product.id.clone())).or_insert(own);
@@ -89,9 +104,60 @@ impl Statement<'_> {
         })
     }
 
+    pub fn fix(&self) -> Option<String> {
+        match self.hides_internals {
+            true => {
+                let (index, copy) = self.entry.copy()?;
+                let Fix::Upgrade { to } = self.entry.assessment.evidence.fix_of(index)? else {
+                    return None;
+                };
+                Some(format!("{} {} has the fix.", name(&copy.package), name(to)))
+            }
+            false => work_list::fix(self.entry),
+        }
+    }
+
     pub fn action(&self) -> String {
-        work_list::fix(self.entry)
-            .unwrap_or_else(|| "Read the advisory for a fix or a workaround.".into())
+        self.fix().unwrap_or_else(|| "Read the advisory for a fix or a workaround.".into())
+    }
+
+    /// One sentence that says why.
+    pub fn reason(&self) -> String {
+        use Justification::*;
+        let reason = match (self.status(), self.entry.justification()) {
+            _ if !self.hides_internals => return self.entry.reason(),
+            (Status::Affected, _) => "The product uses the vulnerable code.",
+            (Status::Fixed, _) => "The product has the fix.",
+            (Status::UnderInvestigation, _) => {
+                "It is not yet known whether the product is affected."
+            }
+            (_, Some(CodeNotPresent)) => "The product does not contain the vulnerable code.",
+            (_, Some(CodeNotReachable)) => "The product does not run the vulnerable code.",
+            (_, Some(RequiresConfiguration)) => {
+                "The flaw needs a configuration that the product does not use."
+            }
+            (_, Some(RequiresDependency)) => {
+                "The flaw needs a dependency that the product does not have."
+            }
+            (_, Some(RequiresEnvironment)) => {
+                "The flaw needs an environment that the product does not run in."
+            }
+            (
+                _,
+                Some(
+                    ProtectedByCompiler
+                    | ProtectedAtRuntime
+                    | ProtectedAtPerimeter
+                    | ProtectedByMitigatingControl,
+                ),
+            ) => "A protection in the product keeps an attacker from the flaw.",
+            (_, None) => "The supplier has reviewed the flaw, and found that it does not apply.",
+        };
+        reason.to_owned()
+    }
+
+    pub fn detail(&self) -> String {
+        if self.hides_internals { self.reason() } else { detail(self.entry) }
     }
 }
 
@@ -122,8 +188,11 @@ pub fn detail(entry: &Entry) -> String {
 }
 
 /// Follows from the content, so that rendering a stored result again gives the same document.
-pub(super) fn document_id(triage: &Triage, at: &str) -> uuid::Uuid {
-    let mut hash = Sha256::new_with_prefix(format!("{} {at}", triage.project));
+pub(super) fn document_id(triage: &Triage, vex: &Vex, at: &str) -> uuid::Uuid {
+    let mut hash = Sha256::new_with_prefix(format!(
+        "{} {at}",
+        vex.product.as_ref().map_or(&triage.project, |it| &it.id)
+    ));
     for entry in &triage.entries {
         hash.update(format!("\n{} {}", entry.key(), entry.verdict()));
     }

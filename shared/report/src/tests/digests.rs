@@ -17,7 +17,7 @@ fn a_decision_is_tied_to_each_gap_but_not_to_its_line() {
         digest(evidence(|e| {
             presence(e).copies.clear();
             let undeclared = gaps.iter().map(|&(kind, at)| Gap::new(kind, at, "", "")).collect();
-            e.code = Some(CodeScan { copies: Vec::new(), undeclared });
+            e.code = Some(CodeScan { copies: Vec::new(), undeclared, callers: None });
         }))
     };
     let (unlocked, import) = (GapKind::Unlocked, GapKind::UnlistedCopy);

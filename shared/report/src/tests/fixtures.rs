@@ -151,6 +151,7 @@ fn search() -> CodeEvidence {
         gaps: Vec::new(),
         assumptions: vec!["No plug-in is added after the build.".into()],
         call_sites: Default::default(),
+        related: Default::default(),
     }
 }
 
@@ -189,9 +190,14 @@ pub fn evidence(change: impl FnOnce(&mut Evidence)) -> Evidence {
             manifests: vec!["package.json".into()],
             lock_files: vec!["package-lock.json".into()],
         }),
-        code: Some(CodeScan { copies: vec![Some(search())], undeclared: Vec::new() }),
+        code: Some(CodeScan {
+            copies: vec![Some(search())],
+            undeclared: Vec::new(),
+            callers: None,
+        }),
         versions: Some(Versions { copies: vec![check], ..Versions::default() }),
         remediation: Some(Remediation {
+            plans: Vec::new(),
             copies: vec![Fix::Upgrade { to: "1.4.2".into() }],
             demands: Vec::new(),
         }),
@@ -200,6 +206,7 @@ pub fn evidence(change: impl FnOnce(&mut Evidence)) -> Evidence {
             attributed: Vec::new(),
         }),
         review: Default::default(),
+        environment: Default::default(),
     };
     change(&mut evidence);
     evidence
@@ -290,6 +297,7 @@ pub fn every_rule() -> Vec<(&'static str, Evidence)> {
                 (presence(e).copies[0].version, presence(e).copies[0].locked) = (version, false);
                 e.versions.as_mut().unwrap().copies[0].status = RangeStatus::Unknown(open);
                 e.remediation = Some(Remediation {
+                    plans: Vec::new(),
                     copies: vec![Fix::PinOneOf { fixed: vec!["1.4.2".into()] }],
                     demands: Vec::new(),
                 });
@@ -394,7 +402,7 @@ pub fn flooded(text: &str, many: usize) -> Assessment {
         let demand =
             Demand { by: Some(text.into()), range: Some(text.into()), admits: Some(false) };
         let (copies, demands) = (vec![Fix::Upgrade { to: text.into() }], vec![vec![demand; 10]]);
-        e.remediation = Some(Remediation { copies, demands });
+        e.remediation = Some(Remediation { copies, demands, plans: Vec::new() });
         let attributed = vec![vec![AttributedChain { source: text.into(), labels: texts(12) }; 4]];
         e.chains = Some(Chains { copies: vec![vec![texts(12); 4]], attributed });
         let copy = &mut presence(e).copies[0];

@@ -3,7 +3,7 @@
 mod work_list;
 
 use domain::Advisory;
-use domain::code::Reach;
+use domain::code::{CallSite, Reach};
 use domain::evidence::SnapshotOrigin;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -11,13 +11,15 @@ use utoipa::ToSchema;
 pub use self::work_list::WorkList;
 use crate::Reason;
 use crate::dtvp::{Conclusion, Step, proof};
-use crate::wording::{facts, path, review};
+use crate::path_graph::PathGraph;
+use crate::wording::{callers, facts, path, review};
 use crate::{dtvp, markdown};
 use domain::untrusted::{clip, indented, name};
 use triage::Assessment;
 
 const MAX_DETAILS_BYTES: usize = 20_000;
 const MAX_REFERENCES: usize = 20;
+const MAX_CALL_SITES: usize = 500;
 
 /// One assessment, with the advisory and the source along its path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -39,6 +41,18 @@ pub struct View {
     pub excerpts: Vec<Option<SourceExcerpt>>,
     /// What a search that found no path covered.
     pub searched: Option<String>,
+    /// For a flaw that is not reached: where the closest path stops, as a clause.
+    #[serde(default)]
+    pub nearest: Option<String>,
+    /// The paths from each kind of entry point, or the closest path. Null if there is only `call_path`.
+    #[serde(default)]
+    pub graph: Option<PathGraph>,
+    /// Every line of the project that leads to the flaw, up to 500.
+    #[serde(default)]
+    pub call_sites: Vec<ProjectCall>,
+    /// The call graph's answer to a follow-up question about callers.
+    #[serde(default)]
+    pub callers: Vec<String>,
     /// What part a model had in the verdict.
     pub model_part: String,
     /// Whether a question about an earlier result was put to it.
@@ -68,6 +82,21 @@ pub struct SourceExcerpt {
     pub lines: Vec<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ProjectCall {
+    pub file: String,
+    pub line: u32,
+    /// The function that the line is in.
+    pub function: String,
+    pub code: String,
+}
+
+impl ProjectCall {
+    pub(crate) fn of(CallSite { file, line, function, code }: &CallSite) -> Self {
+        Self { file: name(file), line: *line, function: name(function), code: name(code) }
+    }
+}
+
 impl View {
     pub fn of(assessment: &Assessment) -> Self {
         let result = dtvp::result(assessment);
@@ -89,6 +118,15 @@ impl View {
             entry: found.map(|found| path::entry(found.entry).to_owned()),
             excerpts: hops.map(|(_, hop)| hop.excerpt.as_ref().map(SourceExcerpt::of)).collect(),
             searched: code.filter(|code| code.reach == Reach::NoPath).map(facts::searched),
+            nearest: code.and_then(path::nearest),
+            graph: code.and_then(PathGraph::of),
+            call_sites: code
+                .iter()
+                .flat_map(|it| &*it.call_sites)
+                .take(MAX_CALL_SITES)
+                .map(ProjectCall::of)
+                .collect(),
+            callers: callers::answer(assessment),
             model_part: review::part(assessment),
             is_follow_up: assessment.question.follow_up.is_some(),
             ticket: markdown::ticket(assessment),

@@ -110,9 +110,7 @@ pub(crate) fn fix(assessment: &Assessment, index: usize) -> Option<String> {
             "Remove this version of {package}, and rotate the secrets of every machine that \
              installed it."
         ),
-        Fix::Upgrade { to } => {
-            format!("Upgrade {package} to {}.{}", name(to), remedy::route(assessment, index))
-        }
+        Fix::Upgrade { to } => remedy::upgrade(assessment, index, &package, to),
         Fix::UpgradePast { last_affected } => format!(
             "Upgrade {package} past {}; the advisory names no fixed release.",
             name(last_affected)
@@ -198,7 +196,9 @@ pub(crate) fn scores(rescoring: &Rescoring) -> String {
 /// What the caller asked for and did not get.
 pub(crate) fn unanswered(assessment: &Assessment) -> Vec<String> {
     let question = &assessment.question;
-    let follow_up = question.follow_up.as_ref().filter(|_| review::answer(assessment).is_empty());
+    let follow_up = question.follow_up.as_ref().filter(|_| {
+        review::answer(assessment).is_empty() && super::callers::answer(assessment).is_empty()
+    });
     let follow_up = follow_up.map(|follow_up| {
         format!(
             "No model answered the follow-up question \"{}\"; the static evidence is given again.",

@@ -1,6 +1,7 @@
 //! Every sentence about a result, shared by all renderers. Untrusted text in them is already
 //! shortened and on one line, but not yet escaped for any format.
 
+pub(crate) mod callers;
 pub(crate) mod facts;
 pub(crate) mod flaw;
 pub(crate) mod path;

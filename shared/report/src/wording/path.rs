@@ -49,15 +49,28 @@ pub(crate) fn doubts(code: &CodeEvidence) -> Vec<Doubt> {
     let Reach::Possible(path) = &code.reach else {
         return Vec::new();
     };
-    let links = path.hops.windows(2).enumerate();
-    let mut doubts: Vec<Doubt> = (of_entry(path).into_iter())
-        .chain(links.filter_map(|(index, pair)| of_link(index, &pair[0], &pair[1])))
+    let mut doubts: Vec<Doubt> = (doubts_about_calls(path).into_iter())
         .chain(of_import(path))
         .chain(of_end(path, &code.targets))
         .chain(code.flaw.conditions.iter().filter_map(|it| of_condition(path, it)))
         .collect();
     doubts.sort_by_key(|doubt| doubt.hop);
     doubts
+}
+
+/// What is uncertain about a path's entry point and its calls.
+pub(crate) fn doubts_about_calls(path: &CallPath) -> Vec<Doubt> {
+    let links = path.hops.windows(2).enumerate();
+    of_entry(path)
+        .into_iter()
+        .chain(links.filter_map(|(index, pair)| of_link(index, &pair[0], &pair[1])))
+        .collect()
+}
+
+/// Where the path that comes closest to an unreached flaw stops.
+pub(crate) fn nearest(code: &CodeEvidence) -> Option<String> {
+    let last = code.related.nearest.as_ref()?.hops.last()?;
+    Some(format!("the closest reachable code is {}", super::callers::function(last)))
 }
 
 /// A file's top-level code has no name but the file's.

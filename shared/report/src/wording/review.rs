@@ -19,7 +19,7 @@ pub(crate) fn part(assessment: &Assessment) -> String {
     let model = review.model.as_ref().map(name).unwrap_or_default();
     let answered = !(review.opinions.is_empty() && review.choices.is_empty());
     match (assessment.rule(), review.failures.first()) {
-        (Rule::ModelConfirmed | Rule::ModelCleared, _) => {
+        (Rule::ModelConfirmed | Rule::ModelCleared | Rule::ModelDisputed, _) => {
             format!("The verdict rests on the review by {model}, checked against the source.")
         }
         _ if answered => format!("The review by {model} did not change the static verdict."),

@@ -100,6 +100,9 @@ pub(crate) fn reason(assessment: &Assessment, finding: &Finding) -> String {
             "A model's review finds that shipped code reaches the flaw in {label}, and the source \
              bears it out."
         ),
+        Rule::ModelDisputed => format!(
+            "The search found no path, but a model that was asked to look again cites code that uses the flaw in {label}."
+        ),
         Rule::ModelProposal => format!("A model proposes to clear {label}: {}.", why_cleared()),
         Rule::ModelCleared => {
             format!("A trusted model's review clears {label}: {}.", why_cleared())
@@ -149,6 +152,9 @@ fn by_hand(rule: &Rule) -> &'static str {
         Rule::UnknownFunction => {
             "find the flawed function in the advisory or its fix, and check whether the project \
              reaches it"
+        }
+        Rule::ModelDisputed => {
+            "read the lines that the model cites, and check whether they reach the flaw"
         }
         Rule::ModelProposal => "read the model's case, and confirm or reject its proposal",
         Rule::UnknownVersion => "pin the version in a lock file",

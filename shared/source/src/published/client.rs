@@ -1,18 +1,17 @@
 //! Runs a package manager, so that the user's mirrors, proxies and credentials apply.
 
 use std::ffi::OsString;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::time::Duration;
+use std::{fs, io};
 
 use domain::Ecosystem;
 use regex::Regex;
 
 use super::archive::{self, MAX_ARCHIVE_BYTES};
-use super::scratch::{self, Scratch};
+use super::scratch::{Scratch, ToolOutput};
 use super::{Unavailable, settings};
-use crate::decode;
 use crate::text::{excerpt, read_within};
 
 const TIMEOUT: Duration = Duration::from_secs(180);
@@ -201,46 +200,15 @@ impl Client {
             fs::create_dir_all(work.join(crate::paths::parent(path)))?;
             fs::write(work.join(path), text)?;
         }
-        let mut child = self.spawn(arguments, &scratch)?;
-        let started = Instant::now();
-        let status = loop {
-            if let Some(status) = child.try_wait()? {
-                break status;
-            }
-            if let Err(error) = self.check_time(started).and(scratch::check_not_stopping()) {
-                child.kill()?;
-                child.wait()?;
-                return Err(error);
-            }
-            thread::sleep(Duration::from_millis(10));
-        };
-        let log = |name| fs::read(scratch.path().join(name)).map(|bytes| decode(&bytes));
-        let (stdout, stderr) = (log("stdout")?, log("stderr")?);
-        Ok(Run { succeeded: status.success(), stdout, stderr, scratch })
-    }
-
-    fn check_time(&self, started: Instant) -> io::Result<()> {
-        if started.elapsed() < self.timeout {
-            return Ok(());
-        }
-        Err(io::Error::other(format!("it did not finish in {} seconds", self.timeout.as_secs())))
-    }
-
-    fn spawn(&self, arguments: &[&str], scratch: &Scratch) -> io::Result<Child> {
         for (program, first) in self.commands.iter().filter_map(|words| words.split_first()) {
-            let spawned = scratch.spawn(
-                Command::new(program)
-                    .args(first)
-                    .args(arguments)
-                    .envs(self.env.iter().cloned())
-                    .current_dir(scratch.path().join("work"))
-                    .stdin(Stdio::null())
-                    .stdout(fs::File::create(scratch.path().join("stdout"))?)
-                    .stderr(fs::File::create(scratch.path().join("stderr"))?),
-            );
-            match spawned {
+            let mut command = Command::new(program);
+            command.args(first).args(arguments).envs(self.env.iter().cloned()).current_dir(&work);
+            match scratch.run(&mut command, self.timeout) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                spawned => return spawned,
+                output => {
+                    let ToolOutput { succeeded, stdout, stderr } = output?;
+                    return Ok(Run { succeeded, stdout, stderr, scratch });
+                }
             }
         }
         Err(io::ErrorKind::NotFound.into())

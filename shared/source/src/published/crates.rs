@@ -88,6 +88,7 @@ impl From<Entry> for ReleaseInfo {
                 .collect(),
             version: entry.vers,
             python: String::new(),
+            sha256: Vec::new(),
         }
     }
 }

@@ -51,6 +51,11 @@ impl Hashes {
         self.0.last().is_none_or(|Hash(algorithm, _)| self.0.contains(&Hash::of(*algorithm, bytes)))
     }
 
+    /// In hex.
+    pub fn sha256(&self) -> impl Iterator<Item = String> {
+        self.0.iter().filter(|it| it.0 == Algorithm::Sha256).map(|it| hex::encode(&it.1))
+    }
+
     /// Names this set in a cache key.
     pub fn key(&self) -> String {
         let each: Vec<String> = self.0.iter().map(|Hash(_, value)| hex::encode(value)).collect();

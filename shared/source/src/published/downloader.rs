@@ -233,7 +233,7 @@ impl Releases for Downloader {
     fn listing(&self, id: &PackageId) -> Result<Arc<[ReleaseInfo]>, Unavailable> {
         let package = self.package(id)?;
         let (key, ask) =
-            (format!("listings/{}", package.key), || package.registry.listing(package.name));
+            (format!("listings/v2/{}", package.key), || package.registry.listing(package.name));
         self.listings.get_or(&key, || Ok(self.cached_for_a_day(&key, ask)?.into()))
     }
 
@@ -260,6 +260,15 @@ impl Releases for Downloader {
             Ok(unpacked)
         };
         Ok(Release { version: version.to_owned(), tree: self.archives.get_or(&key, load)?.tree })
+    }
+
+    fn metadata(&self, id: &PackageId, typed: &str) -> Result<String, Unavailable> {
+        let Package { registry, name, key } = self.package(id)?;
+        let version =
+            registry.version(typed).ok_or_else(|| Unavailable::malformed(typed, "version"))?;
+        let key = format!("metadata/{key}/{}", version.replace('!', "_"));
+        let download = || registry.metadata(name, &version).inspect(|it| self.cache.put(&key, it));
+        self.cache.get(&key).map_or_else(download, Ok).map(|bytes| crate::decode(&bytes))
     }
 
     fn pom(&self, package: &PackageId, version: &str) -> Result<String, Unavailable> {

@@ -28,6 +28,7 @@ pub(super) struct Go {
 struct Reply {
     error: Option<String>,
     zip: Option<PathBuf>,
+    go_mod: Option<PathBuf>,
     #[serde(default)]
     versions: Vec<String>,
 }
@@ -101,6 +102,19 @@ impl Registry for Go {
     fn local(&self, name: &str, version: &str, hashes: &Hashes) -> Option<Vec<u8>> {
         let file = self.modules.as_ref()?.join("cache/download").join(zip_path(name, version));
         read_local(&file).filter(|bytes| hashes.accept(bytes))
+    }
+
+    fn metadata(&self, name: &str, version: &str) -> Result<Vec<u8>, Unavailable> {
+        let path = escape(&format!("{name}/@v/{version}.mod"));
+        let cached = || read_local(&self.modules.as_ref()?.join("cache/download").join(&path));
+        if let Some(bytes) = cached() {
+            return Ok(bytes);
+        } else if let Some(address) = &self.address {
+            return self.http.archive(&below(&address.clone()?, &path));
+        }
+        let reply = self.run(&["list", "-m", "-json", &format!("{name}@{version}")])?;
+        let saved = reply.go_mod.and_then(|file| read_local(&file)).or_else(cached);
+        saved.ok_or_else(|| self.client.failed("it saved no go.mod"))
     }
 
     fn download(&self, name: &str, version: &str, _: &Hashes) -> Result<Vec<u8>, Unavailable> {

@@ -14,7 +14,9 @@ pub struct ReleaseInfo {
     pub is_avoided: bool,
     /// The versions of Python that it runs on.
     pub python: String,
-    /// Empty for Python, whose releases have them in their files.
+    /// For Python only: the SHA-256 of each of its files, in hex.
+    pub sha256: Vec<String>,
+    /// Empty for Python and Maven, whose releases have them in their files.
     pub requires: Vec<ReleaseDependency>,
     /// For Cargo only.
     pub features: BTreeMap<String, Vec<String>>,

@@ -17,7 +17,7 @@ use super::client::Client;
 use super::digest::Hashes;
 use super::http::{Address, Http, below, is_http};
 use super::registry::{Registry, is_plain, read_local};
-use super::{DownloadSettings, Unavailable};
+use super::{DownloadSettings, ReleaseInfo, Unavailable};
 use crate::Tree;
 
 const COPY: &str = "org.apache.maven.plugins:maven-dependency-plugin:copy";
@@ -268,9 +268,18 @@ impl Registry for Maven {
     }
 
     fn newest(&self, name: &str, range: &str) -> Result<String, Unavailable> {
+        let admits = interval(range).ok_or_else(|| Unavailable::malformed(range, "range"))?;
+        let newest =
+            self.listing(name)?.into_iter().filter(|it| admits(&it.version)).max_by(|a, b| {
+                let order = compare(&a.version, &b.version).unwrap_or(std::cmp::Ordering::Equal);
+                b.is_avoided.cmp(&a.is_avoided).then(order)
+            });
+        Ok(newest.ok_or_else(|| Unavailable::not_published("release in this range"))?.version)
+    }
+
+    fn listing(&self, name: &str) -> Result<Vec<ReleaseInfo>, Unavailable> {
         static VERSION: LazyLock<Option<Regex>> =
             LazyLock::new(|| Regex::new(r"<version>\s*([^<\s]+)\s*</version>").ok());
-        let admits = interval(range).ok_or_else(|| Unavailable::malformed(range, "range"))?;
         let path = format!("{}/maven-metadata.xml", folder(name));
         let get = |base: &Url| Ok(self.http.page(base, &path, "*/*")?.map(|it| it.body));
         let unlisted = || {
@@ -279,14 +288,13 @@ impl Registry for Maven {
         };
         let text = crate::decode(&self.first_found("package of this name", get, unlisted)?);
         let listed = VERSION.iter().flat_map(|version| version.captures_iter(&text));
-        listed
-            .filter_map(|found| self.version(&found[1]))
-            .filter(|version| self.is_final(version) && admits(version))
-            .max_by(|a, b| {
-                let order = compare(a, b).unwrap_or(std::cmp::Ordering::Equal);
-                is_prerelease(b).cmp(&is_prerelease(a)).then(order)
-            })
-            .ok_or_else(|| Unavailable::not_published("release in this range"))
+        let versions = listed.filter_map(|found| self.version(&found[1]));
+        let release = |version: String| ReleaseInfo {
+            is_avoided: is_prerelease(&version),
+            version,
+            ..ReleaseInfo::default()
+        };
+        Ok(versions.filter(|version| self.is_final(version)).map(release).collect())
     }
 
     fn local(&self, name: &str, version: &str, hashes: &Hashes) -> Option<Vec<u8>> {

@@ -32,7 +32,7 @@ pub(crate) use cache::FIX_COMMITS;
 pub use cache::{Cache, CacheLock, Checksummed, NoCache, is_download};
 pub use downloader::Downloader;
 pub use listing::{ReleaseDependency, ReleaseInfo};
-pub use scratch::stop_clients;
+pub use scratch::{Scratch, ToolOutput, stop_clients};
 pub use settings::{DownloadSettings, variable as registry_variable};
 
 /// The limit on unpacking a whole archive: any tar, or a Go module's zip to hash it.
@@ -47,7 +47,7 @@ pub trait Releases: Send + Sync {
         self.fetch(package, want).map(|release| release.version)
     }
 
-    /// All releases of an npm, Python or Cargo package, in no order.
+    /// All releases of an npm, Python, Cargo or Maven package, in no order.
     fn listing(&self, _package: &PackageId) -> Result<Arc<[ReleaseInfo]>, Unavailable> {
         Err(Unavailable::not_published("list of its releases"))
     }
@@ -65,6 +65,11 @@ pub trait Releases: Send + Sync {
     /// The POM of a Maven release, which is published apart from its files.
     fn pom(&self, _package: &PackageId, _version: &str) -> Result<String, Unavailable> {
         Err(Unavailable::not_published("POM for it"))
+    }
+
+    /// A Go module's `go.mod`, or a wheel's `METADATA` if the index serves it on its own.
+    fn metadata(&self, _package: &PackageId, _version: &str) -> Result<String, Unavailable> {
+        Err(Unavailable::not_published("metadata file for it"))
     }
 }
 

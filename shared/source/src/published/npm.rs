@@ -266,6 +266,9 @@ impl Registry for Npm {
     }
 
     fn listing(&self, name: &str) -> Result<Vec<ReleaseInfo>, Unavailable> {
+        if self.offline {
+            return Err(Unavailable::offline());
+        }
         let by_npm = || {
             let remedy = "set AGENTYZER_REGISTRY_NPM to its address, or commit a lock file";
             let unknown = || Unavailable::new("its registry cannot be read without npm", remedy);

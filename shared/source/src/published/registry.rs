@@ -42,6 +42,11 @@ pub(super) trait Registry: Send + Sync {
         Err(Unavailable::not_published("list of its releases"))
     }
 
+    /// The file that lists a release's requirements, without its archive.
+    fn metadata(&self, _name: &str, _version: &str) -> Result<Vec<u8>, Unavailable> {
+        Err(Unavailable::not_published("metadata file for it"))
+    }
+
     /// One archive of the release, preferably one of `hashes`.
     fn download(&self, name: &str, version: &str, hashes: &Hashes) -> Result<Vec<u8>, Unavailable>;
 

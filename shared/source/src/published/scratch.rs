@@ -1,11 +1,11 @@
 //! The temporary folder and child processes of one run of a package manager. Both end with this
 //! process.
 
-use std::io;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use tempfile::TempDir;
 
@@ -23,15 +23,23 @@ pub fn stop_clients() {
     }
 }
 
-pub(super) fn check_not_stopping() -> io::Result<()> {
+fn check_not_stopping() -> io::Result<()> {
     match STOPPING.load(Ordering::SeqCst) {
         true => Err(io::Error::other("the scan was stopped")),
         false => Ok(()),
     }
 }
 
+/// What a finished program printed.
+pub struct ToolOutput {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A temporary folder to run package managers in.
 // The fields are dropped in this order.
-pub(super) struct Scratch {
+pub struct Scratch {
     watchdog: Option<Watchdog>,
     folder: TempDir,
     _counted: Counted,
@@ -50,13 +58,31 @@ impl Scratch {
         self.folder.path()
     }
 
-    /// The client's own temporary files go into the folder too.
-    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+    /// Runs a program to its end. Its own temporary files go into the folder too.
+    pub fn run(&self, command: &mut Command, timeout: Duration) -> io::Result<ToolOutput> {
         #[cfg(unix)]
         if let Some(Watchdog(leader)) = &self.watchdog {
             std::os::unix::process::CommandExt::process_group(command, leader.id().cast_signed());
         }
-        command.env("TMPDIR", self.path()).spawn()
+        let [stdout, stderr] = ["stdout", "stderr"].map(|name| self.path().join(name));
+        command.env("TMPDIR", self.path()).stdin(Stdio::null());
+        command.stdout(fs::File::create(&stdout)?).stderr(fs::File::create(&stderr)?);
+        let (mut child, started) = (command.spawn()?, Instant::now());
+        let status = loop {
+            if let Some(status) = child.try_wait()? {
+                break status;
+            }
+            if started.elapsed() >= timeout || check_not_stopping().is_err() {
+                child.kill()?;
+                child.wait()?;
+                check_not_stopping()?;
+                let cause = format!("it did not finish in {} seconds", timeout.as_secs());
+                return Err(io::Error::other(cause));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        };
+        let log = |file| fs::read(file).map(|bytes| crate::decode(&bytes));
+        Ok(ToolOutput { succeeded: status.success(), stdout: log(stdout)?, stderr: log(stderr)? })
     }
 }
 
@@ -68,7 +94,6 @@ impl Watchdog {
     #[cfg(unix)]
     fn start(folder: &Path) -> Option<Self> {
         use std::os::unix::process::CommandExt;
-        use std::process::Stdio;
 
         const SCRIPT: &str =
             r#"trap '' TERM; read -r _; kill -TERM 0; command -p rm -rf -- "$1"; kill -KILL 0"#;

@@ -35,6 +35,7 @@ struct Entry {
     name: Option<String>,
     project_version_files: Option<Vec<VersionEntry>>,
     sbom_attributed: Option<bool>,
+    environment: Option<BTreeMap<String, String>>,
     auth: Option<Auth>,
 }
 
@@ -76,7 +77,14 @@ impl Entry {
     fn is_empty(&self) -> bool {
         matches!(
             self,
-            Self { url: None, name: None, project_version_files: None, sbom_attributed: None, .. }
+            Self {
+                url: None,
+                name: None,
+                project_version_files: None,
+                sbom_attributed: None,
+                environment: None,
+                ..
+            }
         )
     }
 
@@ -90,6 +98,7 @@ impl Entry {
         if let Some(sbom_attributed) = self.sbom_attributed {
             component.sbom_attributed = sbom_attributed;
         }
+        component.environment = self.environment.unwrap_or_default().try_into()?;
         if let Some(files) = self.project_version_files.as_deref().or(global) {
             component.project_version_files = files.iter().cloned().map(Into::into).collect();
         }

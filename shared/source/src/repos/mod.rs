@@ -48,6 +48,7 @@ pub struct Component {
     /// Whether the caller's SBOM counts as evidence that a package is present.
     pub sbom_attributed: bool,
     pub project_version_files: Vec<VersionFile>,
+    pub environment: domain::cvss::Environment,
 }
 
 /// A JSON file in which a dotted `field` gives the project's release.
@@ -191,7 +192,13 @@ impl Component {
     /// With the settings that apply where none are given.
     pub fn new(name: impl Into<String>, remote: Option<Remote>) -> Self {
         let project_version_files = vec![VersionFile::at(".project.json".into())];
-        Self { name: name.into(), remote, sbom_attributed: true, project_version_files }
+        Self {
+            name: name.into(),
+            remote,
+            sbom_attributed: true,
+            project_version_files,
+            environment: Default::default(),
+        }
     }
 }
 

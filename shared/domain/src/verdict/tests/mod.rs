@@ -33,6 +33,7 @@ fn code(imported: Answer, reach: Reach) -> CodeEvidence {
         gaps: Vec::new(),
         assumptions: Vec::new(),
         call_sites: Default::default(),
+        related: Default::default(),
     }
 }
 
@@ -89,6 +90,7 @@ fn evidence(id: &str, copies: Vec<(Scope, RangeStatus, Option<CodeEvidence>)>) -
         remediation: None,
         chains: None,
         review: Default::default(),
+        environment: Default::default(),
     }
 }
 

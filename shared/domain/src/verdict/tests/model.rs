@@ -84,11 +84,11 @@ fn trust_goes_past_no_gap_no_resolved_path_and_no_doubt() {
 }
 
 #[test]
-fn a_model_changes_neither_a_version_nor_a_static_clearing() {
+fn a_model_changes_no_version_and_only_reopens_a_static_clearing() {
     let review = || trusting(vec![cited(Stance::Applies)]);
     assert_eq!(reviewed(RangeStatus::OutOfRange, possible(), review()), Rule::OutOfRange);
     assert_eq!(reviewed(RangeStatus::Unknown(gap()), possible(), review()), Rule::UnknownVersion);
-    assert_eq!(in_range(code(Answer::Yes, Reach::NoPath), review()), Rule::NoPath);
+    assert_eq!(in_range(code(Answer::Yes, Reach::NoPath), review()), Rule::ModelDisputed);
 }
 
 #[test]

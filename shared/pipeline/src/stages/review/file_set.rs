@@ -2,6 +2,7 @@
 
 use llm::secrets::withheld;
 use packages::layout::{is_development_path, is_installed_path};
+use reach::{NameUse, UseKind};
 use source::{Tree, paths};
 
 pub(super) const MAX_HITS: usize = 30;
@@ -95,9 +96,35 @@ pub(super) fn read(file_set: &FileSet, path: &str, line: u32) -> Result<String, 
 
 /// The lines that contain a word of `focus`, each with the lines after it.
 pub(super) fn matches(file_set: &FileSet, focus: &str) -> String {
-    let words =
-        focus.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.len() > 2);
-    file_set.search(&words.take(8).collect::<Vec<_>>(), MAX_HITS / 2, 6)
+    file_set.search(&words(focus), MAX_HITS / 2, 6)
+}
+
+/// The definitions, calls and imports of the names in `focus`, shipped files first. Where the parser
+/// finds none, as in a manifest, the lines that match.
+pub(super) fn call_sites(file_set: &FileSet, focus: &str) -> String {
+    let names = words(focus);
+    let texts = file_set.texts(|path| !is_generated(path));
+    let sites = texts.filter(|(_, text)| names.iter().any(|it| text.contains(it))).flat_map(
+        |(path, text)| {
+            let show = |NameUse { kind, name, line, function }| {
+                let (line, within) =
+                    (line as usize, function.map(|it| format!(" in {it}")).unwrap_or_default());
+                let last = if kind == UseKind::Definition { line + 6 } else { line };
+                format!("{path}: {kind:?} of {name}{within}\n{}", excerpt(&text, line, last))
+            };
+            reach::name_uses(&path, &text, &names)
+                .into_iter()
+                .take(HITS_PER_FILE * 2)
+                .map(show)
+                .collect::<Vec<_>>()
+        },
+    );
+    sites.take(MAX_HITS).reduce(|all, site| all + &site).unwrap_or_else(|| matches(file_set, focus))
+}
+
+fn words(focus: &str) -> Vec<&str> {
+    let words = focus.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.filter(|word| word.len() > 2).take(8).collect()
 }
 
 pub(super) fn overview(file_set: &FileSet) -> String {

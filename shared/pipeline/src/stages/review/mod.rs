@@ -1,7 +1,8 @@
 //! The model's part of four stages: which questions are asked, and when.
 //!
 //! A model is asked only about copies that the static evidence leaves undecided, or about the one
-//! with a resolved path. `domain::verdict` decides what its answers may change.
+//! with a resolved path. An analyst's guidance or follow-up question also has it look again at a
+//! copy that the search cleared. `domain::verdict` decides what its answers may change.
 
 mod allowed_urls;
 mod answers;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use domain::code::Reach;
 use domain::review::{Opinion, Review, Stance, Topic};
 use domain::verdict::{Proposal, Rule, decide};
-use domain::{Advisory, Evidence};
+use domain::{Advisory, Evidence, Question};
 use jobs::Outputs;
 use llm::Models;
 use llm::prompts::Bundle;
@@ -104,7 +105,10 @@ pub(super) async fn part(step: &Step, stage: Stage) -> Result<Review> {
     let Some(mut session) = Session::open(step).await? else { return Ok(Review::default()) };
     let copies = copies_to_review(&session.evidence);
     match stage {
-        Stage::LlmAnalyzeCode => check_reachability(&mut session, &copies).await?,
+        Stage::LlmAnalyzeCode => {
+            check_reachability(&mut session, &copies).await?;
+            check_clearings(&mut session).await?;
+        }
         Stage::LlmDeepAnalyze => check_exploitability(&mut session, &copies).await?,
         Stage::CheckTransitivePaths => check_transitive(&mut session, &copies).await?,
         _ => conclude(&mut session).await?,
@@ -154,6 +158,19 @@ async fn check_reachability(session: &mut Session, copies: &[usize]) -> Result<(
         // An indirect copy without a call path is left to `check_transitive`.
         let is_direct = session.evidence.copies()[copy].direct;
         if is_open(&session.evidence, copy) && (is_direct || has_path(&session.evidence, copy)) {
+            judge(session, Topic::Reachability, Bundle::CodeReachability, copy).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn check_clearings(session: &mut Session) -> Result<()> {
+    let Question { guidance, follow_up, .. } = &*session.step.question;
+    let is_asked = follow_up.is_some() || guidance.as_ref().is_some_and(|it| !it.trim().is_empty());
+    let decision = decide(&Evidence { review: Review::default(), ..session.evidence.clone() });
+    if is_asked && decision.permits_exclusion() {
+        let cleared = decision.findings().filter(|finding| finding.rule.is_cleared_by_search());
+        for copy in cleared.filter_map(|finding| finding.copy).take(MAX_COPIES) {
             judge(session, Topic::Reachability, Bundle::CodeReachability, copy).await?;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use domain::review::{Choice, Failure, Opinion, Review, Stance, Topic};
+use domain::review::{Choice, Failure, Opinion, Review, Stance, Topic, Turn};
 use domain::{Evidence, Question};
 use llm::prompts::Bundle;
 use llm::tools::Tools;
@@ -11,7 +11,7 @@ use llm::{Answer, Conversation, Model, Prompt, SwitchError, Task};
 use super::citable_files::CitableFiles;
 use super::prompts::PromptContext;
 use super::tools::ReviewTools;
-use super::web_tools::WebTools;
+use super::web_tools::{CLONE, WebTools};
 use crate::stages::step::{Result, Step};
 use crate::stages::{assessment, blocking, dependencies, versions};
 
@@ -27,6 +27,8 @@ pub(super) struct Session {
     trusted: bool,
     slot: Option<store::LeaseLock>,
     has_called: bool,
+    /// How many clones the assessment's earlier questions asked for.
+    clones: usize,
 }
 
 impl Session {
@@ -43,8 +45,10 @@ impl Session {
             }
         };
         let config = reviewer.models.config();
+        let mut evidence = step.clone().blocking(evidence).await?;
         Ok(Some(Self {
-            evidence: step.clone().blocking(evidence).await?,
+            clones: clones_in(&std::mem::take(&mut evidence.review.turns)),
+            evidence,
             step: step.clone(),
             model,
             part: Review::default(),
@@ -68,7 +72,7 @@ impl Session {
     pub async fn research(&self, copy: Option<usize>) -> Result<ReviewTools> {
         let (step, evidence) = (self.step.clone(), self.evidence.clone());
         let citable = blocking(move || CitableFiles::open(&step, &evidence, copy)).await?;
-        Ok(ReviewTools::new(citable, self.web_tools.clone()))
+        Ok(ReviewTools::new(citable, self.web_tools.clone(), self.clones))
     }
 
     pub fn has_outage(&self) -> bool {
@@ -112,6 +116,7 @@ impl Session {
             context.with_heartbeat(&activity, conversation.step::<T>(&task)).await;
             context.save_checkpoint(&name, &conversation).await?;
         };
+        self.clones += clones_in(&conversation.turns);
         self.add(Review { turns: conversation.turns, ..Review::default() });
         if let Err(error) = &answer {
             self.fail(topic, error.to_string(), error.is_outage());
@@ -151,6 +156,11 @@ impl Session {
     }
 }
 
+fn clones_in(turns: &[Turn]) -> usize {
+    let calls = turns.iter().flat_map(|turn| &turn.response).flat_map(|reply| &reply.tool_calls);
+    calls.filter(|call| call.name == CLONE).count()
+}
+
 fn note_name(topic: Topic, copy: Option<usize>) -> String {
     format!("{topic:?}{}", copy.map(|copy| format!("-{copy}")).unwrap_or_default())
 }
@@ -159,7 +169,6 @@ fn note_name(topic: Topic, copy: Option<usize>) -> String {
 /// version checks and dependency chains are recomputed if missing.
 fn evidence(step: &Step) -> Result<Evidence> {
     let mut evidence = assessment(Question::clone(&step.question), &step.outputs)?.evidence;
-    evidence.review.turns.clear();
     if evidence.presence.is_some() && evidence.versions.is_none() {
         evidence.versions = Some(versions::ranges(step)?);
     }

@@ -55,11 +55,12 @@ pub(super) struct ReviewTools {
     pub citable: Arc<CitableFiles>,
     /// None if the answer is shared between projects. The model then sees only the package.
     web_tools: Option<Arc<WebTools>>,
+    earlier_clones: usize,
 }
 
 impl ReviewTools {
-    pub fn new(citable: CitableFiles, web_tools: Arc<WebTools>) -> Self {
-        Self { citable: Arc::new(citable), web_tools: Some(web_tools) }
+    pub fn new(citable: CitableFiles, web_tools: Arc<WebTools>, earlier_clones: usize) -> Self {
+        Self { citable: Arc::new(citable), web_tools: Some(web_tools), earlier_clones }
     }
 
     pub fn package_only(self) -> Self {
@@ -81,14 +82,16 @@ impl Tools for ReviewTools {
         let mut tools = READING.to_vec();
         if let Some(web_tools) = &self.web_tools {
             tools.extend(self.citable.subject().into_iter().flat_map(|_| OF_PACKAGES));
-            tools.extend(web_tools.list());
+            tools.extend(web_tools.list(self.earlier_clones));
         }
         tools
     }
 
     async fn call(&self, name: &str, arguments: &Arguments) -> Outcome {
-        if let Some(web_tools) =
-            self.web_tools.as_ref().filter(|o| o.list().iter().any(|t| t.name == name))
+        if let Some(web_tools) = self
+            .web_tools
+            .as_ref()
+            .filter(|o| o.list(self.earlier_clones).iter().any(|t| t.name == name))
         {
             let citable = self.citable.clone();
             return web_tools

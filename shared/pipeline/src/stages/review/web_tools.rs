@@ -10,9 +10,11 @@ use source::git::{ADVERTISEMENT, ShallowClones};
 use url::Url;
 
 use super::allowed_urls::AllowedUrls;
-use super::file_set::{FileSet, matches, overview};
+use super::file_set::{FileSet, call_sites, overview};
 use crate::fix_commits;
 use crate::stages::blocking;
+
+pub(super) const CLONE: &str = "clone_repository";
 
 pub(super) struct WebTools {
     /// None when offline.
@@ -80,7 +82,7 @@ impl WebTools {
             let file_set = FileSet::new(tree, file_bytes);
             let found = arguments
                 .get("focus")
-                .map_or_else(|| overview(&file_set), |focus| matches(&file_set, focus));
+                .map_or_else(|| overview(&file_set), |focus| call_sites(&file_set, focus));
             Ok(format!("{url} at commit {commit}.\n{found}"))
         })
         .await
@@ -94,15 +96,16 @@ impl WebTools {
         fix_commits::check_repository(&self.settings, web.guard(), &url).map(|()| url)
     }
 
-    pub fn list(&self) -> Vec<Tool> {
+    /// The limit on clones holds for a whole assessment.
+    pub fn list(&self, earlier_clones: usize) -> Vec<Tool> {
         let Some(web) = &self.web else { return Vec::new() };
-
+        let clones = self.settings.clones.saturating_sub(earlier_clones);
         let clone = Tool {
-            max_calls: Some(self.settings.clones),
+            max_calls: Some(clones),
             ..Tool::new(
-                "clone_repository",
+                CLONE,
                 &["repository_url", "focus", "revision"],
-                "The lines with these words in a public Git repository, at a branch or tag",
+                "The definitions, calls and imports of these names in a public Git repository, at a branch or tag",
             )
         };
         let tools = [
@@ -114,7 +117,7 @@ impl WebTools {
                 self.settings.web && web.can_search(),
                 Tool::new("search_web", &["query"], "A web search"),
             ),
-            (self.settings.clones > 0, clone),
+            (clones > 0, clone),
         ];
         tools.into_iter().filter_map(|(is_on, tool)| is_on.then_some(tool)).collect()
     }
@@ -163,7 +166,7 @@ mod tests {
                 "{address}"
             );
         }
-        assert!(web_tools(true, "*").list().is_empty());
+        assert!(web_tools(true, "*").list(0).is_empty());
     }
 
     /// The refusal comes before any name is resolved.

@@ -4,7 +4,7 @@ mod computed;
 mod entries;
 mod frameworks;
 mod knowledge;
-mod layout;
+pub mod layout;
 mod modules;
 mod outline;
 

@@ -112,6 +112,7 @@ pub(super) fn releases(files: &[IndexFile]) -> Vec<ReleaseInfo> {
         day: files.iter().filter_map(|file| file.day.clone()).min(),
         is_avoided: version.any_prerelease() || files.iter().all(|file| file.yanked),
         python: files[0].python.clone(),
+        sha256: files.iter().flat_map(|file| file.hashes.sha256()).collect(),
         ..ReleaseInfo::default()
     };
     by_version.into_iter().map(release).collect()

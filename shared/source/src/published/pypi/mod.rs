@@ -157,6 +157,19 @@ impl Registry for PyPi {
         self.find(name, "release", |files| (!files.is_empty()).then(|| file::releases(files)))
     }
 
+    /// PEP 658 puts it at the wheel's address, followed by `.metadata`.
+    fn metadata(&self, name: &str, text: &str) -> Result<Vec<u8>, Unavailable> {
+        let version = text.parse().map_err(|_| Unavailable::malformed(text, "version"))?;
+        let choose =
+            |files: &[IndexFile]| file::choose(files, &version, &Hashes::default()).cloned();
+        let IndexFile { mut url, wheel, .. } = self.find(name, "such version", choose)?;
+        url.set_path(&format!("{}.metadata", url.path()));
+        let is_served = wheel.is_some() && pip::is_open(&url);
+        let bytes = if is_served { self.http.archive_if_any(&url)? } else { None };
+        let bytes = bytes.filter(|it| it.starts_with(b"Metadata-Version:"));
+        bytes.ok_or_else(|| Unavailable::not_published("metadata file for it"))
+    }
+
     fn download(&self, name: &str, text: &str, hashes: &Hashes) -> Result<Vec<u8>, Unavailable> {
         let version = text.parse().map_err(|_| Unavailable::malformed(text, "version"))?;
         let chosen = self
