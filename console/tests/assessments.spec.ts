@@ -21,7 +21,10 @@ test("a triage leads to each result and its evidence", async ({ page }) => {
   await page.getByRole("link", { name: UNREACHED }).click();
   await expect(card(page, "No call path was found")).toContainText("stencil");
   await expect(card(page, "CVSS").getByRole("definition").last()).toHaveText("0.0");
-  await expect(card(page, "The path that comes closest").locator("text.name")).toContainText(["<module>", "render"]);
+  await expect(card(page, "The path that comes closest").locator("text.name")).toContainText([
+    "<module>",
+    "render",
+  ]);
   await expectAccessible(page);
 
   await page.getByRole("link", { name: "Triage of shop" }).click();

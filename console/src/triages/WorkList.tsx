@@ -58,7 +58,10 @@ export function WorkList({ list }: { list: Schemas["WorkList"] }) {
                     <code>
                       {from} <ArrowRight aria-label="to" role="img" /> {to}
                     </code>
-                    <small title={fixes.join(", ")}>fixes {countOf(fixes.length, "alert")}{others.length > 0 && `, with ${others.join(", ")}`}</small>
+                    <small title={fixes.join(", ")}>
+                      fixes {countOf(fixes.length, "alert")}
+                      {others.length > 0 && `, with ${others.join(", ")}`}
+                    </small>
                   </li>
                 ))}
               </ul>
