@@ -20,14 +20,14 @@ pub fn from_other_entries(
 ) -> Vec<CallPath> {
     let kinds = graph.summary.entry_kinds.iter().filter(|kind| **kind != shown.entry);
     let paths = kinds.filter_map(|kind| search::possible_from(graph, *kind, targets));
-    let start =
-        |path: &CallPath| path.hops.first().map(|it| (it.file.clone(), it.function.clone()));
-    let mut starts = BTreeSet::from([start(shown)]);
+    let place = |hop: &Hop| (hop.file.clone(), hop.function.clone());
+    // A path that starts on the shown one only repeats its end.
+    let mut starts: BTreeSet<_> = shown.hops.iter().map(place).collect();
     let paths = paths.map(|path| brief(&path, graph, view));
     // A path that starts in a package shows nothing of the project.
     paths
         .filter(|it| {
-            it.hops.first().is_some_and(|it| it.package.is_none()) && starts.insert(start(it))
+            it.hops.first().is_some_and(|it| it.package.is_none() && starts.insert(place(it)))
         })
         .collect()
 }

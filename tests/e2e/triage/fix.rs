@@ -143,6 +143,18 @@ async fn the_parent_is_upgraded_its_broken_call_is_named_and_no_script_runs() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_upgrade_that_both_installs_of_an_unlocked_project_need_is_listed_once() {
+    let project = Project::new("2.0.0").await;
+    fs::remove_file(project.sandbox.path("app/package-lock.json")).unwrap();
+    let fixed = project.run("fix app --apply --format json").json();
+    let mut upgrades = rows(&fixed["upgrades"], "/package /from /to");
+    upgrades.retain(|it| it.starts_with("web"));
+    assert_eq!(upgrades, ["web 1.0.0 2.0.0"]);
+    assert_eq!(fixed["applied"]["still_open"], json!([]));
+    assert_eq!(project.run("fix app").out, "No alert needs action.\n");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_failure_leaves_every_file_as_it_was() {
     let project = Project::new("2.0.0").await;
     let before = project.files();

@@ -29,7 +29,7 @@ fn an_advisory_without_a_score_ranks_as_a_serious_one() {
     let sandbox = sandbox();
     rated(&sandbox, "C:L/I:N/A:N");
     reach_escape(&sandbox);
-    assert!(entries(&sandbox.json("scan app"))[0].starts_with(UNREACHED_ALIAS));
+    assert!(entries(&sandbox.json("scan app"))[0].starts_with(UNREACHED));
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn filters_limit_what_is_shown_but_not_the_gate_or_the_vex() {
         rows(&sandbox.json(&format!("scan app {filters}"))["triage"]["entries"], "/vuln_id")
     };
     assert_eq!(shown("--verdict affected,Probably_Affected"), [REACHED, OPEN]);
-    assert_eq!(shown("--package tpl --verdict not-affected"), [UNREACHED_ALIAS]);
+    assert_eq!(shown("--package tpl --verdict not-affected"), [UNREACHED]);
     assert_eq!(shown("--severity high --verdict affected,probably-affected"), [OPEN]);
     let hidden = sandbox.run("scan app --package dark --fail-on affected");
     assert!(

@@ -29,9 +29,10 @@ fn an_advisory_gets_every_call_site_and_a_path_from_each_kind_of_entry() {
     );
     let mut starts = rows(&alert["paths"], "/entry /hops/0/file");
     starts.sort();
-    assert_eq!(starts, ["program cli.js", "public_api index.js"]);
+    // Another package could load `page.js` too, but that path is the end of the others.
+    assert_eq!(starts, ["module_code cli.js", "public_api index.js"]);
 
-    // The two paths join at `page`, so the graph has four boxes.
+    // The paths join at `page`, so the graph has four boxes.
     let page = sandbox.run(&format!("scan app --vuln {REACHED} --format html")).out;
     assert_eq!(page.matches("<rect").count(), 4, "{page}");
     assert!(page.contains("page.js:2 in page"), "{page}");

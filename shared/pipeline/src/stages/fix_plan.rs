@@ -141,8 +141,13 @@ impl Planning {
         };
         let (planning, changes) = (self.clone(), selection.changes.clone());
         let broken = blocking(move || planning.broken_uses(&changes)).await;
-        let first = plan.upgrades.len();
+        let mut positions = Vec::new();
         for (change, broken) in selection.changes.into_iter().zip(broken) {
+            let planned = plan.upgrades.iter().position(|it| self.repeats(it, &change));
+            positions.push(planned.unwrap_or(plan.upgrades.len()));
+            if planned.is_some() {
+                continue;
+            }
             let adds = new_flaws
                 .iter()
                 .filter(|it| it.1.package == change.package && affects(&it.1, &change.to));
@@ -157,7 +162,7 @@ impl Planning {
             });
         }
         for (alert, outcome) in alerts.into_iter().zip(selection.outcomes) {
-            match outcome.map(|index| plan.upgrades.get_mut(first + index)) {
+            match outcome.map(|index| positions.get(index).map(|at| &mut plan.upgrades[*at])) {
                 Ok(Some(upgrade)) => {
                     upgrade.fixes.extend((!upgrade.fixes.contains(&alert)).then_some(alert))
                 }
@@ -173,6 +178,15 @@ impl Planning {
 
     fn project(&self) -> &Project {
         &self.inventory.projects[self.project]
+    }
+
+    /// The two installs of an unlocked project share its manifests, so one edit serves both.
+    fn repeats(&self, planned: &PlannedUpgrade, change: &VersionChange) -> bool {
+        let (this, other) = (self.project(), &self.inventory.projects[planned.project]);
+        let VersionChange { package, from, to, .. } = &planned.change;
+        this.pick != other.pick
+            && this.manifests == other.manifests
+            && (package, from, to) == (&change.package, &change.from, &change.to)
     }
 
     fn tree_digest(&self) -> &str {

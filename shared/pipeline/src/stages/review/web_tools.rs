@@ -169,6 +169,15 @@ mod tests {
         assert!(web_tools(true, "*").list(0).is_empty());
     }
 
+    #[test]
+    fn the_clones_of_earlier_questions_count_against_the_limit() {
+        let left = |earlier| {
+            let mut tools = web_tools(false, "*").list(earlier).into_iter();
+            tools.find(|it| it.name == CLONE).and_then(|it| it.max_calls)
+        };
+        assert_eq!([0, 2, 3, 4].map(left), [Some(3), Some(1), None, None]);
+    }
+
     /// The refusal comes before any name is resolved.
     #[tokio::test]
     async fn an_address_that_nothing_gives_is_refused() {
