@@ -31,7 +31,7 @@ for (const look of LOOKS) {
         [`/reports/${report}`]: "Slow slots",
         "/findings": "Slow slots",
         [`${finding}/extract`]: "Classification",
-        [`${finding}/goal`]: "sets its own goal",
+        [`${finding}/goal`]: "The advisory defines the goal",
         [`${finding}/retest`]: "All retests",
         [finding]: "Every call resolved",
         "/assessments": REACHED,

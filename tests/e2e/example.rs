@@ -27,6 +27,8 @@ fn the_readme_shows_what_scan_and_why_print() {
             .arg(format!("{examples}/orders"))
             .args(["--advisories", &format!("{examples}/advisories")]);
         let printed = Ran::of(&mut command).out;
+        // The start script and the exported `receipt` lead along the same path.
+        assert!(!printed.contains("Also"), "{printed}");
         // The plan that follows the answer of `why` needs the registry.
         for line in block.lines().take_while(|it| !it.starts_with("```") && !it.contains("removes"))
         {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use domain::code::{CallPath, Hop};
+use domain::code::{CallPath, EntryKind, Hop};
 use flaws::Place;
 use source::paths;
 
@@ -23,7 +23,12 @@ pub fn from_other_entries(
     let place = |hop: &Hop| (hop.file.clone(), hop.function.clone());
     // A path that starts on the shown one only repeats its end.
     let mut starts: BTreeSet<_> = shown.hops.iter().map(place).collect();
-    let paths = paths.map(|path| brief(&path, graph, view));
+    // So does a launch command that starts the shown path.
+    let only_launches = |path: &CallPath| {
+        let launched = path.hops.get(1).filter(|_| path.entry == EntryKind::Configured);
+        launched.is_some_and(|it| shown.hops.first().map(place) == Some(place(it)))
+    };
+    let paths = paths.map(|path| brief(&path, graph, view)).filter(|it| !only_launches(it));
     // A path that starts in a package shows nothing of the project.
     paths
         .filter(|it| {

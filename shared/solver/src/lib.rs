@@ -45,6 +45,7 @@ use ir::{ObjectModel, Program};
 pub use crate::budget::Limits;
 pub use crate::constants::{Argument, Arguments, Constants, Lines};
 pub use crate::graph::{CallGraph, Edge, Link, Node, NodeId, ROOT, UnresolvedImport};
+pub use crate::prototypes::protocols::IMPLICIT_METHODS;
 
 use crate::budget::Budget;
 use crate::calls::Calls;

@@ -46,12 +46,7 @@ pub(super) struct PlaceBuilder<'p> {
 impl<'p> PlaceBuilder<'p> {
     pub fn new(subject: &'p Subject, locator: &'p Locator, description: &'p [String]) -> Self {
         let (catalog, package) = (locator.catalog, &subject.copy.package);
-        // Every class has a `toString`, so the word names none of them.
-        let is_general = |it: &Named| {
-            it.path.len() == 1 && !it.is_called && subject.language.is_protocol(it.last())
-        };
-        let words =
-            lists::words(description, subject.copy).into_iter().filter(|it| !is_general(it));
+        let words = lists::words(description, subject.copy).into_iter();
         let named =
             words.map(|it| (names::matching(catalog, package, &it), it)).map(|(all, it)| (it, all));
         Self {
@@ -347,9 +342,12 @@ impl<'p> PlaceBuilder<'p> {
         // If a minified file's readable form changed too, that comparison already shows where.
         let is_compared =
             |path: &&str| changes.definitions.iter().any(|it| *it.file.path == **path);
-        let minified = changes.minified.iter().flat_map(|path| self.locator.files.like(path));
-        for path in minified.filter(|path| !is_compared(path)) {
-            self.add_file(path, source);
+        for minified in &changes.minified {
+            let mut files = self.locator.files.like(minified);
+            if files.iter().any(is_compared) {
+                files.retain(|path| !is_compared(path) && catalog.in_file(path).is_empty());
+            }
+            files.into_iter().for_each(|path| self.add_file(path, source));
         }
         let resources: Vec<&str> = changes.resources.iter().map(String::as_str).collect();
         for reader in indirect::readers(subject, catalog, &resources) {
@@ -405,6 +403,11 @@ impl<'p> PlaceBuilder<'p> {
     fn add_text(&mut self, is_alone: bool) {
         let source = &TargetSource::AdvisoryText;
         for (named, definitions) in &self.named {
+            // Any class may have a `toString`, so the bare word needs the fix to agree.
+            let is_general = !is_alone
+                && named.path.len() == 1
+                && !named.is_called
+                && self.subject.language.is_protocol(named.last());
             for definition in definitions {
                 let reached: Vec<&Definition> = self
                     .text_links
@@ -416,7 +419,7 @@ impl<'p> PlaceBuilder<'p> {
                     && !lists::is_outranked(named, definition, definitions);
                 if reached.contains(&definition) {
                     self.place_set.add(definition, source, false);
-                } else if reached.is_empty() && named.is_sure {
+                } else if reached.is_empty() && named.is_sure && !is_general {
                     self.place_set.add(definition, source, is_alone && is_plain);
                 } else if definition.is_function()
                     && !reached.is_empty()

@@ -49,7 +49,10 @@ impl flaws::Language for Syntax {
 
     fn is_protocol(&self, member: &str) -> bool {
         self.0.is_protocol(member)
-            || self.0.front_end().is_some_and(|it| it.protocol_members().contains(&member))
+            || self.0.front_end().is_some_and(|it| {
+                it.protocol_members().contains(&member)
+                    || solver::IMPLICIT_METHODS.contains(&member)
+            })
     }
 
     fn locate<'s>(&self, package: &PackageId, symbol: &'s str) -> Option<(&'s str, &'s str)> {

@@ -177,3 +177,39 @@ fn a_rebuilt_or_dropped_bundle_does_not_make_its_unchanged_source_a_place() {
         case.check("app.js", &[Clear], &["require('kit').idle(1, 2, 3)"]);
     }
 }
+
+#[test]
+fn a_changed_minified_file_does_not_make_another_file_of_its_name_a_place() {
+    let source = |body| format!("exports.risky = function risky(x) {{\n  return {body}\n}}\n");
+    let minified = |body| format!("function a(x){{return {body}}};").repeat(400);
+    let entry = "exports.built = require('./dist')\nexports.idle = function idle() {}\n";
+    let [old, new] = ["eval(x)", "JSON.parse(x)"].map(|body| (source(body), minified(body)));
+    let files = |(source, minified): &(String, String)| {
+        [("index.js", entry), ("dist/index.js", source), ("dist/index.min.js", minified)]
+            .map(|(path, text)| (path, text.to_owned()))
+    };
+    let (old, new) = (files(&old), files(&new));
+    let case = Case::new(Ecosystem::Npm, "kit", &old.each_ref().map(|it| (it.0, &*it.1)));
+    let case = case.fixed(&new.each_ref().map(|it| (it.0, &*it.1)));
+    case.check("app.js", &[Possible, Resolved], &["require('kit').built.risky('')"]);
+    case.check("app.js", &[Possible, Resolved], &["require('kit/dist/index.min.js')"]);
+    case.check("app.js", &[Clear], &["require('kit').idle()"]);
+}
+
+#[test]
+fn the_bare_name_of_a_conversion_method_is_a_place_only_without_a_fix() {
+    let source = |body| {
+        format!(
+            "class Mark {{\n  toString() {{ return 'mark' }}\n}}\nexports.mark = () => new Mark()\nexports.load = function load(x) {{\n  return {body}\n}}\n"
+        )
+    };
+    let unfixed = || {
+        Case::new(Ecosystem::Npm, "kit", &[("index.js", &source("eval(x)"))])
+            .details("Objects that have `toString` as a key run code.")
+    };
+    let prints = "console.log(`${require('kit').mark()}`)";
+    unfixed().check("app.js", &[Possible, Resolved], &[prints]);
+    let case = unfixed().fixed(&[("index.js", &source("JSON.parse(x)"))]);
+    case.check("app.js", &[Clear], &[prints]);
+    case.check("app.js", &[Possible, Resolved], &["require('kit').load('')"]);
+}

@@ -2,6 +2,6 @@
 
 mod functions;
 mod properties;
-mod protocols;
+pub(crate) mod protocols;
 
 pub use properties::Lookup;

@@ -11,7 +11,7 @@ use crate::objects::Read;
 use crate::values::{Value, ValueId, known};
 
 /// These can run on any object that is printed, compared or used as a key.
-const IMPLICIT: [&str; 8] = [
+pub const IMPLICIT_METHODS: [&str; 8] = [
     "toString",
     "valueOf",
     "toJSON",
@@ -42,7 +42,7 @@ impl Solver<'_> {
         name: ValueId,
     ) {
         let name = self.symbol_of(name);
-        if !IMPLICIT.contains(&self.values.str(name)) {
+        if !IMPLICIT_METHODS.contains(&self.values.str(name)) {
             return;
         }
         let (text, result) = (self.constant_of(Value::Text), self.unused());
