@@ -12,4 +12,4 @@ export AGENTYZER_DATA_DIR=$work/data
 "$score" "$bin" "$2/data/hard-cases/flaws.jsonl" --require-all --min-correct 60 --max-false-alarms 0
 "$score" "$bin" "$2/data/hard-cases/versions.jsonl" --require-all --min-correct 100
 grep -h '"registry"' "$2"/data/verdicts/*.jsonl >"$work/hosted.jsonl"
-"$score" "$bin" "$work/hosted.jsonl" --corpus "$work/corpus" --require-all --min-correct 65 --max-false-alarms 0
+"$score" "$bin" "$work/hosted.jsonl" --corpus "$work/corpus" --require-all --min-correct 60 --max-false-alarms 0

@@ -65,7 +65,20 @@ pub fn from_list(subject: &Subject) -> Option<Record> {
     let (catalog, package) = (subject.installed.catalog(), &subject.copy.package);
     let exists =
         |symbol: &str| !names::matching(&catalog, package, &Named::symbol(symbol)).is_empty();
-    if !symbols.iter().all(|(symbol, _)| exists(symbol)) {
+    // An advisory's list covers all releases, so it may have `kit::bytes::join` beside `kit::join`.
+    let is_later_variant = |symbol: &str| {
+        let variant = Named::symbol(symbol);
+        symbols.iter().any(|(other, _)| {
+            let plain = Named::symbol(other);
+            plain.last() == variant.last()
+                && plain.path.iter().all(|part| variant.path.contains(part))
+                && exists(other)
+        })
+    };
+    let matches_code = |(symbol, source): &(String, TargetSource)| {
+        exists(symbol) || (*source == TargetSource::AdvisorySymbol && is_later_variant(symbol))
+    };
+    if !symbols.iter().all(matches_code) {
         return None;
     }
     let mut place_set = PlaceSet::new(&catalog, *package.ecosystem() == Ecosystem::PyPI);

@@ -205,3 +205,15 @@ fn derived_code_may_call_a_trait_that_its_crate_re_exports() {
     let case = with_sources(&[("src/lib.rs", root)], "pack::weak").package("facade", &[0], &facade);
     case.check("src/main.rs", &[Possible], &["#[derive(facade::Ser)] struct S;\nfn main() {}"]);
 }
+
+#[test]
+fn a_list_holds_if_the_release_lacks_only_a_later_variant_of_a_listed_function() {
+    let root = "pub fn join() {}\npub fn split() {}";
+    let files = [("Cargo.toml", "[lib]\nname = \"kit\""), ("src/lib.rs", root)];
+    let listing =
+        |other| Case::new(Ecosystem::CratesIo, "kit", &files).symbol("kit::join").symbol(other);
+    let [joins, splits] = [["fn main() { kit::join() }"], ["fn main() { kit::split() }"]];
+    listing("kit::bytes::join").check("src/main.rs", &[Resolved], &joins);
+    listing("kit::bytes::join").check("src/main.rs", &[Clear], &splits);
+    listing("kit::bytes::quote").check("src/main.rs", &[Possible], &splits);
+}
