@@ -85,14 +85,16 @@ def check(binary, source, python, options):
         named = {use["file"] for upgrade in plan["upgrades"] for use in upgrade["breaks"]}
         installs, errors = build(after, python)
         # The project may not build on this machine even without the upgrades.
-        errors -= build(before, python)[1] if errors else set()
+        earlier = errors & build(before, python)[1] if errors else set()
+        errors -= earlier
     unnamed = {error for error in errors if not any(error.endswith(file) for file in named)}
     promised = {json.dumps(alert) for upgrade in plan["upgrades"] for alert in upgrade["fixes"]}
     applied = plan["applied"] or {"removed": []}
     print(
         f"{source.name}: {len(promised) + len(plan['remaining'])} alerts, {len(plan['upgrades'])} upgrades, "
         f"{len(promised)} promised, {len(applied['removed'])} gone, installs: {installs}, "
-        f"files named: {len(named)}, with new errors: {len(errors)}, of those not named: {sorted(unnamed)}",
+        f"files named: {len(named)}, with new errors: {len(errors)}, of those not named: {sorted(unnamed)}, "
+        f"with errors before too: {sorted(earlier)}",
         flush=True,
     )
     return fixed.returncode == 0 and installs and not unnamed

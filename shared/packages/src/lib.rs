@@ -51,6 +51,7 @@ pub mod xml;
 pub use cargo::features::built_in as crates_built_in;
 pub use fix_constraints::fix_constraints;
 pub use go::toolchain::{exact_version as go_version, set_version as set_go_version};
+pub use lock::file_of;
 pub use maven::close as close_maven;
 pub use npm::{overrides_in as npm_overrides, wanted as npm_dependency};
 pub use outside_manifests::unsearchable;

@@ -53,6 +53,7 @@ pub(super) fn apply(job: &mut Job) -> Result<ChangedFiles, Error> {
         .iter()
         .filter_map(|it| Some(format!("--package={}@{}", it.package, it.from.as_ref()?)));
     let packages: BTreeSet<String> = packages.collect();
-    staging.run("cargo update", &Vec::from_iter(packages), &[])?;
+    // Otherwise Cargo settles for the newest release that fits the locked dependencies.
+    staging.run("cargo update --recursive", &Vec::from_iter(packages), &[])?;
     Ok(staging.read([lock_file]))
 }

@@ -53,6 +53,14 @@ impl Interface {
         self
     }
 
+    /// Drops what the release adds to types that it does not declare, such as a trait for `str`.
+    pub fn without_members_of_other_types(mut self) -> Self {
+        let declared = self.0.keys().filter(|it| it.owner.is_empty());
+        let declared: BTreeSet<String> = declared.map(|it| it.name.clone()).collect();
+        self.0.retain(|it, _| it.owner.is_empty() || declared.contains(&it.owner));
+        self
+    }
+
     /// The uses in a file that no longer fit. With `has_overloads`, every signature must remain.
     pub fn broken(
         &self,

@@ -2,19 +2,29 @@
 //! items between them.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
+use domain::PackageId;
 use domain::upgrade::{BrokenUse, NoUpgrade};
+use packages::version::allows;
 use rayon::prelude::*;
 use reach::syntax::{self, Syntax};
+use regex::Regex;
 use source::Tree;
 use tree_sitter::Node;
 
 use super::declarations::{Interface, Uses};
 use super::tokens::{Tokens, is_word, words};
 use super::{Comparison, read_all};
+use crate::Catalog;
 
 /// Bounds the nesting of modules and macros.
 const MAX_DEPTH: usize = 32;
+
+static GLOB_EXPORT: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?m)^pub use (\w+)::\*;"));
+/// Lifetimes and module paths, which a release can rename with no effect on its users.
+static SPELLING: LazyLock<Regex> =
+    LazyLock::new(|| crate::regex(r"<'\w+(, '\w+)*>|'\w+,? ?|\b[a-z_][a-z0-9_]*::"));
 
 pub fn broken_uses(comparison: &Comparison) -> Result<Vec<BrokenUse>, NoUpgrade> {
     let package = &comparison.change.package;
@@ -24,18 +34,51 @@ pub fn broken_uses(comparison: &Comparison) -> Result<Vec<BrokenUse>, NoUpgrade>
     if files.is_empty() {
         return Ok(Vec::new());
     }
-    let (old, new) = comparison.releases()?;
-    let root = new.read_text("src/lib.rs").unwrap_or_default();
-    let globs = crate::regex(r"(?m)^pub use (\w+)::\*;");
-    let is_foreign = |it: &regex::Captures| !root.contains(&format!("mod {}", &it[1]));
-    if let Some(other) = globs.captures_iter(&root).find(is_foreign) {
-        return Err(NoUpgrade::Unknown(format!("its items are in the crate {}", &other[1])));
+    let of_release = |version| release_interface(comparison.catalog, package, version, &name);
+    let (old, new) = (of_release(comparison.from)?, of_release(&comparison.change.to)?);
+    let broken = |(path, text): &(String, String)| {
+        let mut uses = uses(text, &name);
+        // Members match by name alone, and a compatible release changes only those of hidden types.
+        uses.members.retain(|_| comparison.change.is_major());
+        old.broken(&new, path, &uses, false)
+    };
+    Ok(files.par_iter().flat_map(broken).collect())
+}
+
+/// The items of a release, with those of each crate that it re-exports whole.
+fn release_interface(
+    catalog: &Catalog,
+    package: &PackageId,
+    version: &str,
+    krate: &str,
+) -> Result<Interface, NoUpgrade> {
+    let release = catalog.files(package, version)?;
+    let root = release.read_text("src/lib.rs").unwrap_or_default();
+    let mut all = interface(&release, krate);
+    for (_, [other]) in GLOB_EXPORT.captures_iter(&root).map(|it| it.extract()) {
+        if !root.contains(&format!("mod {other}")) {
+            all = all.merge(interface(&dependency(catalog, package, version, other)?, krate));
+        }
     }
-    let (old, new) = (interface(&old, &name), interface(&new, &name));
-    Ok(files
-        .par_iter()
-        .flat_map(|(path, text)| old.broken(&new, path, &uses(text, &name), false))
-        .collect())
+    Ok(all.without_members_of_other_types())
+}
+
+/// The files of the newest release that `package` allows of the crate that its code calls `name`.
+fn dependency(
+    catalog: &Catalog,
+    package: &PackageId,
+    version: &str,
+    name: &str,
+) -> Result<Tree, NoUpgrade> {
+    let unknown = || NoUpgrade::Unknown(format!("its items are in the crate {name}"));
+    let listed = catalog.listing(package)?;
+    let mut required = listed.iter().filter(|it| it.version == version).flat_map(|it| &it.requires);
+    let required = required.find(|it| it.name.replace('-', "_") == name).ok_or_else(unknown)?;
+    let other = PackageId::new(package.ecosystem().clone(), required.package());
+    let releases = catalog.listing(&other)?;
+    let fits = |version: &str| allows(other.ecosystem(), &required.range, version) == Some(true);
+    catalog
+        .files(&other, &releases.iter().rfind(|it| fits(&it.version)).ok_or_else(unknown)?.version)
 }
 
 fn uses(text: &str, krate: &str) -> Uses {
@@ -146,7 +189,7 @@ impl Reader<'_> {
                 _ => continue,
             };
             if is_public || item.kind() == "macro_definition" {
-                self.interface.add(self.krate, owner, name, &signature);
+                self.interface.add(self.krate, owner, name, &SPELLING.replace_all(&signature, ""));
             }
         }
     }

@@ -26,6 +26,10 @@ impl Goal {
     /// Fails for a copy that no upgrade can replace.
     pub(super) fn check(&self, project: &Project) -> Result<(), NoUpgrade> {
         let copy = &project.copies[self.copy];
+        if let Some(file) = packages::file_of(project) {
+            let why = format!("no package manager installs it; change what {file} names or holds");
+            return Err(NoUpgrade::Unknown(why));
+        }
         let why = match copy.version {
             _ if copy.package.is_go_library() => "it is part of Go itself",
             _ if copy.origin != Origin::Registry => "it does not come from a registry",

@@ -93,17 +93,34 @@ fn rust_items_are_found_in_macros_and_members_by_their_type() {
     let new = "pub struct A;\nimpl A { pub fn new(renamed: u8, b: u8) -> A {} }\npub struct B;\npub enum E { X, Y }";
     let app =
         "use my_kit::{A, E};\nfn main() {\n  my_kit::gone();\n  A::new(1);\n  other.run();\n}";
-    let manifest = "[package]\nname = 'app'\n[dependencies]\nmy-kit = '=1.0.0'";
+    let broken_by = |version: &str| {
+        let registry = Registry::default().with("my-kit 1.0.0", &[], &[("src/lib.rs", old)]);
+        let registry = registry.with(&format!("my-kit {version}"), &[], &[("src/lib.rs", new)]);
+        broken(registry, &[("Cargo.toml", USES_KIT), ("src/main.rs", app)])
+    };
+    let expected = [
+        "1 my_kit.E changes from enum {X} to enum {X, Y}",
+        "3 my_kit.gone is removed",
+        "4 my_kit.A.new changes from fn(u8) -> A to fn(u8, u8) -> A",
+    ];
+    assert_eq!(broken_by("2.0.0"), expected);
+    assert_eq!(broken_by("1.1.0"), expected[..2]);
+}
+
+const USES_KIT: &str = "[package]\nname = 'app'\n[dependencies]\nmy-kit = '=1.0.0'";
+
+#[test]
+fn rust_follows_a_re_exported_crate_and_ignores_lifetimes_and_module_paths() {
+    let old = "pub fn gone() {}\npub fn find<'t>(a: &'t str, b: fmt::Error) -> Match<'t> {}\nimpl Kit for str { fn len(&self) {} }";
+    let new = "pub fn find<'h>(a: &'h str, b: core::fmt::Error) -> Match<'h> {}";
+    let registry = Registry::default()
+        .with("my-kit 1.0.0", &[], &[("src/lib.rs", old)])
+        .with("my-kit 2.0.0", &[("kit-core", "=2.0.0")], &[("src/lib.rs", "pub use kit_core::*;")])
+        .with("kit-core 2.0.0", &[], &[("src/lib.rs", new)]);
+    let app = "fn main() {\n  my_kit::gone();\n  my_kit::find(a, b).len();\n}";
     assert_eq!(
-        broken(
-            two_releases("my-kit", [&[("src/lib.rs", old)], &[("src/lib.rs", new)]]),
-            &[("Cargo.toml", manifest), ("src/main.rs", app)]
-        ),
-        [
-            "1 my_kit.E changes from enum {X} to enum {X, Y}",
-            "3 my_kit.gone is removed",
-            "4 my_kit.A.new changes from fn(u8) -> A to fn(u8, u8) -> A"
-        ]
+        broken(registry, &[("Cargo.toml", USES_KIT), ("src/main.rs", app)]),
+        ["2 my_kit.gone is removed"]
     );
 }
 

@@ -134,3 +134,16 @@ fn maven_moves_a_release_together_and_keeps_the_major_version_that_a_dependant_c
     );
     assert!(case.plan("j:bind", "3.0").unwrap_err().to_string().contains("in this major version"));
 }
+
+#[test]
+fn a_package_that_a_page_loads_from_a_cdn_gets_no_upgrade_but_the_file_to_change() {
+    let page = r#"<script src="https://code.jquery.com/jquery-2.2.4.min.js"></script>"#;
+    let registry =
+        Registry::default().with("jquery 2.2.4", &[], &[]).with("jquery 3.5.0", &[], &[]);
+    let mut case = Case::new(registry, &[("index.html", page)]);
+    let projects = packages::read(&case.tree).projects;
+    case.project = projects.into_iter().find(|it| !it.copies.is_empty()).unwrap();
+    assert!(
+        case.plan("jquery", "3.5.0").unwrap_err().to_string().contains("what index.html names")
+    );
+}
