@@ -85,7 +85,13 @@ impl Interface {
                 }
             }
         };
-        let broken = self.used(uses).into_iter().filter_map(|(name, line)| {
+        let mut used = self.used(uses);
+        // Once a file is told that a type is removed, each of its members adds nothing.
+        let removed = used.iter().map(|it| it.0);
+        let removed = removed.filter(|it| it.owner.is_empty() && !new.0.contains_key(it));
+        let removed: BTreeSet<_> = removed.map(|it| (&it.scope, &it.name)).collect();
+        used.retain(|(it, _)| !removed.contains(&(&it.scope, &it.owner)));
+        let broken = used.into_iter().filter_map(|(name, line)| {
             let parts = [source::paths::file_name(&name.scope), &name.owner, &name.name];
             let label: Vec<&str> = parts.into_iter().filter(|it| !it.is_empty()).collect();
             Some(own_use(file, line, &label.join("."), &problem(name)?))

@@ -24,7 +24,7 @@ const MAX_DEPTH: usize = 32;
 static GLOB_EXPORT: LazyLock<Regex> = LazyLock::new(|| crate::regex(r"(?m)^pub use (\w+)::\*;"));
 /// Lifetimes and module paths, which a release can rename with no effect on its users.
 static SPELLING: LazyLock<Regex> =
-    LazyLock::new(|| crate::regex(r"<'\w+(, '\w+)*>|'\w+,? ?|\b[a-z_][a-z0-9_]*::"));
+    LazyLock::new(|| crate::regex(r"<'\w+(, '\w+)*>| \+ '\w+|'\w+,? ?|\b[a-z_][a-z0-9_]*::"));
 
 pub fn broken_uses(comparison: &Comparison) -> Result<Vec<BrokenUse>, NoUpgrade> {
     let package = &comparison.change.package;

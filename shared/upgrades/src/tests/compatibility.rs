@@ -111,16 +111,16 @@ const USES_KIT: &str = "[package]\nname = 'app'\n[dependencies]\nmy-kit = '=1.0.
 
 #[test]
 fn rust_follows_a_re_exported_crate_and_ignores_lifetimes_and_module_paths() {
-    let old = "pub fn gone() {}\npub fn find<'t>(a: &'t str, b: fmt::Error) -> Match<'t> {}\nimpl Kit for str { fn len(&self) {} }";
+    let old = "pub struct Gone;\nimpl Gone { pub fn run(&self) {} }\npub fn find<'t>(a: &'t str, b: fmt::Error) -> Match<'t> {}\nimpl Kit for str { fn len(&self) {} }";
     let new = "pub fn find<'h>(a: &'h str, b: core::fmt::Error) -> Match<'h> {}";
     let registry = Registry::default()
         .with("my-kit 1.0.0", &[], &[("src/lib.rs", old)])
         .with("my-kit 2.0.0", &[("kit-core", "=2.0.0")], &[("src/lib.rs", "pub use kit_core::*;")])
         .with("kit-core 2.0.0", &[], &[("src/lib.rs", new)]);
-    let app = "fn main() {\n  my_kit::gone();\n  my_kit::find(a, b).len();\n}";
+    let app = "fn main() {\n  my_kit::Gone.run();\n  my_kit::find(a, b).len();\n}";
     assert_eq!(
         broken(registry, &[("Cargo.toml", USES_KIT), ("src/main.rs", app)]),
-        ["2 my_kit.gone is removed"]
+        ["2 my_kit.Gone is removed"]
     );
 }
 
