@@ -92,6 +92,7 @@ impl Stages {
 /// Each copy behind the entry that needs action, after its sub-project. The error is a clause.
 fn goals_of(entry: &Entry, inventory: &Inventory) -> Result<Vec<(usize, Goal)>, String> {
     let (assessment, mut goals) = (&entry.assessment, Vec::new());
+    let loaded = assessment.code().map(|it| it.coverage.packages.clone()).unwrap_or_default();
     let is_decided = entry.decision_in_force().is_some();
     let open = assessment
         .decision
@@ -112,7 +113,10 @@ fn goals_of(entry: &Entry, inventory: &Inventory) -> Result<Vec<(usize, Goal)>, 
             for (copy, _) in same {
                 if !goals.iter().any(|(other, it): &(usize, Goal)| (*other, it.copy) == (at, copy))
                 {
-                    goals.push((at, Goal { copy, affected: affected.clone() }));
+                    goals.push((
+                        at,
+                        Goal { copy, affected: affected.clone(), loaded: loaded.clone() },
+                    ));
                 }
             }
         }

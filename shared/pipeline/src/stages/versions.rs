@@ -54,7 +54,7 @@ pub(super) fn what_if_remediation(step: &Step) -> Result {
             && copy.index.0 < as_read.projects.len();
         remediation.plans.push(is_planned.then(|| {
             let planner = Planner::new(&catalog, codebase.tree(), project);
-            let goal = Goal { copy: copy.index.1, affected: affected.clone() };
+            let goal = Goal { copy: copy.index.1, affected: affected.clone(), loaded: Vec::new() };
             let inventory = codebase.inventory_digest(&graph, &as_read);
             catalog
                 .cached(&(inventory, copy.index, planner.settings(), &goal), || planner.one(&goal))

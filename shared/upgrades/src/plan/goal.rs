@@ -13,6 +13,8 @@ pub struct Goal {
     /// Indexes the sub-project's copies.
     pub copy: usize,
     pub affected: AffectedPackage,
+    /// The labels of the copies that shipped code is known to load, whatever their declared scope.
+    pub loaded: Vec<String>,
 }
 
 pub(super) struct Wanted<'a> {

@@ -57,9 +57,11 @@ impl<'a> Nested<'a> {
         for edge in self.project.direct() {
             // Development tools may keep their own copy of a package that also ships.
             let is_below = |index: &usize| {
-                let flawed = &self.project.copies[wanted.goals[*index].copy];
+                let (goal, copies) = (wanted.goals[*index], &self.project.copies);
                 leading[*index].contains(&edge.copy)
-                    && (edge.scope == Scope::Production || flawed.scope == Scope::Development)
+                    && (edge.scope == Scope::Production
+                        || copies[goal.copy].scope == Scope::Development
+                        || goal.loaded.contains(&copies[edge.copy].label()))
             };
             let below: Vec<usize> = (0..leading.len()).filter(is_below).collect();
             below.iter().for_each(|index| unmet[*index] = false);

@@ -136,7 +136,7 @@ impl Case {
             stated: Vec::new(),
             platforms: Vec::new(),
         };
-        Goal { copy, affected }
+        Goal { copy, affected, loaded: Vec::new() }
     }
 
     fn planner(&self) -> Planner<'_> {

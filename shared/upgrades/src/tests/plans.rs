@@ -94,6 +94,25 @@ fn npm_tries_the_lock_file_then_the_parent_within_its_range_then_the_manifest() 
 }
 
 #[test]
+fn a_development_dependency_keeps_its_flawed_copy_unless_shipped_code_loads_it() {
+    let registry = Registry::default().with("qs 1.0.0", &[], &[]).with("qs 2.0.0", &[], &[]);
+    let registry = ["web", "client"].iter().fold(registry, |all, name| {
+        let old = all.with(&format!("{name} 1.0.0"), &[("qs", "1.0.0")], &[]);
+        old.with(&format!("{name} 2.0.0"), &[("qs", "2.0.0")], &[])
+    });
+    let manifest = json!({"name": "app", "dependencies": {"web": "1.0.0"}, "devDependencies": {"client": "1.0.0"}});
+    let needs_qs = json!({"version": "1.0.0", "dependencies": {"qs": "1.0.0"}});
+    let lock = json!({"lockfileVersion": 3, "packages": {"": manifest, "node_modules/web": needs_qs, "node_modules/client": needs_qs, "node_modules/qs": {"version": "1.0.0"}}});
+    let case = Case::new(
+        registry,
+        &[("package.json", manifest.to_string()), ("package-lock.json", lock.to_string())],
+    );
+    assert_eq!(labels(&case.plan("qs", "2.0.0").unwrap()), ["web 2.0.0"]);
+    let goal = Goal { loaded: vec!["client 1.0.0".into()], ..case.goal("qs", "2.0.0") };
+    assert_eq!(labels(&case.planner().one(&goal).unwrap()), ["client 2.0.0", "web 2.0.0"]);
+}
+
+#[test]
 fn go_raises_what_the_fixed_release_requires() {
     let registry = Registry::default()
         .with(
