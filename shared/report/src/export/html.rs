@@ -25,7 +25,7 @@ const MAX_LINES: usize = 200;
 /// The size of a cell in the graph of paths, and of the box in it, in pixels.
 const CELL: (usize, usize) = (280, 76);
 const BOX: (usize, usize) = (260, 42);
-const BOX_CHARS: usize = 34;
+const BOX_CHARS: usize = 32;
 
 pub(super) fn page(triage: &Triage, at: &str) -> String {
     let project = escape(&domain::untrusted::name(&triage.project));
