@@ -65,14 +65,21 @@ pub fn from_list(subject: &Subject) -> Option<Record> {
     let (catalog, package) = (subject.installed.catalog(), &subject.copy.package);
     let exists =
         |symbol: &str| !names::matching(&catalog, package, &Named::symbol(symbol)).is_empty();
+    // A module or type may have a function that is not seen: native, inherited, or declared by a macro.
+    let has_module_or_type = |name: &str| {
+        let mut parts = subject.installed.files().into_iter().flat_map(|it| it.split(['/', '.']));
+        !catalog.named(name).is_empty() || parts.any(|part| part == name)
+    };
     // An advisory's list covers all releases, so it may have `kit::bytes::join` beside `kit::join`.
     let is_later_variant = |symbol: &str| {
         let variant = Named::symbol(symbol);
         symbols.iter().any(|(other, _)| {
             let plain = Named::symbol(other);
+            let mut added = variant.path.iter().filter(|part| !plain.path.contains(part));
             plain.last() == variant.last()
                 && plain.path.iter().all(|part| variant.path.contains(part))
                 && exists(other)
+                && !added.any(|part| has_module_or_type(part))
         })
     };
     let matches_code = |(symbol, source): &(String, TargetSource)| {

@@ -345,7 +345,9 @@ impl<'p> PlaceBuilder<'p> {
         for minified in &changes.minified {
             let mut files = self.locator.files.like(minified);
             if files.iter().any(is_compared) {
-                files.retain(|path| !is_compared(path) && catalog.in_file(path).is_empty());
+                // The changed file itself stays, even if the installed release has it readable.
+                let is_minified = |path: &str| path == minified || catalog.in_file(path).is_empty();
+                files.retain(|path| !is_compared(path) && is_minified(path));
             }
             files.into_iter().for_each(|path| self.add_file(path, source));
         }

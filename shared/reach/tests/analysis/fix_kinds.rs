@@ -213,3 +213,14 @@ fn the_bare_name_of_a_conversion_method_is_a_place_only_without_a_fix() {
     case.check("app.js", &[Clear], &[prints]);
     case.check("app.js", &[Possible, Resolved], &["require('kit').load('')"]);
 }
+
+#[test]
+fn a_file_that_only_the_fixed_release_has_minified_stays_a_place() {
+    let source = |body| format!("exports.risky = function risky(x) {{\n  return {body}\n}}\n");
+    let (old, new) = (source("eval(x)"), source("JSON.parse(x)"));
+    let readable = "exports.bundled = function bundled(y) {\n  return new Function(y)\n}\n";
+    let minified = "function a(x){return JSON.parse(x)};".repeat(400);
+    let case = Case::new(Ecosystem::Npm, "kit", &[("index.js", &old), ("dist/index.js", readable)]);
+    let case = case.fixed(&[("index.js", &new), ("dist/index.js", &minified)]);
+    case.check("app.js", &[Possible, Resolved], &["require('kit/dist').bundled('')"]);
+}

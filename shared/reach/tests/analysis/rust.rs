@@ -216,4 +216,9 @@ fn a_list_holds_if_the_release_lacks_only_a_later_variant_of_a_listed_function()
     listing("kit::bytes::join").check("src/main.rs", &[Resolved], &joins);
     listing("kit::bytes::join").check("src/main.rs", &[Clear], &splits);
     listing("kit::bytes::quote").check("src/main.rs", &[Possible], &splits);
+
+    // The module is there, so its function may be one that a macro declares.
+    let files = [files[0], files[1], ("src/bytes.rs", "declare!();")];
+    let case = Case::new(Ecosystem::CratesIo, "kit", &files).symbol("kit::join");
+    case.symbol("kit::bytes::join").check("src/main.rs", &[Possible], &splits);
 }
