@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use domain::VulnId;
-use domain::untrusted::{indented, name};
+use domain::untrusted::{indented, name, prose};
 use domain::upgrade::{AlertId, Applied};
 use pipeline::Fixes;
 use report::fix::Outcome;
@@ -144,6 +144,10 @@ async fn apply(
     }
     let after = scanner.open().await?.triage(Subject::Project).await?;
     scan::require_all_advisories(&after)?;
+    // The alerts of a file that cannot be read vanish, but are not gone.
+    if let Some(gap) = after.newly_unreadable(before) {
+        bail!("a new scan cannot read {}: {}", name(&gap.subject), prose(&gap.cause));
+    }
     let mut applied = compare(before, &after, fixes);
     ensure!(!applied.removed.is_empty(), "a new scan shows that the upgrades remove no alert");
     applied.files = writes.keep();

@@ -6,6 +6,7 @@ use domain::verdict::Rule;
 use domain::{Gap, GapKind, Question, Verdict};
 use indexmap::IndexSet;
 
+use crate::sites::without_line;
 use crate::{Alert, Assessment, Comparison, Entry, Filter};
 
 /// The EPSS and CVSS scores by which an entry without them is ranked. They are those of a serious
@@ -135,6 +136,16 @@ impl Triage {
     /// What a person is shown: the selected entries, and against a baseline only those that changed.
     pub fn shown(&self) -> impl Iterator<Item = &Entry> {
         self.selected().filter(|entry| entry.has_changed())
+    }
+
+    /// A file that could be read for the `earlier` scan, and not for this one.
+    pub fn newly_unreadable(&self, earlier: &Self) -> Option<&Gap> {
+        let is_unreadable =
+            |it: &&Gap| matches!(it.kind, GapKind::UnreadableFile | GapKind::UnsupportedFormat);
+        let known = earlier.gaps().iter().filter(is_unreadable);
+        let known: IndexSet<&str> = known.map(|it| without_line(&it.subject)).collect();
+        let mut unreadable = self.gaps().iter().filter(is_unreadable);
+        unreadable.find(|it| !known.contains(without_line(&it.subject)))
     }
 
     /// The advisories that may match, but could not be read. With any, the scan has failed.

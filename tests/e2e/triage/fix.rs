@@ -178,5 +178,17 @@ async fn a_failure_leaves_every_file_as_it_was() {
         unconfirmed.err
     );
     assert_eq!(project.files(), before);
+
+    // Alerts that vanish because the lock file cannot be read are not gone.
+    project.sandbox.write("bin/npm", "#!/bin/sh\necho '{' > package-lock.json\n");
+    let damaged =
+        Ran::of(project.command("fix app --apply").env("PATH", project.sandbox.path("bin")));
+    assert!(
+        damaged.status == 2 && damaged.err.contains("cannot read package-lock.json"),
+        "{}{}",
+        damaged.out,
+        damaged.err
+    );
+    assert_eq!(project.files(), before);
     project.run("fix app --vuln CVE-2099-9999").is_refused_with(&["no alert"]);
 }
