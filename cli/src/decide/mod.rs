@@ -102,16 +102,12 @@ pub async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
 
 impl Args {
     fn is_meant(&self, subject: &str, entry: &Entry) -> bool {
-        let is_named =
-            entry.is_of_package(subject) || subject.parse().is_ok_and(|id| entry.has_id(&id));
-        is_named && self.package.as_ref().is_none_or(|it| entry.is_of_package(it))
+        is_named(entry, subject) && self.package.as_ref().is_none_or(|it| entry.is_of_package(it))
     }
 
     /// An advisory that matches no installed version is assessed too, since a copy may be hidden.
     async fn select(&self, subject: &str, scan: &Scan, alerts: &[Entry]) -> Result<Vec<Entry>> {
-        let is_known = alerts
-            .iter()
-            .any(|it| it.is_of_package(subject) || subject.parse().is_ok_and(|id| it.has_id(&id)));
+        let is_known = alerts.iter().any(|it| is_named(it, subject));
         let mut entries = match subject.parse::<VulnId>() {
             _ if is_known => alerts.to_vec(),
             Ok(_) => crate::why::assess(scan, subject).await?,
@@ -205,6 +201,11 @@ impl Args {
             })
             .collect()
     }
+}
+
+/// Whether `subject` is the entry's package, or one of its ids.
+fn is_named(entry: &Entry, subject: &str) -> bool {
+    entry.is_of_package(subject) || subject.parse().is_ok_and(|id| entry.has_id(&id))
 }
 
 /// Whether the decision was made on this entry's present evidence.

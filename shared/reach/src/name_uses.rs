@@ -86,19 +86,13 @@ fn kind_of(node: Node, text: &str) -> Option<UseKind> {
 
 fn grammar(extension: &str) -> Option<Language> {
     let grammar = match extension {
-        "py" => tree_sitter_python::LANGUAGE,
-        "js" | "mjs" | "cjs" | "jsx" => tree_sitter_javascript::LANGUAGE,
-        "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
         "tsx" => tree_sitter_typescript::LANGUAGE_TSX,
-        "go" => tree_sitter_go::LANGUAGE,
-        "rs" => tree_sitter_rust::LANGUAGE,
-        "java" => tree_sitter_java::LANGUAGE,
         "kt" => tree_sitter_kotlin_ng::LANGUAGE,
         "cs" => tree_sitter_c_sharp::LANGUAGE,
         "rb" => tree_sitter_ruby::LANGUAGE,
         "php" => tree_sitter_php::LANGUAGE_PHP,
         "c" | "cc" | "cpp" | "h" | "hpp" => tree_sitter_cpp::LANGUAGE,
-        _ => return None,
+        _ => return syntax::grammar(extension),
     };
     Some(grammar.into())
 }

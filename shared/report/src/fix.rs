@@ -7,8 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use crate::dtvp;
-use crate::text::{Paint, labelled, paragraphs};
-use crate::wording::{at_most, count, facts};
+use crate::text::{Paint, labelled, paragraphs, section, unchecked};
+use crate::wording::{at_most, count};
 
 const VERSION: u32 = 1;
 const LISTED_IDS: usize = 6;
@@ -37,8 +37,7 @@ pub fn text(Outcome { plan, gaps, applied }: Outcome, colour: bool, most: usize)
         ]
     });
     blocks.push(section("Not removed", remaining.collect(), paint));
-    let gaps = at_most(5, gaps.iter().map(facts::gap)).into_iter().map(|it| format!("  {it}"));
-    blocks.push(section("Not checked, so more advisories may apply", gaps.collect(), paint));
+    blocks.push(unchecked(gaps, paint));
     match applied {
         Some(applied) => blocks.push(applied_lines(applied, paint)),
         None if plan.upgrades.is_empty() => {}
@@ -47,11 +46,6 @@ pub fn text(Outcome { plan, gaps, applied }: Outcome, colour: bool, most: usize)
         ]),
     }
     paragraphs(blocks)
-}
-
-fn section(heading: &str, mut lines: Vec<String>, paint: Paint) -> Vec<String> {
-    lines.splice(..0, (!lines.is_empty()).then(|| paint.bold(heading)));
-    lines
 }
 
 fn headline(plan: &FixPlan) -> String {

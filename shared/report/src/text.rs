@@ -1,15 +1,17 @@
 //! For a terminal. The text carries colour codes and reads as well with them stripped.
 
 use anstyle::{AnsiColor, Style};
-use domain::Verdict;
+use domain::{Gap, Verdict};
 
 use crate::outline::{self, Outline, Path, Row};
 use crate::wording::flaw::Listing;
+use crate::wording::{at_most, facts};
 use triage::Assessment;
 
 /// The width of the label column, and the margin of what stands beside it.
 const LABEL: usize = 11;
 const MARGIN: &str = "             ";
+const MAX_GAPS: usize = 5;
 
 /// The worst verdicts first, then what they have in common, then a tally if there are several.
 pub fn render(assessments: &[Assessment]) -> String {
@@ -59,6 +61,18 @@ pub(crate) fn table<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
         cells.collect::<String>().trim_end().to_owned()
     };
     rows.iter().map(line).collect()
+}
+
+/// The first few gaps below their heading. Empty without gaps.
+pub(crate) fn unchecked(gaps: &[Gap], paint: Paint) -> Vec<String> {
+    let lines = at_most(MAX_GAPS, gaps.iter().map(facts::gap));
+    section(facts::NOT_CHECKED, lines.iter().map(|it| format!("  {it}")).collect(), paint)
+}
+
+/// Empty without lines.
+pub(crate) fn section(heading: &str, mut lines: Vec<String>, paint: Paint) -> Vec<String> {
+    lines.splice(..0, (!lines.is_empty()).then(|| paint.bold(heading)));
+    lines
 }
 
 pub(crate) fn footnote(row: &Row, paint: Paint) -> Vec<String> {

@@ -31,16 +31,7 @@ impl flaws::Language for Syntax {
     }
 
     fn syntax(&self, path: &str, text: &str) -> Option<tree_sitter::Tree> {
-        let grammar = match paths::extension(path) {
-            "py" => tree_sitter_python::LANGUAGE,
-            "js" | "cjs" | "mjs" | "jsx" => tree_sitter_javascript::LANGUAGE,
-            "ts" | "cts" | "mts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-            "go" => tree_sitter_go::LANGUAGE,
-            "rs" => tree_sitter_rust::LANGUAGE,
-            "java" => tree_sitter_java::LANGUAGE,
-            _ => return None,
-        };
-        syntax::parse(&grammar.into(), text)
+        syntax::parse(&syntax::grammar(paths::extension(path))?, text)
     }
 
     fn is_private(&self, member: &str) -> bool {

@@ -8,6 +8,20 @@ use tree_sitter::{Language, Node, ParseOptions, Parser, Range, Tree};
 /// byte than this; error recovery on junk can need unboundedly many.
 const REPORTS_PER_BYTE: usize = 1;
 
+/// The grammar for a file's extension, in the languages whose fixes are compared by statement.
+pub fn grammar(extension: &str) -> Option<Language> {
+    let grammar = match extension {
+        "py" => tree_sitter_python::LANGUAGE,
+        "js" | "cjs" | "mjs" | "jsx" => tree_sitter_javascript::LANGUAGE,
+        "ts" | "cts" | "mts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+        "go" => tree_sitter_go::LANGUAGE,
+        "rs" => tree_sitter_rust::LANGUAGE,
+        "java" => tree_sitter_java::LANGUAGE,
+        _ => return None,
+    };
+    Some(grammar.into())
+}
+
 /// Returns `None` if the parser gives up.
 pub fn parse(language: &Language, source: &str) -> Option<Tree> {
     parse_part(language, source, None)

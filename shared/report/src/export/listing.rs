@@ -71,7 +71,7 @@ pub(super) fn footnotes(triage: &Triage) -> Vec<Row> {
     let mut rows = outline::footnotes(triage.entries.iter().map(|entry| &entry.assessment));
     if !triage.gaps().is_empty() {
         let lines = at_most(MAX_GAPS, triage.gaps().iter().map(facts::gap));
-        rows.push(Row { label: "Not checked, so more advisories may apply", lines });
+        rows.push(Row { label: facts::NOT_CHECKED, lines });
     }
     rows
 }

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use triage::{Entry, Triage, Upgrade};
 
 use super::listing::brief;
-use crate::text::{Paint, table};
-use crate::wording::{at_most, count, facts, listing, work_list};
+use crate::text::{Paint, table, unchecked};
+use crate::wording::{at_most, count, listing, work_list};
 
 const MAX_ROWS: usize = 15;
 const MAX_NOTES: usize = 5;
@@ -46,17 +46,7 @@ pub(super) fn text(triage: &Triage, colour: bool) -> String {
         Some(format!("{} in {}: {said}", name(entry.id()), entry.label()))
     });
     blocks.push(at_most(MAX_NOTES, decisions));
-    if !triage.gaps().is_empty() {
-        let gaps = at_most(MAX_NOTES, triage.gaps().iter().map(facts::gap))
-            .into_iter()
-            .map(|it| format!("  {it}"));
-        blocks.push(
-            [paint.bold("Not checked, so more advisories may apply")]
-                .into_iter()
-                .chain(gaps)
-                .collect(),
-        );
-    }
+    blocks.push(unchecked(triage.gaps(), paint));
     let mut remarks = work_list::remarks(triage);
     let accepted = triage.entries.iter().filter(|it| it.is_accepted_risk()).count();
     remarks.extend(

@@ -12,6 +12,9 @@ use super::{at_most, count, listing, path, releases, remedy, review, rule, sente
 use domain::untrusted::{name, prose};
 use triage::Assessment;
 
+/// The heading of a scan's gaps.
+pub(crate) const NOT_CHECKED: &str = "Not checked, so more advisories may apply";
+
 pub(crate) fn confidence(confidence: Confidence) -> &'static str {
     match confidence {
         Confidence::High => "high",

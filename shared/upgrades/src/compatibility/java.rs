@@ -18,14 +18,12 @@ pub fn broken_uses(comparison: &Comparison) -> Result<Vec<BrokenUse>, NoUpgrade>
         files.par_iter().map(|(path, text)| (path, uses(text))).collect();
     let imported: BTreeSet<&str> =
         uses.iter().flat_map(|it| &it.1.top_level).map(|it| &*it.0).collect();
-    let old = interface(
-        &comparison.catalog.files(&comparison.change.package, comparison.from)?,
-        &imported,
-    );
+    let jar = |version| comparison.catalog.files(&comparison.change.package, version);
+    let old = interface(&jar(comparison.from)?, &imported);
     if old.is_empty() {
         return Ok(Vec::new());
     }
-    let new = interface(&comparison.releases()?.1, &imported);
+    let new = interface(&jar(&comparison.change.to)?, &imported);
     Ok(uses.iter().flat_map(|(path, uses)| old.broken(&new, path, uses, true)).collect())
 }
 

@@ -167,8 +167,11 @@ async fn check_reachability(session: &mut Session, copies: &[usize]) -> Result<(
 async fn check_clearings(session: &mut Session) -> Result<()> {
     let Question { guidance, follow_up, .. } = &*session.step.question;
     let is_asked = follow_up.is_some() || guidance.as_ref().is_some_and(|it| !it.trim().is_empty());
+    if !is_asked {
+        return Ok(());
+    }
     let decision = decide(&Evidence { review: Review::default(), ..session.evidence.clone() });
-    if is_asked && decision.permits_exclusion() {
+    if decision.permits_exclusion() {
         let cleared = decision.findings().filter(|finding| finding.rule.is_cleared_by_search());
         for copy in cleared.filter_map(|finding| finding.copy).take(MAX_COPIES) {
             judge(session, Topic::Reachability, Bundle::CodeReachability, copy).await?;
